@@ -1,0 +1,14 @@
+//! Rule files as syntax trees, and the diagnostics that point back into their text.
+//!
+//! Internal to `hil`: nothing here is a stable interface.
+
+pub mod ast;
+mod diagnostic;
+mod lexer;
+pub mod names;
+mod parser;
+mod source;
+
+pub use diagnostic::{Diagnostic, Severity};
+pub use parser::{MAX_NESTING, parse, parse_resolvers};
+pub use source::{FileId, Sources, Span};
