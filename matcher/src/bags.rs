@@ -1,0 +1,46 @@
+//! Lists of texts as sorted codes with counts.
+
+use arrow::array::{Array, ListArray};
+use arrow::buffer::NullBuffer;
+
+use crate::dictionary::NULL;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Term {
+    pub code: u32,
+    pub count: u32,
+}
+
+pub(crate) struct Bags {
+    bounds: Vec<usize>,
+    terms: Vec<Term>,
+    nulls: Option<NullBuffer>,
+}
+
+impl Bags {
+    /// `codes` has the code of each value in `lists`.
+    pub fn new(lists: &ListArray, mut codes: Vec<u32>) -> Self {
+        let mut bounds = vec![0];
+        let mut terms = Vec::with_capacity(codes.len());
+        for list in lists.offsets().windows(2) {
+            let codes = &mut codes[list[0] as usize..list[1] as usize];
+            codes.sort_unstable();
+            let runs = codes.chunk_by(u32::eq).filter(|run| run[0] != NULL);
+            terms.extend(runs.map(|run| Term { code: run[0], count: run.len() as u32 }));
+            bounds.push(terms.len());
+        }
+        Self { bounds, terms, nulls: lists.nulls().cloned() }
+    }
+
+    pub fn get(&self, row: u32) -> Option<&[Term]> {
+        let row = row as usize;
+        self.nulls
+            .as_ref()
+            .is_none_or(|nulls| nulls.is_valid(row))
+            .then(|| &self.terms[self.bounds[row]..self.bounds[row + 1]])
+    }
+
+    pub fn terms(&self) -> &[Term] {
+        &self.terms
+    }
+}

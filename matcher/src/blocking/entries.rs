@@ -1,0 +1,95 @@
+//! Rows sorted by the hashes of their key, so that each run is a block.
+//!
+//! Two values that collide in 64 bits would share a block. That adds candidates, and loses none.
+
+use rayon::prelude::*;
+
+use crate::Records;
+use crate::program::Side;
+
+/// The side of a pair that a row may take. In sort order, a block's rows pair only with later ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Role {
+    Left,
+    Both,
+    Right,
+}
+
+impl Role {
+    pub fn pairs_with(self, other: Role) -> bool {
+        self != other || self == Role::Both
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Entry {
+    pub hash: u64,
+    pub role: Role,
+    pub row: u32,
+}
+
+/// Appends the hashes of a row, which is numbered within its side.
+pub(super) type Hasher<'a> = Box<dyn Fn(Side, u32, &mut Vec<u64>) + Sync + 'a>;
+
+/// Joins two hashes; the order matters.
+pub(super) fn mix(first: u64, second: u64) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(&second.to_le_bytes(), first)
+}
+
+/// The hashes of a row under a key of several parts: one for each choice of a hash from every part.
+pub(super) fn combined(parts: &[&Hasher], side: Side, row: u32, hashes: &mut Vec<u64>) {
+    hashes.clear();
+    hashes.push(0);
+    for part in parts {
+        let before = hashes.len();
+        part(side, row, hashes);
+        let after = hashes.len();
+        for old in 0..before {
+            for new in before..after {
+                hashes.push(mix(hashes[old], hashes[new]));
+            }
+        }
+        hashes.drain(..after);
+    }
+}
+
+/// `mirrored` says that both sides hash alike, so that one table needs only one pass.
+pub(super) fn sorted_entries(parts: &[&Hasher], mirrored: bool, records: Records) -> Vec<Entry> {
+    const CHUNK: usize = 8192;
+    let of_side = |side: Side, role: Role, start: usize| {
+        let rows = records.rows(side);
+        (0..rows.div_ceil(CHUNK)).into_par_iter().flat_map_iter(move |chunk| {
+            let (mut entries, mut hashes) = (Vec::with_capacity(CHUNK), Vec::new());
+            for row in chunk * CHUNK..rows.min((chunk + 1) * CHUNK) {
+                combined(parts, side, row as u32, &mut hashes);
+                entries.extend(hashes.iter().map(|&hash| Entry { hash, role, row: (start + row) as u32 }));
+            }
+            entries
+        })
+    };
+    let mut entries: Vec<Entry> = if records.is_one_table() && mirrored {
+        of_side(Side::Left, Role::Both, 0).collect()
+    } else {
+        of_side(Side::Left, Role::Left, 0).chain(of_side(Side::Right, Role::Right, records.right_start())).collect()
+    };
+    entries.par_sort_unstable_by_key(|entry| (entry.hash, entry.row));
+    entries.dedup_by(|later, earlier| {
+        let same = (later.hash, later.row) == (earlier.hash, earlier.row);
+        if same && later.role != earlier.role {
+            earlier.role = Role::Both;
+        }
+        same
+    });
+    entries
+}
+
+/// The runs of `entries` that hold a pair, each with its number of pairs.
+pub(super) fn runs(entries: &[Entry]) -> impl Iterator<Item = (&[Entry], u64)> {
+    let pairs = |run: &[Entry]| {
+        let among = |count: usize| (count * count.saturating_sub(1) / 2) as u64;
+        let with_role = |role| run.iter().filter(|entry| entry.role == role).count();
+        among(run.len()) - among(with_role(Role::Left)) - among(with_role(Role::Right))
+    };
+    let shared = entries.chunk_by(|a, b| a.hash == b.hash).filter(|run| run.len() > 1);
+    shared.map(move |run| (run, pairs(run))).filter(|&(_, pairs)| pairs > 0)
+}

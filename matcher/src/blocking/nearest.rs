@@ -1,0 +1,144 @@
+//! Each record's closest neighbours by the cosine of TF-IDF vectors over words and their 3-grams.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::exact::Part;
+use crate::measure::Corpus;
+use crate::{Records, Result, text};
+
+/// Up to this many records, the search is exact.
+const EXACT_UP_TO: usize = 5_000;
+
+/// Past that, a search reads this many postings, rarest terms first, and then scores its best finds in full.
+const POSTINGS_READ: usize = 3_000;
+const FINDS_PER_NEIGHBOUR: usize = 4;
+
+/// A term's number and its weight in a unit vector; or, as a posting, a row's number and that weight.
+type Weighted = (u32, f32);
+
+pub(super) fn pairs(parts: &[(usize, usize)], k: usize, columns: Records, records: &[u32]) -> Result<Vec<(u32, u32)>> {
+    let parts: Vec<[Part; 2]> = parts.iter().map(|&part| Part::both(columns, part)).try_collect()?;
+    let split = columns.right_start();
+    let documents = (0..records.len()).into_par_iter().map(|row| {
+        let (side, row) = if row < split || columns.is_one_table() { (0, row) } else { (1, row - split) };
+        terms(parts.iter().flat_map(|part| part[side].values(row)))
+    });
+    let (vectors, term_count) = unit_vectors(documents.collect());
+    let search = |queries: Range<usize>, targets: Range<usize>| {
+        let index = Index::new(&vectors, term_count, targets, records);
+        let scratch = || vec![0.0; vectors.len()];
+        let found =
+            queries.into_par_iter().with_min_len(256).map_init(scratch, |sums, row| index.search(row as u32, k, sums));
+        found.flatten_iter().collect::<Vec<_>>()
+    };
+    let mut pairs = search(0..split, split..records.len());
+    pairs.extend(search(split..records.len(), if columns.is_one_table() { 0..records.len() } else { 0..split }));
+    Ok(pairs)
+}
+
+/// The hashes of a record's words and padded 3-grams, sorted, with repeats.
+fn terms<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<u64> {
+    let (mut terms, mut clean, mut padded) = (Vec::new(), String::new(), String::new());
+    for text in texts {
+        clean.clear();
+        text::normalize(text, &mut clean);
+        for word in clean.split(' ').filter(|word| !word.is_empty()) {
+            terms.push(xxh3_64_with_seed(word.as_bytes(), 0));
+            padded.clear();
+            padded.extend([" ", word, " "]);
+            text::ngrams(&padded, 3, |gram| terms.push(xxh3_64_with_seed(gram.as_bytes(), 1)));
+        }
+    }
+    terms.sort_unstable();
+    terms
+}
+
+/// Terms are numbered from the rarest, by a rule that row order cannot change.
+fn unit_vectors(documents: Vec<Vec<u64>>) -> (Vec<Vec<Weighted>>, usize) {
+    let mut holders: HashMap<u64, u64> = HashMap::default();
+    for &term in documents.iter().flat_map(|terms| terms.iter().dedup()) {
+        *holders.entry(term).or_default() += 1;
+    }
+    let total = documents.len() as u64;
+    let ranked = holders.into_iter().map(|(term, holders)| (holders, term)).sorted_unstable().zip(0..);
+    let known: HashMap<u64, Weighted> =
+        ranked.map(|((holders, term), number)| (term, (number, Corpus::smooth_idf(total, holders) as f32))).collect();
+    let vector = |terms: Vec<u64>| {
+        let weighted = terms.chunk_by(u64::eq).map(|run| (known[&run[0]].0, known[&run[0]].1 * run.len() as f32));
+        let mut vector = weighted.sorted_unstable_by_key(|&(term, _)| term).collect_vec();
+        let length = vector.iter().map(|(_, weight)| weight * weight).sum::<f32>().sqrt();
+        vector.iter_mut().for_each(|(_, weight)| *weight /= length);
+        vector
+    };
+    (documents.into_par_iter().map(vector).collect(), known.len())
+}
+
+struct Index<'a> {
+    vectors: &'a [Vec<Weighted>],
+    /// For each term, in the order of their records.
+    postings: Vec<Vec<Weighted>>,
+    records: &'a [u32],
+}
+
+impl<'a> Index<'a> {
+    fn new(vectors: &'a [Vec<Weighted>], terms: usize, rows: Range<usize>, records: &'a [u32]) -> Self {
+        let mut postings = vec![Vec::new(); terms];
+        for row in rows.sorted_by_key(|&row| records[row]) {
+            for &(term, weight) in &vectors[row] {
+                postings[term as usize].push((row as u32, weight));
+            }
+        }
+        Self { vectors, postings, records }
+    }
+
+    /// `sums` has a zero for every row, and is left so.
+    fn search(&self, row: u32, k: usize, sums: &mut [f32]) -> Vec<(u32, u32)> {
+        let (vector, record) = (&self.vectors[row as usize], self.records[row as usize]);
+        let mut budget = if self.vectors.len() <= EXACT_UP_TO { usize::MAX } else { POSTINGS_READ };
+        let (mut touched, mut read_all) = (Vec::new(), true);
+        for &(term, weight) in vector {
+            let mut postings = self.postings[term as usize].as_slice();
+            if postings.len() > budget {
+                read_all = false;
+                if touched.len() > k {
+                    break;
+                }
+                // Even the rarest terms are common: take the holders nearest in key order.
+                let middle = postings.partition_point(|&(other, _)| self.records[other as usize] < record);
+                postings = &postings[middle.saturating_sub(budget / 2).min(postings.len() - budget)..][..budget];
+            }
+            budget -= postings.len();
+            for &(other, other_weight) in postings {
+                if sums[other as usize] == 0.0 {
+                    touched.push(other);
+                }
+                sums[other as usize] += weight * other_weight;
+            }
+        }
+        let scored = touched.into_iter().map(|other| (other, std::mem::take(&mut sums[other as usize])));
+        let mut found: Vec<Weighted> = scored.filter(|&(other, _)| self.records[other as usize] != record).collect();
+        if !read_all {
+            self.keep_best(&mut found, k.saturating_mul(FINDS_PER_NEIGHBOUR));
+            found.iter_mut().for_each(|(other, score)| *score = dot(vector, &self.vectors[*other as usize]));
+        }
+        self.keep_best(&mut found, k);
+        found.into_iter().map(|(other, _)| (row, other)).collect()
+    }
+
+    fn keep_best(&self, found: &mut Vec<Weighted>, count: usize) {
+        if found.len() > count {
+            let record = |row: u32| self.records[row as usize];
+            found.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1).then_with(|| record(a.0).cmp(&record(b.0))));
+            found.truncate(count);
+        }
+    }
+}
+
+fn dot(a: &[Weighted], b: &[Weighted]) -> f32 {
+    a.iter().merge_join_by(b, |a, b| a.0.cmp(&b.0)).filter_map(|terms| terms.both()).map(|(a, b)| a.1 * b.1).sum()
+}

@@ -1,0 +1,99 @@
+//! Links to entities, strongest link first, one connected component at a time.
+
+mod component;
+mod guard;
+mod union_find;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::link::strongest_first;
+use crate::{Error, Link, Result, Scorer};
+use component::Component;
+use guard::Guard;
+use union_find::UnionFind;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Clustering {
+    /// The least mean score across the two sides of a join.
+    pub average: Option<f64>,
+    pub one_per_source: bool,
+}
+
+/// The result of one `create link`.
+pub struct Evidence<'a> {
+    pub links: &'a [Link],
+    /// The record of each row of the left side, and of the right.
+    pub left_records: &'a [u32],
+    pub right_records: &'a [u32],
+    /// Needed if the link has checks, or the clustering an average.
+    pub scorer: Option<&'a Scorer<'a>>,
+}
+
+/// A steward's word on two records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Decision {
+    pub records: (u32, u32),
+    pub same: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Edge {
+    component: u32,
+    score: f64,
+    /// `None` for a decision, which sorts first.
+    link: Option<u16>,
+    rule: u32,
+    records: (u32, u32),
+}
+
+/// The entity of each record. Entities are numbered from 1, in the order of their first records.
+///
+/// `sources` has the source of each record.
+pub fn cluster(
+    clustering: Clustering,
+    evidence: &[Evidence],
+    decisions: &[Decision],
+    sources: &[u32],
+) -> Result<Vec<u32>> {
+    let mut groups = UnionFind::new(sources.len());
+    let mut edges = Vec::new();
+    for &Decision { records, .. } in decisions.iter().filter(|decision| decision.same) {
+        groups.join(records.0, records.1);
+        edges.push(Edge { component: 0, score: f64::INFINITY, link: None, rule: 0, records });
+    }
+    let mut different = decisions.iter().enumerate().filter(|(_, decision)| !decision.same);
+    if let Some((place, _)) =
+        different.find(|(_, decision)| groups.root(decision.records.0) == groups.root(decision.records.1))
+    {
+        return Err(Error::Contradiction(place));
+    }
+    for (place, evidence) in (0..).zip(evidence) {
+        for link in evidence.links {
+            let records = (evidence.left_records[link.left as usize], evidence.right_records[link.right as usize]);
+            groups.join(records.0, records.1);
+            edges.push(Edge {
+                component: 0,
+                score: link.score,
+                link: Some(place),
+                rule: link.rule.unwrap_or(0),
+                records,
+            });
+        }
+    }
+
+    let guard = Guard::new(clustering, evidence, decisions, sources);
+    if guard.can_refuse() {
+        edges.iter_mut().for_each(|edge| edge.component = groups.root(edge.records.0));
+        edges.par_sort_unstable_by(|a, b| {
+            let equal_scores = || (a.link, a.rule, a.records).cmp(&(b.link, b.rule, b.records));
+            a.component.cmp(&b.component).then_with(|| strongest_first(a.score, b.score)).then_with(equal_scores)
+        });
+        let components = edges.par_chunk_by(|a, b| a.component == b.component);
+        let joins: Vec<_> =
+            components.map(|edges| Component::new(edges).accepted(edges, &guard)).collect::<Result<_>>()?;
+        groups = UnionFind::new(sources.len());
+        joins.into_iter().flatten().for_each(|(a, b)| groups.join(a, b));
+    }
+    Ok(groups.numbered())
+}

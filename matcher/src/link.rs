@@ -1,0 +1,136 @@
+//! Candidates in, links out.
+
+use std::cmp::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::blocking::{Candidates, Key, Share, Skipped};
+use crate::program::{Number, Program, Relation, Test};
+use crate::{Cardinality, Error, Pair, Result, Scorer};
+
+/// More links than this mean a rule that nearly everything meets, and would exhaust memory.
+pub const MAX_LINKS: usize = 100_000_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LinkPlan {
+    pub program: Program,
+    /// With no keys, blocks are derived from the program.
+    pub keys: Vec<Key>,
+    pub cardinality: Option<Cardinality>,
+}
+
+/// Two rows, each numbered within its own side.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Link {
+    pub left: u32,
+    pub right: u32,
+    /// NaN stands for null.
+    pub score: f64,
+    /// The first rule that held.
+    pub rule: Option<u32>,
+}
+
+/// Links and pairs for review are in the order of their left and then right record.
+#[derive(Debug, Default)]
+pub struct Linked {
+    pub links: Vec<Link>,
+    pub review: Vec<Link>,
+    pub candidates: u64,
+    pub skipped: Vec<Skipped>,
+}
+
+/// Links the candidates in one `share` of the blocks.
+///
+/// `records` has the record of each row, as [`Identities`](crate::Identities) numbers them, left rows first.
+pub fn link(plan: &LinkPlan, scorer: &Scorer, records: &[u32], share: Share) -> Result<Linked> {
+    let candidates = Candidates::new(&plan.keys, scorer, records)?;
+    let floor = score_floor(&plan.program);
+    let found = AtomicUsize::new(0);
+    let batches = candidates.map_batches(share, |mut pairs| {
+        let count = pairs.len() as u64;
+        scorer.score_above(&mut pairs, floor)?;
+        pairs.retain(|pair| pair.score != f64::NEG_INFINITY);
+        let (links, review) = decide(scorer, &pairs)?;
+        if found.fetch_add(links.len() + review.len(), Relaxed) > MAX_LINKS {
+            return Err(Error::TooManyLinks);
+        }
+        Ok((links, review, count))
+    })?;
+    let mut linked = Linked { skipped: candidates.skipped, ..Linked::default() };
+    for (links, review, count) in batches {
+        linked.links.extend(links);
+        linked.review.extend(review);
+        linked.candidates += count;
+    }
+
+    let right_start = scorer.records().right_start();
+    let ends = |link: &Link| (records[link.left as usize], records[right_start + link.right as usize]);
+    put_in_order(&mut linked.links, ends);
+    // A record of several rows can be linked by one pair of rows and doubted by another.
+    linked.review.retain(|doubt| linked.links.binary_search_by_key(&ends(doubt), ends).is_err());
+    if let Some(cardinality) = plan.cardinality {
+        let (kept, tied) = cardinality.enforce(linked.links, records.len(), ends);
+        linked.links = kept;
+        linked.review.extend(tied);
+        put_in_order(&mut linked.links, ends);
+    }
+    put_in_order(&mut linked.review, ends);
+    Ok(linked)
+}
+
+/// The links among scored pairs, and the pairs for review.
+fn decide(scorer: &Scorer, pairs: &[Pair]) -> Result<(Vec<Link>, Vec<Link>)> {
+    let as_link = |pair: &Pair, rule| Link { left: pair.left, right: pair.right, score: pair.score, rule };
+    let rules = scorer.first_rules(pairs)?;
+    let matched: Vec<Pair> =
+        pairs.iter().zip(&rules).filter(|(_, rule)| rule.is_some()).map(|(pair, _)| *pair).collect();
+    let mut passes = scorer.pass_checks(&matched)?.into_iter();
+    let (mut links, mut unlinked, mut their_rules) = (Vec::new(), Vec::new(), Vec::new());
+    for (pair, rule) in pairs.iter().zip(rules) {
+        if rule.is_some() && passes.next() == Some(true) {
+            links.push(as_link(pair, rule));
+        } else if scorer.program.review.is_some() {
+            unlinked.push(*pair);
+            their_rules.push(rule);
+        }
+    }
+    let doubts = unlinked.iter().zip(their_rules).zip(scorer.need_review(&unlinked)?);
+    Ok((links, doubts.filter(|(_, doubtful)| *doubtful).map(|((pair, rule), _)| as_link(pair, rule)).collect()))
+}
+
+/// Sorts by record, and keeps the best link where several pairs of rows join the same two records.
+fn put_in_order(links: &mut Vec<Link>, ends: impl Fn(&Link) -> (u32, u32) + Sync) {
+    let mut keyed: Vec<((u32, u32), Link)> = links.par_iter().map(|link| (ends(link), *link)).collect();
+    keyed.par_sort_unstable_by(|(a_ends, a), (b_ends, b)| {
+        let best_first =
+            || strongest_first(a.score, b.score).then((a.rule, a.left, a.right).cmp(&(b.rule, b.left, b.right)));
+        a_ends.cmp(b_ends).then_with(best_first)
+    });
+    keyed.dedup_by_key(|(ends, _)| *ends);
+    links.clear();
+    links.extend(keyed.into_iter().map(|(_, link)| link));
+}
+
+/// Higher scores first, and null last.
+pub(crate) fn strongest_first(a: f64, b: f64) -> Ordering {
+    b.partial_cmp(&a).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
+}
+
+/// The score under which a pair can be neither linked nor reviewed.
+fn score_floor(program: &Program) -> f64 {
+    fn floor(test: &Test) -> f64 {
+        match test {
+            Test::Compare(relation, a, b) => match (relation, &**a, &**b) {
+                (Relation::Greater | Relation::GreaterEq, Number::Score, &Number::Constant(Some(floor)))
+                | (Relation::Less | Relation::LessEq, &Number::Constant(Some(floor)), Number::Score) => floor,
+                _ => f64::NEG_INFINITY,
+            },
+            Test::All(tests) => tests.iter().map(floor).fold(f64::NEG_INFINITY, f64::max),
+            Test::Any(tests) => tests.iter().map(floor).fold(f64::INFINITY, f64::min),
+            _ => f64::NEG_INFINITY,
+        }
+    }
+    program.rules.iter().chain(&program.review).map(floor).fold(f64::INFINITY, f64::min)
+}

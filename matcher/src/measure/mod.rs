@@ -1,0 +1,15 @@
+//! The one definition of every similarity and distance.
+
+mod alignment;
+mod corpus;
+mod edit;
+mod jaro;
+mod numeric;
+mod set;
+mod text;
+
+pub use corpus::Corpus;
+pub use numeric::{NumericMeasure, km_apart};
+pub(crate) use set::SetContext;
+pub use set::SetMeasure;
+pub use text::{Text, TextMeasure};

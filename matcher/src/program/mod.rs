@@ -1,0 +1,172 @@
+//! The part of a link that needs both records: a small program over columns computed per record.
+
+mod symmetry;
+mod walk;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure};
+pub(crate) use walk::Node;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    pub score: Option<Score>,
+    pub rules: Vec<Test>,
+    pub checks: Vec<Test>,
+    pub review: Option<Test>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Side {
+    Left,
+    Right,
+}
+
+/// A column of one of the two records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Operand {
+    pub side: Side,
+    pub column: usize,
+}
+
+impl Operand {
+    pub fn left(column: usize) -> Self {
+        Self { side: Side::Left, column }
+    }
+
+    pub fn right(column: usize) -> Self {
+        Self { side: Side::Right, column }
+    }
+}
+
+/// True, false or null.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Test {
+    Constant(Option<bool>),
+    Flag(Operand),
+    /// Of two text columns.
+    Equal(Operand, Operand),
+    Compare(Relation, Box<Number>, Box<Number>),
+    Not(Box<Test>),
+    All(Vec<Test>),
+    Any(Vec<Test>),
+    /// Left to the caller's [`Fallback`](crate::Fallback), by number.
+    Fallback(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Number {
+    Constant(Option<f64>),
+    Value(Operand),
+    Score,
+    Texts(TextMeasure, Operand, Operand),
+    Sets(SetMeasure, Option<Arc<Corpus>>, Operand, Operand),
+    Numbers(NumericMeasure, Box<Number>, Box<Number>),
+    Arithmetic(Arithmetic, Box<Number>, Box<Number>),
+    Case(Vec<(Test, Number)>, Box<Number>),
+    Fallback(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Relation {
+    Eq,
+    NotEq,
+    Less,
+    LessEq,
+    Greater,
+    GreaterEq,
+}
+
+impl Relation {
+    /// The relation that holds with the operands swapped.
+    #[must_use]
+    pub fn reversed(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::LessEq => Self::GreaterEq,
+            Self::Greater => Self::Less,
+            Self::GreaterEq => Self::LessEq,
+            Self::Eq | Self::NotEq => self,
+        }
+    }
+
+    pub fn holds(self, order: std::cmp::Ordering) -> bool {
+        match self {
+            Self::Eq => order.is_eq(),
+            Self::NotEq => order.is_ne(),
+            Self::Less => order.is_lt(),
+            Self::LessEq => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::GreaterEq => order.is_ge(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Least,
+    Greatest,
+    Coalesce,
+}
+
+impl Arithmetic {
+    /// NaN stands for null, which the last three skip.
+    pub fn apply(self, a: f64, b: f64) -> f64 {
+        let result = match self {
+            Self::Add => a + b,
+            Self::Subtract => a - b,
+            Self::Multiply => a * b,
+            Self::Divide => a / b,
+            Self::Least => a.min(b),
+            Self::Greatest => a.max(b),
+            Self::Coalesce if a.is_nan() => b,
+            Self::Coalesce => a,
+        };
+        if result.is_finite() { result } else { f64::NAN }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Score {
+    Formula(Number),
+    Model(Model),
+}
+
+/// The decision rule of Fellegi and Sunter (1969).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Model {
+    pub comparisons: Vec<Comparison>,
+    pub prior: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    /// The text columns that the comparison is named after, for missing values and frequencies.
+    pub subject: Option<(Operand, Operand)>,
+    pub levels: Vec<Level>,
+    /// The weight of `else`.
+    pub otherwise: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Level {
+    pub test: Test,
+    /// In bits.
+    pub weight: f64,
+    pub by_frequency: bool,
+}
+
+/// A chance as the logarithm of its odds.
+pub fn bits(chance: f64) -> f64 {
+    (chance / (1.0 - chance)).log2()
+}
+
+pub fn chance(bits: f64) -> f64 {
+    1.0 / (1.0 + (-bits).exp2())
+}

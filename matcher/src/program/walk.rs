@@ -1,0 +1,63 @@
+//! Visiting every node of a program.
+
+use super::{Number, Program, Score, Test};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Node<'a> {
+    Test(&'a Test),
+    Number(&'a Number),
+}
+
+impl Program {
+    /// Only what clustering runs, so that it prepares no column in vain.
+    #[must_use]
+    pub fn for_clustering(&self, average: bool) -> Self {
+        let score = self.score.clone().filter(|_| average || self.checks.iter().any(Test::uses_score));
+        let rules = if average && score.is_none() { self.rules.clone() } else { Vec::new() };
+        Self { score, rules, checks: self.checks.clone(), review: None }
+    }
+
+    pub(crate) fn nodes(&self) -> Vec<Node<'_>> {
+        let mut pending: Vec<Node> =
+            self.rules.iter().chain(&self.checks).chain(&self.review).map(Node::Test).collect();
+        match &self.score {
+            Some(Score::Formula(formula)) => pending.push(Node::Number(formula)),
+            Some(Score::Model(model)) => {
+                let levels = model.comparisons.iter().flat_map(|comparison| &comparison.levels);
+                pending.extend(levels.map(|level| Node::Test(&level.test)));
+            }
+            None => {}
+        }
+        descendants(pending)
+    }
+}
+
+impl Test {
+    pub(crate) fn uses_score(&self) -> bool {
+        // What a fallback reads is not known here.
+        descendants(vec![Node::Test(self)]).iter().any(|node| {
+            matches!(node, Node::Number(Number::Score | Number::Fallback(_)) | Node::Test(Test::Fallback(_)))
+        })
+    }
+}
+
+fn descendants(mut pending: Vec<Node>) -> Vec<Node> {
+    let mut nodes = Vec::new();
+    while let Some(node) = pending.pop() {
+        nodes.push(node);
+        match node {
+            Node::Test(Test::Not(test)) => pending.push(Node::Test(test)),
+            Node::Test(Test::All(tests) | Test::Any(tests)) => pending.extend(tests.iter().map(Node::Test)),
+            Node::Test(Test::Compare(_, a, b))
+            | Node::Number(Number::Numbers(_, a, b) | Number::Arithmetic(_, a, b)) => {
+                pending.extend([Node::Number(a), Node::Number(b)]);
+            }
+            Node::Number(Number::Case(branches, otherwise)) => {
+                pending.extend(branches.iter().flat_map(|(test, value)| [Node::Test(test), Node::Number(value)]));
+                pending.push(Node::Number(otherwise));
+            }
+            _ => {}
+        }
+    }
+    nodes
+}

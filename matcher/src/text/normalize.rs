@@ -1,0 +1,83 @@
+//! Folding away what does not tell two names apart.
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+/// Appends `text` in lower case, without accents, and with single spaces in place of punctuation.
+///
+/// Apostrophes vanish, so that `O'Dowd` is `ODowd`. Every script is kept.
+pub fn normalize(text: &str, out: &mut String) {
+    if text.is_ascii() {
+        return push_words(text.bytes().map(|byte| char::from(byte.to_ascii_lowercase())), out);
+    }
+    let mut folded = String::with_capacity(text.len());
+    // The acute accent, typed as an apostrophe, would otherwise decompose into a space.
+    for character in text.chars().filter(|&c| c != '´').nfkd().flat_map(char::to_lowercase) {
+        match character {
+            'ß' | 'æ' | 'œ' | 'ø' | 'đ' | 'ð' | 'þ' | 'ł' | 'ħ' | 'ı' => {
+                folded.push_str(any_ascii::any_ascii_char(character));
+            }
+            'ς' => folded.push('σ'),
+            _ if is_accent(character) => {}
+            _ => folded.push(character),
+        }
+    }
+    push_words(folded.nfc(), out);
+}
+
+/// Marks that writers leave out at will, and invisible characters. The marks of Indic scripts, Thai and kana
+/// change the word, and stay.
+fn is_accent(character: char) -> bool {
+    matches!(character,
+        '\u{300}'..='\u{36f}' | '\u{591}'..='\u{5bd}' | '\u{5bf}' | '\u{5c1}' | '\u{5c2}' | '\u{640}'
+        | '\u{64b}'..='\u{65f}' | '\u{670}' | '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}'
+        | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
+}
+
+fn push_words(characters: impl Iterator<Item = char>, out: &mut String) {
+    let start = out.len();
+    let mut gap = false;
+    for character in characters {
+        if matches!(character, '\'' | '’' | '‘' | 'ʼ' | '`') {
+            continue;
+        }
+        if character.is_alphanumeric() || !character.is_ascii() && is_combining_mark(character) {
+            if gap && out.len() > start {
+                out.push(' ');
+            }
+            out.push(character);
+            gap = false;
+        } else {
+            gap = true;
+        }
+    }
+}
+
+/// Appends the nearest ASCII spelling of `text`.
+pub fn transliterate(text: &str, out: &mut String) {
+    out.extend(text.chars().map(any_ascii::any_ascii_char));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn folds_case_accents_and_punctuation_but_keeps_scripts() {
+        for (text, expected) in [
+            ("  José-María  NÚÑEZ. ", "jose maria nunez"),
+            ("O’Dowd", "odowd"),
+            ("O´Dowd", "odowd"),
+            ("Weiß\u{a0}Søn", "weiss son"),
+            ("김민준.", "김민준"),
+            ("ＡＢＣ", "abc"),
+            ("ガス", "ガス"),
+            ("हिन्दी", "हिन्दी"),
+            ("---", ""),
+        ] {
+            let mut out = String::new();
+            normalize(text, &mut out);
+            assert_eq!(out, expected);
+        }
+    }
+}
