@@ -1,0 +1,83 @@
+//! A column of any type as bytes that are equal, and ordered, as its values are.
+
+use arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
+use arrow::buffer::NullBuffer;
+use arrow::row::{RowConverter, Rows, SortField};
+
+use crate::Result;
+
+pub(crate) struct Cells {
+    values: Values,
+    nulls: Option<NullBuffer>,
+}
+
+enum Values {
+    Texts(StringViewArray),
+    Encoded(Rows),
+}
+
+impl Cells {
+    pub fn new(column: &ArrayRef) -> Result<Self> {
+        match column.as_string_view_opt() {
+            Some(texts) => Ok(Self { values: Values::Texts(texts.clone()), nulls: texts.nulls().cloned() }),
+            None => Self::encode(std::slice::from_ref(column)),
+        }
+    }
+
+    /// Several columns as one, which is null where any of them is.
+    pub fn of_all(columns: &[ArrayRef]) -> Result<Self> {
+        if let [column] = columns { Self::new(column) } else { Self::encode(columns) }
+    }
+
+    fn encode(columns: &[ArrayRef]) -> Result<Self> {
+        let fields = columns.iter().map(|column| SortField::new(column.data_type().clone())).collect();
+        let nulls = columns
+            .iter()
+            .fold(None, |nulls, column| NullBuffer::union(nulls.as_ref(), column.logical_nulls().as_ref()));
+        Ok(Self { values: Values::Encoded(RowConverter::new(fields)?.convert_columns(columns)?), nulls })
+    }
+
+    pub fn is_present(&self, row: u32) -> bool {
+        self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row as usize))
+    }
+
+    pub fn get(&self, row: u32) -> Option<&[u8]> {
+        self.is_present(row).then(|| match &self.values {
+            Values::Texts(texts) => texts.value(row as usize).as_bytes(),
+            Values::Encoded(rows) => rows.row(row as usize).data(),
+        })
+    }
+
+    /// `None` also where the column is not text.
+    pub fn text(&self, row: u32) -> Option<&str> {
+        match &self.values {
+            Values::Texts(texts) if self.is_present(row) => Some(texts.value(row as usize)),
+            _ => None,
+        }
+    }
+
+    /// A number for each of `rows`: 0 for null, and for a value one more than the place of the first row that has it.
+    pub fn codes(&self, rows: &[u32]) -> Vec<u32> {
+        const FEW: usize = 16;
+        if rows.len() > FEW {
+            return self.codes_by_hashing(rows);
+        }
+        let first = |value| rows.iter().position(|&other| self.get(other) == Some(value));
+        rows.iter().map(|&row| self.get(row).and_then(first).map_or(0, |place| place as u32 + 1)).collect()
+    }
+
+    /// Sorting by hash keeps to the cache at sizes where a hash table does not.
+    fn codes_by_hashing(&self, rows: &[u32]) -> Vec<u32> {
+        let hashed = rows.iter().zip(0..).filter_map(|(&row, place)| {
+            self.get(row).map(|value| (xxhash_rust::xxh3::xxh3_128(value) >> 32) << 32 | place)
+        });
+        let mut hashed: Vec<u128> = hashed.collect();
+        hashed.sort_unstable();
+        // With 96 bits, a billion values collide with a chance of one in a hundred billion.
+        let mut codes = vec![0; rows.len()];
+        for equals in hashed.chunk_by(|a, b| a >> 32 == b >> 32) {
+            equals.iter().for_each(|&entry| codes[entry as u32 as usize] = equals[0] as u32 + 1);
+        }
+        codes
+    }
+}

@@ -1,0 +1,124 @@
+//! Running one chain of resolution functions on one group.
+
+use std::cmp::Reverse;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{Function, Resolution};
+use crate::cells::Cells;
+use crate::coded::Coded;
+use crate::subsumption;
+use crate::trust::Trust;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Null,
+    Picked(u32),
+    /// The candidates disagree.
+    Escalated,
+    /// The candidates are to be combined.
+    Collected,
+}
+
+pub(super) struct Resolver<'a> {
+    pub cells: &'a [Cells],
+    pub content: &'a [usize],
+    pub trust: &'a Trust,
+}
+
+impl Resolver<'_> {
+    /// The verdict on `rows`, which are in tie order, and the place of the function that decided.
+    ///
+    /// `winners` has the row that won each resolution that this one depends on. The rows still standing are left in `candidates`.
+    pub fn run(
+        &self,
+        place: usize,
+        resolution: &Resolution,
+        rows: &[u32],
+        winners: &[Option<u32>],
+        candidates: &mut Vec<u32>,
+    ) -> (Verdict, usize) {
+        let values = &self.cells[resolution.column];
+        candidates.clear();
+        candidates.extend(rows.iter().filter(|&&row| values.is_present(row)));
+        let mut decider = 0;
+        for (step, function) in resolution.chain.iter().enumerate() {
+            let before = candidates.len();
+            match *function {
+                Function::Collect { keep_all } => {
+                    if !keep_all && before > 1 {
+                        self.drop_subsumed(candidates);
+                    }
+                    return (Verdict::Collected, step);
+                }
+                Function::Escalate if candidates.iter().any(|&row| values.get(row) != values.get(candidates[0])) => {
+                    return (Verdict::Escalated, step);
+                }
+                Function::SameRowAs(other) => match winners[other] {
+                    Some(winner) if !values.is_present(winner) => candidates.clear(),
+                    winner => keep_best(candidates, |row| (Some(row) == winner).then_some(())),
+                },
+                _ if before > 1 => self.narrow(function, place, values, candidates),
+                _ => {}
+            }
+            if candidates.len() < before {
+                decider = step;
+            }
+        }
+        // A row that won with a null still leads the columns that depend on this one.
+        let followed = || {
+            resolution
+                .chain
+                .iter()
+                .find_map(|function| if let Function::SameRowAs(other) = function { winners[*other] } else { None })
+        };
+        (candidates.first().copied().or_else(followed).map_or(Verdict::Null, Verdict::Picked), decider)
+    }
+
+    fn narrow(&self, function: &Function, resolution: usize, values: &Cells, candidates: &mut Vec<u32>) {
+        match function {
+            Function::Coalesce => candidates.truncate(1),
+            Function::Least(column) => keep_best(candidates, |row| self.cells[*column].get(row).map(Reverse)),
+            Function::Greatest(column) => keep_best(candidates, |row| self.cells[*column].get(row)),
+            Function::Vote => keep_commonest(values, candidates),
+            Function::Random => {
+                // Seeded by the candidates themselves, so that neither row order nor partitioning shows.
+                let hash = |row, seed| xxh3_64_with_seed(values.get(row).unwrap_or_default(), seed);
+                let seed = candidates.iter().fold(0, |seed: u64, &row| seed.wrapping_add(hash(row, 0)));
+                keep_best(candidates, |row| Some(hash(row, seed)));
+            }
+            Function::MostComplete => {
+                keep_best(candidates, |row| {
+                    Some(self.content.iter().filter(|&&column| self.cells[column].is_present(row)).count())
+                });
+            }
+            Function::MostAbstract(taxonomy) => {
+                keep_best(candidates, |row| taxonomy.depth(values.text(row)?).map(Reverse))
+            }
+            Function::MostSpecific(taxonomy) => keep_best(candidates, |row| taxonomy.depth(values.text(row)?)),
+            Function::Trust(_) => keep_best(candidates, |row| self.trust.support(resolution, row)),
+            Function::SameRowAs(_) | Function::Escalate | Function::Collect { .. } => {}
+        }
+    }
+
+    fn drop_subsumed(&self, candidates: &mut Vec<u32>) {
+        let content: Vec<&Cells> = self.content.iter().map(|&column| &self.cells[column]).collect();
+        let survivors = subsumption::survivors(&Coded::new(&content, candidates));
+        *candidates = survivors.into_iter().map(|place| candidates[place as usize]).collect();
+    }
+}
+
+/// Keeps the candidates of the highest merit; all of them if none has any.
+fn keep_best<T: Ord>(candidates: &mut Vec<u32>, merit: impl Fn(u32) -> Option<T>) {
+    let best = candidates.iter().map(|&row| merit(row)).max().flatten();
+    candidates.retain(|&row| merit(row) == best);
+}
+
+fn keep_commonest(values: &Cells, candidates: &mut Vec<u32>) {
+    let codes = values.codes(candidates);
+    let mut votes = vec![0_u32; codes.len() + 1];
+    codes.iter().for_each(|&code| votes[code as usize] += 1);
+    let most = votes.iter().max().copied();
+    let mut codes = codes.into_iter();
+    candidates.retain(|_| codes.next().map(|code| votes[code as usize]) == most);
+}

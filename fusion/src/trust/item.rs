@@ -1,0 +1,83 @@
+//! The claims about one column of one entity.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::copying::Copying;
+use super::spelling::Speller;
+use super::{Accuracies, WRONG_VALUES, fixed};
+use crate::cells::Cells;
+
+pub(super) struct Item {
+    pub column: usize,
+    pub values: Vec<Value>,
+    /// Each row with its source and its value's place.
+    rows: Vec<(u32, usize, usize)>,
+}
+
+/// One meaning, however it is spelt.
+pub(super) struct Value {
+    /// A source that repeats itself is here once.
+    pub sources: Vec<usize>,
+    pub chance: f64,
+    votes: f64,
+}
+
+impl Item {
+    pub fn new(
+        column: usize,
+        rows: &[u32],
+        cells: &Cells,
+        speller: Speller,
+        source: impl Fn(u32) -> usize,
+    ) -> Option<Self> {
+        let claims = rows.iter().filter_map(|&row| Some((speller.meaning(cells.text(row)?), source(row), row)));
+        let claims = claims.sorted_unstable().collect_vec();
+        let mut item = Self { column, values: Vec::new(), rows: Vec::new() };
+        for same in claims.chunk_by(|a, b| a.0 == b.0) {
+            item.rows.extend(same.iter().map(|&(_, source, row)| (row, source, item.values.len())));
+            item.values.push(Value {
+                sources: same.iter().map(|claim| claim.1).dedup().collect(),
+                chance: 0.0,
+                votes: 0.0,
+            });
+        }
+        (!claims.is_empty()).then_some(item)
+    }
+
+    pub fn is_witnessed(&self) -> bool {
+        !self.rows.iter().map(|row| row.1).all_equal()
+    }
+
+    /// Each claim's source, and the chance that it is right.
+    pub fn chances(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.values.iter().flat_map(|value| value.sources.iter().map(|&source| (source, value.chance)))
+    }
+
+    pub fn vote(&mut self, accuracies: &Accuracies, copying: &Copying) {
+        let weight = |source: usize| accuracies.weight(self.column, source);
+        for value in &mut self.values {
+            // Of two sources that copy, the more accurate is taken for the original.
+            value.sources.sort_unstable_by(|&a, &b| weight(b).total_cmp(&weight(a)).then(a.cmp(&b)));
+            let sources = value.sources.iter().enumerate();
+            value.votes = sources
+                .map(|(place, &source)| weight(source) * copying.independence(source, &value.sources[..place]))
+                .sum();
+        }
+        let most = self.values.iter().map(|value| value.votes).fold(0.0, f64::max);
+        let unclaimed = (WRONG_VALUES + 1.0 - self.values.len() as f64).max(0.0) * (-most).exp();
+        let total = unclaimed + self.values.iter().map(|value| (value.votes - most).exp()).sum::<f64>();
+        self.values.iter_mut().for_each(|value| value.chance = (value.votes - most).exp() / total);
+    }
+
+    /// Sets, for each row, the votes for its value and then those for its spelling.
+    pub fn report(&self, cells: &Cells, accuracies: &Accuracies, support: &mut [Option<(i64, i64)>]) {
+        let mut spellings: HashMap<Option<&str>, i64> = HashMap::default();
+        for &(row, source, _) in &self.rows {
+            *spellings.entry(cells.text(row)).or_default() += fixed(accuracies.weight(self.column, source));
+        }
+        for &(row, _, value) in &self.rows {
+            support[row as usize] = Some((fixed(self.values[value].votes), spellings[&cells.text(row)]));
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Truth discovery: a vote in which each source counts by its accuracy, and a copier counts less.
+//!
+//! After Dong, Berti-Équille and Srivastava (2009). The chance of each value and the accuracy of each source are
+//! estimated from one another in turn.
+
+mod copying;
+mod item;
+mod spelling;
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use crate::cells::Cells;
+use crate::groups::Groups;
+use copying::Copying;
+use item::Item;
+use spelling::Speller;
+
+const ROUNDS: usize = 12;
+
+/// What is assumed of a source before its claims are seen, and how many claims that assumption is worth.
+const PRIOR_ACCURACY: f64 = 0.8;
+const PRIOR_CLAIMS: f64 = 2.0;
+
+/// How many wrong values a mistaken source is taken to choose among.
+const WRONG_VALUES: f64 = 10.0;
+
+/// One column to be resolved by trust.
+pub(crate) struct Claims<'a> {
+    pub resolution: usize,
+    pub values: &'a Cells,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SourceAccuracy {
+    pub resolution: usize,
+    pub source: String,
+    pub accuracy: f64,
+    pub claims: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Trust {
+    /// For each resolution and row, the support for its value and then for its spelling of that value.
+    support: BTreeMap<usize, Vec<Option<(i64, i64)>>>,
+    accuracies: Vec<SourceAccuracy>,
+}
+
+impl Trust {
+    pub fn learn(columns: &[Claims], sources: &Cells, groups: &Groups) -> Self {
+        if columns.is_empty() {
+            return Self::default();
+        }
+        let name = |row: u32| sources.text(row).unwrap_or_default();
+        let mut numbers: BTreeMap<&str, usize> = groups.iter().flatten().map(|&row| (name(row), 0)).collect();
+        numbers.values_mut().zip(0..).for_each(|(number, place)| *number = place);
+        let mut items: Vec<Item> = Vec::new();
+        for (column, claims) in columns.iter().enumerate() {
+            let speller = Speller::for_column(groups.iter().flatten().filter_map(|&row| claims.values.text(row)));
+            let item = |group| Item::new(column, groups.get(group), claims.values, speller, |row| numbers[name(row)]);
+            items.par_extend((0..groups.len()).into_par_iter().filter_map(item));
+        }
+
+        let mut accuracies = Accuracies::assumed(columns.len(), numbers.len());
+        let mut copying = Copying::default();
+        for round in 0..=ROUNDS {
+            items.par_iter_mut().for_each(|item| item.vote(&accuracies, &copying));
+            if round < ROUNDS {
+                accuracies = Accuracies::measured(&items, columns.len(), numbers.len());
+                copying = Copying::detect(&items, &accuracies);
+            }
+        }
+
+        let rows = groups.iter().map(<[u32]>::len).sum();
+        let mut support: Vec<_> = columns.iter().map(|_| vec![None; rows]).collect();
+        for item in &items {
+            item.report(columns[item.column].values, &accuracies, &mut support[item.column]);
+        }
+        let by_column = columns.iter().zip(&accuracies.by_column).zip(&accuracies.claims);
+        let accuracies = by_column.flat_map(|((column, accuracies), claims)| {
+            numbers.iter().filter(|&(_, &source)| claims[source] > 0).map(|(name, &source)| SourceAccuracy {
+                resolution: column.resolution,
+                source: (*name).to_owned(),
+                accuracy: accuracies[source],
+                claims: claims[source],
+            })
+        });
+        Self {
+            accuracies: accuracies.collect(),
+            support: columns.iter().map(|column| column.resolution).zip(support).collect(),
+        }
+    }
+
+    pub fn support(&self, resolution: usize, row: u32) -> Option<(i64, i64)> {
+        self.support.get(&resolution)?[row as usize]
+    }
+
+    pub fn into_accuracies(self) -> Vec<SourceAccuracy> {
+        self.accuracies
+    }
+}
+
+/// Sums are kept in fixed point, so that the order of the rows cannot show in their rounding.
+fn fixed(value: f64) -> i64 {
+    (value * FIXED_ONE).round() as i64
+}
+
+const FIXED_ONE: f64 = (1 << 24) as f64;
+
+struct Accuracies {
+    by_column: Vec<Vec<f64>>,
+    overall: Vec<f64>,
+    /// By column and source.
+    claims: Vec<Vec<u64>>,
+}
+
+impl Accuracies {
+    fn assumed(columns: usize, sources: usize) -> Self {
+        let overall = vec![PRIOR_ACCURACY; sources];
+        Self { by_column: vec![overall.clone(); columns], overall, claims: vec![vec![0; sources]; columns] }
+    }
+
+    /// A source's accuracy in one column leans on its accuracy in all of them.
+    fn measured(items: &[Item], columns: usize, sources: usize) -> Self {
+        let mut accuracies = Self::assumed(columns, sources);
+        let mut right = vec![vec![0; sources]; columns];
+        let mut tested = vec![vec![0_u64; sources]; columns];
+        for item in items {
+            for (source, chance) in item.chances() {
+                accuracies.claims[item.column][source] += 1;
+                // A claim that no other source speaks to says nothing about its maker.
+                if item.is_witnessed() {
+                    right[item.column][source] += fixed(chance);
+                    tested[item.column][source] += 1;
+                }
+            }
+        }
+        let estimate = |right: i64, tested: u64, prior: f64| {
+            (right as f64 / FIXED_ONE + prior * PRIOR_CLAIMS) / (tested as f64 + PRIOR_CLAIMS)
+        };
+        for source in 0..sources {
+            let overall = estimate(
+                right.iter().map(|right| right[source]).sum(),
+                tested.iter().map(|tested| tested[source]).sum(),
+                PRIOR_ACCURACY,
+            );
+            accuracies.overall[source] = overall;
+            for column in 0..columns {
+                accuracies.by_column[column][source] = estimate(right[column][source], tested[column][source], overall);
+            }
+        }
+        accuracies
+    }
+
+    /// The weight of a source's vote. The worst source still counts a little for what it says, never against.
+    fn weight(&self, column: usize, source: usize) -> f64 {
+        let accuracy = self.by_column[column][source].clamp(0.001, 0.99);
+        (WRONG_VALUES * accuracy / (1.0 - accuracy)).ln().max(0.1 * accuracy)
+    }
+}

@@ -1,0 +1,57 @@
+//! A fault in a file, with where it is and what to do about it.
+
+use std::fmt;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub message: String,
+    pub hint: Option<String>,
+    pub file: Option<String>,
+    /// Such as `line 3`.
+    pub place: Option<String>,
+}
+
+impl Error {
+    pub(crate) fn new(message: impl fmt::Display) -> Self {
+        Self { message: message.to_string(), hint: None, file: None, place: None }
+    }
+
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub(crate) fn at(self, place: String) -> Self {
+        Self { place: Some(place), ..self }
+    }
+
+    pub(crate) fn in_file(self, file: impl fmt::Display) -> Self {
+        Self { file: self.file.or_else(|| Some(file.to_string())), ..self }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.file, &self.place) {
+            (Some(file), Some(place)) => write!(f, "{file}, {place}: {}", self.message),
+            (Some(place), None) | (None, Some(place)) => write!(f, "{place}: {}", self.message),
+            (None, None) => f.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        let text = error.to_string();
+        Self::new(text.split(" (os error").next().unwrap_or_default().to_lowercase())
+    }
+}
+
+impl From<arrow::error::ArrowError> for Error {
+    fn from(error: arrow::error::ArrowError) -> Self {
+        Self::new(error)
+    }
+}

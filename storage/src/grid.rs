@@ -1,0 +1,208 @@
+//! Rows of text cells to a table, for delimited text and workbooks alike.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StringViewBuilder};
+use arrow::datatypes::{DataType, Field, Schema};
+
+use crate::{BATCH_ROWS, Error, Header, Nulls, Result, Table, is_blank};
+
+/// How many rows are looked at to find the header.
+pub(crate) const SAMPLE_ROWS: usize = 100;
+
+/// A row near the top of a file that is not blank.
+pub(crate) struct SampleRow {
+    pub line: usize,
+    pub cells: Vec<String>,
+}
+
+impl SampleRow {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !is_blank(cell)).count()
+    }
+
+    /// The cells up to the last filled one.
+    fn reach(&self) -> usize {
+        self.cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1)
+    }
+}
+
+/// The place of the first row that is not a title.
+///
+/// A title has one cell; or has under half the cells of the rows below, and an empty line after it. What follows it must
+/// look like a header, and be as wide as the rows below.
+pub(crate) fn find_header(sample: &[SampleRow]) -> usize {
+    let is_header = |place: usize| {
+        let (row, below) = (&sample[place], &sample[place + 1..]);
+        let names = || row.cells.iter().map(|cell| cell.trim()).filter(|cell| !cell.is_empty());
+        let fitting =
+            below.iter().filter(|other| other.reach() <= row.cells.len() && other.cells.len() >= row.reach()).count();
+        let numbers = names().filter(|name| name.starts_with(|c: char| c.is_ascii_digit())).count();
+        let set_apart = row.line > sample[place - 1].line + 1;
+        let is_title = |title: &SampleRow| title.filled() == 1 || set_apart && title.filled() * 2 <= row.filled();
+        // In a list of `Surname, Given` under one name, the first entry is no header.
+        let is_prose = !set_apart
+            && sample[0].cells.len() == 1
+            && !sample[0].cells[0].contains(' ')
+            && row.cells[1..].iter().all(|cell| cell.starts_with(' '));
+        row.filled() > 1
+            && sample[..place].iter().all(is_title)
+            && !is_prose
+            && numbers * 2 < row.filled()
+            && fitting * 10 >= below.len() * 8
+            && below.iter().all(|other| other.filled() < 2 * row.filled())
+    };
+    (1..sample.len()).find(|&place| is_header(place)).unwrap_or(0)
+}
+
+/// The columns of a file, and how many rows of its sample come before its first record.
+pub(crate) struct Layout {
+    names: Vec<String>,
+    /// The texts that stand for null in each column.
+    nulls: Vec<Vec<String>>,
+    /// The header's cells up to its last name.
+    named: usize,
+    pub skipped_rows: usize,
+    warnings: Vec<Error>,
+}
+
+impl Layout {
+    pub fn new(sample: &[SampleRow], header: &Header, nulls: &Nulls) -> Result<Self> {
+        let mut warnings = Vec::new();
+        let (names, skipped_rows) = match header {
+            Header::Absent(names) if !names.is_empty() => (names.clone(), 0),
+            _ if sample.is_empty() => return Err(Error::new("the file is empty").hint("it needs a header at least")),
+            Header::Absent(_) => (vec![String::new(); sample.iter().map(|row| row.cells.len()).max().unwrap_or(0)], 0),
+            Header::Line(line) => match sample.iter().position(|row| row.line == *line) {
+                Some(place) => (sample[place].cells.clone(), place + 1),
+                None => return Err(Error::new(format!("there is no header on line {line}"))),
+            },
+            Header::Find => {
+                let place = find_header(sample);
+                if place > 0 {
+                    let note = Error::new(format!(
+                        "line {} is taken as the header, and what is above it as a title",
+                        sample[place].line
+                    ));
+                    warnings.push(
+                        note.hint(format!(
+                            "`header: {}` says so; another number names another line",
+                            sample[place].line
+                        )),
+                    );
+                }
+                (sample[place].cells.clone(), place + 1)
+            }
+        };
+        let names: Vec<String> = names.iter().map(|name| name.trim().to_owned()).collect();
+        let nulls = nulls.for_columns(&names)?;
+        let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        Ok(Self { names, nulls, named, skipped_rows, warnings })
+    }
+
+    /// Ends the columns at the header's last name, if it has any.
+    pub fn without_unnamed_tail(mut self) -> Self {
+        if self.named > 0 {
+            self.names.truncate(self.named);
+        }
+        self
+    }
+
+    pub fn width(&self) -> usize {
+        self.names.len()
+    }
+
+    /// Whether a row has a filled cell that no column is for.
+    pub fn overflows<'a>(&self, cells: impl Iterator<Item = &'a str>) -> bool {
+        cells.skip(self.width()).any(|cell| !is_blank(cell))
+    }
+
+    pub fn is_short(&self, cells: usize) -> bool {
+        cells < self.named
+    }
+
+    pub fn builder(&self) -> Builder<'_> {
+        Builder {
+            layout: self,
+            columns: self.names.iter().map(|_| StringViewBuilder::new()).collect(),
+            rows: 0,
+            batches: Vec::new(),
+        }
+    }
+
+    /// A column with neither a name nor a value, as a trailing delimiter makes, is dropped.
+    pub fn table(self, batches: Vec<Vec<ArrayRef>>) -> Result<Table> {
+        let has_values =
+            |place: usize| batches.iter().any(|columns| columns[place].null_count() < columns[place].len());
+        let kept: Vec<usize> =
+            (0..self.width()).filter(|&place| !self.names[place].is_empty() || has_values(place)).collect();
+        let name = |place: usize| {
+            if self.names[place].is_empty() { format!("column{}", place + 1) } else { self.names[place].clone() }
+        };
+        let schema = Arc::new(Schema::new(
+            kept.iter().map(|&place| Field::new(name(place), DataType::Utf8View, true)).collect::<Vec<_>>(),
+        ));
+        let batch = |columns: &Vec<ArrayRef>| {
+            RecordBatch::try_new(schema.clone(), kept.iter().map(|&place| columns[place].clone()).collect())
+        };
+        let batches = batches.iter().map(batch).collect::<std::result::Result<_, _>>()?;
+        Ok(Table { schema, batches, delimiter: None, warnings: self.warnings, bad_rows: Vec::new() })
+    }
+}
+
+impl Nulls {
+    pub(crate) fn for_columns(&self, names: &[String]) -> Result<Vec<Vec<String>>> {
+        let by_column = match self {
+            Self::Everywhere(texts) => return Ok(vec![texts.clone(); names.len()]),
+            Self::ByColumn(by_column) => by_column,
+        };
+        let loose = |name: &str| name.to_lowercase().replace([' ', '_', '-'], "");
+        let mut nulls = vec![Vec::new(); names.len()];
+        for (column, texts) in by_column {
+            let exact = names.iter().position(|name| name == column);
+            let place = exact.or_else(|| names.iter().position(|name| loose(name) == loose(column)));
+            let unknown = || {
+                Error::new(format!("`nulls` names `{column}`, which is not a column"))
+                    .hint(format!("the columns are `{}`", names.join("`, `")))
+            };
+            nulls[place.ok_or_else(unknown)?].extend_from_slice(texts);
+        }
+        Ok(nulls)
+    }
+}
+
+pub(crate) fn is_null(cell: &str, nulls: &[String]) -> bool {
+    is_blank(cell) || nulls.iter().any(|null| null == cell.trim())
+}
+
+pub(crate) struct Builder<'a> {
+    layout: &'a Layout,
+    columns: Vec<StringViewBuilder>,
+    rows: usize,
+    batches: Vec<Vec<ArrayRef>>,
+}
+
+impl Builder<'_> {
+    /// A short row is padded with nulls.
+    pub fn push<'a>(&mut self, mut cells: impl Iterator<Item = &'a str>) {
+        for (column, nulls) in self.columns.iter_mut().zip(&self.layout.nulls) {
+            column.append_option(cells.next().filter(|cell| !is_null(cell, nulls)));
+        }
+        self.rows += 1;
+        if self.rows == BATCH_ROWS {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        if std::mem::take(&mut self.rows) > 0 {
+            let finish = |column: &mut StringViewBuilder| Arc::new(std::mem::take(column).finish()) as ArrayRef;
+            self.batches.push(self.columns.iter_mut().map(finish).collect());
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<Vec<ArrayRef>> {
+        self.flush();
+        self.batches
+    }
+}

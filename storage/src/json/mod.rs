@@ -1,0 +1,81 @@
+//! JSON and JSON Lines, nested.
+
+mod columns;
+mod value;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use arrow::array::{AsArray, RecordBatch, StructArray};
+use arrow::datatypes::Schema;
+use serde_json::value::RawValue;
+
+use crate::render::push_json;
+use crate::{BATCH_ROWS, Error, Format, ReadOptions, Result, Table};
+use columns::Shape;
+use value::Value;
+
+/// Takes an array of records, records one after another, or a record that only wraps such an array.
+pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Table> {
+    let mut records = Vec::new();
+    let documents: Vec<&RawValue> =
+        serde_json::Deserializer::from_str(text).into_iter().collect::<serde_json::Result<_>>().map_err(malformed)?;
+    if documents.is_empty() {
+        return Err(Error::new("the file is empty"));
+    }
+    for document in &documents {
+        match Value::parse(document, 0).map_err(|error| error.at(line_of(document.get(), text)))? {
+            Value::List(elements) => records.extend(elements),
+            Value::Record(fields)
+                if documents.len() == 1 && matches!(&fields[..], [(_, list)] if list.is_list_of_records()) =>
+            {
+                records.extend(fields.into_iter().flat_map(|(_, list)| list.into_elements()));
+            }
+            other => records.push(other),
+        }
+    }
+    let mut shape = Shape::Record(Default::default());
+    for (row, record) in (1..).zip(&records) {
+        let at_row = |error: Error| error.at(format!("record {row}"));
+        if !matches!(record, Value::Record(_)) {
+            return Err(at_row(
+                Error::new("this is not a record").hint("each row must be an object, as in {\"name\": \"…\"}"),
+            ));
+        }
+        shape.widen(record);
+    }
+    let nulls = options.nulls.for_columns(&shape.names())?;
+    let build = |rows: &[Value]| Ok(RecordBatch::from(shape.build_rows(rows, &nulls)?.as_struct()));
+    let schema = Arc::new(Schema::new(shape.build_rows(&[], &nulls)?.as_struct().fields().clone()));
+    let batches = records.chunks(BATCH_ROWS).map(build).collect::<Result<_>>()?;
+    Ok(Table { schema, batches, delimiter: None, warnings: Vec::new(), bad_rows: Vec::new() })
+}
+
+fn malformed(error: serde_json::Error) -> Error {
+    let text = error.to_string();
+    let cause = text.split(" at line ").next().unwrap_or_default();
+    Error::new(format!("this is not valid JSON: {cause}")).at(format!(
+        "line {}, column {}",
+        error.line(),
+        error.column()
+    ))
+}
+
+fn line_of(part: &str, text: &str) -> String {
+    crate::input::line_at(text.as_bytes(), part.as_ptr().addr() - text.as_ptr().addr())
+}
+
+pub(crate) fn write(out: &mut dyn Write, batches: &[RecordBatch], format: Format) -> io::Result<()> {
+    let (open, between, close) = if format == Format::Json { ("[\n", ",\n", "]\n") } else { ("", "\n", "") };
+    out.write_all(open.as_bytes())?;
+    let mut line = String::new();
+    for rows in batches.iter().cloned().map(StructArray::from) {
+        for row in 0..arrow::array::Array::len(&rows) {
+            let separator = if line.is_empty() { "" } else { between };
+            line.replace_range(.., separator);
+            push_json(&rows, row, &mut line);
+            out.write_all(line.as_bytes())?;
+        }
+    }
+    write!(out, "{}{close}", if line.is_empty() { "" } else { "\n" })
+}

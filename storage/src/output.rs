@@ -1,0 +1,122 @@
+//! Writing tables, and making a run's files appear together or not at all.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+use flate2::write::GzEncoder;
+use tempfile::TempPath;
+
+use crate::format::is_gzip;
+use crate::{Error, Format, Location, Result, WriteOptions, delimited, json};
+
+/// Writes a table to `out`, as CSV unless `options` say otherwise. Returns a warning, if there is one.
+pub fn write(
+    out: &mut dyn Write,
+    schema: &Schema,
+    batches: &[RecordBatch],
+    options: &WriteOptions,
+) -> io::Result<Option<Error>> {
+    match options.format.unwrap_or(Format::Csv) {
+        Format::Csv => delimited::write(out, schema, batches, options.delimiter.unwrap_or(b','), options),
+        Format::Tsv => delimited::write(out, schema, batches, options.delimiter.unwrap_or(b'\t'), options),
+        format @ (Format::Json | Format::JsonLines) => json::write(out, batches, format).map(|()| None),
+        Format::Workbook => {
+            Err(io::Error::new(io::ErrorKind::Unsupported, "workbooks can be read but not written; store CSV"))
+        }
+    }
+}
+
+/// Files written beside their targets. Dropping it removes them, and any folder made for them.
+#[derive(Default)]
+pub struct Staging {
+    files: Vec<(TempPath, PathBuf)>,
+    /// Outermost first.
+    new_folders: Vec<PathBuf>,
+}
+
+impl Staging {
+    /// Fails at once for a target that a run could not write at its end.
+    pub fn check(path: &Path, options: &WriteOptions) -> Result<()> {
+        let check = || {
+            if path.to_string_lossy().contains("://") {
+                return Err(Error::new("URLs are not supported").hint("store into a file"));
+            }
+            if path.is_dir() || path.file_name().is_none() || path.to_string_lossy().ends_with(['/', '\\']) {
+                return Err(Error::new("this is a folder").hint("name a file in it"));
+            }
+            let format = Some(Location::File(path.to_owned()).format(options.format)?);
+            Ok(write(&mut io::sink(), &Schema::empty(), &[], &WriteOptions { format, ..options.clone() }).map(drop)?)
+        };
+        check().map_err(|error| error.in_file(path.display()))
+    }
+
+    /// Returns a warning, if there is one.
+    pub fn stage(
+        &mut self,
+        path: &Path,
+        schema: &Schema,
+        batches: &[RecordBatch],
+        options: &WriteOptions,
+    ) -> Result<Option<Error>> {
+        let mut stage = || {
+            let options = WriteOptions {
+                format: Some(Location::File(path.to_owned()).format(options.format)?),
+                ..options.clone()
+            };
+            let mut out = BufWriter::new(self.create(path)?);
+            let warning = if is_gzip(path) {
+                let mut packed = GzEncoder::new(&mut out, flate2::Compression::fast());
+                let warning = write(&mut packed, schema, batches, &options)?;
+                packed.finish()?;
+                warning
+            } else {
+                write(&mut out, schema, batches, &options)?
+            };
+            out.flush()?;
+            Ok(warning)
+        };
+        let named = |error: Error| error.in_file(path.display());
+        stage().map(|warning| warning.map(named)).map_err(named)
+    }
+
+    fn create(&mut self, path: &Path) -> Result<fs::File> {
+        // A link is written through, and a device or pipe is written to: renaming would replace them.
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let existing = fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            return Ok(fs::OpenOptions::new().write(true).open(path)?);
+        }
+        let folder = target.parent().unwrap_or(Path::new("."));
+        let missing: Vec<&Path> = folder.ancestors().take_while(|ancestor| !ancestor.exists()).collect();
+        self.new_folders.extend(missing.into_iter().rev().map(Path::to_owned));
+        fs::create_dir_all(folder)?;
+        let temporary = tempfile::Builder::new().prefix(".hil-").make_in(folder, |path| fs::File::create_new(path))?;
+        let (file, temporary) = temporary.into_parts();
+        if let Some(existing) = existing {
+            file.set_permissions(existing.permissions())?;
+        }
+        self.files.push((temporary, target));
+        Ok(file)
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        for (temporary, target) in std::mem::take(&mut self.files) {
+            temporary.persist(&target).map_err(|failure| Error::from(failure.error).in_file(target.display()))?;
+        }
+        self.new_folders.clear();
+        Ok(())
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        self.files.clear();
+        for folder in self.new_folders.iter().rev() {
+            // One that something else has filled meanwhile stays.
+            let _ = fs::remove_dir(folder);
+        }
+    }
+}
