@@ -1,0 +1,97 @@
+//! The `hil` command.
+
+mod eval;
+mod fuse;
+mod report;
+mod run;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+// Arrow's many short-lived buffers are much cheaper here than in the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Entity resolution and data fusion: one golden record for each real thing, and the reasons for it.
+#[derive(Parser)]
+#[command(name = "hil", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a rule file
+    Run(run::Arguments),
+    /// Fuse the rows that share an id into one
+    Fuse(fuse::Arguments),
+    /// Score entities against the true ones
+    Eval(eval::Arguments),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+struct Common {
+    /// Threads to use [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Print no summary; errors and warnings still show
+    #[arg(long, short, global = true)]
+    quiet: bool,
+    /// Print the summary as one line of JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+impl Common {
+    fn job<'a>(&self, script: &'a hil::Script) -> hil::Job<'a> {
+        self.threads.map_or_else(|| script.job(), |threads| script.job().threads(threads))
+    }
+}
+
+/// Why a command ends with status 1.
+enum Fault {
+    Job(hil::Error),
+    Other(String),
+    Output(std::io::Error),
+}
+
+impl From<hil::Error> for Fault {
+    fn from(error: hil::Error) -> Self {
+        Self::Job(error)
+    }
+}
+
+impl From<std::io::Error> for Fault {
+    fn from(error: std::io::Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+fn name_and_value(argument: &str) -> Result<(String, String), String> {
+    let (name, value) = argument.split_once('=').ok_or("expected a name, `=` and a value")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn main() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    let outcome = match command {
+        Command::Run(arguments) => run::run(arguments, &common),
+        Command::Fuse(arguments) => fuse::run(&arguments, &common),
+        Command::Eval(arguments) => eval::run(&arguments, &common),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has all that it wants.
+        Err(Fault::Output(error)) if error.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(fault) => {
+            report::fault(&fault, &common);
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Data to standard output; warnings, errors and the summary to standard error.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::time::Instant;
+
+use hil::{Message, Outcome, Step, StepKind};
+use serde_json::{Value, json};
+
+use crate::{Common, Fault};
+
+/// A closed standard error is no reason to fail.
+pub fn say(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// `earlier` are the warnings of the jobs that led up to this one.
+pub fn outcome(outcome: &Outcome, earlier: &[Message], common: &Common, started: Instant) -> Result<(), Fault> {
+    let mut warnings = earlier.to_vec();
+    warnings.extend(
+        outcome
+            .warnings()
+            .iter()
+            .filter(|warning| !earlier.iter().any(|known| known.text() == warning.text()))
+            .cloned(),
+    );
+    let mut out = io::stdout().lock();
+    for table in outcome.dumps() {
+        if out.is_terminal() && !table.is_stored() {
+            writeln!(out, "{table}")?;
+        } else {
+            warnings.extend(table.write(&mut out)?);
+        }
+    }
+    out.flush()?;
+
+    let seconds = started.elapsed().as_secs_f64();
+    if common.json {
+        let stored = outcome
+            .stored()
+            .iter()
+            .map(|file| json!({"name": file.name, "path": file.path.to_string_lossy(), "rows": file.rows}));
+        let steps: Value = outcome.steps().iter().map(step_json).collect();
+        say(
+            json!({"steps": steps, "stored": stored.collect::<Value>(), "warnings": messages_json(&warnings), "seconds": seconds}),
+        );
+        return Ok(());
+    }
+    warnings.iter().for_each(|warning| say(format_args!("{warning}\n")));
+    if outcome.dumps().is_empty() && outcome.stored().is_empty() {
+        say("warning: the rules output nothing; add a `store` or `dump`, or pass `--output NAME=PATH`");
+    }
+    if !common.quiet {
+        let width = outcome.steps().iter().map(|step| step.name.chars().count()).max().unwrap_or(0);
+        outcome.steps().iter().for_each(|step| say(format_args!("{:width$}  {}", step.name, step_text(step))));
+        outcome
+            .stored()
+            .iter()
+            .for_each(|file| say(format_args!("wrote {} to {}", count(file.rows, "row", "rows"), file.path.display())));
+        say(format_args!("done in {seconds:.1} s"));
+    }
+    Ok(())
+}
+
+pub fn fault(fault: &Fault, common: &Common) {
+    let text = match fault {
+        Fault::Job(error) if common.json => return say(json!({"errors": messages_json(error.messages())})),
+        Fault::Job(error) => return say(error),
+        Fault::Other(text) => text.clone(),
+        Fault::Output(error) => format!("cannot write to standard output: {error}"),
+    };
+    if common.json { say(json!({"errors": [{"text": text, "hints": []}]})) } else { say(format_args!("error: {text}")) }
+}
+
+fn messages_json(messages: &[Message]) -> Value {
+    let one = |message: &Message| {
+        let (file, line) = message.position().unzip();
+        json!({"text": message.text(), "hints": message.hints(), "file": file, "line": line})
+    };
+    messages.iter().map(one).collect()
+}
+
+fn step_json(step: &Step) -> Value {
+    let mut value = match step.kind {
+        StepKind::Source => json!({"kind": "source"}),
+        StepKind::Link { candidates, review, .. } => {
+            json!({"kind": "link", "candidates": candidates, "review": review})
+        }
+        StepKind::Entity { entities, .. } => json!({"kind": "entity", "entities": entities}),
+        _ => json!({"kind": "relation"}),
+    };
+    (value["name"], value["rows"], value["seconds"]) =
+        (json!(step.name), json!(step.rows), json!(step.elapsed.as_secs_f64()));
+    value
+}
+
+fn step_text(step: &Step) -> String {
+    let records = count(step.rows, "record", "records");
+    match step.kind {
+        StepKind::Source => format!("{records} read"),
+        StepKind::Link { candidates, review, .. } => {
+            let doubts =
+                if review == 0 { String::new() } else { format!(", {} to review", count(review, "pair", "pairs")) };
+            format!(
+                "{} from {}{doubts}",
+                count(step.rows, "link", "links"),
+                count(candidates as usize, "candidate", "candidates")
+            )
+        }
+        StepKind::Entity { entities, .. } => format!("{} of {records}", count(entities, "entity", "entities")),
+        _ => count(step.rows, "row", "rows"),
+    }
+}
+
+/// `1 row`, or `12,345 rows`.
+pub fn count(number: usize, one: &str, many: &str) -> String {
+    let mut digits = number.to_string();
+    for place in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(place, ',');
+    }
+    format!("{digits} {}", if number == 1 { one } else { many })
+}

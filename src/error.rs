@@ -1,0 +1,89 @@
+//! Errors and warnings as callers see them.
+
+use std::fmt;
+
+use hil_lang::{Diagnostic, Sources};
+
+/// The result of anything in this crate that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// One error or warning. It displays with its file, line, a marked excerpt and hints.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Message {
+    text: String,
+    hints: Vec<String>,
+    position: Option<(String, usize)>,
+    rendered: String,
+}
+
+impl Message {
+    pub(crate) fn new(diagnostic: &Diagnostic, sources: &Sources) -> Self {
+        let position = diagnostic.span.map(|span| {
+            let before = sources.text(span.file).get(..span.start).unwrap_or_default();
+            (sources.name(span.file).to_owned(), before.matches('\n').count() + 1)
+        });
+        Self {
+            text: diagnostic.message.clone(),
+            hints: diagnostic.hints.clone(),
+            position,
+            rendered: diagnostic.render(sources),
+        }
+    }
+
+    /// What is wrong, in one sentence.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// What to do about it.
+    pub fn hints(&self) -> &[String] {
+        &self.hints
+    }
+
+    /// The rule file and the line, from 1, that this is about, if any.
+    pub fn position(&self) -> Option<(&str, usize)> {
+        self.position.as_ref().map(|(file, line)| (file.as_str(), *line))
+    }
+}
+
+impl fmt::Display for Message {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.rendered)
+    }
+}
+
+/// Why a script could not be parsed or run: every mistake that was found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    messages: Vec<Message>,
+}
+
+impl Error {
+    pub(crate) fn new(diagnostics: &[Diagnostic], sources: &Sources) -> Self {
+        Self { messages: diagnostics.iter().map(|diagnostic| Message::new(diagnostic, sources)).collect() }
+    }
+
+    pub(crate) fn plain(diagnostic: Diagnostic) -> Self {
+        Self::new(&[diagnostic], &Sources::default())
+    }
+
+    /// The mistakes, in the order of the rule file.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const SHOWN: usize = 20;
+        for (place, message) in self.messages.iter().take(SHOWN).enumerate() {
+            write!(f, "{}{message}", if place == 0 { "" } else { "\n\n" })?;
+        }
+        match self.messages.len().saturating_sub(SHOWN) {
+            0 => Ok(()),
+            more => write!(f, "\n\n… and {more} more"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,81 @@
+//! One run of a script.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use hil_transform::Input;
+
+use crate::{Error, Outcome, Result, Script};
+
+/// What one run adds to a [`Script`]. Paths given here start at the working directory.
+#[derive(Clone, Debug)]
+#[must_use = "a job does nothing until it is run"]
+pub struct Job<'a> {
+    script: &'a Script,
+    inner: hil_transform::Job,
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(script: &'a Script) -> Self {
+        Self { script, inner: hil_transform::Job::default() }
+    }
+
+    /// Sets a `param`. The text is a value, and is never read as rules.
+    pub fn param(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.inner.params.push((name.into(), value.into()));
+        self
+    }
+
+    /// Replaces the path of `load name`, keeping its key and options, or binds a name that the rules leave undefined.
+    ///
+    /// `-` is standard input.
+    pub fn input_path(mut self, name: impl Into<String>, path: impl Into<PathBuf>) -> Self {
+        self.inner.inputs.push((name.into(), Input::Path(path.into())));
+        self
+    }
+
+    /// As [`Self::input_path`], with rows from memory. Blank text and NaN count as null.
+    pub fn input_batches(
+        mut self,
+        name: impl Into<String>,
+        schema: SchemaRef,
+        batches: impl IntoIterator<Item = RecordBatch>,
+    ) -> Self {
+        self.inner.inputs.push((name.into(), Input::Batches(schema, batches.into_iter().collect())));
+        self
+    }
+
+    /// Stores a relation at `path`, in place of any `store name`.
+    ///
+    /// With `-`, it joins [`Outcome::dumps`].
+    pub fn output_path(mut self, name: impl Into<String>, path: impl Into<PathBuf>) -> Self {
+        self.inner.outputs.push((name.into(), path.into()));
+        self
+    }
+
+    /// Asks for a relation back, from [`Outcome::table`].
+    pub fn collect(mut self, name: impl Into<String>) -> Self {
+        self.inner.tables.push(name.into());
+        self
+    }
+
+    /// Limits the threads that work at once. The default is one for each core; the result is the same either way.
+    pub fn threads(mut self, threads: NonZeroUsize) -> Self {
+        self.inner.threads = Some(threads);
+        self
+    }
+
+    /// Checks the whole script, computes what it outputs, and then replaces the files that it stores. Blocks until done.
+    ///
+    /// # Errors
+    /// If the rules or the data are at fault. No file has then been changed.
+    pub fn run(self) -> Result<Outcome> {
+        let script = &self.script.inner;
+        match script.run(&self.inner) {
+            Ok(finished) => Ok(Outcome::new(finished, script.sources())),
+            Err(errors) => Err(Error::new(&errors, script.sources())),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Entity resolution and data fusion: one golden record for each real thing, and the reasons for it.
+//!
+//! Parse a rule file into a [`Script`], bind its params and inputs on a [`Job`], run that, and take Arrow batches and
+//! warnings from the [`Outcome`]. The library never prints, and can be called with or without an async runtime.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use hil::arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
+//!
+//! let script = hil::Script::parse(
+//!     "create link Same from people a, people b
+//!      match using by_name: jaro_winkler(a.name, b.name) >= 0.9;
+//!
+//!      create entity Person from Same;
+//!
+//!      insert into Golden select resolve(name, longest) fuse from Person fuse by (entity_id);",
+//! )?;
+//! let names: ArrayRef = Arc::new(StringArray::from(vec!["Ada Quil", "Ben Ostrow", "Ada Quill"]));
+//! let people = RecordBatch::try_from_iter([("name", names)])?;
+//!
+//! let outcome = script.job().input_batches("people", people.schema(), [people]).collect("Golden").run()?;
+//!
+//! let golden = outcome.table("Golden").expect("it was asked for").batches()?;
+//! let names: Vec<_> = golden[0].column(0).as_string::<i32>().iter().flatten().collect();
+//! assert_eq!(names, ["Ada Quill", "Ben Ostrow"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod error;
+mod job;
+mod outcome;
+mod packs;
+mod script;
+mod table;
+
+pub use arrow;
+pub use error::{Error, Message, Result};
+pub use job::Job;
+pub use outcome::{Outcome, Step, StepKind, Stored};
+pub use script::Script;
+pub use table::Table;

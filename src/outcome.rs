@@ -1,0 +1,119 @@
+//! What a run gives back.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hil_lang::Sources;
+use hil_transform::Finished;
+
+use crate::{Message, Table};
+
+/// The tables, warnings and summary of a run that succeeded.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    dumps: Vec<Table>,
+    tables: Vec<Table>,
+    stored: Vec<Stored>,
+    steps: Vec<Step>,
+    warnings: Vec<Message>,
+}
+
+/// A file that a run wrote.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stored {
+    /// The relation, as the rules name it.
+    pub name: String,
+    /// Where it is.
+    pub path: PathBuf,
+    /// How many rows it has.
+    pub rows: usize,
+}
+
+/// Something that a run read or computed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    /// As the rules name it.
+    pub name: String,
+    /// What it is.
+    pub kind: StepKind,
+    /// Its rows: for a link, the links, and for an entity, the records.
+    pub rows: usize,
+    /// Without the steps that it waited for.
+    pub elapsed: Duration,
+}
+
+/// The kinds of [`Step`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StepKind {
+    /// `load`, or an input.
+    Source,
+    /// `insert into`.
+    Relation,
+    /// `create link`.
+    #[non_exhaustive]
+    Link {
+        /// The pairs that were compared.
+        candidates: u64,
+        /// The pairs left for a person.
+        review: usize,
+    },
+    /// `create entity`.
+    #[non_exhaustive]
+    Entity {
+        /// How many entities the records make.
+        entities: usize,
+    },
+}
+
+impl Outcome {
+    pub(crate) fn new(finished: Finished, sources: &Sources) -> Self {
+        let step = |step: hil_transform::Step| {
+            let kind = match step.kind {
+                hil_transform::StepKind::Source => StepKind::Source,
+                hil_transform::StepKind::Relation => StepKind::Relation,
+                hil_transform::StepKind::Link { candidates, review } => StepKind::Link { candidates, review },
+                hil_transform::StepKind::Entity { entities } => StepKind::Entity { entities },
+            };
+            Step { name: step.name, kind, rows: step.rows, elapsed: step.elapsed }
+        };
+        Self {
+            dumps: finished.dumps.into_iter().map(Table::new).collect(),
+            tables: finished.tables.into_iter().map(Table::new).collect(),
+            stored: finished
+                .stored
+                .into_iter()
+                .map(|file| Stored { name: file.name, path: file.path, rows: file.rows })
+                .collect(),
+            steps: finished.steps.into_iter().map(step).collect(),
+            warnings: finished.warnings.iter().map(|warning| Message::new(warning, sources)).collect(),
+        }
+    }
+
+    /// A relation that [`Job::collect`](crate::Job::collect) asked for.
+    pub fn table(&self, name: &str) -> Option<&Table> {
+        self.tables.iter().find(|table| table.name() == name)
+    }
+
+    /// What the script sends to standard output, in order: each `dump`, bare `select`, and `store` into `-`.
+    pub fn dumps(&self) -> &[Table] {
+        &self.dumps
+    }
+
+    /// The files that were written.
+    pub fn stored(&self) -> &[Stored] {
+        &self.stored
+    }
+
+    /// The sources, and then what was computed, in the order that it was.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// What did not stop the run, but may not be what was meant.
+    pub fn warnings(&self) -> &[Message] {
+        &self.warnings
+    }
+}

@@ -1,0 +1,223 @@
+//! Functions that make one value of many. Each serves a list, a group and `resolve` alike.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use hil_fusion::Taxonomy;
+use hil_fusion::combine::Statistic;
+use hil_fusion::resolve::Function as Resolver;
+use hil_lang::{Diagnostic, ast};
+
+use super::call::find;
+use super::resolve::Chain;
+use super::{Aggregates, Binder};
+use crate::expr::{Aggregate, Expr, Op};
+use crate::failure::{Failure, Result, error, fail};
+use crate::functions::Shape;
+use crate::reading::Target;
+use crate::types::Type;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Summary {
+    First,
+    Min,
+    Max,
+    Longest,
+    Shortest,
+    Vote,
+    Random,
+    Escalate,
+    MostAbstract,
+    MostSpecific,
+    Count,
+    Statistic(Statistic),
+    Concat,
+    Group,
+    CommonAncestor,
+}
+
+const SUMMARIES: &[(&[&str], Summary)] = &[
+    (&["coalesce", "first"], Summary::First),
+    (&["any"], Summary::First),
+    (&["min"], Summary::Min),
+    (&["max"], Summary::Max),
+    (&["longest"], Summary::Longest),
+    (&["shortest"], Summary::Shortest),
+    (&["vote"], Summary::Vote),
+    (&["random"], Summary::Random),
+    (&["escalate"], Summary::Escalate),
+    (&["most_abstract"], Summary::MostAbstract),
+    (&["most_specific"], Summary::MostSpecific),
+    (&["count"], Summary::Count),
+    (&["sum"], Summary::Statistic(Statistic::Sum)),
+    (&["avg", "mean"], Summary::Statistic(Statistic::Mean)),
+    (&["median"], Summary::Statistic(Statistic::Median)),
+    (&["var", "variance"], Summary::Statistic(Statistic::Variance)),
+    (&["stddev"], Summary::Statistic(Statistic::StandardDeviation)),
+    (&["concat"], Summary::Concat),
+    (&["group"], Summary::Group),
+    (&["common_ancestor"], Summary::CommonAncestor),
+];
+
+impl Summary {
+    pub fn named(name: &str) -> Option<Self> {
+        find(SUMMARIES, name)
+    }
+
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        SUMMARIES.iter().map(|(names, _)| names[0])
+    }
+
+    /// Counting the values themselves.
+    pub fn arity(self) -> RangeInclusive<usize> {
+        match self {
+            Self::MostAbstract | Self::MostSpecific | Self::CommonAncestor => 2..=2,
+            Self::Concat => 1..=2,
+            _ => 1..=1,
+        }
+    }
+
+    /// With several arguments, these names mean functions of one row.
+    pub fn applies_to(self, arguments: &[ast::Expr]) -> bool {
+        match self {
+            Self::First | Self::Min | Self::Max => arguments.len() < 2,
+            Self::Concat => matches!(arguments, [] | [_] | [_, ast::Expr { kind: ast::ExprKind::Text(_), .. }]),
+            _ => true,
+        }
+    }
+}
+
+/// Where the many values are.
+pub(super) enum Values {
+    List(Expr),
+    /// This value on each row of a group.
+    Group(Expr),
+    /// The candidates that a chain of resolvers has left.
+    Candidates(Chain),
+}
+
+impl Binder<'_> {
+    pub(super) fn grouped(&self, value: Expr, name: &str) -> Result<Values> {
+        if value.ty == Type::Null {
+            return Ok(Values::List(value.cast(&Type::list(Type::Null))));
+        }
+        if self.aggregates == Aggregates::Refused || value.has_aggregate() || !value.free_variables().is_empty() {
+            let hint = match self.fusing {
+                Some(_) => format!("in a fusion, write `resolve(column, {name})`"),
+                None => "over the rows of a group it works only in `select`, `having` and `order by`, and not inside another".to_owned(),
+            };
+            return fail(Diagnostic::error(format!("`{name}` needs a list here, and this is {}", value.ty)).hint(hint));
+        }
+        Ok(Values::Group(value))
+    }
+
+    /// The list of what `of` makes of each value.
+    pub(super) fn gather(
+        &mut self,
+        values: &Values,
+        ordered: bool,
+        of: impl FnOnce(&mut Self, Expr) -> Result<Expr>,
+    ) -> Result<Expr> {
+        match values {
+            Values::List(list) => self.map(list.clone(), of),
+            Values::Group(value) => {
+                let value = of(self, value.clone())?;
+                let ty = Type::list(value.ty.clone());
+                Ok(Expr::new(Op::Aggregate(Aggregate::Collect { ordered }), [value], ty))
+            }
+            Values::Candidates(chain) => Ok(chain.collected(of(self, chain.value().clone())?)),
+        }
+    }
+
+    pub(super) fn distinct_values(&mut self, values: &Values) -> Result<Expr> {
+        let list = self.gather(values, true, |_, value| Ok(value))?;
+        Ok(Expr::new(Op::Distinct, [list.clone()], list.ty))
+    }
+
+    /// The resolver of a summary that picks, given the number of the column for its [`Self::pick_key`].
+    pub(super) fn picker(&mut self, summary: Summary, extra: &[ast::Expr], key: usize) -> Result<Option<Resolver>> {
+        Ok(Some(match summary {
+            Summary::First => Resolver::Coalesce,
+            Summary::Min | Summary::Shortest => Resolver::Least(key),
+            Summary::Max | Summary::Longest => Resolver::Greatest(key),
+            Summary::Vote => Resolver::Vote,
+            Summary::Random => Resolver::Random,
+            Summary::Escalate => Resolver::Escalate,
+            Summary::MostAbstract => Resolver::MostAbstract(self.taxonomy(&extra[0])?),
+            Summary::MostSpecific => Resolver::MostSpecific(self.taxonomy(&extra[0])?),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// What a summary that picks the least or greatest goes by.
+    pub(super) fn pick_key(&mut self, summary: Summary, value: Expr) -> Result<Expr> {
+        match summary {
+            Summary::Longest | Summary::Shortest if value.ty.element().is_some() => {
+                self.call_builtin_named("size", vec![value])
+            }
+            Summary::Longest | Summary::Shortest => self.call_builtin_named("length", vec![value.into_text()]),
+            _ => self.order_key(value),
+        }
+    }
+
+    /// `extra` are the arguments after the values.
+    pub(super) fn summarise(&mut self, summary: Summary, values: &Values, extra: &[ast::Expr]) -> Result<Expr> {
+        let as_text = |_: &mut Self, value: Expr| Ok(value.into_text());
+        match (summary, values) {
+            (Summary::Count, Values::Group(value)) => {
+                return Ok(Expr::new(Op::Aggregate(Aggregate::Count), [value.clone()], Type::Int));
+            }
+            (Summary::Min | Summary::Max, Values::Group(value)) if value.ty.is_numeric() || value.ty.is_temporal() => {
+                let aggregate = if summary == Summary::Min { Aggregate::Min } else { Aggregate::Max };
+                return Ok(Expr::new(Op::Aggregate(aggregate), [value.clone()], value.ty.clone()));
+            }
+            _ => {}
+        }
+        if let Some(resolver) = self.picker(summary, extra, 1)? {
+            let mut lists = vec![
+                self.gather(values, true, |_, value| Ok(if extra.is_empty() { value } else { value.into_text() }))?,
+            ];
+            if matches!(resolver, Resolver::Least(_) | Resolver::Greatest(_)) {
+                lists.push(self.gather(values, true, |binder, value| binder.pick_key(summary, value))?);
+            }
+            let ty = lists[0].ty.element().cloned().unwrap_or(Type::Null);
+            return Ok(Expr::new(Op::Pick(resolver), lists, ty));
+        }
+        match summary {
+            Summary::Statistic(statistic) => {
+                let numbers = self.gather(values, false, |binder, value| binder.convert(value, Target::Number))?;
+                Ok(Expr::new(Op::Statistic(statistic), [numbers], Type::Number))
+            }
+            Summary::Count => {
+                let list = self.gather(values, false, |_, value| Ok(value))?;
+                let present = self.map(list.clone(), |_, value| Ok(value.is_null().not()))?;
+                let ty = list.ty.clone();
+                Ok(self
+                    .call_builtin_named("size", vec![Expr::new(Op::Keep, [list, present], ty)])?
+                    .or_else(Expr::int(0)))
+            }
+            Summary::Concat => {
+                let arguments = [vec![self.distinct_values(values)?], self.values(extra)?].concat();
+                self.call_builtin_named("join", arguments)
+            }
+            Summary::CommonAncestor => {
+                let (taxonomy, texts) = (self.taxonomy(&extra[0])?, self.gather(values, false, as_text)?);
+                Ok(Expr::new(Op::CommonAncestor(taxonomy), [self.fit(texts, Shape::Texts)?], Type::text()))
+            }
+            _ => self.distinct_values(values),
+        }
+    }
+
+    fn taxonomy(&mut self, syntax: &ast::Expr) -> Result<Arc<Taxonomy>> {
+        let relation = self.relation_argument(syntax)?;
+        let columns = match (relation.find("child")?, relation.find("parent")?, &relation.content()[..]) {
+            (Some(child), Some(parent), _) | (_, _, &[child, parent]) => [child, parent],
+            _ => {
+                return fail(error(format!("`{}` needs the columns `child` and `parent`", relation.name), syntax.span));
+            }
+        };
+        let [children, parents] = super::forms::two_columns(&relation, columns)?;
+        let edges = children.iter().zip(&parents).filter_map(|(child, parent)| Some((child?, parent)));
+        Ok(Arc::new(Taxonomy::new(edges).map_err(|cycle| Failure::from(cycle).at(syntax.span))?))
+    }
+}

@@ -1,0 +1,185 @@
+//! Measures, and the statistics that some of them take from whole relations.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Int64Array, StringViewArray};
+use foldhash::{HashMap, HashSet};
+use hil_lang::Diagnostic;
+use hil_lang::ast::{self, ExprKind};
+use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure};
+
+use super::Binder;
+use super::call::{check_arity, find};
+use crate::expr::{Expr, Measure, Op, SideTable};
+use crate::failure::{Result, all, error, fail};
+use crate::functions::Shape;
+use crate::reading::Target;
+use crate::relation::Hidden;
+use crate::types::Type;
+
+#[derive(Clone, Copy)]
+pub(super) enum Likeness {
+    Texts(TextMeasure),
+    Sets(SetMeasure),
+    /// Of sets whose elements are compared by a measure of their own.
+    Hybrid(fn(TextMeasure) -> SetMeasure),
+    Numbers(NumericMeasure),
+    DaysApart,
+}
+
+const MEASURES: &[(&[&str], Likeness)] = &[
+    (&["levenshtein"], Likeness::Texts(TextMeasure::Levenshtein)),
+    (&["damerau_levenshtein"], Likeness::Texts(TextMeasure::DamerauLevenshtein)),
+    (&["hamming"], Likeness::Texts(TextMeasure::Hamming)),
+    (&["affine_gap"], Likeness::Texts(TextMeasure::AffineGap)),
+    (&["levenshtein_similarity"], Likeness::Texts(TextMeasure::LevenshteinSimilarity)),
+    (&["jaro"], Likeness::Texts(TextMeasure::Jaro)),
+    (&["jaro_winkler"], Likeness::Texts(TextMeasure::JaroWinkler)),
+    (&["smith_waterman"], Likeness::Texts(TextMeasure::SmithWaterman)),
+    (&["jaccard"], Likeness::Sets(SetMeasure::Jaccard)),
+    (&["dice"], Likeness::Sets(SetMeasure::Dice)),
+    (&["overlap"], Likeness::Sets(SetMeasure::Overlap)),
+    (&["cosine"], Likeness::Sets(SetMeasure::Cosine)),
+    (&["tfidf"], Likeness::Sets(SetMeasure::TfIdf)),
+    (&["common_neighbors", "common_neighbours"], Likeness::Sets(SetMeasure::CommonNeighbors)),
+    (&["adamic_adar"], Likeness::Sets(SetMeasure::AdamicAdar)),
+    (&["soft_tfidf"], Likeness::Hybrid(SetMeasure::SoftTfIdf)),
+    (&["monge_elkan"], Likeness::Hybrid(SetMeasure::MongeElkan)),
+    (&["max_similarity"], Likeness::Hybrid(SetMeasure::MaxSimilarity)),
+    (&["avg_similarity"], Likeness::Hybrid(SetMeasure::AvgSimilarity)),
+    (&["numeric_distance"], Likeness::Numbers(NumericMeasure::Distance)),
+    (&["numeric_similarity"], Likeness::Numbers(NumericMeasure::Similarity)),
+    (&["days_apart"], Likeness::DaysApart),
+];
+
+impl Likeness {
+    pub fn named(name: &str) -> Option<Self> {
+        find(MEASURES, name)
+    }
+
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        MEASURES.iter().map(|(names, _)| names[0])
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn likeness_call(&mut self, likeness: Likeness, name: &str, arguments: &[ast::Expr]) -> Result<Expr> {
+        check_arity(name, arguments.len(), 2..=if matches!(likeness, Likeness::Hybrid(_)) { 3 } else { 2 })?;
+        let operands = all(arguments[..2].iter().map(|argument| {
+            let value = self.value(argument)?;
+            let operand = match likeness {
+                Likeness::Texts(_) => self.fit(value, Shape::Text),
+                Likeness::Numbers(_) => self.fit(value, Shape::Number),
+                Likeness::DaysApart => self.convert(value, Target::Date(None)).map(|date| date.cast(&Type::Number)),
+                _ if value.ty.element().is_some() => self.fit(value, Shape::Texts),
+                _ => self.call_builtin_named("tokens", vec![value]),
+            };
+            operand.map_err(|failure| failure.at(argument.span))
+        }))?;
+        let measure = match likeness {
+            Likeness::Texts(measure) => Measure::Texts(measure),
+            Likeness::Numbers(measure) => Measure::Numbers(measure),
+            Likeness::DaysApart => Measure::Numbers(NumericMeasure::Distance),
+            Likeness::Sets(measure) => self.set_measure(measure, &operands)?,
+            Likeness::Hybrid(measure) => self.set_measure(measure(inner_measure(arguments.get(2))?), &operands)?,
+        };
+        Ok(Expr::new(Op::Measure(measure), operands, Type::Number))
+    }
+
+    /// `expr` and, in a link, the same expression on the other side, if that is another relation with such columns.
+    fn on_linked_sides(&self, expr: &Expr) -> Vec<Expr> {
+        let mirrored = || {
+            let own = self.only_item(expr).filter(|_| self.linked)?;
+            let (from, to) = (&self.items[own], self.items.get(1 - own)?);
+            let (relation, other) = (
+                from.relation()?,
+                to.relation().filter(|other| Some(&other.name) != from.relation().map(|own| &own.name))?,
+            );
+            let mut complete = true;
+            let mirrored = expr.replace(&mut |node| {
+                let Op::Column(slot) = node.op else { return None };
+                let column = match (slot - from.slots.start).checked_sub(relation.fields.len()) {
+                    Some(hidden) => Some(other.fields.len() + hidden),
+                    None => other.find(&relation.fields[slot - from.slots.start].name).ok().flatten(),
+                };
+                let column = column
+                    .map(|column| to.column(column))
+                    .filter(|column| column.ty.data_type() == node.ty.data_type());
+                complete &= column.is_some();
+                column
+            });
+            complete.then_some(mirrored)
+        };
+        [expr.clone()].into_iter().chain(mirrored()).collect()
+    }
+
+    /// Each distinct column of documents counts once, however many aliases or lookups reach it.
+    fn set_measure(&self, measure: SetMeasure, operands: &[Expr]) -> Result<Measure> {
+        if !measure.needs_corpus() {
+            return Ok(Measure::Sets(measure, None));
+        }
+        let mut columns: Vec<(Option<&str>, Vec<ArrayRef>)> = Vec::new();
+        let all_constant = operands.iter().all(Expr::is_constant);
+        for operand in operands.iter().filter(|operand| all_constant || !operand.is_constant()) {
+            let is_looked_up = operand.nodes().any(|node| matches!(node.op, Op::Lookup(_)));
+            let relation =
+                self.only_item(operand).and_then(|item| self.items[item].relation()).filter(|_| !is_looked_up);
+            let documents = self.population(operand)?.ok_or_else(|| {
+                Diagnostic::error("this measure weighs tokens by how many records hold them, so each argument must come from one relation")
+            })?;
+            let column = (relation.map(|relation| relation.name.as_str()), documents);
+            if all_constant || !columns.contains(&column) {
+                columns.push(column);
+            }
+        }
+        let mut corpus = Corpus::default();
+        columns.iter().flat_map(|(_, documents)| documents).for_each(|documents| corpus.add(documents.as_list()));
+        Ok(Measure::Sets(measure, Some(Arc::new(corpus))))
+    }
+
+    /// How many records hold the value: of both sides in a link, and else of its relation.
+    pub(super) fn frequency(&mut self, value: Expr) -> Result<Expr> {
+        let key = self.fit(value, Shape::Text)?;
+        let mut columns = Vec::new();
+        for side in self.on_linked_sides(&key) {
+            let item = self
+                .only_item(&side)
+                .filter(|_| side.free_variables().is_empty() && !side.has_aggregate())
+                .map(|item| &self.items[item]);
+            let Some((item, relation)) = item.and_then(|item| Some((item, item.relation()?))) else {
+                return fail(Diagnostic::error("`frequency` takes a value of one relation's records"));
+            };
+            let values = relation.rows.evaluate(&side.renumber(|slot| slot - item.slots.start))?;
+            columns.push([
+                values,
+                relation.rows.chunks(relation.hidden(Hidden::Source)),
+                relation.rows.chunks(relation.hidden(Hidden::Key)),
+            ]);
+        }
+        let (mut counts, mut seen) = (HashMap::<&str, i64>::default(), HashSet::default());
+        for [values, sources, keys] in &columns {
+            let texts = |chunks| <[ArrayRef]>::iter(chunks).flat_map(|chunk| chunk.as_string_view().iter());
+            for (value, record) in texts(values).zip(texts(sources).zip(texts(keys))) {
+                // A record may have several rows.
+                let hash = std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), (value, record));
+                if let Some(value) = value.filter(|_| seen.insert(hash)) {
+                    *counts.entry(value).or_default() += 1;
+                }
+            }
+        }
+        let shared = counts.into_iter().filter(|&(_, count)| count > 1);
+        let (values, counts): (Vec<&str>, Vec<i64>) = itertools::Itertools::sorted_unstable(shared).unzip();
+        let table = SideTable::new(StringViewArray::from(values), Arc::new(Int64Array::from(counts)));
+        let count = Expr::new(Op::Lookup(table), [key.clone()], Type::Int).or_else(Expr::int(1));
+        Ok(Expr::new(Op::Case, [key.is_null(), Expr::null(Type::Int), count], Type::Int))
+    }
+}
+
+fn inner_measure(syntax: Option<&ast::Expr>) -> Result<TextMeasure> {
+    let Some(syntax) = syntax else { return Ok(TextMeasure::JaroWinkler) };
+    let name = if let ExprKind::Name(name) | ExprKind::Text(name) = &syntax.kind { name.as_str() } else { "" };
+    match Likeness::named(name) {
+        Some(Likeness::Texts(measure)) if !measure.is_distance() => Ok(measure),
+        _ => fail(error("expected `jaro_winkler`, `jaro`, `levenshtein_similarity` or `smith_waterman`", syntax.span)),
+    }
+}

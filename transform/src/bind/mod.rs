@@ -1,0 +1,223 @@
+//! From syntax to typed expressions: resolving names, checking types, and expanding users' functions.
+
+mod aggregate;
+mod call;
+mod convert;
+mod forms;
+mod jaql;
+mod measure;
+mod operator;
+mod population;
+mod resolve;
+mod scope;
+mod select;
+
+use std::sync::Arc;
+
+use hil_lang::Span;
+use hil_lang::ast::{self, ExprKind};
+
+use crate::expr::{Expr, Literal, Op};
+use crate::failure::{Result, all, error, fail};
+use crate::relation::Relation;
+use crate::script::Session;
+use crate::types::Type;
+pub use call::function_names;
+pub(crate) use convert::builtin;
+pub(crate) use resolve::Fusing;
+pub(crate) use scope::{Item, ItemKind};
+pub(crate) use select::Selected;
+
+/// How large an expression may grow as functions are expanded, in nodes and in depth.
+const MAX_NODES: usize = 200_000;
+const MAX_DEPTH: usize = 400;
+
+/// What a name or an argument can stand for.
+#[derive(Clone)]
+pub(crate) enum Bound {
+    Value(Expr),
+    /// The row of an item of the scope, with its `_source` and `_key`.
+    Row(usize),
+    Relation(Arc<Relation>),
+}
+
+/// What functions such as `sum` may do with a value that is not a list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Aggregates {
+    Refused,
+    OverGroup,
+}
+
+pub(crate) struct Binder<'a> {
+    pub session: &'a Session<'a>,
+    pub items: Vec<Item>,
+    next_slot: usize,
+    /// Names that come before columns: a link's `score`, or the columns of a `select` in its `order by`.
+    pub preferred: Vec<(String, Expr)>,
+    /// Names that come after columns: the columns of a `select` in its `group by` and `having`.
+    pub fallbacks: Vec<(String, Expr)>,
+    pub aggregates: Aggregates,
+    /// In a blocking key, the one side that every name means.
+    pub focus: Option<usize>,
+    /// In a level of `compare`, the two values that a bare measure applies to.
+    pub subject: Option<[Expr; 2]>,
+    /// In a link, the two items whose statistics count together.
+    pub linked: bool,
+    pub fusing: Option<Fusing>,
+    /// Arguments and Jaql's bindings, innermost last.
+    locals: Vec<(String, Bound)>,
+    /// The users' functions being expanded.
+    calls: Vec<&'a ast::Function>,
+    /// The list that each variable runs over.
+    variables: Vec<Expr>,
+    open_variables: Vec<usize>,
+    nodes: usize,
+}
+
+impl<'a> Binder<'a> {
+    pub fn new(session: &'a Session<'a>) -> Self {
+        Self {
+            session,
+            items: Vec::new(),
+            next_slot: 0,
+            preferred: Vec::new(),
+            fallbacks: Vec::new(),
+            aggregates: Aggregates::Refused,
+            focus: None,
+            subject: None,
+            linked: false,
+            fusing: None,
+            locals: Vec::new(),
+            calls: Vec::new(),
+            variables: Vec::new(),
+            open_variables: Vec::new(),
+            nodes: 0,
+        }
+    }
+
+    pub fn value(&mut self, syntax: &ast::Expr) -> Result<Expr> {
+        let bound = self.bind(syntax)?;
+        self.to_value(bound, syntax.span)
+    }
+
+    pub fn values(&mut self, syntax: &[ast::Expr]) -> Result<Vec<Expr>> {
+        all(syntax.iter().map(|syntax| self.value(syntax)))
+    }
+
+    pub fn condition(&mut self, syntax: &ast::Expr) -> Result<Expr> {
+        let value = self.value(syntax)?;
+        match value.ty {
+            Type::Bool | Type::Null => Ok(value.cast(&Type::Bool)),
+            ref ty => fail(
+                error(format!("expected a condition, found {ty}"), syntax.span)
+                    .hint("compare it with something, or test it with `is not null`"),
+            ),
+        }
+    }
+
+    fn to_value(&self, bound: Bound, span: Span) -> Result<Expr> {
+        match bound {
+            Bound::Value(value) => Ok(value),
+            Bound::Row(item) => Ok(Expr::record(self.items[item].content())),
+            Bound::Relation(relation) => {
+                fail(error(format!("`{}` is a relation, and a value is needed here", relation.name), span))
+            }
+        }
+    }
+
+    fn bind(&mut self, syntax: &ast::Expr) -> Result<Bound> {
+        let bound = match &syntax.kind {
+            ExprKind::Name(name) => self.name(name),
+            ExprKind::Dollar(name) => self.dollar(name),
+            ExprKind::Field(base, name) => self.bind(base).and_then(|base| self.field(base, name)).map(Bound::Value),
+            _ => self.compound(syntax).and_then(Expr::folded).map(Bound::Value),
+        };
+        self.nodes += 1;
+        if self.nodes > MAX_NODES {
+            return fail(too_large().at(syntax.span));
+        }
+        bound.map_err(|failure| failure.at(syntax.span))
+    }
+
+    fn compound(&mut self, syntax: &ast::Expr) -> Result<Expr> {
+        Ok(match &syntax.kind {
+            ExprKind::Name(_) | ExprKind::Dollar(_) | ExprKind::Field(..) => self.value(syntax)?,
+            ExprKind::Null => Expr::null(Type::Null),
+            ExprKind::Bool(value) => Expr::bool(*value),
+            ExprKind::Int(value) => Expr::int(*value),
+            ExprKind::Number(value) => Expr::literal(Literal::Number(*value), Type::Number),
+            ExprKind::Text(text) => Expr::text(text),
+            ExprKind::Star => return fail(error("`*` can stand only in `select` and `count(*)`", syntax.span)),
+            ExprKind::Record(fields) => Expr::record(self.fields(fields)?),
+            ExprKind::List(elements) | ExprKind::Tuple(elements) => {
+                let (elements, ty) = convert::united(self.values(elements)?)?;
+                Expr::new(Op::List, elements, Type::list(ty))
+            }
+            ExprKind::Element(list, position) => self.element(list, position)?,
+            ExprKind::Call { name, arguments, distinct } => self.call(name, arguments, *distinct)?,
+            ExprKind::Lookup { index, key } => self.lookup(index, key)?,
+            ExprKind::Negate(operand) => {
+                let operand = self.value(operand)?;
+                self.arithmetic(ast::BinaryOp::Subtract, Expr::int(0), operand)?
+            }
+            ExprKind::Not(operand) => self.condition(operand)?.not(),
+            ExprKind::And(operands) => {
+                Expr::new(Op::And, all(operands.iter().map(|operand| self.condition(operand)))?, Type::Bool)
+            }
+            ExprKind::Or(operands) => {
+                Expr::new(Op::Or, all(operands.iter().map(|operand| self.condition(operand)))?, Type::Bool)
+            }
+            ExprKind::Binary(op, left, right) => self.binary(*op, left, right)?,
+            ExprKind::IsNull(operand) => self.value(operand)?.is_null(),
+            ExprKind::Between { value, low, high } => {
+                let bounds = [
+                    self.binary(ast::BinaryOp::GreaterEq, value, low)?,
+                    self.binary(ast::BinaryOp::LessEq, value, high)?,
+                ];
+                Expr::new(Op::And, bounds, Type::Bool)
+            }
+            ExprKind::Case { subject, branches, otherwise } => {
+                self.case(subject.as_deref(), branches, otherwise.as_deref())?
+            }
+            ExprKind::Block { bindings, result } => self.block(bindings, result)?,
+            ExprKind::For { variable, list, body } => self.comprehension(variable, list, body)?,
+            ExprKind::Pipe { input, each, stage } => self.pipe(input, each.as_ref(), stage)?,
+        })
+    }
+
+    /// Counts a value that is about to be copied into another, since that is how expressions grow without bound.
+    fn copied(&mut self, bound: Bound) -> Result<Bound> {
+        if let Bound::Value(value) = &bound {
+            self.nodes += value.nodes().count();
+            if value.depth() > MAX_DEPTH {
+                return fail(too_large());
+            }
+        }
+        Ok(bound)
+    }
+
+    /// The list of what `body` makes of each element of `list`.
+    pub fn map(&mut self, list: Expr, body: impl FnOnce(&mut Self, Expr) -> Result<Expr>) -> Result<Expr> {
+        // Two maps over one list share a variable, so that they compare equal, unless one is inside the other.
+        let reusable = |variable: &usize| self.variables[*variable] == list && !self.open_variables.contains(variable);
+        let variable = (0..self.variables.len()).find(reusable).unwrap_or_else(|| {
+            self.variables.push(list.clone());
+            self.variables.len() - 1
+        });
+        let element = Expr::new(Op::Variable(variable), [], list.ty.element().cloned().unwrap_or(Type::Null));
+        self.open_variables.push(variable);
+        let body = body(self, element.clone());
+        self.open_variables.pop();
+        let body = body?;
+        if body == element {
+            return Ok(list);
+        }
+        let ty = Type::list(body.ty.clone());
+        Ok(Expr::new(Op::Map(variable), [list, body], ty))
+    }
+}
+
+fn too_large() -> hil_lang::Diagnostic {
+    hil_lang::Diagnostic::error("this expression is too large once its functions are expanded")
+        .hint("work out its parts as columns first, with `insert into`")
+}

@@ -1,0 +1,238 @@
+//! `resolve(column, function, …)` in a fusion.
+
+use std::sync::Arc;
+
+use arrow::array::AsArray;
+use hil_fusion::resolve::Function as Resolver;
+use hil_lang::ast::{self, ExprKind, Name};
+use hil_lang::names::function_key;
+use hil_lang::{Diagnostic, Span};
+use hil_matcher::program::Relation as Comparison;
+
+use super::aggregate::{Summary, Values};
+use super::call::check_arity;
+use super::{Binder, Bound};
+use crate::expr::{Aggregate, Expr, Op};
+use crate::failure::{Result, all, error, fail};
+use crate::reading::Target;
+use crate::reading::profile::Kind;
+use crate::relation::{Hidden, Relation};
+use crate::types::Type;
+
+/// The resolvers that look at more of a row than the value.
+pub(super) const ROW_FUNCTIONS: [&str; 5] = ["most_complete", "most_recent", "choose", "choose_depending", "trust"];
+
+/// What `resolve` needs to know of its fusion.
+#[derive(Clone)]
+pub(crate) struct Fusing {
+    pub keep_all: bool,
+    /// The names in `fuse from`.
+    pub relations: Vec<String>,
+    /// Which of those each row is from.
+    pub place: Expr,
+    pub union: Arc<Relation>,
+}
+
+/// The functions so far, and the columns that they read, of which the value is the first.
+#[derive(Clone)]
+pub(super) struct Chain {
+    functions: Vec<(Resolver, String)>,
+    columns: Vec<Expr>,
+}
+
+impl Chain {
+    pub fn value(&self) -> &Expr {
+        &self.columns[0]
+    }
+
+    /// The candidates' values of `value`, for a chain that ends in [`Resolver::Collect`].
+    pub fn collected(&self, value: Expr) -> Expr {
+        let ty = Type::list(value.ty.clone());
+        let columns: Vec<Expr> = [value].into_iter().chain(self.columns[1..].iter().cloned()).collect();
+        Expr::new(Op::Aggregate(Aggregate::Resolve(self.functions.clone())), columns, ty)
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn resolve(&mut self, arguments: &[ast::Expr], span: Span) -> Result<Expr> {
+        let Some(fusing) = self.fusing.clone() else {
+            return fail(
+                error("`resolve` works only in the `select` of a fusion", span).hint("write `fuse from … fuse by (…)`"),
+            );
+        };
+        check_arity("resolve", arguments.len(), 1..=usize::MAX)?;
+        let value = self.value(&arguments[0])?;
+        if value.has_aggregate() || !value.free_variables().is_empty() {
+            return fail(error("this `resolve` cannot be inside another, or inside a loop over a list", span));
+        }
+        let is_identity = [Hidden::Source, Hidden::Key]
+            .into_iter()
+            .any(|hidden| self.items[0].hidden(hidden).as_ref() == Some(&value));
+        let collect = Resolver::Collect { keep_all: fusing.keep_all || is_identity };
+        let mut chain = Chain { functions: Vec::new(), columns: vec![value] };
+        for (place, syntax) in arguments.iter().enumerate().skip(1) {
+            let (name, extra) = match &syntax.kind {
+                ExprKind::Name(text) => (Name { text: text.clone(), span: syntax.span }, &[][..]),
+                ExprKind::Call { name, arguments, distinct: false } => (name.clone(), &arguments[..]),
+                _ => {
+                    return fail(error(
+                        "expected a resolution function, such as `vote` or `most_recent(updated)`",
+                        syntax.span,
+                    ));
+                }
+            };
+            let combined = self
+                .link_of_chain(&mut chain, &name, extra, &fusing, &collect)
+                .map_err(|failure| failure.at(syntax.span))?;
+            let ends = combined.is_some() || matches!(chain.functions.last(), Some((Resolver::Escalate, _)));
+            if let Some(next) = arguments.get(place + 1).filter(|_| ends) {
+                return fail(error(
+                    format!("nothing can follow `{}`, which leaves no candidates to choose from", name.text),
+                    next.span,
+                ));
+            }
+            if let Some(combined) = combined {
+                return Ok(combined);
+            }
+        }
+        if chain.functions.is_empty() {
+            chain.functions.push((Resolver::Coalesce, "coalesce".to_owned()));
+        }
+        let ty = chain.value().ty.clone();
+        Ok(Expr::new(Op::Aggregate(Aggregate::Resolve(chain.functions)), chain.columns, ty))
+    }
+
+    /// Adds a function to the chain. If it combines the candidates, returns its result.
+    fn link_of_chain(
+        &mut self,
+        chain: &mut Chain,
+        name: &Name,
+        extra: &[ast::Expr],
+        fusing: &Fusing,
+        collect: &Resolver,
+    ) -> Result<Option<Expr>> {
+        let key = function_key(&name.text);
+        let label = super::function_names()
+            .into_iter()
+            .find(|known| function_key(known) == key)
+            .unwrap_or(&name.text)
+            .to_owned();
+        if let Some(function) = self.user_function(name) {
+            chain.functions.push((collect.clone(), function.name.text.clone()));
+            let candidates = Bound::Value(chain.collected(chain.value().clone()));
+            let arguments =
+                all([Ok(candidates)].into_iter().chain(extra.iter().map(|argument| self.argument(argument))))?;
+            return self.expand(function, arguments, name.span).map(Some);
+        }
+        let column = chain.columns.len();
+        let (resolver, reads) = match Summary::named(&name.text) {
+            Some(summary) => {
+                check_arity(&label, extra.len(), summary.arity().start() - 1..=summary.arity().end() - 1)?;
+                let Some(resolver) = self.picker(summary, extra, column)? else {
+                    chain.functions.push((collect.clone(), label));
+                    return self.summarise(summary, &Values::Candidates(chain.clone()), extra).map(Some);
+                };
+                if !extra.is_empty() {
+                    chain.columns[0] = chain.value().clone().into_text();
+                }
+                let is_keyed = matches!(resolver, Resolver::Least(_) | Resolver::Greatest(_));
+                (resolver, is_keyed.then(|| self.pick_key(summary, chain.value().clone())).transpose()?)
+            }
+            None => self.row_function(name, extra, chain.value(), column, fusing)?,
+        };
+        chain.functions.push((resolver, label));
+        chain.columns.extend(reads);
+        Ok(None)
+    }
+
+    /// One of [`ROW_FUNCTIONS`], with what it reads as the chain's `column`.
+    fn row_function(
+        &mut self,
+        name: &Name,
+        extra: &[ast::Expr],
+        value: &Expr,
+        column: usize,
+        fusing: &Fusing,
+    ) -> Result<(Resolver, Option<Expr>)> {
+        let arity = |allowed| check_arity(&name.text, extra.len(), allowed);
+        match function_key(&name.text).as_str() {
+            "mostcomplete" => arity(0..=0).map(|()| (Resolver::MostComplete, None)),
+            "mostrecent" => {
+                arity(1..=1)?;
+                let time = self.value(&extra[0])?;
+                Ok((Resolver::Greatest(column), Some(self.order_key(time)?)))
+            }
+            "choose" => {
+                arity(1..=usize::MAX)?;
+                let tests = all(extra.iter().map(|source| self.is_from(source, fusing)))?;
+                let ranks = tests
+                    .into_iter()
+                    .zip(0..)
+                    .flat_map(|(test, rank)| [test, Expr::int(rank)])
+                    .chain([Expr::null(Type::Int)]);
+                Ok((Resolver::Least(column), Some(Expr::new(Op::Case, ranks.collect::<Vec<_>>(), Type::Int))))
+            }
+            "choosedepending" => {
+                arity(1..=2)?;
+                let mut values = self.values(extra)?;
+                let other = values.remove(values.len() - 1);
+                let Some(wanted) = values.pop() else { return Ok((Resolver::SameRowAs(column), Some(other))) };
+                let has_it = self.compare(Comparison::Eq, other, wanted)?;
+                Ok((Resolver::Greatest(column), Some(has_it.or_else(Expr::bool(false)))))
+            }
+            "trust" => {
+                arity(0..=0)?;
+                let mut claim = value.clone().into_text();
+                // Only the source knows its day-month order, so dates are brought to one spelling here.
+                if value.ty.is_text() && self.kind(value)? == Some(Kind::Dates) {
+                    claim = self.convert(value.clone(), Target::Timestamp(None))?.into_text().or_else(claim);
+                }
+                Ok((Resolver::Trust(column), Some(claim)))
+            }
+            _ => {
+                let known = self
+                    .session
+                    .script
+                    .function_names()
+                    .chain(Summary::names().chain(ROW_FUNCTIONS).map(|name| name as &str));
+                fail(
+                    error(format!("there is no resolution function `{}`", name.text), name.span)
+                        .suggest(&name.text, known),
+                )
+            }
+        }
+    }
+
+    /// Whether a row is from a source, or from a relation in `fuse from`.
+    fn is_from(&mut self, syntax: &ast::Expr, fusing: &Fusing) -> Result<Expr> {
+        let name = if let ExprKind::Name(name) = &syntax.kind { name.clone() } else { self.constant_text(syntax)? };
+        let (union, sources) = (&fusing.union, &fusing.union.sources);
+        let source = union.hidden(Hidden::Source);
+        let occurs = || {
+            union
+                .rows
+                .chunks(source)
+                .iter()
+                .any(|chunk| chunk.as_string_view().iter().any(|source| source == Some(&name)))
+        };
+        let place = fusing.relations.iter().position(|relation| *relation == name);
+        match place {
+            Some(place) if !sources.known.contains(&name) => {
+                Ok(fusing.place.clone().compare(Comparison::Eq, Expr::int(place as i64)))
+            }
+            _ if sources.known.contains(&name) || sources.open && (union.rows.len() == 0 || occurs()) => {
+                Ok(self.items[0].column(source).compare(Comparison::Eq, Expr::text(&name)))
+            }
+            _ => {
+                let chunks = union.rows.chunks(source);
+                let seen = chunks.iter().flat_map(|chunk| chunk.as_string_view().iter().flatten());
+                let known = itertools::Itertools::unique(sources.known.iter().map(String::as_str).chain(seen));
+                fail(
+                    Diagnostic::error(format!("`{name}` is not a source of this fusion"))
+                        .at(syntax.span)
+                        .suggest(&name, known),
+                )
+            }
+        }
+    }
+}

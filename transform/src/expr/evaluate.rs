@@ -1,0 +1,178 @@
+//! Evaluating an expression on a batch, one node at a time.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, StructArray, UInt32Array, make_array, new_empty_array};
+use arrow::buffer::NullBuffer;
+use arrow::compute::kernels::boolean;
+use arrow::compute::{interleave, take};
+
+use super::{Expr, Op, cast, lists, scalars};
+use crate::failure::{Failure, Result};
+use crate::functions::Arguments;
+use crate::types::{Type, arrow_fields};
+
+/// The rows that a node is evaluated on.
+struct Frame<'a> {
+    rows: usize,
+    source: FrameSource<'a>,
+}
+
+enum FrameSource<'a> {
+    Batch(&'a [ArrayRef]),
+    /// Rows of another frame: those that reach a branch, or one for each element of a list.
+    Selection {
+        parent: &'a Frame<'a>,
+        rows: UInt32Array,
+        elements: Option<(usize, &'a ArrayRef)>,
+    },
+}
+
+impl Frame<'_> {
+    fn select<'a>(&'a self, rows: UInt32Array, elements: Option<(usize, &'a ArrayRef)>) -> Frame<'a> {
+        Frame { rows: rows.len(), source: FrameSource::Selection { parent: self, rows, elements } }
+    }
+
+    fn get(&self, op: &Op) -> Result<ArrayRef> {
+        match (&self.source, op) {
+            (FrameSource::Batch(columns), &Op::Column(slot)) if slot < columns.len() => Ok(columns[slot].clone()),
+            (FrameSource::Batch(_), _) => Err(Failure::internal(format!("{op:?} is not in scope"))),
+            (FrameSource::Selection { elements: Some((bound, values)), .. }, Op::Variable(wanted))
+                if bound == wanted =>
+            {
+                Ok((*values).clone())
+            }
+            (FrameSource::Selection { parent, rows, .. }, _) => Ok(take(&parent.get(op)?, rows, None)?),
+        }
+    }
+}
+
+impl Expr {
+    pub fn evaluate(&self, columns: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
+        self.on(&Frame { rows, source: FrameSource::Batch(columns) })
+    }
+
+    /// The literal that a constant scalar comes to; any other expression as it is.
+    pub fn folded(self) -> Result<Self> {
+        if self.args.is_empty() || self.ty.is_nested() || self.ty == Type::Bytes || !self.is_constant() {
+            return Ok(self);
+        }
+        Ok(Self::literal(scalars::to_literal(&self.evaluate(&[], 1)?)?, self.ty))
+    }
+
+    fn on(&self, frame: &Frame) -> Result<ArrayRef> {
+        if frame.rows == 0 {
+            return Ok(new_empty_array(&self.ty.data_type()));
+        }
+        let arg = |place: usize| self.args[place].on(frame);
+        let args = || self.args.iter().map(|arg| arg.on(frame)).collect::<Result<Vec<_>>>();
+        // For kernels that take a constant as one value.
+        let operands = || {
+            let once = |arg: &Expr| {
+                if arg.as_literal().is_some() && frame.rows > 1 { arg.evaluate(&[], 1) } else { arg.on(frame) }
+            };
+            Ok::<_, Failure>(Arguments { arrays: self.args.iter().map(once).collect::<Result<_>>()?, rows: frame.rows })
+        };
+        match &self.op {
+            Op::Column(_) | Op::Variable(_) => frame.get(&self.op),
+            Op::Literal(literal) => scalars::repeat(literal, &self.ty, frame.rows),
+            Op::Call(function) => function.call(&operands()?),
+            Op::Cast => cast(&arg(0)?, &self.args[0].ty, &self.ty),
+            Op::Read(reading) => reading.read(&args()?),
+            Op::Not => Ok(Arc::new(boolean::not(arg(0)?.as_boolean())?)),
+            Op::IsNull => Ok(Arc::new(boolean::is_null(&arg(0)?)?)),
+            Op::And => self.junction(false, frame),
+            Op::Or => self.junction(true, frame),
+            Op::Case | Op::Coalesce => self.first_that_applies(frame),
+            Op::Compare(comparison) => scalars::compare(*comparison, &operands()?),
+            Op::Arithmetic(op) => Ok(scalars::arithmetic(*op, &self.ty, &operands()?)),
+            Op::Remainder => Ok(scalars::remainder(&self.ty, &operands()?)),
+            Op::SortKey => scalars::sort_key(&args()?),
+            Op::Measure(measure) => scalars::measure(measure, &args()?),
+            Op::Record => {
+                let Type::Record(fields) = &self.ty else { return Err(Failure::internal("a record has another type")) };
+                Ok(Arc::new(StructArray::try_new_with_length(arrow_fields(fields), args()?, None, frame.rows)?))
+            }
+            Op::Field(place) => field(arg(0)?.as_struct(), *place),
+            Op::List => lists::from_columns(&args()?, &self.ty, frame.rows),
+            Op::Map(variable) => {
+                let list = lists::compact(&arg(0)?)?;
+                let elements = frame.select(lists::parents(&list), Some((*variable, list.values())));
+                lists::with_values(&list, self.args[1].on(&elements)?)
+            }
+            Op::Flatten => lists::flatten(&arg(0)?),
+            Op::Keep => lists::keep(&arg(0)?, &arg(1)?),
+            Op::Sort(descending) => lists::sort(&args()?, descending),
+            Op::Distinct => lists::distinct(&arg(0)?),
+            Op::Element => lists::element(&arg(0)?, &arg(1)?),
+            Op::Positions => lists::positions(&arg(0)?),
+            Op::In if self.args[1].is_constant() => lists::contains(&arg(0)?, &self.args[1].evaluate(&[], 1)?),
+            Op::In => lists::contains(&arg(0)?, &arg(1)?),
+            Op::Lookup(table) => table.lookup(&arg(0)?),
+            Op::Translate(table) => Ok(table.translate(&arg(0)?)),
+            Op::Pick(function) => lists::pick(function, &args()?),
+            Op::Statistic(statistic) => lists::statistic(*statistic, &arg(0)?),
+            Op::CommonAncestor(taxonomy) => lists::common_ancestor(taxonomy, &arg(0)?),
+            Op::Aggregate(_) => Err(Failure::internal("an aggregate was not planned")),
+        }
+    }
+
+    /// The value on `rows` of `frame`, which ascend.
+    fn on_rows(&self, frame: &Frame, rows: &[u32]) -> Result<ArrayRef> {
+        if rows.len() == frame.rows { self.on(frame) } else { self.on(&frame.select(rows.to_vec().into(), None)) }
+    }
+
+    /// `and` or `or`: an operand that gives `decisive` keeps a row from the later ones.
+    fn junction(&self, decisive: bool, frame: &Frame) -> Result<ArrayRef> {
+        let mut truths = vec![Some(!decisive); frame.rows];
+        let mut open: Vec<u32> = (0..frame.rows as u32).collect();
+        for operand in &self.args {
+            let found = operand.on_rows(frame, &open)?;
+            let mut found = found.as_boolean().iter();
+            open.retain(|&row| {
+                let truth = found.next().flatten();
+                if truth != Some(!decisive) {
+                    truths[row as usize] = truth;
+                }
+                truth != Some(decisive)
+            });
+        }
+        Ok(Arc::new(BooleanArray::from(truths)))
+    }
+
+    /// `case` or `coalesce`: a value is worked out only for the rows that reach it.
+    fn first_that_applies(&self, frame: &Frame) -> Result<ArrayRef> {
+        let mut open: Vec<u32> = (0..frame.rows as u32).collect();
+        let (mut parts, mut places) = (Vec::new(), vec![(0, 0); frame.rows]);
+        for branch in self.args.chunks(if self.op == Op::Case { 2 } else { 1 }) {
+            let reached = if let [condition, _] = branch {
+                let holds = condition.on_rows(frame, &open)?;
+                let mut holds = holds.as_boolean().iter();
+                open.extract_if(.., |_| holds.next() == Some(Some(true))).collect()
+            } else {
+                std::mem::take(&mut open)
+            };
+            let values = branch[branch.len() - 1].on_rows(frame, &reached)?;
+            for (place, &row) in reached.iter().enumerate() {
+                places[row as usize] = (parts.len(), place);
+                if self.op == Op::Coalesce && values.is_null(place) {
+                    open.push(row);
+                }
+            }
+            if reached.len() == frame.rows && open.is_empty() {
+                return Ok(values);
+            }
+            parts.push(values);
+        }
+        Ok(interleave(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &places)?)
+    }
+}
+
+/// Null where the record is, whatever lies under that null.
+pub(super) fn field(records: &StructArray, place: usize) -> Result<ArrayRef> {
+    let values = records.column(place);
+    if records.null_count() == 0 {
+        return Ok(values.clone());
+    }
+    Ok(make_array(values.to_data().into_builder().nulls(NullBuffer::union(records.nulls(), values.nulls())).build()?))
+}

@@ -1,0 +1,262 @@
+//! Typed expressions over numbered columns.
+//!
+//! DataFusion sees each as one opaque function. Its optimiser can then neither lift a guarded part out of its
+//! guard nor change a type, and the same expression runs in a plan, in the matcher and on a single record.
+
+mod cast;
+mod evaluate;
+pub(crate) mod lists;
+mod scalars;
+mod side_table;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use hil_fusion::Taxonomy;
+use hil_fusion::combine::Statistic;
+use hil_fusion::resolve::Function as Resolver;
+use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure};
+use hil_matcher::program::{Arithmetic, Relation as Comparison};
+use serde::{Deserialize, Serialize};
+
+use crate::functions::Function;
+use crate::reading::Reading;
+use crate::types::{Field, Type};
+pub(crate) use cast::{cast, import};
+pub(crate) use side_table::SideTable;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Expr {
+    pub op: Op,
+    pub args: Vec<Expr>,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Op {
+    Column(usize),
+    /// The element of an enclosing [`Op::Map`].
+    Variable(usize),
+    Literal(Literal),
+    Call(Function),
+    /// Between types that hold each other's values, or from a date to its number.
+    Cast,
+    /// Of a text and, where they are known, the source and number of its row.
+    Read(Arc<Reading>),
+    Not,
+    And,
+    Or,
+    IsNull,
+    /// Conditions and values in turn, then the value otherwise.
+    Case,
+    Compare(Comparison),
+    Arithmetic(Arithmetic),
+    Remainder,
+    Coalesce,
+    /// Bytes that sort as the arguments do, nulls last.
+    SortKey,
+    Record,
+    Field(usize),
+    List,
+    /// Of a list and the value to make of each element.
+    Map(usize),
+    Flatten,
+    /// Of a list and a list of flags.
+    Keep,
+    /// Of a list and lists of keys, each with whether it descends.
+    Sort(Vec<bool>),
+    Distinct,
+    /// Of a list and a position from 0; a negative one counts from the end.
+    Element,
+    /// Each element's position from 0.
+    Positions,
+    /// Of a value and a list.
+    In,
+    Lookup(Arc<SideTable>),
+    Translate(Arc<SideTable>),
+    Measure(Measure),
+    /// Of a list, and perhaps a list of keys.
+    Pick(Resolver),
+    Statistic(Statistic),
+    CommonAncestor(Arc<Taxonomy>),
+    /// Stands for a column of a grouping or fusion until that is planned.
+    Aggregate(Aggregate),
+}
+
+/// A date or timestamp is an `Int` under its type.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Literal {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Number(f64),
+    Text(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Measure {
+    Texts(TextMeasure),
+    Sets(SetMeasure, Option<Arc<Corpus>>),
+    Numbers(NumericMeasure),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Aggregate {
+    Count,
+    Min,
+    Max,
+    /// The group's values as a list, in the order of their rows if `ordered`.
+    Collect {
+        ordered: bool,
+    },
+    /// Each function with its name. Columns in them are numbers of arguments; the first is the value.
+    Resolve(Vec<(Resolver, String)>),
+}
+
+impl Expr {
+    pub fn new(op: Op, args: impl Into<Vec<Expr>>, ty: Type) -> Self {
+        Self { op, args: args.into(), ty }
+    }
+
+    pub fn column(slot: usize, ty: Type) -> Self {
+        Self::new(Op::Column(slot), [], ty)
+    }
+
+    pub fn literal(literal: Literal, ty: Type) -> Self {
+        Self::new(Op::Literal(literal), [], ty)
+    }
+
+    pub fn null(ty: Type) -> Self {
+        Self::literal(Literal::Null, ty)
+    }
+
+    pub fn text(text: &str) -> Self {
+        Self::literal(Literal::Text(text.to_owned()), Type::text())
+    }
+
+    pub fn int(value: i64) -> Self {
+        Self::literal(Literal::Int(value), Type::Int)
+    }
+
+    pub fn bool(value: bool) -> Self {
+        Self::literal(Literal::Bool(value), Type::Bool)
+    }
+
+    pub fn record(fields: Vec<(String, Expr)>) -> Self {
+        let (fields, args): (_, Vec<_>) =
+            fields.into_iter().map(|(name, value)| (Field::new(name, value.ty.clone()), value)).unzip();
+        Self::new(Op::Record, args, Type::Record(fields))
+    }
+
+    /// A field by its place. That of a record written out is just its expression.
+    pub fn field(mut self, place: usize) -> Self {
+        match (&self.op, &self.ty) {
+            (Op::Record, _) => self.args.swap_remove(place),
+            (_, Type::Record(fields)) => {
+                let ty = fields[place].ty.clone();
+                Self::new(Op::Field(place), [self], ty)
+            }
+            _ => Self::null(Type::Null),
+        }
+    }
+
+    pub fn cast(self, ty: &Type) -> Self {
+        if self.ty == Type::Null {
+            Self::null(ty.clone())
+        } else if self.ty.data_type() == ty.data_type() {
+            self
+        } else {
+            Self::new(Op::Cast, [self], ty.clone())
+        }
+    }
+
+    pub fn into_text(self) -> Self {
+        self.cast(&Type::text())
+    }
+
+    pub fn not(self) -> Self {
+        Self::new(Op::Not, [self], Type::Bool)
+    }
+
+    pub fn is_null(self) -> Self {
+        Self::new(Op::IsNull, [self], Type::Bool)
+    }
+
+    /// Of two values of one type.
+    pub fn compare(self, comparison: Comparison, other: Expr) -> Self {
+        Self::new(Op::Compare(comparison), [self, other], Type::Bool)
+    }
+
+    /// This value, or else `other`, which has the same type.
+    pub fn or_else(self, other: Expr) -> Self {
+        let ty = self.ty.clone();
+        Self::new(Op::Coalesce, [self, other], ty)
+    }
+
+    /// `None` if there are no conditions.
+    pub fn conjunction(mut conditions: Vec<Expr>) -> Option<Self> {
+        if conditions.len() > 1 { Some(Self::new(Op::And, conditions, Type::Bool)) } else { conditions.pop() }
+    }
+
+    pub fn into_conjuncts(self) -> Vec<Expr> {
+        if self.op == Op::And { self.args.into_iter().flat_map(Self::into_conjuncts).collect() } else { vec![self] }
+    }
+
+    pub fn as_literal(&self) -> Option<&Literal> {
+        if let Op::Literal(literal) = &self.op { Some(literal) } else { None }
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        if let Op::Literal(Literal::Text(text)) = &self.op { Some(text) } else { None }
+    }
+
+    /// This node and all below it, parents first.
+    pub fn nodes(&self) -> impl Iterator<Item = &Expr> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|expr| pending.extend(expr.args.iter().rev())))
+    }
+
+    pub fn depth(&self) -> usize {
+        1 + self.args.iter().map(Self::depth).max().unwrap_or(0)
+    }
+
+    pub fn slots(&self) -> BTreeSet<usize> {
+        self.nodes().filter_map(|expr| if let Op::Column(slot) = expr.op { Some(slot) } else { None }).collect()
+    }
+
+    pub fn has_aggregate(&self) -> bool {
+        self.nodes().any(|expr| matches!(expr.op, Op::Aggregate(_)))
+    }
+
+    /// The variables of the maps around this expression that it uses.
+    pub fn free_variables(&self) -> BTreeSet<usize> {
+        let mut free: BTreeSet<usize> = self.args.iter().flat_map(Self::free_variables).collect();
+        match self.op {
+            Op::Variable(variable) => drop(free.insert(variable)),
+            Op::Map(variable) => drop(free.remove(&variable)),
+            _ => {}
+        }
+        free
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.slots().is_empty() && !self.has_aggregate() && self.free_variables().is_empty()
+    }
+
+    /// Replaces each outermost node for which `replacement` gives something.
+    pub fn replace(&self, replacement: &mut impl FnMut(&Expr) -> Option<Expr>) -> Expr {
+        replacement(self).unwrap_or_else(|| {
+            Self::new(
+                self.op.clone(),
+                self.args.iter().map(|arg| arg.replace(replacement)).collect::<Vec<_>>(),
+                self.ty.clone(),
+            )
+        })
+    }
+
+    pub fn renumber(&self, new_slot: impl Fn(usize) -> usize) -> Expr {
+        self.replace(&mut |expr| {
+            if let Op::Column(slot) = expr.op { Some(Self::column(new_slot(slot), expr.ty.clone())) } else { None }
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! Errors as the core passes them around.
+
+use arrow::error::ArrowError;
+use datafusion::error::DataFusionError;
+use hil_lang::{Diagnostic, Span};
+
+pub(crate) type Result<T> = std::result::Result<T, Failure>;
+
+/// Empty if its cause has been reported already.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Failure(pub Vec<Diagnostic>);
+
+impl Failure {
+    /// Points at `span`, unless a more exact place is known.
+    pub fn at(self, span: Span) -> Self {
+        Self(self.0.into_iter().map(|diagnostic| diagnostic.at(span)).collect())
+    }
+
+    /// For what no script or data should be able to cause.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        Diagnostic::error(format!("internal error: {cause}"))
+            .hint("this is a fault in hil, not in your rules or data")
+            .into()
+    }
+}
+
+pub(crate) fn error(message: impl Into<String>, span: Span) -> Diagnostic {
+    Diagnostic::error(message).at(span)
+}
+
+pub(crate) fn fail<T>(diagnostic: Diagnostic) -> Result<T> {
+    Err(diagnostic.into())
+}
+
+/// Every value, or every error.
+pub(crate) fn all<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let (mut values, mut failure) = (Vec::new(), None);
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(Failure(errors)) => failure.get_or_insert_with(Failure::default).0.extend(errors),
+        }
+    }
+    failure.map_or(Ok(values), Err)
+}
+
+/// Both values, or the errors of both.
+pub(crate) fn both<A, B>(a: Result<A>, b: Result<B>) -> Result<(A, B)> {
+    match (a, b) {
+        (Ok(a), Ok(b)) => Ok((a, b)),
+        (a, b) => Err(Failure(a.err().into_iter().chain(b.err()).flat_map(|failure| failure.0).collect())),
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.iter().try_for_each(|diagnostic| writeln!(f, "{}", diagnostic.message))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
+
+impl From<ArrowError> for Failure {
+    fn from(error: ArrowError) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<DataFusionError> for Failure {
+    fn from(error: DataFusionError) -> Self {
+        match error.find_root() {
+            DataFusionError::External(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Self::internal(cause)),
+            cause => Self::internal(cause),
+        }
+    }
+}
+
+impl From<Failure> for DataFusionError {
+    fn from(failure: Failure) -> Self {
+        Self::External(Box::new(failure))
+    }
+}
+
+impl From<hil_storage::Error> for Failure {
+    fn from(error: hil_storage::Error) -> Self {
+        from_storage(&error, Diagnostic::error).into()
+    }
+}
+
+pub(crate) fn from_storage(error: &hil_storage::Error, severity: fn(String) -> Diagnostic) -> Diagnostic {
+    Diagnostic { hints: error.hint.iter().cloned().collect(), ..severity(error.to_string()) }
+}
+
+/// The operators explain the other variants themselves, since only they know the names involved.
+impl From<hil_matcher::Error> for Failure {
+    fn from(error: hil_matcher::Error) -> Self {
+        match error {
+            hil_matcher::Error::Fallback(cause) => {
+                cause.downcast_ref().cloned().unwrap_or_else(|| Self::internal(cause))
+            }
+            other => Self::internal(other),
+        }
+    }
+}
+
+impl From<hil_fusion::Error> for Failure {
+    fn from(error: hil_fusion::Error) -> Self {
+        match error {
+            hil_fusion::Error::Cycle(_) => Diagnostic::error(error.to_string()).into(),
+            other => Self::internal(other),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Functions that take a regular expression or a `like` pattern.
+
+use foldhash::HashMap;
+use hil_lang::Diagnostic;
+use regex::Regex;
+
+use super::Arity::Optional;
+use super::Shape::{Bool, Int, Text, Texts};
+use super::{Arguments, Builtin, builtin};
+use crate::failure::Result;
+
+pub(super) const FUNCTIONS: &[Builtin] = &[
+    builtin(
+        &["regex_match", "regexp_match", "regex_matches", "regexp_matches", "regexp_like", "matches"],
+        &[Text, Text],
+        Bool,
+        |args| {
+            let patterns = Patterns::new(args, str::to_owned)?;
+            Ok(args.truths(|row| patterns.get(row).map(|(regex, text)| regex.is_match(text))))
+        },
+    ),
+    builtin(&["like"], &[Text, Text], Bool, |args| {
+        let patterns =
+            Patterns::new(args, |like| format!("(?s)^{}$", regex::escape(like).replace('%', ".*").replace('_', ".")))?;
+        Ok(args.truths(|row| patterns.get(row).map(|(regex, text)| regex.is_match(text))))
+    }),
+    builtin(&["regex_replace", "regexp_replace"], &[Text, Text, Text], Text, |args| {
+        let (patterns, replacement) = (Patterns::new(args, str::to_owned)?, args.text(2));
+        Ok(args.texts(|row, out| {
+            let (regex, text) = patterns.get(row)?;
+            out.push_str(&regex.replace_all(text, braced_groups(replacement(row)?)));
+            Some(())
+        }))
+    }),
+    builtin(&["regex_extract", "regexp_extract"], &[Text, Text, Int], Text, |args| {
+        let (patterns, group) = (Patterns::new(args, str::to_owned)?, args.int(2));
+        Ok(args.slices(|row| {
+            let (regex, text) = patterns.get(row)?;
+            let group = if args.has(2) { usize::try_from(group(row)?).ok()? } else { first_group(regex) };
+            Some(regex.captures(text)?.get(group)?.as_str())
+        }))
+    })
+    .with(Optional(1)),
+    builtin(&["regex_extract_all", "regexp_extract_all"], &[Text, Text], Texts, |args| {
+        let patterns = Patterns::new(args, str::to_owned)?;
+        Ok(args.text_lists(|row, push| {
+            let (regex, text) = patterns.get(row)?;
+            regex
+                .captures_iter(text)
+                .filter_map(|groups| groups.get(first_group(regex)))
+                .for_each(|found| push(found.as_str()));
+            Some(())
+        }))
+    }),
+    builtin(&["regex_split", "regexp_split"], &[Text, Text], Texts, |args| {
+        let patterns = Patterns::new(args, str::to_owned)?;
+        Ok(args.text_lists(|row, push| patterns.get(row).map(|(regex, text)| regex.split(text).for_each(push))))
+    }),
+];
+
+/// The first group in brackets, or the whole match if there is none.
+fn first_group(regex: &Regex) -> usize {
+    usize::from(regex.captures_len() > 1)
+}
+
+/// `$1` and `\1` as `${1}`, so that a letter after them is not taken for part of a name. Any other `$` is itself.
+fn braced_groups(replacement: &str) -> String {
+    let (mut braced, mut characters) = (String::new(), replacement.chars().peekable());
+    while let Some(character) = characters.next() {
+        match characters.next_if(|next| matches!(character, '$' | '\\') && next.is_ascii_digit()) {
+            Some(digit) => braced.extend(['$', '{', digit, '}']),
+            None if character == '$' && characters.peek() != Some(&'{') => braced.push_str("$$"),
+            None => braced.push(character),
+        }
+    }
+    braced
+}
+
+/// The second argument's distinct patterns, compiled.
+struct Patterns<'a> {
+    args: &'a Arguments,
+    compiled: HashMap<&'a str, Regex>,
+}
+
+impl<'a> Patterns<'a> {
+    fn new(args: &'a Arguments, source: impl Fn(&str) -> String) -> Result<Self> {
+        let mut compiled = HashMap::default();
+        for pattern in (0..args.arrays[1].len()).filter_map(args.text(1)) {
+            if !compiled.contains_key(pattern) {
+                let regex = Regex::new(&source(pattern)).map_err(|error| {
+                    let error = error.to_string();
+                    let cause = error.rsplit("error: ").next().unwrap_or_default();
+                    Diagnostic::error(format!("'{pattern}' is not a regular expression: {cause}"))
+                })?;
+                compiled.insert(pattern, regex);
+            }
+        }
+        Ok(Self { args, compiled })
+    }
+
+    /// A row's pattern and text.
+    fn get(&self, row: usize) -> Option<(&Regex, &'a str)> {
+        Some((self.compiled.get(self.args.text(1)(row)?)?, self.args.text(0)(row)?))
+    }
+}

@@ -1,0 +1,22 @@
+//! The core: names and types, the function catalogue, and lowering to DataFusion plans.
+//!
+//! A [`Script`] is a graph of steps, each a relation that is planned and materialised once. Every step is lowered
+//! twice by the same code: over empty relations, to check the whole script, and then over its real inputs, when the
+//! facts that it needs from them are known.
+//!
+//! Internal to `hil`: nothing here is a stable interface.
+
+mod bind;
+mod expr;
+mod failure;
+mod functions;
+mod lower;
+mod operators;
+mod plan;
+mod reading;
+mod relation;
+mod script;
+mod types;
+
+pub use bind::function_names;
+pub use script::{Finished, Input, Job, Output, Packs, Script, Step, StepKind, Stored};

@@ -1,0 +1,141 @@
+//! `create link`, and the relations that it gives.
+
+use std::sync::Arc;
+
+use arrow::array::AsArray;
+use hil_lang::Diagnostic;
+use hil_lang::ast::{self, Scoring};
+use hil_matcher::program::{Program, Relation as Comparison, Score};
+use hil_matcher::{Cardinality, LinkPlan};
+
+use super::pair_program::{Compiler, Matched};
+use super::query::{Projection, Provenance};
+use super::{blocking, compare, from, reference};
+use crate::bind::{Binder, ItemKind, Selected};
+use crate::expr::{Expr, Op};
+use crate::failure::{Failure, Result, all, both, error, fail};
+use crate::operators::link::{Summary, pairs};
+use crate::reading::Target;
+use crate::relation::{Hidden, Relation, SourceNames};
+use crate::script::{Session, StepKind};
+use crate::types::Type;
+
+/// A link's pairs, which its relation, its review and its entities share.
+pub(crate) struct LinkStep {
+    pub sides: [Arc<Relation>; 2],
+    pub matched: Matched,
+}
+
+/// A binder with the two sides in scope, and the score in the slot after them.
+fn scope<'a>(session: &'a Session<'a>, link: &ast::Link, sides: &[Arc<Relation>; 2]) -> Result<(Binder<'a>, Expr)> {
+    let mut binder = Binder::new(session);
+    binder.linked = true;
+    for (side, relation) in [&link.left, &link.right].into_iter().zip(sides) {
+        binder.add_item(&[&side.alias], ItemKind::Relation(relation.clone()))?;
+    }
+    let score = Expr::column(binder.new_slot(), Type::Number);
+    Ok((binder, score))
+}
+
+pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
+    let sides: [_; 2] =
+        both(reference::lower(session, &link.left.relation), reference::lower(session, &link.right.relation))?.into();
+    let started = std::time::Instant::now();
+    let one_table = sides[0].name == sides[1].name;
+    let (mut binder, score) = scope(session, link, &sides)?;
+    let identity = |side: &Relation| {
+        [Hidden::Source, Hidden::Key].map(|hidden| Expr::column(side.hidden(hidden), Type::text())).to_vec()
+    };
+    let slots = [0, 1].map(|side| binder.items[side].slots.clone().collect());
+    let mut compiler = Compiler::new(slots, one_table, [identity(&sides[0]), identity(&sides[1])]);
+
+    let keys = all(link.blocks.iter().map(|block| blocking::lower(&mut binder, &mut compiler, block)));
+    let scoring = link.scoring.as_ref().map(|scoring| match scoring {
+        Scoring::Compare(syntax) => compare::lower(&mut binder, &mut compiler, syntax).map(Score::Model),
+        Scoring::Expression(syntax) => {
+            let formula = binder.value(syntax).and_then(|value| binder.convert(value, Target::Number));
+            Ok(Score::Formula(compiler.number(&formula.map_err(|failure| failure.at(syntax.span))?)))
+        }
+    });
+    binder.preferred = vec![("score".to_owned(), score)];
+    let conditions = link.rules.iter().map(|rule| &rule.value).chain(&link.checks).chain(&link.review);
+    let tests = all(conditions.map(|condition| Ok(compiler.test(&binder.condition(condition)?))));
+    let ((keys, score), (mut rules, cardinality)) =
+        both(both(keys, scoring.transpose()), both(tests, cardinality(link, one_table)))?;
+    let review = link.review.as_ref().and_then(|_| rules.pop());
+    let checks = rules.split_off(link.rules.len());
+
+    let key_names = link.blocks.iter().map(|block| session.script.sources().excerpt(block.key.span)).collect();
+    let plan = LinkPlan { program: Program { score, rules, checks, review }, keys, cardinality };
+    let matched = compiler.run(session, [&sides[0].rows, &sides[1].rows], plan, key_names, false)?;
+    for chunk in matched.pairs.chunks(pairs::SUMMARY) {
+        for summary in chunk.as_string_view().iter().flatten() {
+            report(session, link, serde_json::from_str(summary).map_err(Failure::internal)?, started);
+        }
+    }
+    Ok(LinkStep { sides, matched })
+}
+
+fn cardinality(link: &ast::Link, one_table: bool) -> Result<Option<Cardinality>> {
+    Ok(match link.cardinality {
+        None => None,
+        Some((ast::Cardinality::OneToOne, _)) => Some(Cardinality::OneToOne),
+        Some((_, span)) if one_table => {
+            return fail(error("a relation linked with itself has no left and right, so only `1:1` applies", span));
+        }
+        Some((ast::Cardinality::OneToMany, _)) => Some(Cardinality::OneToMany),
+        Some((ast::Cardinality::ManyToOne, _)) => Some(Cardinality::ManyToOne),
+    })
+}
+
+fn report(session: &Session, link: &ast::Link, summary: Summary, started: std::time::Instant) {
+    for skipped in summary.skipped {
+        let key = &link.blocks[skipped.key].key;
+        let (name, value, size) =
+            (session.script.sources().excerpt(key.span), skipped.largest_value, skipped.largest_size);
+        let blocks = match skipped.blocks {
+            1 => format!("1 block of `{name}` is over its `max`, and skipped: '{value}'"),
+            count => format!("{count} blocks of `{name}` are over its `max`, and skipped; the largest is '{value}'"),
+        };
+        session.warn(Diagnostic::warning(format!("{blocks}, with {size} records")).at(key.span));
+    }
+    session.record(
+        &link.name.text,
+        StepKind::Link { candidates: summary.candidates, review: summary.review },
+        summary.links,
+        started,
+    );
+}
+
+/// The linked pairs as a relation, or else those for review.
+pub(crate) fn relation(session: &Session, link: &ast::Link, step: &LinkStep, linked: bool) -> Result<Relation> {
+    let name = if linked { link.name.text.clone() } else { format!("review({})", link.name.text) };
+    let (mut binder, score) = scope(session, link, &step.sides)?;
+    let place = Expr::column(binder.new_slot(), Type::Int);
+    let names = link.rules.iter().zip(0..).flat_map(|(rule, number)| {
+        [place.clone().compare(Comparison::Eq, Expr::int(number)), Expr::text(&rule.name.text)]
+    });
+    let rule = Expr::new(Op::Case, names.chain([Expr::null(Type::text())]).collect::<Vec<_>>(), Type::text());
+    binder.preferred = vec![("score".to_owned(), score), ("rule".to_owned(), rule)];
+    let columns = match link.select.as_ref().filter(|_| linked) {
+        Some(items) => binder.select(items)?,
+        None => {
+            let records =
+                binder.items.iter().flat_map(|item| [item.hidden(Hidden::Source), item.hidden(Hidden::Key)]).flatten();
+            let named = ["left_source", "left_key", "right_source", "right_key"]
+                .map(str::to_owned)
+                .into_iter()
+                .zip(records)
+                .chain(binder.preferred.clone());
+            named.map(|(name, value)| Selected { name, value, span: link.name.span, starred: false }).collect()
+        }
+    };
+    let sides = step.sides.clone().map(|side| side.rows.clone().numbered());
+    let plan = from::gathered(session, &step.matched.pairs, [&sides[0], &sides[1]], linked)?;
+    Projection::of(columns).finish(
+        session,
+        &name,
+        plan,
+        Provenance { hidden: None, sources: SourceNames::one(&name), position: None },
+    )
+}

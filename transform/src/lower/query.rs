@@ -1,0 +1,213 @@
+//! `select`: the columns, and `distinct`, `order by` and `limit`.
+
+use datafusion::functions_aggregate::expr_fn::first_value;
+use hil_lang::Span;
+use hil_lang::ast::{self, ExprKind, Mapping, Query, QueryBody};
+
+use super::from::{Joined, join_all};
+use super::{fuse, group};
+use crate::bind::{Aggregates, Binder, Selected};
+use crate::expr::{Expr, Op};
+use crate::failure::{Result, all, both, error, fail};
+use crate::operators::fuse::Report;
+use crate::plan::{Plan, to_plan_expr};
+use crate::relation::{Hidden, Relation, SOURCE, SourceNames};
+use crate::script::Session;
+use crate::types::{Field, Type};
+
+/// What marks the parts of an index's key among the columns of its rules.
+pub(crate) const INDEX_KEY_PREFIX: &str = "![";
+
+/// The rows of one rule of the relation `name`.
+pub(crate) fn lower(session: &Session, name: &str, query: &Query, index_key: &[ast::Named]) -> Result<Relation> {
+    let relation = match &query.body {
+        QueryBody::Mapping(mapping) => self::mapping(session, name, query, mapping, index_key),
+        QueryBody::Fuse(body) => fuse::lower(session, name, query, body, index_key, Report::Golden),
+    };
+    relation.map_err(|failure| failure.at(Span { end: query.span.start + "select".len(), ..query.span }))
+}
+
+/// Everything that a query takes from the rows of a plan.
+pub(super) struct Projection {
+    pub columns: Vec<Selected>,
+    /// Each with whether it descends.
+    pub order: Vec<(Expr, bool)>,
+    pub distinct: bool,
+    pub limit: Option<usize>,
+}
+
+/// Where the rows of a query come from.
+pub(super) struct Provenance {
+    /// Their `_source`, `_key` and row number; `None` makes the relation its own source.
+    pub hidden: Option<[Expr; 3]>,
+    pub sources: SourceNames,
+    /// What orders the rows, unless the plan has kept them in order.
+    pub position: Option<Expr>,
+}
+
+impl Projection {
+    pub fn of(columns: Vec<Selected>) -> Self {
+        Self { columns, order: Vec::new(), distinct: false, limit: None }
+    }
+
+    pub fn bind(binder: &mut Binder, query: &Query, index_key: &[ast::Named]) -> Result<Self> {
+        let key = all(index_key.iter().map(|ast::Named { name, value }| {
+            Ok(Selected {
+                name: format!("{INDEX_KEY_PREFIX}{}", name.text),
+                value: binder.value(value)?,
+                span: name.span,
+                starred: false,
+            })
+        }));
+        let (mut columns, key) = both(binder.select(&query.items), key)?;
+        binder.preferred = named(&columns);
+        let order = all(query.order_by.iter().map(|key| {
+            let value = by_name_or_place(binder, &key.value, &columns)?;
+            Ok((binder.order_key(value)?, key.descending))
+        }));
+        binder.preferred.clear();
+        columns.extend(key);
+        let limit = query.limit.as_ref().map(|limit| Binder::new(binder.session).count(limit, 0)).transpose()?;
+        Ok(Self { columns, order: order?, distinct: query.distinct, limit })
+    }
+
+    /// Rewrites every expression, given the name of its column if it is one.
+    pub fn rewrite(&mut self, mut rewrite: impl FnMut(&Expr, Option<&str>) -> Result<Expr>) -> Result<()> {
+        for column in &mut self.columns {
+            column.value = rewrite(&column.value, Some(&column.name)).map_err(|failure| failure.at(column.span))?;
+        }
+        for (key, _) in &mut self.order {
+            *key = rewrite(key, None)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self, session: &Session, name: &str, plan: Plan, provenance: Provenance) -> Result<Relation> {
+        let Provenance { hidden, mut sources, position } = provenance;
+        if let Some(source) = self.columns.iter().find(|column| column.name == SOURCE).map(|column| &column.value)
+            && hidden.as_ref().is_none_or(|passed| passed[0] != *source)
+        {
+            sources = source.as_text().map_or(SourceNames { known: Vec::new(), open: true }, SourceNames::one);
+        }
+        let fields: Vec<Field> =
+            self.columns.iter().map(|column| Field::new(&column.name, column.value.ty.clone())).collect();
+        let mut exprs: Vec<Expr> = self
+            .columns
+            .iter()
+            .map(|column| column.value.clone())
+            .chain(hidden.clone().into_iter().flatten())
+            .collect();
+        let width = exprs.len();
+        let descending: Vec<bool> =
+            self.order.iter().map(|(_, descending)| *descending).chain(position.as_ref().map(|_| false)).collect();
+        exprs.extend(self.order.into_iter().map(|(key, _)| key).chain(position));
+
+        let mut plan = plan.project(&exprs)?;
+        if self.distinct {
+            plan = first_of_each(plan, fields.len())?;
+        }
+        if !descending.is_empty() {
+            plan = plan.sort((width..).zip(descending))?;
+        }
+        if let Some(limit) = self.limit {
+            plan = plan.limit(limit)?;
+        }
+        let kept = plan.column_exprs();
+        let rows = session.collect(plan.project(&kept[..width])?)?;
+        let mut relation = match hidden {
+            Some(_) => Relation::new(name, fields, sources, rows.batches),
+            None => Relation { sources, ..Relation::standalone(name, fields, rows.batches)? },
+        };
+        for (place, column) in self.columns.iter().enumerate() {
+            let Some(target) = Hidden::named(&column.name).map(|hidden| relation.hidden(hidden)) else { continue };
+            let values = relation.rows.evaluate(&Expr::column(place, column.value.ty.clone()).into_text())?;
+            relation.rows.batches.iter_mut().zip(values).for_each(|(batch, values)| batch[target] = values);
+            if let Some(row) = relation.first_null(target) {
+                return fail(
+                    error(format!("`{}` is null in row {row} of `{name}`", column.name), column.span)
+                        .hint("every record needs one"),
+                );
+            }
+        }
+        Ok(relation)
+    }
+}
+
+fn named(columns: &[Selected]) -> Vec<(String, Expr)> {
+    columns.iter().map(|column| (column.name.clone(), column.value.clone())).collect()
+}
+
+/// An expression, or the number of a column of the `select`.
+fn by_name_or_place(binder: &mut Binder, syntax: &ast::Expr, columns: &[Selected]) -> Result<Expr> {
+    let ExprKind::Int(number) = syntax.kind else { return binder.value(syntax) };
+    let column = usize::try_from(number - 1).ok().and_then(|place| columns.get(place));
+    Ok(column.ok_or_else(|| error(format!("the `select` has no column {number}"), syntax.span))?.value.clone())
+}
+
+/// Of the rows that agree on the first `keys` columns, the one that comes first by the last column.
+fn first_of_each(plan: Plan, keys: usize) -> Result<Plan> {
+    let columns = plan.column_exprs();
+    let order: Vec<_> = columns.last().map(|position| to_plan_expr(position).sort(true, false)).into_iter().collect();
+    plan.aggregate(
+        keys,
+        columns[keys..]
+            .iter()
+            .map(|column| (first_value(to_plan_expr(column), order.clone()), column.ty.clone()))
+            .collect(),
+    )
+}
+
+fn mapping(
+    session: &Session,
+    name: &str,
+    query: &Query,
+    mapping: &Mapping,
+    index_key: &[ast::Named],
+) -> Result<Relation> {
+    let mut binder = Binder::new(session);
+    let joined = super::from::bind(&mut binder, mapping)?;
+    binder.aggregates = Aggregates::OverGroup;
+    let (Joined { steps, conditions }, mut projection) = both(joined, Projection::bind(&mut binder, query, index_key))?;
+    binder.fallbacks = named(&projection.columns);
+    let having = mapping.having.as_ref().map(|having| binder.condition(having)).transpose()?;
+    binder.aggregates = Aggregates::Refused;
+    let keys =
+        all(mapping.group_by.iter().map(|key| match by_name_or_place(&mut binder, key, &projection.columns)? {
+            value if value.has_aggregate() => fail(error("an aggregate cannot be grouped by", key.span)),
+            value => Ok(value),
+        }))?;
+
+    let plan = join_all(&mut binder, steps, conditions)?;
+    let mut positions: Vec<Expr> = binder.items.iter().map(|item| item.position()).collect();
+    let position = match positions.len() {
+        0 => Expr::int(1),
+        1 => positions.remove(0),
+        _ => Expr::new(Op::SortKey, positions, Type::Bytes),
+    };
+    let values =
+        projection.columns.iter().map(|column| &column.value).chain(projection.order.iter().map(|(key, _)| key));
+    if !keys.is_empty() || having.is_some() || values.into_iter().any(Expr::has_aggregate) {
+        let (plan, provenance) = group::lower(&binder, name, plan, keys, having, position, &mut projection)?;
+        return projection.finish(session, name, plan, provenance);
+    }
+
+    // Where an outer join leaves the first relation's row out, the next one's stands in.
+    let is_outer = mapping.from.iter().any(|item| matches!(item.join, ast::JoinKind::Right | ast::JoinKind::Full));
+    let owners: Vec<_> = binder
+        .items
+        .iter()
+        .filter(|item| item.relation().is_some())
+        .take(if is_outer { usize::MAX } else { 1 })
+        .collect();
+    let hidden = |hidden| owners.iter().filter_map(|item| item.hidden(hidden)).reduce(Expr::or_else);
+    let hidden =
+        Hidden::ALL.into_iter().map(hidden).collect::<Option<Vec<_>>>().and_then(|hidden| hidden.try_into().ok());
+    let mut sources = if owners.is_empty() { SourceNames::one(name) } else { SourceNames::default() };
+    owners.iter().filter_map(|item| item.relation()).for_each(|relation| sources.merge(&relation.sources));
+    let is_in_order = binder.items.len() == 1
+        && !owners.is_empty()
+        && !query.distinct
+        && query.order_by.is_empty()
+        && query.limit.is_none();
+    projection.finish(session, name, plan, Provenance { hidden, sources, position: (!is_in_order).then_some(position) })
+}

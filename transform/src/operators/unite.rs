@@ -1,0 +1,50 @@
+//! The union operators.
+
+use std::ops::Range;
+
+use arrow::array::{ArrayRef, AsArray};
+use hil_fusion::union::{self, Argument, MAX_COMBINATIONS, MAX_RESULTS_PER_ROW};
+use hil_lang::Diagnostic;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::take_all;
+use crate::failure::{Failure, Result};
+
+/// Takes the outer union of the arguments, which ends in its hidden columns. Those are given back only by an
+/// operator whose results are rows of its input.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Unite {
+    pub operator: union::Operator,
+    /// The rows and the columns of each argument; none if that does not matter.
+    pub arguments: Vec<(Range<u32>, Vec<usize>)>,
+}
+
+impl Unite {
+    pub(super) fn run(&self, inputs: &[Vec<ArrayRef>]) -> Result<Vec<ArrayRef>> {
+        let (content, hidden) = inputs[0].split_at(inputs[0].len() - 3);
+        let mut arguments =
+            self.arguments.iter().cloned().map(|(rows, columns)| Argument { rows, columns }).collect_vec();
+        if arguments.is_empty() {
+            arguments.push(Argument { rows: 0..hidden[0].len() as u32, columns: Vec::new() });
+        }
+        let united = union::unite(&self.operator, content, &arguments).map_err(|error| match error {
+            hil_fusion::Error::TooManyCombinations { rows } => {
+                let name =
+                    |&row: &u32| hidden[..2].iter().map(|part| part.as_string_view().value(row as usize)).join(":");
+                Diagnostic::error(format!(
+                    "the rows {} and others combine in too many ways",
+                    rows.iter().map(name).join(", ")
+                ))
+                .hint(format!(
+                    "the limits are {MAX_RESULTS_PER_ROW} results from one row, and {MAX_COMBINATIONS} in all"
+                ))
+                .hint("such rows share only common values; filter them out, or use `fuse by` with an id")
+                .into()
+            }
+            other => Failure::from(other),
+        })?;
+        let kept = united.rows.map(|rows| take_all(hidden, &rows)).transpose()?;
+        Ok([united.columns, kept.unwrap_or_default()].concat())
+    }
+}

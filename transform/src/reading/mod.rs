@@ -1,0 +1,185 @@
+//! Reading text as a number, a date or a truth value, by the conventions of the column that it came from.
+
+pub(crate) mod date;
+pub(crate) mod number;
+pub(crate) mod profile;
+mod tally;
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Date32Array, Float64Array, Int64Array, TimestampMicrosecondArray,
+};
+use arrow::datatypes::{Date32Type, Int64Type};
+use hil_lang::Diagnostic;
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Result;
+use crate::types::Type;
+use date::{DayOrder, Moment};
+use number::DecimalMark;
+pub(crate) use tally::{Remark, Tally};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Target {
+    Bool,
+    Int,
+    Number,
+    /// Each with a `strftime` format, if one is given.
+    Date(Option<String>),
+    Timestamp(Option<String>),
+}
+
+impl Target {
+    pub fn ty(&self) -> Type {
+        match self {
+            Self::Bool => Type::Bool,
+            Self::Int => Type::Int,
+            Self::Number => Type::Number,
+            Self::Date(_) => Type::Date,
+            Self::Timestamp(_) => Type::Timestamp,
+        }
+    }
+}
+
+/// `None` is not known: a cell is then read if it has only one reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Convention {
+    pub decimal: Option<DecimalMark>,
+    pub order: Option<DayOrder>,
+    pub years_from: i32,
+}
+
+impl Default for Convention {
+    fn default() -> Self {
+        Self { decimal: None, order: None, years_from: 1950 }
+    }
+}
+
+/// How one column is read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Column {
+    /// As messages name it.
+    pub label: String,
+    pub convention: Convention,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Reading {
+    pub target: Target,
+    /// For the rows of each source.
+    pub by_source: Vec<(String, Column)>,
+    /// For any other row.
+    pub otherwise: Column,
+    #[serde(skip)]
+    pub tally: Tally,
+}
+
+impl Reading {
+    /// Takes the texts and, if they are known, the sources and numbers of their rows.
+    pub fn read(&self, arguments: &[ArrayRef]) -> Result<ArrayRef> {
+        let days = |moment: Moment| Date32Type::from_naive_date(moment.local.date());
+        let micros = |moment: Moment| moment.instant().and_utc().timestamp_micros();
+        Ok(match &self.target {
+            Target::Bool => Arc::new(BooleanArray::from(
+                self.cells(arguments, |text, _| Ok(truth(text).map(|truth| (truth, false))))?,
+            )),
+            Target::Int => Arc::new(Int64Array::from(
+                self.cells(arguments, |text, column| column.number(text, number::parse_int))?,
+            )),
+            Target::Number => {
+                Arc::new(Float64Array::from(self.cells(arguments, |text, column| column.number(text, number::parse))?))
+            }
+            Target::Date(format) => {
+                Arc::new(Date32Array::from(self.cells(arguments, |text, column| column.moment(text, format, days))?))
+            }
+            Target::Timestamp(format) => Arc::new(TimestampMicrosecondArray::from(
+                self.cells(arguments, |text, column| column.moment(text, format, micros))?,
+            )),
+        })
+    }
+
+    /// `parse` gives a value with whether it had a two-digit year.
+    fn cells<T>(
+        &self,
+        arguments: &[ArrayRef],
+        parse: impl Fn(&str, &Column) -> Result<Option<(T, bool)>>,
+    ) -> Result<Vec<Option<T>>> {
+        let sources = arguments.get(1).map(|sources| sources.as_string_view());
+        let rows = arguments.get(2).map(|rows| rows.as_primitive::<Int64Type>());
+        let cell = |(place, text): (usize, Option<&str>)| {
+            let Some(text) = text.filter(|text| !hil_storage::is_blank(text)) else { return Ok(None) };
+            let source = sources.map(|sources| sources.value(place));
+            let own = self.by_source.iter().find(|(name, _)| Some(name.as_str()) == source);
+            let column = own.map_or(&self.otherwise, |(_, column)| column);
+            let note = |remark| {
+                let row = source.zip(rows.filter(|rows| rows.is_valid(place)).map(|rows| rows.value(place)));
+                self.tally.note(&column.label, remark, row, text);
+            };
+            let value = parse(text, column)?;
+            match value {
+                None => note(Remark::Unreadable(self.target.ty().to_string())),
+                Some((_, true)) => note(Remark::TwoDigitYear(column.convention.years_from)),
+                Some(_) => {}
+            }
+            Ok(value.map(|(value, _)| value))
+        };
+        arguments[0].as_string_view().iter().enumerate().map(cell).collect()
+    }
+}
+
+impl Column {
+    fn number<T: PartialEq>(
+        &self,
+        text: &str,
+        parse: impl Fn(&str, DecimalMark) -> Option<T>,
+    ) -> Result<Option<(T, bool)>> {
+        let value = match self.convention.decimal {
+            Some(mark) => parse(text, mark),
+            None if !text.contains(',') => parse(text, DecimalMark::Point),
+            None => {
+                self.either(text, parse(text, DecimalMark::Point), parse(text, DecimalMark::Comma), "decimal: ','")?
+            }
+        };
+        Ok(value.map(|value| (value, false)))
+    }
+
+    fn moment<T>(
+        &self,
+        text: &str,
+        format: &Option<String>,
+        convert: impl Fn(Moment) -> T,
+    ) -> Result<Option<(T, bool)>> {
+        let parse = |order| date::parse(text, order, self.convention.years_from);
+        let moment = match (format, self.convention.order) {
+            (Some(format), _) => date::parse_as(text, format, self.convention.years_from),
+            (None, Some(order)) => parse(order),
+            (None, None)
+                if text.as_bytes().get(4) == Some(&b'-') && text.as_bytes()[..4].iter().all(u8::is_ascii_digit) =>
+            {
+                parse(DayOrder::Dmy)
+            }
+            (None, None) => self.either(text, parse(DayOrder::Dmy), parse(DayOrder::Mdy), "dates: 'dmy'")?,
+        };
+        Ok(moment.map(|moment| (convert(moment), moment.two_digit_year)))
+    }
+
+    fn either<T: PartialEq>(&self, text: &str, one: Option<T>, other: Option<T>, option: &str) -> Result<Option<T>> {
+        if one.is_some() && other.is_some() && one != other {
+            let error = Diagnostic::error(format!("'{text}' in {} can be read in two ways", self.label));
+            return Err(error.hint(format!("say which on its `load`, as in `with ({option})`"))
+                .hint("where sources differ, convert each one's values before they are fused or indexed; `date` also takes a format")
+                .into());
+        }
+        Ok(one.or(other))
+    }
+}
+
+fn truth(text: &str) -> Option<bool> {
+    let is_among = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text.trim()));
+    if is_among(["true", "t", "yes", "y", "1"]) {
+        Some(true)
+    } else {
+        is_among(["false", "f", "no", "n", "0"]).then_some(false)
+    }
+}

@@ -1,0 +1,127 @@
+//! What a whole column says about how to read it.
+
+use arrow::array::{ArrayRef, AsArray};
+use rayon::prelude::*;
+
+use super::date::{self, DayOrder};
+use super::number::{self, DecimalMark};
+
+/// One of two readings settles a column if it explains this share of the cells that tell them apart.
+const SETTLING_SHARE: f64 = 0.9;
+
+/// How many cells have only the first reading, only the second, and both with different results.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Evidence {
+    first: usize,
+    second: usize,
+    ambiguous: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    First,
+    Second,
+    /// The cells could go either way, or contradict each other.
+    Unsettled,
+    /// No cell depends on it.
+    Moot,
+}
+
+impl Evidence {
+    /// Day first, or month first.
+    pub fn of_day_order(chunks: &[ArrayRef]) -> Self {
+        Self::gather(chunks, |text| {
+            // A rule may cut the date out of a longer cell.
+            let is_numeric_date = |word: &&str| word.bytes().filter(|byte| b"./-".contains(byte)).count() == 2;
+            let word =
+                text.split(|c: char| !(c.is_ascii_digit() || "./-".contains(c))).find(is_numeric_date).unwrap_or(text);
+            if word.bytes().take_while(u8::is_ascii_digit).count() > 2 {
+                return Self::default();
+            }
+            let parse = |order| date::parse(word, order, 1950);
+            Self::of_cell(parse(DayOrder::Dmy), parse(DayOrder::Mdy))
+        })
+    }
+
+    /// A decimal point, or a comma. Unless `points_may_group`, `1.250` alone is no reason to doubt the point.
+    pub fn of_decimal_mark(chunks: &[ArrayRef], points_may_group: bool) -> Self {
+        Self::gather(chunks, |text| {
+            if !text.contains(['.', ',']) {
+                return Self::default();
+            }
+            let digits = text.trim_matches(|c: char| !c.is_ascii_digit());
+            let digits = if number::parse(text, DecimalMark::Point).is_some() { text } else { digits };
+            let cell =
+                Self::of_cell(number::parse(digits, DecimalMark::Point), number::parse(digits, DecimalMark::Comma));
+            Self { ambiguous: cell.ambiguous * usize::from(points_may_group || digits.contains(',')), ..cell }
+        })
+    }
+
+    fn of_cell<T: PartialEq>(first: Option<T>, second: Option<T>) -> Self {
+        Self {
+            first: usize::from(first.is_some() && second.is_none()),
+            second: usize::from(first.is_none() && second.is_some()),
+            ambiguous: usize::from(first.is_some() && second.is_some() && first != second),
+        }
+    }
+
+    fn gather(chunks: &[ArrayRef], of_cell: impl Fn(&str) -> Self + Sync) -> Self {
+        let add = |a: Self, b: Self| Self {
+            first: a.first + b.first,
+            second: a.second + b.second,
+            ambiguous: a.ambiguous + b.ambiguous,
+        };
+        let of_chunk =
+            |chunk: &ArrayRef| chunk.as_string_view().iter().flatten().map(&of_cell).fold(Self::default(), add);
+        chunks.par_iter().map(of_chunk).reduce(Self::default, add)
+    }
+
+    pub fn verdict(self) -> Verdict {
+        let needed = SETTLING_SHARE * (self.first + self.second) as f64;
+        match (self.first + self.second, self.ambiguous) {
+            (0, 0) => Verdict::Moot,
+            (1.., _) if self.first as f64 >= needed => Verdict::First,
+            (1.., _) if self.second as f64 >= needed => Verdict::Second,
+            _ => Verdict::Unsettled,
+        }
+    }
+}
+
+/// What a column of text mostly holds, which decides how it is ordered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Numbers,
+    /// Some too long for a floating-point number to tell apart.
+    LongIntegers,
+    Dates,
+    Text,
+}
+
+impl Kind {
+    /// `None` if there are no values.
+    pub fn of(chunks: &[ArrayRef]) -> Option<Self> {
+        const EXACT_DIGITS: usize = 15;
+        let count = |holds: &(dyn Fn(&str) -> bool + Sync)| -> usize {
+            chunks
+                .par_iter()
+                .map(|chunk| chunk.as_string_view().iter().flatten().filter(|text| holds(text)).count())
+                .sum()
+        };
+        let filled: usize = chunks.iter().map(|chunk| chunk.len() - chunk.null_count()).sum();
+        let numbers = count(&|text| {
+            [DecimalMark::Point, DecimalMark::Comma].into_iter().any(|mark| number::parse(text, mark).is_some())
+        });
+        let dates = || {
+            count(&|text| {
+                [DayOrder::Dmy, DayOrder::Mdy].into_iter().any(|order| date::parse(text, order, 1950).is_some())
+            })
+        };
+        let long = || count(&|text| text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit())) > 0;
+        match filled {
+            0 => None,
+            _ if 2 * numbers > filled => Some(if long() { Self::LongIntegers } else { Self::Numbers }),
+            _ if 2 * dates() > filled => Some(Self::Dates),
+            _ => Some(Self::Text),
+        }
+    }
+}

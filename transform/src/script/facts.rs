@@ -1,0 +1,159 @@
+//! What source columns say about how their text is read.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray};
+use hil_lang::Diagnostic;
+use itertools::Itertools;
+
+use crate::expr::lists;
+use crate::failure::Result;
+use crate::lower::load::Source;
+use crate::reading::date::DayOrder;
+use crate::reading::number::DecimalMark;
+use crate::reading::profile::{Evidence, Verdict};
+use crate::reading::{Column, Convention, Reading, Tally, Target};
+use crate::types::{Origin, SourceColumn};
+
+/// Something that a column may leave open.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Question {
+    column: Arc<SourceColumn>,
+    about_dates: bool,
+}
+
+impl Question {
+    /// For when the result depends on the answer.
+    pub fn error(&self) -> Diagnostic {
+        let (subject, options) = if self.about_dates {
+            ("whether the day or the month comes first", "`with (dates: 'dmy')` or `with (dates: 'mdy')`")
+        } else {
+            ("whether its decimal mark is a point or a comma", "`with (decimal: '.')` or `with (decimal: ',')`")
+        };
+        let SourceColumn { source, name, .. } = &*self.column;
+        Diagnostic::error(format!(
+            "the column `{name}` of `{source}` does not settle {subject}, and the result depends on it"
+        ))
+        .hint(format!("say which on `load {source}`: {options}"))
+    }
+
+    pub fn source(&self) -> &str {
+        &self.column.source
+    }
+}
+
+/// What outlasts one pass over a script.
+#[derive(Default)]
+pub(crate) struct Sourced {
+    pub sources: RefCell<HashMap<String, Result<Rc<Source>>>>,
+    verdicts: RefCell<HashMap<Question, Verdict>>,
+}
+
+pub(crate) struct Facts<'a> {
+    sourced: &'a Sourced,
+    /// The one open question that gets its second answer in this pass; the others get their first.
+    flipped: Option<&'a Question>,
+    /// The open questions that this pass has met.
+    pub guessed: RefCell<BTreeSet<Question>>,
+    pub tally: Tally,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(sourced: &'a Sourced, flipped: Option<&'a Question>) -> Self {
+        Self { sourced, flipped, guessed: RefCell::default(), tally: Tally::default() }
+    }
+
+    pub fn reading(&self, origin: &Origin, target: Target) -> Result<Reading> {
+        let mut columns = Vec::new();
+        for column in &origin.columns {
+            let convention = self.convention(column, &target, origin.marks_rewritten)?;
+            columns.push((
+                column.source.as_str(),
+                Column { label: format!("`{}.{}`", column.source, column.name), convention },
+            ));
+        }
+        let by_source = columns.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0.to_owned(), agreed(same)));
+        Ok(Reading { target, by_source: by_source.collect(), otherwise: agreed(&columns), tally: self.tally.clone() })
+    }
+
+    fn convention(&self, column: &Arc<SourceColumn>, target: &Target, marks_rewritten: bool) -> Result<Convention> {
+        let Some(Ok(source)) = self.sourced.sources.borrow().get(&column.source).cloned() else {
+            return Ok(Convention::default());
+        };
+        let mut convention = source.convention;
+        let answer = |about_dates| self.answer(Question { column: column.clone(), about_dates }, &source);
+        match target {
+            Target::Int | Target::Number if marks_rewritten => convention.decimal = None,
+            Target::Int | Target::Number if convention.decimal.is_none() => {
+                convention.decimal =
+                    answer(false)?.map(|first| if first { DecimalMark::Point } else { DecimalMark::Comma });
+            }
+            Target::Date(None) | Target::Timestamp(None) if convention.order.is_none() => {
+                convention.order = answer(true)?.map(|first| if first { DayOrder::Dmy } else { DayOrder::Mdy });
+            }
+            _ => {}
+        }
+        Ok(convention)
+    }
+
+    /// Whether the first of the two readings holds; `None` if no cell depends on it.
+    fn answer(&self, question: Question, source: &Source) -> Result<Option<bool>> {
+        let known = self.sourced.verdicts.borrow().get(&question).copied();
+        let verdict = match known {
+            Some(verdict) => verdict,
+            None => {
+                let path = &question.column.path;
+                let cells = source
+                    .relation
+                    .rows
+                    .chunks(path[0])
+                    .into_iter()
+                    .map(|chunk| texts_at(chunk, &path[1..]))
+                    .collect::<Result<Vec<_>>>()?;
+                let evidence = if question.about_dates {
+                    Evidence::of_day_order(&cells)
+                } else {
+                    Evidence::of_decimal_mark(&cells, source.points_may_group)
+                };
+                *self.sourced.verdicts.borrow_mut().entry(question.clone()).or_insert(evidence.verdict())
+            }
+        };
+        Ok(match verdict {
+            Verdict::Moot => None,
+            Verdict::First | Verdict::Second => Some(verdict == Verdict::First),
+            Verdict::Unsettled => {
+                let first = self.flipped != Some(&question);
+                self.guessed.borrow_mut().insert(question);
+                Some(first)
+            }
+        })
+    }
+}
+
+/// What several columns have in common.
+fn agreed(columns: &[(&str, Column)]) -> Column {
+    let conventions = || columns.iter().map(|(_, column)| column.convention);
+    let convention = Convention {
+        decimal: conventions().filter_map(|convention| convention.decimal).all_equal_value().ok(),
+        order: conventions().filter_map(|convention| convention.order).all_equal_value().ok(),
+        years_from: conventions().next().unwrap_or_default().years_from,
+    };
+    let label = if columns.is_empty() {
+        "an expression".to_owned()
+    } else {
+        columns.iter().map(|(_, column)| &column.label).join(" or ")
+    };
+    Column { label, convention }
+}
+
+/// The texts that a path of fields leads to, through any lists on the way.
+fn texts_at(values: ArrayRef, path: &[usize]) -> Result<ArrayRef> {
+    match (values.as_struct_opt(), path) {
+        (Some(records), [field, rest @ ..]) => texts_at(records.column(*field).clone(), rest),
+        _ if values.as_list_opt::<i32>().is_some() => texts_at(lists::compact(&values)?.values().clone(), path),
+        _ => Ok(values),
+    }
+}

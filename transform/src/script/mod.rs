@@ -1,0 +1,252 @@
+//! A rule file with its imports: what it declares, and running it.
+
+mod facts;
+mod run;
+mod session;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use hil_lang::ast::{self, Name, StatementKind};
+use hil_lang::names::function_key;
+use hil_lang::{Diagnostic, FileId, Sources};
+use hil_storage::Location;
+use indexmap::IndexMap;
+
+use crate::failure::{Result, error};
+pub use run::{Finished, Input, Job, Output, Step, StepKind, Stored};
+pub(crate) use session::Session;
+
+/// The built-in rule packs and their word lists, each by its path, such as `people.hil`.
+pub type Packs = &'static [(&'static str, &'static str)];
+
+/// A rule file over this size is refused.
+const MAX_SCRIPT_BYTES: u64 = 16 << 20;
+
+/// What defines one name.
+#[derive(Clone, Debug)]
+pub(crate) enum Definition {
+    /// A source, rules, or both.
+    Relation {
+        load: Option<ast::Load>,
+        rules: Vec<ast::Insert>,
+    },
+    Link(Box<ast::Link>),
+    Entity(ast::Entity),
+}
+
+#[derive(Clone, Debug)]
+pub struct Script {
+    sources: Sources,
+    packs: Packs,
+    /// The folder that each file's paths start at; `None` for a pack.
+    folders: HashMap<FileId, Option<PathBuf>>,
+    root: FileId,
+    pub(crate) params: IndexMap<String, ast::Named>,
+    /// By their [`function_key`], in the order that they were read.
+    functions: IndexMap<String, Vec<ast::Function>>,
+    pub(crate) definitions: IndexMap<String, (Name, Definition)>,
+    /// `store`, `dump` and `select`.
+    pub(crate) outputs: Vec<ast::Statement>,
+    errors: Vec<Diagnostic>,
+}
+
+impl Script {
+    /// Parses `text`, which messages call `name`, and the files that it imports from `folder`.
+    pub fn parse(name: &str, text: &str, folder: &Path, packs: Packs) -> Self {
+        let mut script = Self {
+            sources: Sources::default(),
+            packs,
+            folders: HashMap::new(),
+            root: FileId::default(),
+            params: IndexMap::new(),
+            functions: IndexMap::new(),
+            definitions: IndexMap::new(),
+            outputs: Vec::new(),
+            errors: Vec::new(),
+        };
+        let mut seen = vec![std::fs::canonicalize(name).unwrap_or_default()];
+        script.add(name, text, Some(folder.to_owned()), &mut seen);
+        script
+    }
+
+    /// The text of a rule file, which a byte-order mark may declare to be UTF-16.
+    pub fn read_text(path: &Path) -> std::result::Result<String, Diagnostic> {
+        let problem = |cause: &dyn std::fmt::Display| Diagnostic::error(format!("{}: {cause}", path.display()));
+        if path.metadata().is_ok_and(|file| file.len() > MAX_SCRIPT_BYTES) {
+            return Err(problem(&format!("a rule file may be {} MB at most", MAX_SCRIPT_BYTES >> 20)));
+        }
+        let bytes = std::fs::read(path).map_err(|cause| problem(&hil_storage::Error::from(cause)))?;
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if malformed { Err(problem(&"a rule file must be saved as UTF-8")) } else { Ok(text.into_owned()) }
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    /// The mistakes that show without reading any data.
+    pub fn errors(&self) -> &[Diagnostic] {
+        &self.errors
+    }
+
+    fn add(&mut self, name: &str, text: &str, folder: Option<PathBuf>, seen: &mut Vec<PathBuf>) {
+        let file = self.sources.add(name, text);
+        self.folders.insert(file, folder);
+        let (tree, errors) = hil_lang::parse(file, text);
+        self.errors.extend(errors);
+        for statement in tree.statements {
+            let outcome = match statement.kind {
+                StatementKind::Import(path) => self.import(&path, seen),
+                StatementKind::Param(param) => self.declare_param(param),
+                StatementKind::Define(function) => self.declare_function(function),
+                StatementKind::Jaql(functions) => {
+                    functions.into_iter().try_for_each(|function| self.declare_function(function))
+                }
+                StatementKind::Load(load) => {
+                    self.define(load.name.clone(), Definition::Relation { load: Some(load), rules: Vec::new() })
+                }
+                StatementKind::Insert(rule) => {
+                    self.define(rule.target.clone(), Definition::Relation { load: None, rules: vec![rule] })
+                }
+                StatementKind::Link(link) => self.define(link.name.clone(), Definition::Link(link)),
+                StatementKind::Entity(entity) => self.define(entity.name.clone(), Definition::Entity(entity)),
+                StatementKind::Store(_) | StatementKind::Dump(_) | StatementKind::Select(_) => {
+                    self.outputs.push(statement);
+                    Ok(())
+                }
+            };
+            self.errors.extend(outcome.err());
+        }
+    }
+
+    fn packed(&self, path: &str) -> Option<&'static str> {
+        self.packs.iter().find(|(known, _)| *known == path).map(|&(_, text)| text)
+    }
+
+    fn pack_names(&self) -> impl Iterator<Item = &'static str> {
+        self.packs.iter().filter_map(|(path, _)| path.strip_suffix(".hil"))
+    }
+
+    /// Each file is read once, however many others import it.
+    fn import(&mut self, target: &Name, seen: &mut Vec<PathBuf>) -> std::result::Result<(), Diagnostic> {
+        let (name, text, folder, identity) = if target.text.contains(['/', '\\', '.']) {
+            let path = self.folder(target.span.file).join(target.text.strip_prefix("./").unwrap_or(&target.text));
+            let text = Self::read_text(&path).map_err(|problem| problem.at(target.span))?;
+            (
+                path.display().to_string(),
+                text,
+                path.parent().map(Path::to_owned),
+                std::fs::canonicalize(&path).unwrap_or(path),
+            )
+        } else {
+            let unknown = || {
+                error(format!("there is no pack '{}'", target.text), target.span)
+                    .suggest(&target.text, self.pack_names())
+            };
+            let text = self
+                .packed(&format!("{}.hil", target.text))
+                .ok_or_else(|| unknown().hint("a file of your own is imported as './name.hil'"))?;
+            (format!("pack '{}'", target.text), text.to_owned(), None, PathBuf::from(&target.text))
+        };
+        if !seen.contains(&identity) {
+            seen.push(identity);
+            self.add(&name, &text, folder, seen);
+        }
+        Ok(())
+    }
+
+    /// The main file's default outranks an import's.
+    fn declare_param(&mut self, param: ast::Named) -> std::result::Result<(), Diagnostic> {
+        match self.params.get(&param.name.text) {
+            Some(known) if known.name.span.file == param.name.span.file => return Err(twice(&param.name)),
+            Some(known) if known.name.span.file == self.root => {}
+            _ => drop(self.params.insert(param.name.text.clone(), param)),
+        }
+        Ok(())
+    }
+
+    fn declare_function(&mut self, function: ast::Function) -> std::result::Result<(), Diagnostic> {
+        let parameters = &function.parameters;
+        if let Some(repeat) = (1..parameters.len())
+            .find(|&place| parameters[..place].iter().any(|earlier| earlier.text == parameters[place].text))
+        {
+            return Err(twice(&parameters[repeat]));
+        }
+        let known = self.functions.entry(function_key(&function.name.text)).or_default();
+        if known.iter().any(|other| other.name.span.file == function.name.span.file) {
+            return Err(twice(&function.name));
+        }
+        known.push(function);
+        Ok(())
+    }
+
+    fn define(&mut self, name: Name, definition: Definition) -> std::result::Result<(), Diagnostic> {
+        let Some((_, known)) = self.definitions.get_mut(&name.text) else {
+            self.definitions.insert(name.text.clone(), (name, definition));
+            return Ok(());
+        };
+        match (known, definition) {
+            (Definition::Relation { load, rules }, Definition::Relation { load: new_load, rules: new_rules })
+                if load.is_none() || new_load.is_none() =>
+            {
+                *load = load.take().or(new_load);
+                rules.extend(new_rules);
+                let key = |rule: &ast::Insert| {
+                    rule.index_key
+                        .iter()
+                        .flatten()
+                        .map(|part| hil_lang::names::loose(&part.name.text))
+                        .collect::<std::collections::BTreeSet<_>>()
+                };
+                let keys = rules.iter().map(key).chain(load.iter().map(|_| Default::default()));
+                if itertools::Itertools::all_equal(&mut { keys }) {
+                    return Ok(());
+                }
+                Err(error(format!("the statements that feed `{}` do not agree on its index key", name.text), name.span))
+            }
+            _ => Err(twice(&name)),
+        }
+    }
+
+    /// The function that a call means: its own file's, else the user's, else a pack's. A pack never sees the user's.
+    pub(crate) fn function(&self, call: &Name) -> Option<&ast::Function> {
+        let file = |function: &ast::Function| function.name.span.file;
+        let candidates = self.functions.get(&function_key(&call.text))?.iter();
+        let visible = candidates.filter(|function| self.is_pack(file(function)) || !self.is_pack(call.span.file));
+        visible.max_by_key(|function| {
+            (file(function) == call.span.file, file(function) == self.root, !self.is_pack(file(function)))
+        })
+    }
+
+    pub(crate) fn function_names(&self) -> impl Iterator<Item = &str> {
+        self.functions.values().flatten().map(|function| function.name.text.as_str())
+    }
+
+    /// A pack that has this function, whether or not it is imported.
+    pub(crate) fn pack_defining(&self, function: &str) -> Option<&'static str> {
+        self.pack_names().find(|pack| {
+            self.packed(&format!("{pack}.hil")).is_some_and(|text| text.contains(&format!("define {function}(")))
+        })
+    }
+
+    pub(crate) fn is_pack(&self, file: FileId) -> bool {
+        matches!(self.folders.get(&file), Some(None))
+    }
+
+    pub(crate) fn folder(&self, file: FileId) -> &Path {
+        self.folders.get(&file).and_then(Option::as_deref).unwrap_or(Path::new(""))
+    }
+
+    /// The files that a path in `file` names.
+    pub(crate) fn locate(&self, file: FileId, path: &str) -> Result<Vec<Location>> {
+        match self.packed(path).filter(|_| self.is_pack(file)) {
+            Some(text) => Ok(vec![Location::Embedded(path.into(), text)]),
+            None => Ok(hil_storage::expand(self.folder(file), Path::new(path))?),
+        }
+    }
+}
+
+fn twice(name: &Name) -> Diagnostic {
+    error(format!("`{}` is defined twice", name.text), name.span)
+}

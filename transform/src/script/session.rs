@@ -1,0 +1,311 @@
+//! One pass over the graph of steps. A step is built when another first needs it, and only once.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use arrow::array::Int64Array;
+use hil_lang::ast::{self, Name};
+use hil_lang::{Diagnostic, Span};
+
+use super::facts::{Facts, Question, Sourced};
+use super::run::{Job, Step, StepKind};
+use super::{Definition, Script};
+use crate::bind::Binder;
+use crate::expr::{Expr, Op, SideTable};
+use crate::failure::{Failure, Result, all, error, fail};
+use crate::lower::index::Index;
+use crate::lower::link::LinkStep;
+use crate::lower::load::Source;
+use crate::lower::{entity, link, load, query};
+use crate::operators::Operator;
+use crate::plan::{Engine, Plan};
+use crate::relation::{Relation, Rows};
+use crate::types::Type;
+
+/// How long a chain of steps may be, each waiting for the next.
+const MAX_CHAIN: usize = 500;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Param,
+    Relation,
+    Pairs,
+    Index,
+}
+
+pub(crate) struct Session<'a> {
+    pub script: &'a Script,
+    job: &'a Job,
+    /// Without one, the pass only checks: every relation is empty.
+    engine: Option<&'a Engine>,
+    sourced: &'a Sourced,
+    pub facts: Facts<'a>,
+    /// `None` for a step that failed.
+    built: RefCell<HashMap<(Kind, String), Option<Rc<dyn Any>>>>,
+    building: RefCell<Vec<(Kind, String)>>,
+    pub diagnostics: RefCell<Vec<Diagnostic>>,
+    pub steps: RefCell<Vec<Step>>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        script: &'a Script,
+        job: &'a Job,
+        engine: Option<&'a Engine>,
+        sourced: &'a Sourced,
+        flipped: Option<&'a Question>,
+    ) -> Self {
+        let facts = Facts::new(sourced, flipped);
+        let (built, building, diagnostics, steps) = Default::default();
+        Self { script, job, engine, sourced, facts, built, building, diagnostics, steps }
+    }
+
+    pub fn warn(&self, warning: Diagnostic) {
+        self.diagnostics.borrow_mut().push(warning);
+    }
+
+    pub fn record(&self, name: &str, kind: StepKind, rows: usize, started: Instant) {
+        self.steps.borrow_mut().push(Step { name: name.to_owned(), kind, rows, elapsed: started.elapsed() });
+    }
+
+    pub fn collect(&self, plan: Plan) -> Result<Rows> {
+        match self.engine {
+            Some(engine) => engine.collect(plan),
+            None => Ok(Rows { types: plan.types(), batches: Vec::new() }),
+        }
+    }
+
+    pub fn operator(
+        &self,
+        operator: Operator,
+        inputs: Vec<Plan>,
+        types: impl IntoIterator<Item = Type>,
+    ) -> Result<Plan> {
+        Plan::operator(if self.job.plain { operator.sent()? } else { operator }, inputs, types)
+    }
+
+    /// Builds a step once. Its errors are reported here, so that the steps which need it stay quiet.
+    fn step<T: Clone + 'static>(
+        &self,
+        kind: Kind,
+        name: &str,
+        span: Option<Span>,
+        build: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let key = (kind, name.to_owned());
+        if let Some(built) = self.built.borrow().get(&key) {
+            return built.as_ref().and_then(|built| built.downcast_ref().cloned()).ok_or_else(Failure::default);
+        }
+        if let Some(start) = self.building.borrow().iter().position(|open| *open == key) {
+            let open = self.building.borrow();
+            let names = itertools::Itertools::dedup(open[start..].iter().map(|(_, name)| name.as_str()));
+            let cycle = names.chain([name]).collect::<Vec<_>>().join(" -> ");
+            return fail(Diagnostic::error(format!("`{name}` depends on itself: {cycle}")));
+        }
+        if self.building.borrow().len() >= MAX_CHAIN {
+            return fail(Diagnostic::error(format!(
+                "more than {MAX_CHAIN} relations depend on each other in one chain"
+            )));
+        }
+        self.building.borrow_mut().push(key.clone());
+        let built = build().map_err(|failure| span.map_or(failure.clone(), |span| failure.at(span)));
+        self.building.borrow_mut().pop();
+        self.built.borrow_mut().insert(key, built.clone().ok().map(|built| Rc::new(built) as Rc<dyn Any>));
+        built.map_err(|failure| {
+            self.diagnostics.borrow_mut().extend(failure.0);
+            Failure::default()
+        })
+    }
+
+    pub fn is_param(&self, name: &str) -> bool {
+        self.script.params.contains_key(name)
+    }
+
+    pub fn param(&self, name: &str) -> Result<Expr> {
+        let Some(param) = self.script.params.get(name) else {
+            let unknown =
+                Diagnostic::error(format!("there is no param `${name}`")).suggest(name, self.script.params.keys());
+            return fail(if unknown.hints.is_empty() {
+                unknown.hint(format!("`param {name} = '…';` declares it"))
+            } else {
+                unknown
+            });
+        };
+        self.step(Kind::Param, name, Some(param.name.span), || {
+            let mut binder = Binder::new(self);
+            let default = binder.value(&param.value)?;
+            let Some((_, text)) = self.job.params.iter().rfind(|(given, _)| given == name) else { return Ok(default) };
+            // What the caller gives takes the type of the default.
+            let target = match default.ty {
+                Type::Bool => crate::reading::Target::Bool,
+                Type::Int if text.trim().parse::<i64>().is_ok() => crate::reading::Target::Int,
+                Type::Int | Type::Number => crate::reading::Target::Number,
+                _ => return Ok(Expr::text(text)),
+            };
+            match binder.convert(Expr::text(text), target)? {
+                value if value == Expr::null(value.ty.clone()) => {
+                    fail(Diagnostic::error(format!("`${name}` must be {}, and '{text}' is not", default.ty)))
+                }
+                value => Ok(value),
+            }
+        })
+    }
+
+    pub fn is_relation(&self, name: &str) -> bool {
+        self.script.definitions.contains_key(name) || self.job.input(name).is_some()
+    }
+
+    pub fn has_read(&self, source: &str) -> bool {
+        self.sourced.sources.borrow().contains_key(source)
+    }
+
+    fn unknown(&self, what: &str, name: &Name) -> Diagnostic {
+        let known = self
+            .script
+            .definitions
+            .iter()
+            .filter(|(_, (name, _))| !self.script.is_pack(name.span.file))
+            .map(|(name, _)| name);
+        let known: Vec<&str> = known.chain(self.job.inputs.iter().map(|(name, _)| name)).map(String::as_str).collect();
+        let unknown = error(format!("there is no {what} `{}`", name.text), name.span);
+        match hil_lang::names::nearest(&name.text, &known) {
+            None if what == "relation" => unknown.hint(format!(
+                "`load {0} from '…';` defines it, and `--input {0}=PATH` binds it for one run",
+                name.text
+            )),
+            _ => unknown.suggest(&name.text, known),
+        }
+    }
+
+    pub fn is_index(&self, name: &str) -> bool {
+        matches!(self.script.definitions.get(name), Some((_, Definition::Relation { rules, .. })) if rules.iter().any(|rule| rule.index_key.is_some()))
+    }
+
+    pub fn relation(&self, name: &Name) -> Result<Arc<Relation>> {
+        if self.is_index(&name.text) {
+            return fail(error(format!("`{0}` is an index; look into it with `{0}![…]`", name.text), name.span));
+        }
+        if !self.is_relation(&name.text) {
+            return fail(self.unknown("relation", name));
+        }
+        self.defined(&name.text).map_err(|failure| failure.at(name.span))
+    }
+
+    /// A name that [`Self::is_relation`].
+    pub fn defined(&self, name: &str) -> Result<Arc<Relation>> {
+        let definition = self.script.definitions.get(name);
+        // A fault in a file is not one in the statement that loads it.
+        let span = definition
+            .filter(|(_, definition)| !matches!(definition, Definition::Relation { .. }))
+            .map(|(name, _)| name.span);
+        self.step(Kind::Relation, name, span, || match definition {
+            None => self.source(name, None),
+            Some((_, Definition::Entity(syntax))) => entity::lower(self, syntax).map(Arc::new),
+            Some((name, Definition::Link(syntax))) => {
+                link::relation(self, syntax, &*self.link(name)?, true).map(Arc::new)
+            }
+            Some((_, Definition::Relation { load, rules })) if rules.is_empty() => self.source(name, load.as_ref()),
+            Some((target, Definition::Relation { load, rules })) => {
+                let (started, earlier_steps) = (Instant::now(), self.steps.borrow().len());
+                let loaded = load.as_ref().map(|load| self.source(name, Some(load)));
+                let rules = rules.iter().map(|rule| {
+                    query::lower(self, name, &rule.query, rule.index_key.as_deref().unwrap_or_default()).map(Arc::new)
+                });
+                let union = Relation::outer_union(name, &all(loaded.into_iter().chain(rules))?)
+                    .map_err(|failure| failure.at(target.span))?;
+                let waited: std::time::Duration =
+                    self.steps.borrow()[earlier_steps..].iter().map(|step| step.elapsed).sum();
+                self.record(name, StepKind::Relation, union.rows.len(), started + waited);
+                Ok(Arc::new(union))
+            }
+        })
+    }
+
+    /// A relation that an expression makes, known by that expression's text.
+    pub fn derived(&self, text: &str, span: Span, build: impl FnOnce() -> Result<Relation>) -> Result<Arc<Relation>> {
+        let exact = self.script.sources().text(span.file).get(span.range()).unwrap_or(text);
+        self.step(Kind::Relation, exact, Some(span), || build().map(Arc::new))
+    }
+
+    /// Files are read in the first pass, since their headers are needed to check the rules.
+    fn source(&self, name: &str, load: Option<&ast::Load>) -> Result<Arc<Relation>> {
+        let known = self.sourced.sources.borrow().get(name).cloned();
+        let source = known.unwrap_or_else(|| {
+            let started = Instant::now();
+            let source = load::read(self, name, load, self.job.input(name)).map(Rc::new);
+            if let Some(source) =
+                source.as_ref().ok().filter(|_| load.is_none_or(|load| !self.script.is_pack(load.name.span.file)))
+            {
+                self.record(name, StepKind::Source, source.relation.rows.len(), started);
+            }
+            self.sourced.sources.borrow_mut().insert(name.to_owned(), source.clone());
+            source
+        })?;
+        let Source { relation, warnings, .. } = &*source;
+        self.diagnostics.borrow_mut().extend(warnings.iter().cloned());
+        Ok(match self.engine {
+            Some(_) => relation.clone(),
+            None => Arc::new(Relation::new(name, relation.fields.clone(), relation.sources.clone(), Vec::new())),
+        })
+    }
+
+    pub fn link_syntax(&self, name: &Name) -> Result<&'a ast::Link> {
+        match self.script.definitions.get(&name.text) {
+            Some((_, Definition::Link(link))) => Ok(link),
+            Some(_) => {
+                fail(error(format!("`{}` is not a link", name.text), name.span).hint("a link is made by `create link`"))
+            }
+            None => fail(self.unknown("link", name)),
+        }
+    }
+
+    pub fn link(&self, name: &Name) -> Result<Rc<LinkStep>> {
+        let syntax = self.link_syntax(name)?;
+        self.step(Kind::Pairs, &name.text, Some(syntax.name.span), || link::lower(self, syntax).map(Rc::new))
+            .map_err(|failure| failure.at(name.span))
+    }
+
+    pub fn index(&self, name: &Name) -> Result<Rc<Index>> {
+        if !self.is_index(&name.text) {
+            let not_one = || {
+                error(format!("`{0}` is not an index", name.text), name.span)
+                    .hint(format!("`insert into {}![id: …] select …` makes one", name.text))
+            };
+            return fail(if self.is_relation(&name.text) { not_one() } else { self.unknown("index", name) });
+        }
+        self.step(Kind::Index, &name.text, Some(name.span), || {
+            Index::new(self, &*self.defined(&name.text)?).map(Rc::new)
+        })
+    }
+
+    /// The queries that feed a relation.
+    pub fn rules(&self, name: &Name) -> Result<Vec<&'a ast::Query>> {
+        match self.script.definitions.get(&name.text) {
+            Some((_, Definition::Relation { rules, .. })) => Ok(rules.iter().map(|rule| &rule.query).collect()),
+            None if !self.is_relation(&name.text) => fail(self.unknown("relation", name)),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// The place of a source among the `load` statements, and then the caller's inputs. Any other comes last.
+    pub fn source_rank(&self, source: Expr) -> Expr {
+        let loads = self.script.definitions.values().filter_map(|(_, definition)| match definition {
+            Definition::Relation { load, .. } => load.as_ref().map(|load| &load.name),
+            _ => None,
+        });
+        let loads = itertools::Itertools::sorted_by_key(loads, |name| name.span).map(|name| &name.text);
+        let names: arrow::array::StringViewArray =
+            loads.chain(self.job.inputs.iter().map(|(name, _)| name)).map(Some).collect();
+        let count = names.iter().len() as i64;
+        Expr::new(
+            Op::Lookup(SideTable::new(names, Arc::new(Int64Array::from_iter_values(0..count)))),
+            [source],
+            Type::Int,
+        )
+        .or_else(Expr::int(count))
+    }
+}
