@@ -6,4 +6,16 @@ macro_rules! packed {
     };
 }
 
-pub(crate) const PACKS: hil_transform::Packs = packed![];
+pub(crate) const PACKS: hil_transform::Packs = packed![
+    "addresses.hil",
+    "addresses/words.csv",
+    "organisations.hil",
+    "organisations/legal_forms.csv",
+    "organisations/words.csv",
+    "people.hil",
+    "people/nicknames.csv",
+    "people/words.csv",
+    "publications.hil",
+    "publications/venue_words.csv",
+    "publications/venues.csv",
+];
