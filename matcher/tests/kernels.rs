@@ -1,0 +1,67 @@
+//! The fast measures against `strsim`, and the shares of a link against the whole.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StringViewArray};
+use hil_matcher::blocking::{Key, KeyKind, Share};
+use hil_matcher::measure::{Text, TextMeasure};
+use hil_matcher::program::{Program, Test};
+use hil_matcher::text::Phonetic;
+use hil_matcher::{LinkPlan, NoFallback, Records, Scorer, link};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+const TEXT: &str = "[abc1]{0,8}|[a-d]{58,70}|[abé𠮷]{0,8}";
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(3), ..ProptestConfig::default() })]
+
+    #[test]
+    fn measures_equal_strsim_wherever_they_meet_the_cutoff(a in TEXT, b in TEXT, edits in 0..4, percent in 0..=100) {
+        for (measure, expected) in [
+            (TextMeasure::Levenshtein, strsim::levenshtein(&a, &b) as f64),
+            (TextMeasure::DamerauLevenshtein, strsim::damerau_levenshtein(&a, &b) as f64),
+            (TextMeasure::LevenshteinSimilarity, strsim::normalized_levenshtein(&a, &b)),
+            (TextMeasure::Jaro, strsim::jaro(&a, &b)),
+            (TextMeasure::JaroWinkler, strsim::jaro_winkler(&a, &b)),
+        ] {
+            let (a, b) = (Text::new(&a), Text::new(&b));
+            prop_assert_eq!(measure.between(a, b), expected, "{:?}", measure);
+            prop_assert_eq!(measure.between(b, a), expected, "{:?} is not symmetric", measure);
+            let cutoff = if measure.is_distance() { f64::from(edits) } else { f64::from(percent) / 100.0 };
+            let meets = |value: f64| if measure.is_distance() { value <= cutoff } else { value >= cutoff };
+            let found = measure.within(a, b, cutoff);
+            prop_assert!(if meets(expected) { found == expected } else { !meets(found) }, "{:?} gives {}", measure, found);
+        }
+    }
+
+    #[test]
+    fn phonetic_codes_are_ascii_for_any_text(text in "\\PC{0,8}|[cghjkstwz ]{1,6}") {
+        for phonetic in [Phonetic::Soundex, Phonetic::Metaphone, Phonetic::DoubleMetaphone, Phonetic::Nysiis, Phonetic::Cologne] {
+            prop_assert!(phonetic.encode(&text).is_ascii());
+        }
+    }
+}
+
+#[test]
+fn the_shares_of_a_link_are_disjoint_and_make_the_whole() {
+    let column = |modulus: u32| {
+        Arc::new(StringViewArray::from_iter_values((0..600).map(|row| (row % modulus).to_string()))) as ArrayRef
+    };
+    let (columns, records) = ([column(3), column(40)], Vec::from_iter(0..600));
+    let key = |column, kind| Key { parts: vec![(column, column)], kind };
+    let keys =
+        vec![key(0, KeyKind::Exact { max: None }), key(1, KeyKind::Exact { max: None }), key(1, KeyKind::Window(20))];
+    let plan = LinkPlan {
+        program: Program { rules: vec![Test::Constant(Some(true))], ..Program::default() },
+        keys,
+        cardinality: None,
+    };
+    let scorer = Scorer::new(&plan.program, Records { left: &columns, right: None }, &NoFallback).unwrap();
+    let pairs =
+        |share| link(&plan, &scorer, &records, share).unwrap().links.into_iter().map(|link| (link.left, link.right));
+    let mut parts: Vec<_> = (0..4).flat_map(|index| pairs(Share { index, count: 4 })).collect();
+    parts.sort_unstable();
+    assert!(parts.len() > 3 * 200 * 199 / 2);
+    assert_eq!(parts, Vec::from_iter(pairs(Share::WHOLE)));
+}

@@ -1,0 +1,108 @@
+//! Files as people save them, and round trips.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StringViewArray};
+use hil_storage::{Location, ReadOptions, Staging, Table, WriteOptions, read, write};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn load(name: &str, bytes: impl AsRef<[u8]>, options: &ReadOptions) -> hil_storage::Result<Table> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), bytes).unwrap();
+    read(&Location::new(folder.path(), name), options)
+}
+
+fn as_csv(table: &Table) -> String {
+    let mut csv = Vec::new();
+    write(&mut csv, &table.schema, &table.batches, &WriteOptions::default()).unwrap();
+    String::from_utf8(csv).unwrap()
+}
+
+const CLEAN: &str = "id,name,size\n1,\"Quill, Ada\",\"20\"\"\"\n2,Ben,\n";
+
+#[test]
+fn every_saved_form_gives_the_clean_table() {
+    let utf16: Vec<u8> = "\u{feff}id\tname\tsize\r\n1\tQuill, Ada\t20\"\r\n2\tBen\t\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for bytes in [
+        CLEAN.as_bytes(),
+        b"id|name|size\r1|Quill, Ada|20\"\r2|Ben|",
+        b"Customers, March;;\n;;\n id ; name ; size \n1;Quill, Ada;20\"\n\n2;Ben; \n",
+        b"Customer export\nid,name,size,\n1,\"Quill, Ada\",20\",\n2,Ben\n",
+        &utf16,
+    ] {
+        assert_eq!(
+            as_csv(&load("t.csv", bytes, &ReadOptions::default()).unwrap()),
+            CLEAN,
+            "{}",
+            String::from_utf8_lossy(bytes)
+        );
+    }
+}
+
+#[test]
+fn a_workbook_with_a_title_and_a_far_corner_gives_the_clean_table() {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write(0, 1, "Customer export").unwrap().write_row(2, 1, ["id", "name", "size"]).unwrap();
+    sheet
+        .write_column(3, 1, [1, 2])
+        .unwrap()
+        .write_column(3, 2, ["Quill, Ada", "Ben"])
+        .unwrap()
+        .write(3, 3, "20\"")
+        .unwrap();
+    sheet.write(1_000_000, 16_000, " ").unwrap();
+    assert_eq!(as_csv(&load("t.xlsx", workbook.save_to_buffer().unwrap(), &ReadOptions::default()).unwrap()), CLEAN);
+}
+
+#[test]
+fn a_stray_quote_cannot_swallow_rows() {
+    let text = "id,note\r\n1,\"ring twice\r\n2,plain\r\n3,\"fine\"\r\n4,a,b\r\n";
+    assert_eq!(load("t.csv", text, &ReadOptions::default()).unwrap_err().place.as_deref(), Some("line 2"));
+    let table = load("t.csv", text, &ReadOptions { keep_bad_rows: true, ..ReadOptions::default() }).unwrap();
+    assert_eq!(as_csv(&table), "id,note\n2,plain\n3,fine\n");
+    let set_aside: Vec<_> =
+        table.bad_rows.iter().map(|(why, text)| (why.place.as_deref().unwrap(), text.as_str())).collect();
+    assert_eq!(set_aside, [("line 2", "1,\"ring twice"), ("line 5", "4,a,b")]);
+}
+
+#[test]
+fn quoted_newlines_survive_being_read_in_pieces() {
+    // The inch mark throws the count of quotes that chooses where to cut.
+    let rows = format!("1,\"{}\"\n", "a line, of text\n".repeat(500)).repeat(1200);
+    for first in ["0,20\n", "0,20\"\n"] {
+        let table = load("t.csv", format!("id,note\n{first}{rows}"), &ReadOptions::default()).unwrap();
+        assert!(as_csv(&table).ends_with(&rows));
+        assert_eq!(table.batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 1201);
+    }
+}
+
+#[test]
+fn json_keeps_long_ids_and_unites_shapes() {
+    let lines = "{\"id\": 12345678901234567890123, \"tag\": \"a\", \"n\": 1}\n{\"id\": 7, \"tag\": [\"b\"], \"n\": 2.5, \"x\": {\"y\": true}}";
+    let expected =
+        "id,tag,n,x\n12345678901234567890123,\"[\"\"a\"\"]\",1,\n7,\"[\"\"b\"\"]\",2.5,\"{\"\"y\"\":true}\"\n";
+    assert_eq!(as_csv(&load("t.jsonl", lines, &ReadOptions::default()).unwrap()), expected);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(6), ..ProptestConfig::default() })]
+
+    #[test]
+    fn what_is_written_reads_back(cells in prop::collection::vec(prop::option::of("[ ,;|\t\"\r\n]{0,3}[aé1][ ,;\"\n]{0,3}"), 1..12)) {
+        let ids = StringViewArray::from_iter_values((0..cells.len()).map(|id| id.to_string()));
+        let batch = RecordBatch::try_from_iter([("id", Arc::new(ids) as ArrayRef), ("text", Arc::new(StringViewArray::from_iter(cells)))]).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["t.csv", "t.tsv", "t.csv.gz", "t.json", "t.jsonl"] {
+            let mut staging = Staging::default();
+            staging.stage(&folder.path().join(name), &batch.schema(), std::slice::from_ref(&batch), &WriteOptions::default()).unwrap();
+            staging.commit().unwrap();
+            let table = read(&Location::new(folder.path(), name), &ReadOptions::default()).unwrap();
+            prop_assert_eq!(table.batches[0].columns(), batch.columns(), "{}", name);
+        }
+    }
+}

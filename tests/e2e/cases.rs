@@ -1,0 +1,88 @@
+//! Runs each folder of `tests/cases`: a `script.hil`, its inputs, and `expected.csv` or `expected.error`.
+//!
+//! Numbers agree to 1e-6 unless the script's first line says `verbatim`, and row order counts only if it starts with
+//! `-- ordered`. Each line of `expected.error` must appear in the message. `CASE=name` runs the cases that contain it.
+
+use std::fs::read_to_string;
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use hil_transform::{Job, Script};
+
+use crate::sandbox::{Sandbox, csv_rows, entries};
+
+/// The output, or else the errors.
+type Answer = Result<String, String>;
+
+fn disagreement(case: &Path, answer: Answer) -> Option<String> {
+    let script = read_to_string(case.join("script.hil")).unwrap();
+    let (expected, found) = match (read_to_string(case.join("expected.error")), answer) {
+        (Ok(words), Err(message)) => {
+            let mut wanted = words.lines().filter(|line| !line.starts_with('#'));
+            return wanted
+                .find(|line| !message.to_lowercase().contains(&line.to_lowercase()))
+                .map(|line| format!("no '{line}' in:\n{message}"));
+        }
+        (Ok(_), Ok(output)) => return Some(format!("no error, but:\n{output}")),
+        (Err(_), Err(message)) => return Some(message),
+        (Err(_), Ok(output)) => (read_to_string(case.join("expected.csv")).unwrap(), output),
+    };
+    let verbatim = script.lines().next().unwrap().contains("verbatim");
+    let same_cell = |(a, b): (&String, &String)| match (a.parse::<f64>(), b.parse::<f64>()) {
+        (Ok(x), Ok(y)) if !verbatim && x.is_finite() => (x - y).abs() <= 1e-6 * x.abs().max(1.0),
+        _ => a == b,
+    };
+    let same_row = |a: &Vec<String>, b: &Vec<String>| a.len() == b.len() && a.iter().zip(b).all(same_cell);
+    let mut left = csv_rows(&found);
+    let all_found = csv_rows(&expected).iter().enumerate().all(|(place, row)| {
+        let reach = if place == 0 || script.starts_with("-- ordered") { 1 } else { left.len() };
+        left.iter().take(reach).position(|other| same_row(row, other)).map(|place| left.remove(place)).is_some()
+    });
+    (!all_found || !left.is_empty()).then(|| format!("expected:\n{expected}found:\n{found}"))
+}
+
+fn check_all(answer: impl Fn(&Path) -> Option<Answer>) {
+    let wanted = std::env::var("CASE").unwrap_or_default();
+    let cases: Vec<_> = entries("tests/cases")
+        .into_iter()
+        .filter(|case| case.file_name().unwrap().to_string_lossy().contains(&wanted))
+        .collect();
+    assert!(!cases.is_empty());
+    let failures =
+        cases.iter().filter_map(|case| Some(format!("{}: {}", case.display(), disagreement(case, answer(case)?)?)));
+    let failures: Vec<_> = failures.collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+}
+
+#[test]
+fn through_the_binary() {
+    check_all(|case| {
+        let sandbox = Sandbox::with(&[]);
+        for file in case.read_dir().unwrap().map(Result::unwrap) {
+            sandbox.write(&file.file_name().to_string_lossy(), std::fs::read(file.path()).unwrap());
+        }
+        let ran = sandbox.hil(&["run", "script.hil"]);
+        assert!(ran.status == 0 || ran.status == 1, "{}: {ran:?}", case.display());
+        Some(if ran.status == 0 { Ok(ran.stdout) } else { Err(ran.stderr) })
+    });
+}
+
+#[test]
+fn unoptimised_on_one_thread_with_operators_serialised() {
+    check_all(|case| {
+        // The packs belong to the `hil` crate, above the core that is driven here.
+        let text = read_to_string(case.join("script.hil"))
+            .ok()
+            .filter(|_| !case.file_name().unwrap().to_string_lossy().starts_with("pack-"))?;
+        let script = Script::parse("script.hil", &text, case, &[]);
+        let finished = match script.run(&Job { plain: true, threads: NonZeroUsize::new(1), ..Job::default() }) {
+            Ok(finished) => finished,
+            Err(errors) => return Some(Err(errors.iter().map(|error| error.render(script.sources())).collect())),
+        };
+        let mut output = Vec::new();
+        for dump in finished.dumps {
+            hil_storage::write(&mut output, &dump.schema, &dump.batches, &dump.options.unwrap_or_default()).unwrap();
+        }
+        Some(Ok(String::from_utf8(output).unwrap()))
+    });
+}

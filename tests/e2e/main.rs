@@ -1,0 +1,9 @@
+//! End-to-end tests, in one binary because each binary links all of DataFusion.
+
+mod cases;
+mod command_line;
+mod diagnostics;
+mod library;
+mod manual;
+mod properties;
+mod sandbox;
