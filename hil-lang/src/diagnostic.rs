@@ -65,6 +65,7 @@ impl Diagnostic {
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(span.range())));
         }
         let group = group.elements(self.hints.iter().map(|hint| Level::HELP.message(hint)));
-        Renderer::plain().render(&[group])
+        // With no excerpt, the margin that would lead to one is only noise.
+        Renderer::plain().render(&[group]).replacen("\n  |\n  = ", "\n  = ", usize::from(self.span.is_none()))
     }
 }

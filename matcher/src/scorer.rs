@@ -156,12 +156,12 @@ impl<'a> Scorer<'a> {
         Ok(passes)
     }
 
-    /// Whether every one of these unscored pairs passes every check.
-    pub(crate) fn all_pass_checks(&self, pairs: &mut [Pair]) -> Result<bool> {
+    /// As [`Self::pass_checks`], for pairs that have no score yet.
+    pub(crate) fn check(&self, mut pairs: Vec<Pair>) -> Result<Vec<bool>> {
         if self.checks_use_score {
-            self.score(pairs)?;
+            self.score(&mut pairs)?;
         }
-        Ok(!self.pass_checks(pairs)?.contains(&false))
+        self.pass_checks(&pairs)
     }
 
     pub(crate) fn need_review(&self, pairs: &[Pair]) -> Result<Vec<bool>> {

@@ -30,14 +30,12 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     let clusters = File::new(&outcome, "clusters", &arguments.clusters)?;
     let truth = File::new(&outcome, "truth", &arguments.truth)?;
 
-    let true_entities = truth.entities(truth.column(&["id", "_key"])?, truth.column(&["entity", "entity_id"])?)?;
-    let mut keys = clusters.column(&["_key", "id"])?;
-    if let Ok(sources) = clusters.column(&["_source"]) {
-        let qualified: Vec<String> = sources.iter().zip(&keys).map(|(source, key)| format!("{source}:{key}")).collect();
-        if qualified.iter().any(|key| true_entities.contains_key(key)) {
-            keys = qualified;
-        }
-    }
+    // The clusters of another run can serve as the truth.
+    let ids =
+        clusters.qualified_keys().and(truth.qualified_keys()).map_or_else(|| truth.column(&["id", "_key"]), Ok)?;
+    let true_entities = truth.entities(ids, truth.column(&["entity", "entity_id"])?)?;
+    let qualified = clusters.qualified_keys().filter(|keys| keys.iter().any(|key| true_entities.contains_key(key)));
+    let keys = qualified.map_or_else(|| clusters.column(&["_key", "id"]), Ok)?;
     let found = clusters.entities(keys, clusters.column(&["entity_id"])?)?;
     let missing = true_entities.keys().filter(|id| !found.contains_key(*id)).count();
     if missing == true_entities.len() {
@@ -121,6 +119,12 @@ impl<'a> File<'a> {
             text.map(str::to_owned).ok_or_else(|| self.fault(format_args!("row {row} has no `{name}`")))
         };
         texts.as_string::<i32>().iter().zip(1..).map(cell).collect()
+    }
+
+    /// Each `source:key`, if the file has both.
+    fn qualified_keys(&self) -> Option<Vec<String>> {
+        let (sources, keys) = (self.column(&["_source"]).ok()?, self.column(&["_key"]).ok()?);
+        Some(sources.iter().zip(keys).map(|(source, key)| format!("{source}:{key}")).collect())
     }
 
     /// A number for the entity of each key.

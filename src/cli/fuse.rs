@@ -89,6 +89,11 @@ fn name(value: &str) -> String {
     format!("`{}`", value.replace('`', "``"))
 }
 
+fn unused_name(wanted: &str, taken: &[String]) -> String {
+    let mut choices = [wanted.to_owned()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
+    choices.find(|choice| !taken.contains(choice)).unwrap_or_default()
+}
+
 /// Each file's stem, made unique.
 fn source_names(files: &[PathBuf]) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
@@ -98,8 +103,7 @@ fn source_names(files: &[PathBuf]) -> Vec<String> {
         } else {
             file.file_prefix().unwrap_or_default().to_string_lossy()
         };
-        let mut choices = [stem.to_string()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
-        names.extend(choices.find(|choice| !names.contains(choice)));
+        names.push(unused_name(&stem, &names));
     }
     names
 }
@@ -121,10 +125,9 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
         .run()?;
     let tables: Vec<&Table> = sources.iter().filter_map(|source| read.table(source)).collect();
 
-    // No file's stem has a slash.
-    const FUSED: &str = "fused/rows";
-    let script = hil::Script::parse(&format!("{loads}insert into {}\n{};", name(FUSED), query(arguments, &tables)?))?;
-    let mut job = common.job(&script).output_path(FUSED, &arguments.output);
+    let fused = unused_name("fused", &sources);
+    let script = hil::Script::parse(&format!("{loads}insert into {fused}\n{};", query(arguments, &tables)?))?;
+    let mut job = common.job(&script).output_path(fused, &arguments.output);
     for table in tables {
         job = job.input_batches(table.name(), table.schema(), table.batches()?);
     }
@@ -147,6 +150,13 @@ fn query(arguments: &Arguments, tables: &[&Table]) -> Result<String, Fault> {
         })),
     };
     let ids = arguments.by.iter().map(find).collect::<Result<Vec<_>, _>>()?;
+    for (table, file) in tables.iter().zip(&arguments.files) {
+        if let Some(id) =
+            ids.iter().find(|id| !table.schema().fields().iter().any(|field| loose(field.name()) == loose(id)))
+        {
+            return Err(Fault::Other(format!("{} has no column `{id}` to fuse by", file.display())));
+        }
+    }
     let source = arguments.source.as_ref().map(find).transpose()?;
     let chosen = arguments
         .resolve

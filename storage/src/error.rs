@@ -46,7 +46,10 @@ impl std::error::Error for Error {}
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         let text = error.to_string();
-        Self::new(text.split(" (os error").next().unwrap_or_default().to_lowercase())
+        match text.split_once(" (os error") {
+            Some((cause, _)) => Self::new(cause.to_lowercase()),
+            None => Self::new(text),
+        }
     }
 }
 

@@ -35,8 +35,7 @@ pub(crate) fn find_header(sample: &[SampleRow]) -> usize {
     let is_header = |place: usize| {
         let (row, below) = (&sample[place], &sample[place + 1..]);
         let names = || row.cells.iter().map(|cell| cell.trim()).filter(|cell| !cell.is_empty());
-        let fitting =
-            below.iter().filter(|other| other.reach() <= row.cells.len() && other.cells.len() >= row.reach()).count();
+        let fitting = below.iter().filter(|other| other.reach() <= row.cells.len() && other.cells.len() > 1).count();
         let numbers = names().filter(|name| name.starts_with(|c: char| c.is_ascii_digit())).count();
         let set_apart = row.line > sample[place - 1].line + 1;
         let is_title = |title: &SampleRow| title.filled() == 1 || set_apart && title.filled() * 2 <= row.filled();

@@ -42,6 +42,8 @@ pub(crate) struct Origin {
     pub columns: BTreeSet<Arc<SourceColumn>>,
     /// A rule has put in or taken out points or commas, so the sources' decimal mark no longer holds.
     pub marks_rewritten: bool,
+    /// The text may have come from another row, so its row's `_source` does not say which column it is from.
+    pub detached: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -56,6 +58,7 @@ impl Origin {
     pub fn merge(&mut self, other: &Origin) {
         self.columns.extend(other.columns.iter().cloned());
         self.marks_rewritten |= other.marks_rewritten;
+        self.detached |= other.detached;
     }
 }
 
@@ -94,6 +97,16 @@ impl Type {
             Self::Text(origin) => Some(origin),
             Self::List(element) => element.origin(),
             _ => None,
+        }
+    }
+
+    /// Marks every text in this type as [`Origin::detached`].
+    pub fn detach(&mut self) {
+        match self {
+            Self::Text(origin) => origin.detached = true,
+            Self::List(element) => element.detach(),
+            Self::Record(fields) => fields.iter_mut().for_each(|field| field.ty.detach()),
+            _ => {}
         }
     }
 

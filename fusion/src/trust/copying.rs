@@ -10,12 +10,11 @@ use super::{Accuracies, FIXED_ONE, WRONG_VALUES, fixed};
 const PRIOR_DEPENDENCE: f64 = 0.1;
 
 /// The share of its values that a copier copies.
-const COPIED_SHARE: f64 = 0.8;
+const COPIED_SHARE: f64 = 0.7;
 
 /// Pairs grow with the square of the claims, so an item with more than this is left out of the evidence.
 const MAX_CLAIMS: usize = 500;
 
-#[derive(Default)]
 pub(super) struct Copying {
     /// The chance of dependence, for the pairs of sources where it is worth counting.
     dependence: HashMap<(usize, usize), f64>,
@@ -66,12 +65,12 @@ impl Copying {
         Self { dependence: agreements.into_iter().map(chance).filter(|&(_, chance)| chance > 0.01).collect() }
     }
 
-    /// The chance that `source` did not copy a value from any of `earlier`.
-    pub fn independence(&self, source: usize, earlier: &[usize]) -> f64 {
-        let dependences = earlier
+    /// The part of a vote that `source` keeps among `all` who claim its value: those that copy each other share one.
+    pub fn share(&self, source: usize, all: &[usize]) -> f64 {
+        let dependences = all
             .iter()
             .take(MAX_CLAIMS)
             .filter_map(|&other| self.dependence.get(&(source.min(other), source.max(other))));
-        dependences.map(|dependence| 1.0 - COPIED_SHARE * dependence).product()
+        1.0 / (1.0 + COPIED_SHARE * dependences.sum::<f64>())
     }
 }

@@ -38,7 +38,7 @@ impl Item {
             item.rows.extend(same.iter().map(|&(_, source, row)| (row, source, item.values.len())));
             item.values.push(Value {
                 sources: same.iter().map(|claim| claim.1).dedup().collect(),
-                chance: 0.0,
+                chance: 0.5,
                 votes: 0.0,
             });
         }
@@ -57,12 +57,8 @@ impl Item {
     pub fn vote(&mut self, accuracies: &Accuracies, copying: &Copying) {
         let weight = |source: usize| accuracies.weight(self.column, source);
         for value in &mut self.values {
-            // Of two sources that copy, the more accurate is taken for the original.
-            value.sources.sort_unstable_by(|&a, &b| weight(b).total_cmp(&weight(a)).then(a.cmp(&b)));
-            let sources = value.sources.iter().enumerate();
-            value.votes = sources
-                .map(|(place, &source)| weight(source) * copying.independence(source, &value.sources[..place]))
-                .sum();
+            value.votes =
+                value.sources.iter().map(|&source| weight(source) * copying.share(source, &value.sources)).sum();
         }
         let most = self.values.iter().map(|value| value.votes).fold(0.0, f64::max);
         let unclaimed = (WRONG_VALUES + 1.0 - self.values.len() as f64).max(0.0) * (-most).exp();

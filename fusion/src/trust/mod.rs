@@ -17,14 +17,20 @@ use copying::Copying;
 use item::Item;
 use spelling::Speller;
 
-const ROUNDS: usize = 12;
+/// Learning stops when no accuracy moves by this much, or after so many rounds.
+const SETTLED: f64 = 1e-4;
+const MAX_ROUNDS: usize = 30;
 
 /// What is assumed of a source before its claims are seen, and how many claims that assumption is worth.
 const PRIOR_ACCURACY: f64 = 0.8;
 const PRIOR_CLAIMS: f64 = 2.0;
 
+/// How many claims in one column a source's accuracy in all columns is worth. With fewer, sources that share a
+/// mistake in that column confirm each other.
+const OVERALL_CLAIMS: f64 = 100.0;
+
 /// How many wrong values a mistaken source is taken to choose among.
-const WRONG_VALUES: f64 = 10.0;
+const WRONG_VALUES: f64 = 100.0;
 
 /// One column to be resolved by trust.
 pub(crate) struct Claims<'a> {
@@ -63,13 +69,16 @@ impl Trust {
         }
 
         let mut accuracies = Accuracies::assumed(columns.len(), numbers.len());
-        let mut copying = Copying::default();
-        for round in 0..=ROUNDS {
+        let mut moved = f64::INFINITY;
+        for round in 0..=MAX_ROUNDS {
+            // Copiers are sought before the first vote, or they would win it and look accurate ever after.
+            let copying = Copying::detect(&items, &accuracies);
             items.par_iter_mut().for_each(|item| item.vote(&accuracies, &copying));
-            if round < ROUNDS {
-                accuracies = Accuracies::measured(&items, columns.len(), numbers.len());
-                copying = Copying::detect(&items, &accuracies);
+            if moved < SETTLED || round == MAX_ROUNDS {
+                break;
             }
+            let before = std::mem::replace(&mut accuracies, Accuracies::measured(&items, columns.len(), numbers.len()));
+            moved = before.overall.iter().zip(&accuracies.overall).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
         }
 
         let rows = groups.iter().map(<[u32]>::len).sum();
@@ -136,18 +145,17 @@ impl Accuracies {
                 }
             }
         }
-        let estimate = |right: i64, tested: u64, prior: f64| {
-            (right as f64 / FIXED_ONE + prior * PRIOR_CLAIMS) / (tested as f64 + PRIOR_CLAIMS)
+        let estimate = |right: i64, tested: u64, prior: f64, worth: f64| {
+            (right as f64 / FIXED_ONE + prior * worth) / (tested as f64 + worth)
         };
         for source in 0..sources {
-            let overall = estimate(
-                right.iter().map(|right| right[source]).sum(),
-                tested.iter().map(|tested| tested[source]).sum(),
-                PRIOR_ACCURACY,
-            );
+            let in_all =
+                (right.iter().map(|right| right[source]).sum(), tested.iter().map(|tested| tested[source]).sum());
+            let overall = estimate(in_all.0, in_all.1, PRIOR_ACCURACY, PRIOR_CLAIMS);
             accuracies.overall[source] = overall;
             for column in 0..columns {
-                accuracies.by_column[column][source] = estimate(right[column][source], tested[column][source], overall);
+                accuracies.by_column[column][source] =
+                    estimate(right[column][source], tested[column][source], overall, OVERALL_CLAIMS);
             }
         }
         accuracies

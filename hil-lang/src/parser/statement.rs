@@ -17,7 +17,17 @@ impl Parser {
         if self.at_any_word(&STATEMENT_WORDS) {
             self.errors.push(Diagnostic::error("a `;` is missing after this").at(self.previous_span()));
         } else if !self.at_end() {
-            self.expect_symbol(";")?;
+            let is_query = matches!(kind, StatementKind::Select(_) | StatementKind::Insert(_));
+            let hint = match self.peek() {
+                _ if self.is_word(0, "fuse") => Some("a fusion starts its relations with `fuse from`"),
+                TokenKind::Word(_)
+                    if is_query && (self.is_word(1, "from") || self.is_symbol(1, ",") || self.is_symbol(1, ";")) =>
+                {
+                    Some("a column is named with `as`")
+                }
+                _ => None,
+            };
+            self.expect_symbol(";").map_err(|error| hint.into_iter().fold(error, Diagnostic::hint))?;
         }
         Ok(Statement { kind, span })
     }
@@ -63,6 +73,9 @@ impl Parser {
     }
 
     fn embedded_block(&mut self) -> Parsed<StatementKind> {
+        if self.is_word(0, "pig") {
+            return Err(Diagnostic::error("Pig Latin is not supported").at(self.span()));
+        }
         self.expect_word("jaql")?;
         self.expect_symbol("{")?;
         let mut functions = Vec::new();

@@ -49,18 +49,25 @@ pub(super) fn add_blocks(
     columns: &[(usize, usize)],
     max: Option<usize>,
     records: Records,
+    record_of_row: &[u32],
     blocks: &mut Blocks,
 ) -> Result<Option<Skipped>> {
     let parts: Vec<[Part; 2]> = columns.iter().map(|&part| Part::both(records, part)).try_collect()?;
     let hashers: Vec<Hasher> = parts.iter().copied().map(hasher).collect();
     let entries =
         sorted_entries(&hashers.iter().collect_vec(), columns.iter().all(|(left, right)| left == right), records);
-    let mut oversized = Vec::new();
+    let (mut oversized, limit) = (Vec::new(), max.unwrap_or(MAX_BLOCK));
     for (run, _) in runs(&entries) {
-        if run.len() > max.unwrap_or(MAX_BLOCK) { oversized.push(run) } else { blocks.push(run) }
+        // A record may have several rows.
+        let size = if run.len() > limit {
+            run.iter().map(|entry| record_of_row[entry.row as usize]).unique().count()
+        } else {
+            run.len()
+        };
+        if size > limit { oversized.push((size, run[0])) } else { blocks.push(run) }
     }
-    let Some(largest) = oversized.iter().max_by_key(|run| run.len()) else { return Ok(None) };
-    let (value, size) = (value_of(largest[0], &parts, records), largest.len());
+    let Some(&(size, largest)) = oversized.iter().max_by_key(|(size, _)| size) else { return Ok(None) };
+    let value = value_of(largest, &parts, records);
     match max {
         Some(_) => Ok(Some(Skipped { key, blocks: oversized.len(), largest_value: value, largest_size: size })),
         None => Err(Error::BlockTooLarge { key, value, size }),

@@ -84,7 +84,7 @@ impl<'a> Candidates<'a> {
         for (place, key) in keys.iter().enumerate() {
             match key.kind {
                 KeyKind::Exact { max } => {
-                    skipped.extend(exact::add_blocks(place, &key.parts, max, columns, &mut blocks)?)
+                    skipped.extend(exact::add_blocks(place, &key.parts, max, columns, records, &mut blocks)?)
                 }
                 KeyKind::Nearest(k) => listed.extend(nearest::pairs(&key.parts, k, columns, records)?),
                 KeyKind::Window(n) => listed.extend(window::pairs(&key.parts, n, columns, records)?),

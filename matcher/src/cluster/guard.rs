@@ -54,7 +54,7 @@ impl<'a> Guard<'a> {
         for (place, judge) in self.judges[..=link].iter().enumerate() {
             // A link between two lone records has passed its own checks already.
             if let Some(judge) = judge
-                && !(place == link && b.len() == 1 && judge.one_row_each)
+                && !(place == link && b.len() == 1)
                 && !judge.passes_checks(a, b)?
             {
                 return Ok(Verdict::Never);
@@ -70,7 +70,8 @@ impl<'a> Guard<'a> {
     /// Each pair of records counts with the best score that any link gives it, if one can compare them.
     fn mean_score(&self, a: &[u32], b: &[u32]) -> Result<f64> {
         let mut best = vec![f64::NAN; a.len() * b.len()];
-        for judge in self.judges.iter().flatten() {
+        let can_score = |judge: &&Judge| judge.scorer.program.score.is_some() || !judge.scorer.program.rules.is_empty();
+        for judge in self.judges.iter().flatten().filter(can_score) {
             let (mut pairs, mut cells) = (Vec::new(), Vec::new());
             for (cell, (&x, &y)) in a.iter().cartesian_product(b).enumerate() {
                 judge.push_pairs(x, y, &mut pairs);
@@ -99,7 +100,6 @@ struct Judge<'a> {
     left: RowsByRecord,
     /// `None` in deduplication.
     right: Option<RowsByRecord>,
-    one_row_each: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -107,9 +107,7 @@ impl<'a> Judge<'a> {
         let scorer = evidence.scorer?;
         let left = RowsByRecord::new(evidence.left_records, records);
         let right = (!scorer.records().is_one_table()).then(|| RowsByRecord::new(evidence.right_records, records));
-        let rows = |record| left.of(record).len() + right.as_ref().map_or(0, |right| right.of(record).len());
-        let one_row_each = (0..records as u32).all(|record| rows(record) <= 1);
-        Some(Self { scorer, left, right, one_row_each })
+        Some(Self { scorer, left, right })
     }
 
     fn push_pairs(&self, x: u32, y: u32, pairs: &mut Vec<Pair>) {
@@ -131,12 +129,18 @@ impl<'a> Judge<'a> {
         }
         let mut pairs = Vec::new();
         for (&x, &y) in a.iter().cartesian_product(b) {
+            let before = pairs.len();
             self.push_pairs(x, y, &mut pairs);
-            if pairs.len() >= CHECK_BATCH && !self.scorer.all_pass_checks(&mut std::mem::take(&mut pairs))? {
+            // As in the link itself, two records pass if any pair of their rows does.
+            let fails = match pairs.len() - before {
+                2.. => !self.scorer.check(pairs.split_off(before))?.contains(&true),
+                _ => pairs.len() >= CHECK_BATCH && self.scorer.check(std::mem::take(&mut pairs))?.contains(&false),
+            };
+            if fails {
                 return Ok(false);
             }
         }
-        self.scorer.all_pass_checks(&mut pairs)
+        Ok(!self.scorer.check(pairs)?.contains(&false))
     }
 
     /// A null score counts as 0. A link with no score gives 1 where a rule holds, and else 0.

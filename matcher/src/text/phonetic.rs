@@ -28,7 +28,10 @@ impl Phonetic {
             Self::Metaphone => Metaphone::new(None).encode(letters),
             Self::DoubleMetaphone => DoubleMetaphone::new(None).encode(letters),
             Self::DoubleMetaphoneAlternate => DoubleMetaphone::new(None).encode_alternate(letters),
-            Self::Nysiis => Nysiis::new(false).encode(letters),
+            // The rules for endings can eat a short name whole.
+            Self::Nysiis => Some(Nysiis::new(false).encode(letters))
+                .filter(|code| !code.is_empty())
+                .unwrap_or_else(|| letters[..1].to_owned()),
             Self::Cologne => Cologne.encode(letters),
         }
     }

@@ -106,7 +106,9 @@ impl Binder<'_> {
                 Some(_) => format!("in a fusion, write `resolve(column, {name})`"),
                 None => "over the rows of a group it works only in `select`, `having` and `order by`, and not inside another".to_owned(),
             };
-            return fail(Diagnostic::error(format!("`{name}` needs a list here, and this is {}", value.ty)).hint(hint));
+            return fail(
+                Diagnostic::error(format!("`{name}` cannot go over rows here, and this is not a list")).hint(hint),
+            );
         }
         Ok(Values::Group(value))
     }
@@ -190,7 +192,7 @@ impl Binder<'_> {
             }
             Summary::Count => {
                 let list = self.gather(values, false, |_, value| Ok(value))?;
-                let present = self.map(list.clone(), |_, value| Ok(value.is_null().not()))?;
+                let present = self.map(list.clone(), |_, value| Ok(value.null_test().not()))?;
                 let ty = list.ty.clone();
                 Ok(self
                     .call_builtin_named("size", vec![Expr::new(Op::Keep, [list, present], ty)])?

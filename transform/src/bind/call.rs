@@ -10,7 +10,7 @@ use hil_matcher::program::Relation as Comparison;
 use super::aggregate::{Summary, Values};
 use super::forms::Form;
 use super::measure::Likeness;
-use super::{Binder, Bound};
+use super::{Aggregates, Binder, Bound};
 use crate::expr::{Expr, Op};
 use crate::failure::{Failure, Result, all, error, fail};
 use crate::functions::{Arity, Function, Shape};
@@ -85,6 +85,9 @@ impl<'a> Binder<'a> {
     pub(super) fn unknown_function(&self, name: &Name) -> Diagnostic {
         if super::resolve::ROW_FUNCTIONS.iter().any(|known| function_key(known) == function_key(&name.text)) {
             return error(format!("`{}` works only inside `resolve(…)`", name.text), name.span);
+        }
+        if self.session.script.function(name).is_some() {
+            return error(format!("functions cannot be recursive: {0} -> {0}", name.text), name.span);
         }
         let unknown = error(format!("there is no function `{}`", name.text), name.span);
         match self.session.script.pack_defining(&name.text) {
@@ -223,6 +226,14 @@ impl<'a> Binder<'a> {
         } else {
             self.value(&arguments[0])?
         };
+        // Outside a `group by`, `concat(name, ' Ltd')` can only mean the two end to end.
+        if summary == Summary::Concat
+            && arguments.len() == 2
+            && value.ty.element().is_none()
+            && self.aggregates != Aggregates::OverGroup
+        {
+            return self.form(Form::Concat, name, arguments);
+        }
         let values = if value.ty.element().is_some() { Values::List(value) } else { self.grouped(value, name)? };
         let values = if distinct { Values::List(self.distinct_values(&values)?) } else { values };
         self.summarise(summary, &values, &arguments[1..])

@@ -70,6 +70,7 @@ impl Binder<'_> {
 
     fn read(&mut self, text: Expr, target: Target) -> Result<Expr> {
         let ty = target.ty();
+        let wanted = target.description();
         let origin = text.ty.origin().cloned().unwrap_or_default();
         let reading = self.session.facts.reading(&origin, target)?;
         if let Some(written) = text.as_text() {
@@ -78,7 +79,7 @@ impl Binder<'_> {
             let value = Expr::new(Op::Read(quiet), [text.clone()], ty.clone()).folded()?;
             if value.as_literal() == Some(&Literal::Null) && !hil_storage::is_blank(written) && self.calls.is_empty() {
                 self.session
-                    .warn(Diagnostic::warning(format!("'{written}' cannot be read as {ty}, and counts as null")));
+                    .warn(Diagnostic::warning(format!("'{written}' cannot be read as {wanted}, and counts as null")));
             }
             return Ok(value);
         }
@@ -87,7 +88,7 @@ impl Binder<'_> {
     }
 
     /// The source and number of the row that `value` comes from, if it comes from one.
-    fn row_of(&self, value: &Expr) -> Vec<Expr> {
+    pub fn row_of(&self, value: &Expr) -> Vec<Expr> {
         if value.nodes().any(|node| matches!(node.op, Op::Lookup(_) | Op::Aggregate(_))) {
             return Vec::new();
         }
@@ -116,14 +117,23 @@ impl Binder<'_> {
             Some(_) if !kinds.contains(&Kind::Dates) => Target::Number,
             _ => return Ok(values),
         };
-        let key = |value: Expr| {
+        // A date that the rule spells out follows the column that it is compared with.
+        let column = values
+            .iter()
+            .find(|value| value.as_literal().is_none())
+            .map(|value| value.ty.clone())
+            .filter(Type::is_text);
+        let key = |mut value: Expr| {
+            if let Some(column) = column.clone().filter(|_| value.as_text().is_some() && target != Target::Number) {
+                value.ty = column;
+            }
             let key = self.convert(value.clone(), target.clone())?;
             if !kinds.contains(&Kind::LongIntegers) {
                 return Ok(key);
             }
             // Where the numbers round to one, the digits decide.
             let exact = Expr::new(Op::SortKey, [key.clone(), value.into_text()], Type::Bytes);
-            Ok(Expr::new(Op::Case, [key.is_null(), Expr::null(Type::Bytes), exact], Type::Bytes))
+            Ok(Expr::new(Op::Case, [key.null_test(), Expr::null(Type::Bytes), exact], Type::Bytes))
         };
         values.into_iter().map(key).collect()
     }

@@ -101,7 +101,7 @@ impl Binder<'_> {
                 let (equal, ty) = (self.compare(Comparison::Eq, first.clone(), other)?, first.ty.clone());
                 Ok(Expr::new(Op::Case, [equal, Expr::null(ty.clone()), first], ty))
             }
-            Form::IsNull => Ok(first.is_null()),
+            Form::IsNull => Ok(first.null_test()),
             Form::Least | Form::Greatest => {
                 with_rest(self).and_then(|values| self.extreme(values, form == Form::Greatest))
             }

@@ -171,7 +171,7 @@ impl Binder<'_> {
         let (values, counts): (Vec<&str>, Vec<i64>) = itertools::Itertools::sorted_unstable(shared).unzip();
         let table = SideTable::new(StringViewArray::from(values), Arc::new(Int64Array::from(counts)));
         let count = Expr::new(Op::Lookup(table), [key.clone()], Type::Int).or_else(Expr::int(1));
-        Ok(Expr::new(Op::Case, [key.is_null(), Expr::null(Type::Int), count], Type::Int))
+        Ok(Expr::new(Op::Case, [key.null_test(), Expr::null(Type::Int), count], Type::Int))
     }
 }
 

@@ -45,6 +45,8 @@ pub(crate) enum Bound {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Aggregates {
     Refused,
+    /// There is no `group by`, so using one makes a single group.
+    OverAll,
     OverGroup,
 }
 
@@ -118,6 +120,11 @@ impl<'a> Binder<'a> {
     fn to_value(&self, bound: Bound, span: Span) -> Result<Expr> {
         match bound {
             Bound::Value(value) => Ok(value),
+            Bound::Row(item) if self.items[item].optional => {
+                let (row, is_missing) =
+                    (Expr::record(self.items[item].content()), self.items[item].position().null_test());
+                Ok(Expr::new(Op::Case, [is_missing, Expr::null(row.ty.clone()), row.clone()], row.ty))
+            }
             Bound::Row(item) => Ok(Expr::record(self.items[item].content())),
             Bound::Relation(relation) => {
                 fail(error(format!("`{}` is a relation, and a value is needed here", relation.name), span))
@@ -168,7 +175,7 @@ impl<'a> Binder<'a> {
                 Expr::new(Op::Or, all(operands.iter().map(|operand| self.condition(operand)))?, Type::Bool)
             }
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right)?,
-            ExprKind::IsNull(operand) => self.value(operand)?.is_null(),
+            ExprKind::IsNull(operand) => self.value(operand)?.null_test(),
             ExprKind::Between { value, low, high } => {
                 let bounds = [
                     self.binary(ast::BinaryOp::GreaterEq, value, low)?,

@@ -39,7 +39,12 @@ impl Binder<'_> {
     }
 
     pub(super) fn compare(&mut self, comparison: Comparison, left: Expr, right: Expr) -> Result<Expr> {
-        let mut sides = self.comparable(left, right)?;
+        let mut sides = match comparison {
+            Comparison::Eq | Comparison::NotEq if is_text_and_int(&left.ty, &right.ty) => {
+                vec![self.digits(left)?, self.digits(right)?]
+            }
+            _ => self.comparable(left, right)?,
+        };
         if !matches!(comparison, Comparison::Eq | Comparison::NotEq) {
             sides = self.order_keys(sides)?;
         }
@@ -62,6 +67,11 @@ impl Binder<'_> {
         }
     }
 
+    /// As floating-point numbers, two long ids could be equal.
+    fn digits(&mut self, value: Expr) -> Result<Expr> {
+        if value.ty.is_text() { self.convert(value, Target::Digits) } else { Ok(value.into_text()) }
+    }
+
     fn read_like(&mut self, value: Expr, other: &Type) -> Result<Expr> {
         let target = match other {
             _ if !value.ty.is_text() => return Ok(value),
@@ -77,6 +87,9 @@ impl Binder<'_> {
     /// One value after `in` is a list of one.
     pub(super) fn membership(&mut self, value: Expr, list: Expr) -> Result<Expr> {
         let Some(element) = list.ty.element().cloned() else { return self.compare(Comparison::Eq, value, list) };
+        if is_text_and_int(&value.ty, &element) {
+            return Ok(Expr::new(Op::In, [self.digits(value)?, self.map(list, Self::digits)?], Type::Bool));
+        }
         let list = self.map(list, |binder, element| binder.read_like(element, &value.ty))?;
         let value = self.read_like(value, &element)?;
         let ty = list.ty.element().and_then(|element| element.unite(&value.ty));
@@ -148,4 +161,8 @@ impl Binder<'_> {
         let ty = list.ty.element().cloned().unwrap_or(Type::Null);
         Ok(Expr::new(Op::Element, [list, position], ty))
     }
+}
+
+fn is_text_and_int(a: &Type, b: &Type) -> bool {
+    a.is_text() && *b == Type::Int || *a == Type::Int && b.is_text()
 }

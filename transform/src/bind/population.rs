@@ -11,7 +11,9 @@ use crate::relation::Rows;
 impl Binder<'_> {
     /// What a text mostly holds. `None` if it has no values to tell by.
     pub(super) fn kind(&self, text: &Expr) -> Result<Option<Kind>> {
-        Ok(Kind::of(&self.population(text)?.unwrap_or_default()))
+        // The keys of several sources may be of several kinds, and no value among them is a stray.
+        let is_from_a_column = text.ty.origin().is_some_and(|origin| !origin.columns.is_empty());
+        Ok(Kind::of(&self.population(text)?.unwrap_or_default(), is_from_a_column))
     }
 
     /// The values over every row of the relation, list or index that `expr` draws on; `None` if it draws on several.

@@ -18,6 +18,8 @@ pub(crate) struct Item {
     pub kind: ItemKind,
     /// Its columns, and last a number that orders its rows.
     pub slots: Range<usize>,
+    /// Whether an outer join can leave it without a row.
+    pub optional: bool,
 }
 
 pub(crate) enum ItemKind {
@@ -88,7 +90,12 @@ impl Binder<'_> {
         let width = if let ItemKind::Relation(relation) = &kind { relation.rows.types.len() } else { 1 };
         let slots = self.next_slot..self.next_slot + width + 1;
         self.next_slot = slots.end;
-        self.items.push(Item { aliases: aliases.iter().map(|alias| alias.text.clone()).collect(), kind, slots });
+        self.items.push(Item {
+            aliases: aliases.iter().map(|alias| alias.text.clone()).collect(),
+            kind,
+            slots,
+            optional: false,
+        });
         Ok(())
     }
 
@@ -245,7 +252,7 @@ impl Binder<'_> {
         if parts.len() == 1 {
             return parts.remove(0);
         }
-        let missing = Expr::new(Op::Or, parts.iter().cloned().map(Expr::is_null).collect::<Vec<_>>(), Type::Bool);
+        let missing = Expr::new(Op::Or, parts.iter().cloned().map(Expr::null_test).collect::<Vec<_>>(), Type::Bool);
         let joined = Expr::new(Op::List, parts, Type::list(Type::text())).into_text();
         Expr::new(Op::Case, [missing, Expr::null(Type::text()), joined], Type::text())
     }

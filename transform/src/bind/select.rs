@@ -2,7 +2,7 @@
 
 use hil_lang::Span;
 use hil_lang::ast::{self, ExprKind, SelectItem};
-use hil_lang::names::function_key;
+use hil_lang::names::{find_columns, function_key};
 
 use super::convert::builtin;
 use super::{Binder, Bound};
@@ -100,7 +100,14 @@ impl Binder<'_> {
 
     /// A column that is listed takes the place of the same name under `*`. Other repeats are errors, but for a file's own.
     fn without_repeats(&self, columns: Vec<Selected>) -> Result<Vec<Selected>> {
-        let is_listed = |name: &str| columns.iter().any(|column| !column.starred && column.name == name);
+        let starred: Vec<&str> =
+            columns.iter().filter(|column| column.starred).map(|column| column.name.as_str()).collect();
+        let replaced = columns
+            .iter()
+            .filter(|column| !column.starred)
+            .flat_map(|column| find_columns(&column.name, starred.iter().copied()));
+        let replaced: Vec<&str> = replaced.map(|place| starred[place]).collect();
+        let is_listed = |name: &str| replaced.contains(&name);
         let kept: Vec<Selected> =
             columns.iter().filter(|column| !(column.starred && is_listed(&column.name))).cloned().collect();
         for (place, column) in kept.iter().enumerate() {

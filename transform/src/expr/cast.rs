@@ -40,6 +40,13 @@ pub(crate) fn cast(array: &ArrayRef, from: &Type, to: &Type) -> Result<ArrayRef>
             let columns = columns.collect::<Result<_>>()?;
             Arc::new(StructArray::try_new_with_length(arrow_fields(to), columns, array.nulls().cloned(), array.len())?)
         }
+        (Type::Number, Type::Int) => {
+            // 19.99 * 100 falls a hair short of 1999, and must not lose a cent for it.
+            let nudged = array.as_primitive::<Float64Type>().unary::<_, Float64Type>(|value| {
+                if (value - value.round()).abs() <= 4.0 * f64::EPSILON * value.abs() { value.round() } else { value }
+            });
+            arrow_cast(&nudged, &data_type)?
+        }
         (Type::Date | Type::Timestamp, Type::Number) => arrow_cast(&arrow_cast(array, &DataType::Int64)?, &data_type)?,
         _ => arrow_cast(array, &data_type)?,
     })

@@ -178,7 +178,7 @@ impl Expr {
         Self::new(Op::Not, [self], Type::Bool)
     }
 
-    pub fn is_null(self) -> Self {
+    pub fn null_test(self) -> Self {
         Self::new(Op::IsNull, [self], Type::Bool)
     }
 

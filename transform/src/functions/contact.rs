@@ -12,7 +12,7 @@ use super::{Arguments, Builtin, builtin};
 use crate::failure::Result;
 
 /// The shortest and longest numbers in use, without their country code.
-const PHONE_DIGITS: std::ops::RangeInclusive<usize> = 5..=15;
+const PHONE_DIGITS: std::ops::RangeInclusive<usize> = 4..=15;
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin(&["phone"], &[Text, Text], Text, phone).with(Optional(1)),
@@ -30,10 +30,21 @@ fn phone(args: &Arguments) -> Result<ArrayRef> {
             .into());
     }
     Ok(args.texts(|row, out| {
-        let text = text(row).filter(|text| text.bytes().filter(u8::is_ascii_digit).count() >= *PHONE_DIGITS.start())?;
         // The crate panics on some malformed numbers, such as those with `;phone-context=`.
-        let plain: String = text.split(';').next()?.chars().map(|c| if c.is_ascii() { c } else { ' ' }).collect();
-        let number = phonenumber::parse(region(row).and_then(parse_region), plain).ok()?;
+        let mut plain = String::new();
+        hil_matcher::text::transliterate(text(row)?.split(';').next()?, &mut plain);
+        let digits: String = plain.chars().filter(char::is_ascii_digit).collect();
+        let mut number = phonenumber::parse(region(row).and_then(parse_region), &plain).ok()?;
+        // It strips the region's trunk prefix even from a foreign number, so one of those is read again without it.
+        if number.code().source() == country::Source::Plus {
+            number = phonenumber::parse(None, &plain).ok()?;
+        } else if number.code().source() == country::Source::Idd {
+            let code = number.code().value().to_string();
+            let exit_digits = if digits.starts_with("011") { 3 } else { digits.get(2..)?.find(&code)? + 2 };
+            let start = plain.match_indices(|c: char| c.is_ascii_digit()).nth(exit_digits)?.0;
+            number = phonenumber::parse(None, format!("+{}", &plain[start..])).ok()?;
+        }
+        (digits.len() > *PHONE_DIGITS.start()).then_some(())?;
         PHONE_DIGITS.contains(&number.national().to_string().len()).then_some(())?;
         write!(out, "{}", number.format().mode(Mode::E164)).ok()
     }))

@@ -1,5 +1,7 @@
 //! Functions that take a regular expression or a `like` pattern.
 
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
 use foldhash::HashMap;
 use hil_lang::Diagnostic;
 use regex::Regex;
@@ -76,10 +78,29 @@ fn braced_groups(replacement: &str) -> String {
     braced
 }
 
+/// Every batch asks for the same few patterns, and compiling one costs more than running it on a batch.
+fn compile(written: &str, source: String) -> Result<Arc<Regex>> {
+    const KEPT: usize = 256;
+    static COMPILED: LazyLock<Mutex<HashMap<String, Arc<Regex>>>> = LazyLock::new(Mutex::default);
+    let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(regex) = compiled.get(&source) {
+        return Ok(regex.clone());
+    }
+    let regex = Regex::new(&source).map_err(|error| {
+        let error = error.to_string();
+        let cause = error.rsplit("error: ").next().unwrap_or_default();
+        Diagnostic::error(format!("'{written}' is not a regular expression: {cause}"))
+    })?;
+    if compiled.len() == KEPT {
+        compiled.clear();
+    }
+    Ok(compiled.entry(source).or_insert(Arc::new(regex)).clone())
+}
+
 /// The second argument's distinct patterns, compiled.
 struct Patterns<'a> {
     args: &'a Arguments,
-    compiled: HashMap<&'a str, Regex>,
+    compiled: HashMap<&'a str, Arc<Regex>>,
 }
 
 impl<'a> Patterns<'a> {
@@ -87,12 +108,7 @@ impl<'a> Patterns<'a> {
         let mut compiled = HashMap::default();
         for pattern in (0..args.arrays[1].len()).filter_map(args.text(1)) {
             if !compiled.contains_key(pattern) {
-                let regex = Regex::new(&source(pattern)).map_err(|error| {
-                    let error = error.to_string();
-                    let cause = error.rsplit("error: ").next().unwrap_or_default();
-                    Diagnostic::error(format!("'{pattern}' is not a regular expression: {cause}"))
-                })?;
-                compiled.insert(pattern, regex);
+                compiled.insert(pattern, compile(pattern, source(pattern))?);
             }
         }
         Ok(Self { args, compiled })

@@ -166,7 +166,7 @@ fn pad(args: &Arguments, in_front: bool) -> Result<ArrayRef> {
     Ok(args.texts(|row, out| {
         let text = text(row)?;
         let missing = (length(row)?.max(0) as usize).saturating_sub(text.chars().count());
-        out.extend(fill(row).unwrap_or(" ").chars().cycle().take(missing));
+        out.extend(if args.has(2) { fill(row)? } else { " " }.chars().cycle().take(missing));
         out.insert_str(if in_front { out.len() } else { 0 }, text);
         Some(())
     }))

@@ -10,11 +10,12 @@ use hil_lang::ast::{self, RelationRef};
 use hil_lang::{Diagnostic, names};
 use hil_matcher::cluster::Clustering;
 
-use super::reference;
+use super::{link, reference};
 use crate::bind::{Binder, ItemKind};
 use crate::failure::{Result, all, both, error, fail};
 use crate::operators::Operator;
 use crate::operators::cluster::{Cluster, ClusterLink};
+use crate::operators::link::pair_types;
 use crate::plan::Plan;
 use crate::reading::Target;
 use crate::relation::{Hidden, Relation, Rows};
@@ -51,10 +52,19 @@ pub(crate) fn lower(session: &Session, entity: &ast::Entity) -> Result<Relation>
     };
     let mut inputs = vec![Plan::scan(&records.rows, 0)?, Plan::scan(&decisions, 0)?];
     let mut links = Vec::new();
-    for step in &steps {
+    for (name, step) in entity.links.iter().zip(&steps) {
         let start = |side: &Arc<Relation>| {
             relations.iter().take_while(|known| known.name != side.name).map(|known| known.rows.len()).sum()
         };
+        for side in step.sides.iter().filter(|_| step.matched.tables.len() == 2) {
+            // To the clustering, these are links that link nothing, and guard those after them.
+            if let Some((program, fallbacks, tables)) = link::checks_within(session, session.link_syntax(name)?, side)?
+            {
+                links.push(ClusterLink { starts: vec![start(side)], program, fallbacks });
+                let no_pairs = Rows { types: pair_types().to_vec(), batches: Vec::new() };
+                inputs.extend([Plan::scan(&no_pairs, 0)?, Plan::scan(&tables[0], 0)?]);
+            }
+        }
         let operator = &step.matched.operator;
         let program = operator.plan.program.for_clustering(average.is_some());
         links.push(ClusterLink {

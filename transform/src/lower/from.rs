@@ -34,6 +34,10 @@ pub(super) fn bind(binder: &mut Binder, mapping: &Mapping) -> Result<Result<Join
     for (item, syntax) in mapping.from.iter().enumerate() {
         add_item(binder, syntax)?;
         let on = syntax.on.as_ref().map(|on| binder.condition(on).map(Expr::into_conjuncts)).transpose();
+        for (place, known) in binder.items.iter_mut().enumerate() {
+            known.optional |= syntax.join == JoinKind::Full
+                || syntax.join == if place == item { JoinKind::Left } else { JoinKind::Right };
+        }
         steps.push(on.map(|on| Join { item, kind: syntax.join, on: on.unwrap_or_default() }));
     }
     let filter = mapping.filter.as_ref().map(|filter| binder.condition(filter).map(Expr::into_conjuncts)).transpose();
@@ -57,7 +61,8 @@ fn add_item(binder: &mut Binder, item: &ast::FromItem) -> Result<()> {
             // One value is a list of one, and null a list of none.
             value => {
                 let ty = Type::list(value.ty.clone());
-                let lists = [value.clone().is_null(), Expr::null(ty.clone()), Expr::new(Op::List, [value], ty.clone())];
+                let lists =
+                    [value.clone().null_test(), Expr::null(ty.clone()), Expr::new(Op::List, [value], ty.clone())];
                 ItemKind::Elements(Expr::new(Op::Case, lists, ty))
             }
         },

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hil_fusion::resolve::{Function, Fusion, Resolution, TieOrder};
 use hil_lang::Diagnostic;
-use hil_lang::ast::{self, ExprKind, FromSource, Query};
+use hil_lang::ast::{self, FromSource, Query};
 
 use super::group::{joined_key, place_in, regroup};
 use super::query::{Projection, Provenance};
@@ -19,6 +19,8 @@ use crate::plan::Plan;
 use crate::relation::{Hidden, Relation, Rows, SourceNames, batch_len};
 use crate::script::Session;
 use crate::types::{Field, Type};
+
+const TRACE_COLUMNS: [&str; 5] = ["column", "value", "function", "source", "key"];
 
 pub(crate) fn lower(
     session: &Session,
@@ -61,6 +63,11 @@ pub(crate) fn lower(
     } else {
         (ids, rows)
     };
+    let id_fields: Vec<Field> = ids
+        .iter()
+        .enumerate()
+        .map(|(place, id)| Field::new(id_name(&binder, &projection, body.by.get(place), id), id.ty.clone()))
+        .collect();
     projection.rewrite(|expr, column| planner.plan(expr, &ids, column))?;
     planner.follow_dependencies()?;
 
@@ -94,9 +101,7 @@ pub(crate) fn lower(
         [texts(&["column", "source"]), vec![Field::new("accuracy", Type::Number), Field::new("claims", Type::Int)]]
             .concat()
     } else {
-        let id_field =
-            |(place, id): (usize, &Expr)| Field::new(id_name(&binder, body.by.get(place), id), id.ty.clone());
-        ids.iter().enumerate().map(id_field).chain(texts(&["column", "value", "function", "source", "key"])).collect()
+        [id_fields, texts(&TRACE_COLUMNS)].concat()
     };
     let rows = session.collect(session.operator(operator, inputs, fields.iter().map(|field| field.ty.clone()))?)?;
     Relation::standalone(name, fields, rows.batches)
@@ -149,13 +154,14 @@ fn golden(session: &Session, name: &str, plan: Plan, ids: usize, projection: Pro
     )
 }
 
-fn id_name(binder: &Binder, syntax: Option<&ast::Expr>, id: &Expr) -> String {
-    let own = binder.items[0].content().into_iter().find(|(_, column)| column == id).map(|(name, _)| name);
-    own.unwrap_or_else(|| match syntax {
-        Some(ast::Expr { kind: ExprKind::Field(_, name), .. }) => name.text.clone(),
-        Some(other) => binder.session.script.sources().excerpt(other.span),
-        None => "id".to_owned(),
-    })
+/// As in the golden record, unless the report has a column of that name itself.
+fn id_name(binder: &Binder, projection: &Projection, syntax: Option<&ast::Expr>, id: &Expr) -> String {
+    let selected = projection.columns.iter().map(|column| (column.name.clone(), column.value.clone()));
+    let own = selected.chain(binder.items[0].content()).find(|(_, column)| column == id).map(|(name, _)| name);
+    let name = own.unwrap_or_else(|| {
+        syntax.map_or("id".to_owned(), |syntax| binder.session.script.sources().excerpt(syntax.span))
+    });
+    if TRACE_COLUMNS.contains(&name.as_str()) { format!("{name}_id") } else { name }
 }
 
 /// Collects the resolutions that the columns of a `select` ask for.

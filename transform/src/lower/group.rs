@@ -44,6 +44,10 @@ pub(super) fn joined_key(parts: impl IntoIterator<Item = Expr>) -> Result<Expr> 
     if parts.len() == 1 {
         return Ok(parts.remove(0));
     }
+    let escape = |part: Expr, special: &str| {
+        builtin("replace", [part, Expr::text(special), Expr::text(&format!("\\{special}"))], Type::text())
+    };
+    let parts = parts.into_iter().map(|part| escape(escape(part, "\\")?, "|")).collect::<Result<Vec<_>>>()?;
     builtin("||", itertools::intersperse(parts, Expr::text("|")).collect::<Vec<_>>(), Type::text())
 }
 
@@ -83,7 +87,7 @@ pub(super) fn lower(
     let parts = keys
         .iter()
         .enumerate()
-        .map(|(slot, key)| Expr::column(slot, key.ty.clone()).into_text().or_else(Expr::text("null")));
+        .map(|(slot, key)| Expr::column(slot, key.ty.clone()).into_text().or_else(Expr::text("\\N")));
     let key = if keys.is_empty() { Expr::text("1") } else { joined_key(parts)? };
     let hidden = Some([Expr::text(name), key, Expr::null(Type::Int)]);
     Ok((

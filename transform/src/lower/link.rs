@@ -14,9 +14,9 @@ use super::{blocking, compare, from, reference};
 use crate::bind::{Binder, ItemKind, Selected};
 use crate::expr::{Expr, Op};
 use crate::failure::{Failure, Result, all, both, error, fail};
-use crate::operators::link::{Summary, pairs};
+use crate::operators::link::{Fallbacks, Summary, pairs};
 use crate::reading::Target;
-use crate::relation::{Hidden, Relation, SourceNames};
+use crate::relation::{Hidden, Relation, Rows, SourceNames};
 use crate::script::{Session, StepKind};
 use crate::types::Type;
 
@@ -37,17 +37,48 @@ fn scope<'a>(session: &'a Session<'a>, link: &ast::Link, sides: &[Arc<Relation>;
     Ok((binder, score))
 }
 
+fn compiler(binder: &Binder, sides: &[Arc<Relation>; 2]) -> Compiler {
+    let identity = |side: &Relation| {
+        [Hidden::Source, Hidden::Key].map(|hidden| Expr::column(side.hidden(hidden), Type::text())).to_vec()
+    };
+    let slots = [0, 1].map(|side| binder.items[side].slots.clone().collect());
+    Compiler::new(slots, sides[0].name == sides[1].name, [identity(&sides[0]), identity(&sides[1])])
+}
+
+/// The checks of a link across two relations, as they apply to two records of `side`, with their columns.
+///
+/// A check applies if `side` has all that it reads. Two such records have no left and right, so it must be false
+/// both ways round to keep them apart.
+pub(super) fn checks_within(
+    session: &Session,
+    link: &ast::Link,
+    side: &Arc<Relation>,
+) -> Result<Option<(Program, Fallbacks, Vec<Rows>)>> {
+    let sides = [side.clone(), side.clone()];
+    let (mut binder, _) = scope(session, link, &sides)?;
+    let mut compiler = compiler(&binder, &sides);
+    let width = binder.items[0].slots.len();
+    let conditions = link.checks.iter().filter_map(|check| binder.condition(check).ok());
+    let on_both = conditions.filter(|check| {
+        check.slots().first().is_some_and(|&slot| slot < width) && check.slots().last() >= Some(&width)
+    });
+    let either_way = on_both
+        .map(|check| Expr::new(Op::Or, [check.renumber(|slot| (slot + width) % (2 * width)), check], Type::Bool));
+    let checks: Vec<_> = either_way.map(|check| compiler.test(&check)).collect();
+    if checks.is_empty() {
+        return Ok(None);
+    }
+    let (tables, fallbacks) = compiler.prepare(session, [&side.rows, &side.rows])?;
+    Ok(Some((Program { checks, ..Program::default() }, fallbacks, tables)))
+}
+
 pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
     let sides: [_; 2] =
         both(reference::lower(session, &link.left.relation), reference::lower(session, &link.right.relation))?.into();
     let started = std::time::Instant::now();
     let one_table = sides[0].name == sides[1].name;
     let (mut binder, score) = scope(session, link, &sides)?;
-    let identity = |side: &Relation| {
-        [Hidden::Source, Hidden::Key].map(|hidden| Expr::column(side.hidden(hidden), Type::text())).to_vec()
-    };
-    let slots = [0, 1].map(|side| binder.items[side].slots.clone().collect());
-    let mut compiler = Compiler::new(slots, one_table, [identity(&sides[0]), identity(&sides[1])]);
+    let mut compiler = compiler(&binder, &sides);
 
     let keys = all(link.blocks.iter().map(|block| blocking::lower(&mut binder, &mut compiler, block)));
     let scoring = link.scoring.as_ref().map(|scoring| match scoring {

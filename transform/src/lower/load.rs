@@ -22,6 +22,7 @@ use crate::types::{Field, Origin, SourceColumn, Type};
 /// What was read under one name.
 pub(crate) struct Source {
     pub relation: Arc<Relation>,
+    pub files: Vec<PathBuf>,
     /// What its options say.
     pub convention: Convention,
     /// Semicolons between cells suggest a decimal comma, so that `1.250` may be over a thousand.
@@ -77,7 +78,18 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
     warnings.extend(rounded_identifiers(&relation, &place));
     let bad_rows = bad_rows(session, load.map(|load| load.name.span), &options, &tables, &mut warnings)?;
     let points_may_group = tables.iter().any(|table| table.delimiter == Some(b';'));
-    Ok(Source { relation: Arc::new(relation), convention: options.convention, points_may_group, warnings, bad_rows })
+    let files = locations
+        .into_iter()
+        .filter_map(|location| if let Location::File(path) = location { Some(path) } else { None })
+        .collect();
+    Ok(Source {
+        relation: Arc::new(relation),
+        files,
+        convention: options.convention,
+        points_may_group,
+        warnings,
+        bad_rows,
+    })
 }
 
 /// One file's rows, or a caller's, whose types are `foreign`. Its hidden columns are placeholders.
@@ -122,7 +134,7 @@ fn traced(ty: &Type, source: &str, path: Vec<usize>, name: &str) -> Type {
     match ty {
         Type::Text(_) => {
             let column = SourceColumn { source: source.to_owned(), path, name: name.to_owned() };
-            Type::Text(Origin { columns: [Arc::new(column)].into(), marks_rewritten: false })
+            Type::Text(Origin { columns: [Arc::new(column)].into(), ..Origin::default() })
         }
         Type::List(element) => Type::list(traced(element, source, path, name)),
         Type::Record(fields) => {

@@ -55,7 +55,7 @@ pub(crate) fn for_load(binder: &mut Binder, options: &[Named]) -> Result<LoadOpt
                 found.convention.decimal =
                     Some(choice(binder, value, &[(".", DecimalMark::Point), (",", DecimalMark::Comma)])?)
             }
-            "years_from" => found.convention.years_from = binder.count(value, 0)?.min(9900) as i32,
+            "years_from" => found.convention.years_from = Some(binder.count(value, 0)?.min(9900) as i32),
             _ => found.bad_rows = Some(binder.constant_text(value)?),
         }
         Ok(())

@@ -145,6 +145,13 @@ impl Compiler {
         place_in(&mut self.fallbacks.exprs, rest)
     }
 
+    /// The per-record columns of the one or two tables.
+    pub fn prepare(self, session: &Session, sides: [&Rows; 2]) -> Result<(Vec<Rows>, Fallbacks)> {
+        let tables = sides.into_iter().zip(&self.features).take(if self.one_table { 1 } else { 2 });
+        let tables = tables.map(|(rows, features)| session.collect(Plan::scan(rows, 0)?.project(features)?));
+        Ok((tables.collect::<Result<_>>()?, self.fallbacks))
+    }
+
     pub fn run(
         self,
         session: &Session,
@@ -153,11 +160,8 @@ impl Compiler {
         key_names: Vec<String>,
         is_join: bool,
     ) -> Result<Matched> {
-        let tables = sides.into_iter().zip(&self.features).take(if self.one_table { 1 } else { 2 });
-        let tables = tables
-            .map(|(rows, features)| session.collect(Plan::scan(rows, 0)?.project(features)?))
-            .collect::<Result<Vec<_>>>()?;
-        let operator = Match { plan, fallbacks: self.fallbacks, key_names, is_join, share: Share::WHOLE };
+        let (tables, fallbacks) = self.prepare(session, sides)?;
+        let operator = Match { plan, fallbacks, key_names, is_join, share: Share::WHOLE };
         let inputs = tables.iter().map(|table| Plan::scan(table, 0)).collect::<Result<_>>()?;
         let pairs =
             session.collect(session.operator(Operator::Match(Box::new(operator.clone())), inputs, pair_types())?)?;

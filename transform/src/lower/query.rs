@@ -166,7 +166,7 @@ fn mapping(
 ) -> Result<Relation> {
     let mut binder = Binder::new(session);
     let joined = super::from::bind(&mut binder, mapping)?;
-    binder.aggregates = Aggregates::OverGroup;
+    binder.aggregates = if mapping.group_by.is_empty() { Aggregates::OverAll } else { Aggregates::OverGroup };
     let (Joined { steps, conditions }, mut projection) = both(joined, Projection::bind(&mut binder, query, index_key))?;
     binder.fallbacks = named(&projection.columns);
     let having = mapping.having.as_ref().map(|having| binder.condition(having)).transpose()?;
@@ -204,6 +204,15 @@ fn mapping(
         Hidden::ALL.into_iter().map(hidden).collect::<Option<Vec<_>>>().and_then(|hidden| hidden.try_into().ok());
     let mut sources = if owners.is_empty() { SourceNames::one(name) } else { SourceNames::default() };
     owners.iter().filter_map(|item| item.relation()).for_each(|relation| sources.merge(&relation.sources));
+    let own_source = projection.columns.iter().find(|column| column.name == SOURCE).map(|column| column.value.clone());
+    let own_source = own_source.or_else(|| owners.first()?.hidden(Hidden::Source));
+    for column in projection
+        .columns
+        .iter_mut()
+        .filter(|column| column.name != SOURCE && binder.row_of(&column.value).first() != own_source.as_ref())
+    {
+        column.value.ty.detach();
+    }
     let is_in_order = binder.items.len() == 1
         && !owners.is_empty()
         && !query.distinct

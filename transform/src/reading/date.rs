@@ -101,6 +101,9 @@ pub(crate) fn parse_as(text: &str, format: &str, years_from: i32) -> Option<Mome
     if let Some(year) = short_year {
         parsed.set_year(full_year(year, years_from).into()).ok()?;
     }
+    if parsed.minute().is_none() {
+        parsed.set_minute(0).ok()?;
+    }
     let first_day =
         || NaiveDate::from_ymd_opt(parsed.year()?, parsed.month().unwrap_or(1), 1).filter(|_| parsed.day().is_none());
     let date = parsed.to_naive_date().ok().or_else(first_day)?;
@@ -139,7 +142,8 @@ fn date_pieces(mut text: &str) -> Option<([Piece; 3], &str)> {
         let word = word.to_lowercase();
         let is_among = |names: &str| word.len() >= 3 && names.split(' ').any(|name| name.starts_with(&word));
         text = rest;
-        if let Some(month) = MONTHS.into_iter().position(is_among) {
+        if let Ok(month) = itertools::Itertools::exactly_one((0..MONTHS.len()).filter(|&month| is_among(MONTHS[month])))
+        {
             pieces[found] = Piece::Month(month as u32 + 1);
             found += 1;
         } else if found == 0 && is_among(WEEKDAYS) {

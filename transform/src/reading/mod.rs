@@ -8,7 +8,8 @@ mod tally;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Date32Array, Float64Array, Int64Array, TimestampMicrosecondArray,
+    Array, ArrayRef, AsArray, BooleanArray, Date32Array, Float64Array, Int64Array, StringViewArray,
+    TimestampMicrosecondArray,
 };
 use arrow::datatypes::{Date32Type, Int64Type};
 use hil_lang::Diagnostic;
@@ -25,17 +26,28 @@ pub(crate) enum Target {
     Bool,
     Int,
     Number,
+    /// A number as text in one spelling, which is exact for any integer.
+    Digits,
     /// Each with a `strftime` format, if one is given.
     Date(Option<String>),
     Timestamp(Option<String>),
 }
 
 impl Target {
+    pub fn description(&self) -> String {
+        match self {
+            Self::Int => "an integer".to_owned(),
+            Self::Digits => Type::Number.to_string(),
+            _ => self.ty().to_string(),
+        }
+    }
+
     pub fn ty(&self) -> Type {
         match self {
             Self::Bool => Type::Bool,
             Self::Int => Type::Int,
             Self::Number => Type::Number,
+            Self::Digits => Type::text(),
             Self::Date(_) => Type::Date,
             Self::Timestamp(_) => Type::Timestamp,
         }
@@ -43,16 +55,16 @@ impl Target {
 }
 
 /// `None` is not known: a cell is then read if it has only one reading.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Convention {
     pub decimal: Option<DecimalMark>,
     pub order: Option<DayOrder>,
-    pub years_from: i32,
+    pub years_from: Option<i32>,
 }
 
-impl Default for Convention {
-    fn default() -> Self {
-        Self { decimal: None, order: None, years_from: 1950 }
+impl Convention {
+    fn first_year(self) -> i32 {
+        self.years_from.unwrap_or(1950)
     }
 }
 
@@ -90,6 +102,9 @@ impl Reading {
             Target::Number => {
                 Arc::new(Float64Array::from(self.cells(arguments, |text, column| column.number(text, number::parse))?))
             }
+            Target::Digits => Arc::new(StringViewArray::from_iter(
+                self.cells(arguments, |text, column| column.number(text, number::digits))?,
+            )),
             Target::Date(format) => {
                 Arc::new(Date32Array::from(self.cells(arguments, |text, column| column.moment(text, format, days))?))
             }
@@ -118,8 +133,10 @@ impl Reading {
             };
             let value = parse(text, column)?;
             match value {
-                None => note(Remark::Unreadable(self.target.ty().to_string())),
-                Some((_, true)) => note(Remark::TwoDigitYear(column.convention.years_from)),
+                None => note(Remark::Unreadable(self.target.description())),
+                Some((_, true)) if column.convention.years_from.is_none() => {
+                    note(Remark::TwoDigitYear(column.convention.first_year()))
+                }
                 Some(_) => {}
             }
             Ok(value.map(|(value, _)| value))
@@ -150,9 +167,9 @@ impl Column {
         format: &Option<String>,
         convert: impl Fn(Moment) -> T,
     ) -> Result<Option<(T, bool)>> {
-        let parse = |order| date::parse(text, order, self.convention.years_from);
+        let parse = |order| date::parse(text, order, self.convention.first_year());
         let moment = match (format, self.convention.order) {
-            (Some(format), _) => date::parse_as(text, format, self.convention.years_from),
+            (Some(format), _) => date::parse_as(text, format, self.convention.first_year()),
             (None, Some(order)) => parse(order),
             (None, None)
                 if text.as_bytes().get(4) == Some(&b'-') && text.as_bytes()[..4].iter().all(u8::is_ascii_digit) =>
@@ -167,8 +184,10 @@ impl Column {
     fn either<T: PartialEq>(&self, text: &str, one: Option<T>, other: Option<T>, option: &str) -> Result<Option<T>> {
         if one.is_some() && other.is_some() && one != other {
             let error = Diagnostic::error(format!("'{text}' in {} can be read in two ways", self.label));
-            return Err(error.hint(format!("say which on its `load`, as in `with ({option})`"))
-                .hint("where sources differ, convert each one's values before they are fused or indexed; `date` also takes a format")
+            return Err(error
+                .hint("in a rule, write a date as '2021-03-05' or give `date` a format, and write a number without quotes")
+                .hint("where sources differ, convert each one's values with `date` or `number` before they are joined or fused")
+                .hint(format!("where a source leaves it open, say so on its `load`, as in `with ({option})`"))
                 .into());
         }
         Ok(one.or(other))

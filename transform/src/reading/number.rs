@@ -31,6 +31,11 @@ pub(crate) fn parse_int(text: &str, mark: DecimalMark) -> Option<i64> {
     text.trim().parse().ok().or_else(|| parse(text, mark).filter(|value| value.abs() < EXACT).map(|value| value as i64))
 }
 
+pub(crate) fn digits(text: &str, mark: DecimalMark) -> Option<String> {
+    let exact = text.trim().parse::<i64>().ok().map(|value| value.to_string());
+    exact.or_else(|| parse(text, mark).map(|value| hil_storage::render::Plain(value).to_string()))
+}
+
 fn is_digits(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -98,8 +98,8 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    /// `None` if there are no values.
-    pub fn of(chunks: &[ArrayRef]) -> Option<Self> {
+    /// `None` if there are no values. Unless `most_will_do`, all must be of one kind.
+    pub fn of(chunks: &[ArrayRef], most_will_do: bool) -> Option<Self> {
         const EXACT_DIGITS: usize = 15;
         let count = |holds: &(dyn Fn(&str) -> bool + Sync)| -> usize {
             chunks
@@ -117,10 +117,11 @@ impl Kind {
             })
         };
         let long = || count(&|text| text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit())) > 0;
+        let suffices = |count: usize| count == filled || most_will_do && 2 * count > filled;
         match filled {
             0 => None,
-            _ if 2 * numbers > filled => Some(if long() { Self::LongIntegers } else { Self::Numbers }),
-            _ if 2 * dates() > filled => Some(Self::Dates),
+            _ if suffices(numbers) => Some(if long() { Self::LongIntegers } else { Self::Numbers }),
+            _ if suffices(dates()) => Some(Self::Dates),
             _ => Some(Self::Text),
         }
     }

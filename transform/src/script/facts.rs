@@ -75,7 +75,10 @@ impl<'a> Facts<'a> {
                 Column { label: format!("`{}.{}`", column.source, column.name), convention },
             ));
         }
-        let by_source = columns.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0.to_owned(), agreed(same)));
+        let by_source = columns
+            .chunk_by(|a, b| a.0 == b.0)
+            .filter(|_| !origin.detached)
+            .map(|same| (same[0].0.to_owned(), agreed(same)));
         Ok(Reading { target, by_source: by_source.collect(), otherwise: agreed(&columns), tally: self.tally.clone() })
     }
 
@@ -86,8 +89,8 @@ impl<'a> Facts<'a> {
         let mut convention = source.convention;
         let answer = |about_dates| self.answer(Question { column: column.clone(), about_dates }, &source);
         match target {
-            Target::Int | Target::Number if marks_rewritten => convention.decimal = None,
-            Target::Int | Target::Number if convention.decimal.is_none() => {
+            Target::Int | Target::Number | Target::Digits if marks_rewritten => convention.decimal = None,
+            Target::Int | Target::Number | Target::Digits if convention.decimal.is_none() => {
                 convention.decimal =
                     answer(false)?.map(|first| if first { DecimalMark::Point } else { DecimalMark::Comma });
             }

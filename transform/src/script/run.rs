@@ -1,7 +1,7 @@
 //! Running a script: check all of it, compute what it outputs, and only then replace any file.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -190,6 +190,7 @@ impl Script {
             .targets(session, job)
             .and_then(|targets| all(targets.iter().map(|target| target.relation(session))).map(|_| targets));
         let (_, (targets, ())) = both(both(params, definitions), both(targets, self.check_bindings(session, job)))?;
+        check_paths(session, &targets)?;
         Ok(targets)
     }
 
@@ -207,7 +208,12 @@ impl Script {
         let unused = job.inputs.iter().filter(|(name, _)| !session.has_read(name) && !loads().contains(name));
         let inputs = unused
             .map(|(name, _)| Diagnostic::error(format!("the rules have no input `{name}`")).suggest(name, loads()));
-        all(params.chain(inputs).map(fail::<()>)).map(drop)
+        let twice = job.inputs.iter().map(|(name, _)| name).duplicates();
+        let twice = twice.map(|name| {
+            Diagnostic::error(format!("the input `{name}` is given twice"))
+                .hint("a pattern such as 'parts/*.csv' reads several files as one")
+        });
+        all(params.chain(inputs).chain(twice).map(fail::<()>)).map(drop)
     }
 
     fn targets<'a>(&'a self, session: &Session, job: &'a Job) -> Result<Vec<Target<'a>>> {
@@ -278,19 +284,47 @@ impl Script {
         });
         targets.extend(added);
 
-        let mut paths = Vec::new();
-        all(targets.iter().map(|target| {
-            let Destination::Store(Location::File(path), options) = &target.destination else { return Ok(()) };
-            let whole = std::path::absolute(path).unwrap_or_else(|_| path.clone());
-            let outcome = match paths.contains(&whole) {
-                true => fail(Diagnostic::error(format!("{} is stored into twice", path.display()))),
-                false => Staging::check(path, options).map_err(Failure::from),
-            };
-            paths.push(whole);
-            outcome.map_err(|failure| target.span.map_or(failure.clone(), |span| failure.at(span)))
-        }))?;
         Ok(targets)
     }
+}
+
+/// Every file can be written, none is written twice, and rows that are set aside replace no input.
+fn check_paths(session: &Session, targets: &[Target]) -> Result<()> {
+    let sources = session.sources();
+    let mut written = Vec::new();
+    let mut check = |path: &Path, options: &WriteOptions| {
+        if written.contains(&identity(path)) {
+            return fail(Diagnostic::error(format!("{} is stored into twice", path.display())));
+        }
+        written.push(identity(path));
+        Ok(Staging::check(path, options)?)
+    };
+    let stores = all(targets.iter().map(|target| match &target.destination {
+        Destination::Store(Location::File(path), options) => check(path, options)
+            .map_err(|failure: Failure| target.span.map_or(failure.clone(), |span| failure.at(span))),
+        _ => Ok(()),
+    }));
+    let set_aside = all(sources.iter().filter_map(|source| source.bad_rows.as_ref()).map(|(path, _)| {
+        if sources.iter().flat_map(|source| &source.files).any(|input| identity(input) == identity(path)) {
+            return fail(Diagnostic::error(format!("`bad_rows` would replace {}, which is an input", path.display())));
+        }
+        check(path, &WriteOptions::default())
+    }));
+    both(stores, set_aside).map(drop)
+}
+
+/// One spelling for a file, which need not exist yet.
+fn identity(path: &Path) -> PathBuf {
+    let mut whole = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_default().components() {
+        if part == Component::ParentDir {
+            whole.pop();
+        } else {
+            whole.push(part);
+        }
+        whole = whole.canonicalize().unwrap_or(whole);
+    }
+    whole
 }
 
 /// Adds the errors that the session's steps have reported to those of `outcome`.

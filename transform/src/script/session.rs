@@ -37,6 +37,9 @@ enum Kind {
     Index,
 }
 
+/// `None` for a step that failed.
+type Built = Option<Rc<dyn Any>>;
+
 pub(crate) struct Session<'a> {
     pub script: &'a Script,
     job: &'a Job,
@@ -44,8 +47,7 @@ pub(crate) struct Session<'a> {
     engine: Option<&'a Engine>,
     sourced: &'a Sourced,
     pub facts: Facts<'a>,
-    /// `None` for a step that failed.
-    built: RefCell<HashMap<(Kind, String), Option<Rc<dyn Any>>>>,
+    built: RefCell<HashMap<(Kind, String), Built>>,
     building: RefCell<Vec<(Kind, String)>>,
     pub diagnostics: RefCell<Vec<Diagnostic>>,
     pub steps: RefCell<Vec<Step>>,
@@ -157,6 +159,11 @@ impl<'a> Session<'a> {
 
     pub fn is_relation(&self, name: &str) -> bool {
         self.script.definitions.contains_key(name) || self.job.input(name).is_some()
+    }
+
+    /// All that has been read.
+    pub fn sources(&self) -> Vec<Rc<Source>> {
+        self.sourced.sources.borrow().values().flatten().cloned().collect()
     }
 
     pub fn has_read(&self, source: &str) -> bool {
