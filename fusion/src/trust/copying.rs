@@ -10,7 +10,7 @@ use super::{Accuracies, FIXED_ONE, WRONG_VALUES, fixed};
 const PRIOR_DEPENDENCE: f64 = 0.1;
 
 /// The share of its values that a copier copies.
-const COPIED_SHARE: f64 = 0.7;
+const COPIED_SHARE: f64 = 0.6;
 
 /// Pairs grow with the square of the claims, so an item with more than this is left out of the evidence.
 const MAX_CLAIMS: usize = 500;

@@ -8,6 +8,14 @@ use super::spelling::Speller;
 use super::{Accuracies, WRONG_VALUES, fixed};
 use crate::cells::Cells;
 
+/// Sources leave words out more often than they make them up. So a value gains this share of the votes for its
+/// parts, up to a share of its own.
+const PART_SUPPORT: f64 = 0.3;
+const MAX_PART_SUPPORT: f64 = 0.4;
+
+/// Seeking parts takes time by the square of the values, so an item with more than this goes without.
+const MAX_VALUES_WITH_PARTS: usize = 100;
+
 pub(super) struct Item {
     pub column: usize,
     pub values: Vec<Value>,
@@ -21,6 +29,8 @@ pub(super) struct Value {
     pub sources: Vec<usize>,
     pub chance: f64,
     votes: f64,
+    /// The places of the other values whose words are all in this one.
+    parts: Vec<usize>,
 }
 
 impl Item {
@@ -34,12 +44,14 @@ impl Item {
         let claims = rows.iter().filter_map(|&row| Some((speller.meaning(cells.text(row)?), source(row), row)));
         let claims = claims.sorted_unstable().collect_vec();
         let mut item = Self { column, values: Vec::new(), rows: Vec::new() };
+        let meanings = claims.iter().map(|claim| claim.0.as_str()).dedup().collect_vec();
         for same in claims.chunk_by(|a, b| a.0 == b.0) {
             item.rows.extend(same.iter().map(|&(_, source, row)| (row, source, item.values.len())));
             item.values.push(Value {
                 sources: same.iter().map(|claim| claim.1).dedup().collect(),
                 chance: 0.5,
                 votes: 0.0,
+                parts: parts_of(&same[0].0, &meanings),
             });
         }
         (!claims.is_empty()).then_some(item)
@@ -56,9 +68,13 @@ impl Item {
 
     pub fn vote(&mut self, accuracies: &Accuracies, copying: &Copying) {
         let weight = |source: usize| accuracies.weight(self.column, source);
-        for value in &mut self.values {
-            value.votes =
-                value.sources.iter().map(|&source| weight(source) * copying.share(source, &value.sources)).sum();
+        let votes = |value: &Value| {
+            value.sources.iter().map(|&source| weight(source) * copying.share(source, &value.sources)).sum()
+        };
+        let own: Vec<f64> = self.values.iter().map(votes).collect();
+        for (value, &votes) in self.values.iter_mut().zip(&own) {
+            let of_parts: f64 = value.parts.iter().map(|&part| own[part]).sum();
+            value.votes = votes + (PART_SUPPORT * of_parts).min(MAX_PART_SUPPORT * votes);
         }
         let most = self.values.iter().map(|value| value.votes).fold(0.0, f64::max);
         let unclaimed = (WRONG_VALUES + 1.0 - self.values.len() as f64).max(0.0) * (-most).exp();
@@ -76,4 +92,12 @@ impl Item {
             support[row as usize] = Some((fixed(self.values[value].votes), spellings[&cells.text(row)]));
         }
     }
+}
+
+fn parts_of(whole: &str, meanings: &[&str]) -> Vec<usize> {
+    if meanings.len() > MAX_VALUES_WITH_PARTS {
+        return Vec::new();
+    }
+    let is_part = |&part: &&str| part != whole && part.split(' ').all(|word| whole.split(' ').contains(&word));
+    meanings.iter().positions(is_part).collect()
 }

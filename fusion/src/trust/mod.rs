@@ -30,7 +30,7 @@ const PRIOR_CLAIMS: f64 = 2.0;
 const OVERALL_CLAIMS: f64 = 100.0;
 
 /// How many wrong values a mistaken source is taken to choose among.
-const WRONG_VALUES: f64 = 100.0;
+const WRONG_VALUES: f64 = 10.0;
 
 /// One column to be resolved by trust.
 pub(crate) struct Claims<'a> {

@@ -93,7 +93,13 @@ pub(crate) fn lower(
     if report == Report::Golden {
         let plan =
             session.operator(operator, inputs, id_types().chain([Type::text(), Type::text()]).chain(planner.types))?;
-        return golden(session, name, plan, ids.len(), projection);
+        let (hidden, sources) = if body.by.is_empty() {
+            let columns = plan.column_exprs();
+            ([columns[1].clone(), columns[2].clone()], union.sources.clone())
+        } else {
+            ([Expr::text(name), golden_key(&plan, ids.len())?], SourceNames::one(name))
+        };
+        return golden(session, name, plan, hidden, sources, projection);
     }
 
     let texts = |names: &[&str]| names.iter().map(|&name| Field::new(name, Type::text())).collect::<Vec<_>>();
@@ -138,20 +144,26 @@ fn minimum_union(session: &Session, rows: Plan, union: &Relation, place: &Expr) 
     kept.project(&restored.collect::<Vec<_>>())
 }
 
-fn golden(session: &Session, name: &str, plan: Plan, ids: usize, projection: Projection) -> Result<Relation> {
-    // A row without an id stays alone, and is known by the record that it was.
+/// A row without an id stays alone, and is known by the record that it was.
+fn golden_key(plan: &Plan, ids: usize) -> Result<Expr> {
     let columns = plan.column_exprs();
     let alone = builtin("||", [columns[ids].clone(), Expr::text(":"), columns[ids + 1].clone()], Type::text())?;
-    let hidden = Some([Expr::text(name), joined_key(columns[..ids].to_vec())?.or_else(alone), Expr::null(Type::Int)]);
-    let rows = session.collect(plan)?.numbered();
+    Ok(joined_key(columns[..ids].to_vec())?.or_else(alone))
+}
+
+fn golden(
+    session: &Session,
+    name: &str,
+    plan: Plan,
+    [source, key]: [Expr; 2],
+    sources: SourceNames,
+    projection: Projection,
+) -> Result<Relation> {
+    let hidden = Some([source, key, Expr::null(Type::Int)]);
     let is_in_order = !projection.distinct && projection.order.is_empty() && projection.limit.is_none();
-    let position = (!is_in_order).then(|| Expr::column(columns.len(), Type::Int));
-    projection.finish(
-        session,
-        name,
-        Plan::scan(&rows, 0)?,
-        Provenance { hidden, sources: SourceNames::one(name), position },
-    )
+    let position = (!is_in_order).then(|| Expr::column(plan.column_exprs().len(), Type::Int));
+    let rows = session.collect(plan)?.numbered();
+    projection.finish(session, name, Plan::scan(&rows, 0)?, Provenance { hidden, sources, position })
 }
 
 /// As in the golden record, unless the report has a column of that name itself.
