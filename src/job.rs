@@ -2,10 +2,11 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use hil_transform::Input;
+use hil_transform::{Input, Progress};
 
 use crate::{Error, Outcome, Result, Script};
 
@@ -67,6 +68,12 @@ impl<'a> Job<'a> {
         self
     }
 
+    /// Has `listener` told the name of each step as it is done.
+    pub fn on_progress(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.inner.progress = Some(Progress(Arc::new(listener)));
+        self
+    }
+
     /// Checks the whole script, computes what it outputs, and then replaces the files that it stores. Blocks until done.
     ///
     /// # Errors
@@ -74,7 +81,10 @@ impl<'a> Job<'a> {
     pub fn run(self) -> Result<Outcome> {
         let script = &self.script.inner;
         match script.run(&self.inner) {
-            Ok(finished) => Ok(Outcome::new(finished, script.sources())),
+            Ok(finished) => {
+                let rules = script.with_lessons(&finished.lessons);
+                Ok(Outcome::new(finished, script.sources(), rules, Vec::new()))
+            }
             Err(errors) => Err(Error::new(&errors, script.sources())),
         }
     }

@@ -1,7 +1,7 @@
 //! Entity resolution and data fusion: one golden record for each real thing, and the reasons for it.
 //!
 //! Parse a rule file into a [`Script`], bind its params and inputs on a [`Job`], run that, and take Arrow batches and
-//! warnings from the [`Outcome`]. The library never prints, and can be called with or without an async runtime.
+//! warnings from the [`Outcome`]. Or let a [`Dedup`] write the rules from the data alone. The library never prints, and can be called with or without an async runtime.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -29,6 +29,7 @@
 
 #![warn(missing_docs)]
 
+mod dedup;
 mod error;
 mod job;
 mod outcome;
@@ -37,8 +38,9 @@ mod script;
 mod table;
 
 pub use arrow;
+pub use dedup::Dedup;
 pub use error::{Error, Message, Result};
 pub use job::Job;
-pub use outcome::{Outcome, Step, StepKind, Stored};
+pub use outcome::{ColumnUse, Outcome, Step, StepKind, Stored};
 pub use script::Script;
 pub use table::Table;

@@ -16,6 +16,20 @@ pub struct Outcome {
     stored: Vec<Stored>,
     steps: Vec<Step>,
     warnings: Vec<Message>,
+    rules_with_weights: Option<String>,
+    columns: Vec<ColumnUse>,
+}
+
+/// What a [`Dedup`](crate::Dedup) made of one column.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ColumnUse {
+    /// As the golden records name it.
+    pub name: String,
+    /// Whether it counts as evidence.
+    pub is_compared: bool,
+    /// What it holds, or why it is not compared, in words for people.
+    pub description: String,
 }
 
 /// A file that a run wrote.
@@ -69,7 +83,12 @@ pub enum StepKind {
 }
 
 impl Outcome {
-    pub(crate) fn new(finished: Finished, sources: &Sources) -> Self {
+    pub(crate) fn new(
+        finished: Finished,
+        sources: &Sources,
+        rules_with_weights: Option<String>,
+        columns: Vec<ColumnUse>,
+    ) -> Self {
         let step = |step: hil_transform::Step| {
             let kind = match step.kind {
                 hil_transform::StepKind::Source => StepKind::Source,
@@ -80,6 +99,8 @@ impl Outcome {
             Step { name: step.name, kind, rows: step.rows, elapsed: step.elapsed }
         };
         Self {
+            rules_with_weights,
+            columns,
             dumps: finished.dumps.into_iter().map(Table::new).collect(),
             tables: finished.tables.into_iter().map(Table::new).collect(),
             stored: finished
@@ -110,6 +131,18 @@ impl Outcome {
     /// The sources, and then what was computed, in the order that it was.
     pub fn steps(&self) -> &[Step] {
         &self.steps
+    }
+
+    /// The text of the rule file with the weights and priors that the run learned, if it left any out.
+    ///
+    /// What an imported file leaves out is not written.
+    pub fn rules_with_weights(&self) -> Option<&str> {
+        self.rules_with_weights.as_deref()
+    }
+
+    /// After a [`Dedup`](crate::Dedup), the columns that it compared and those that it did not.
+    pub fn columns(&self) -> &[ColumnUse] {
+        &self.columns
     }
 
     /// What did not stop the run, but may not be what was meant.

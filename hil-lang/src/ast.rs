@@ -225,6 +225,7 @@ pub struct Compare {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
     pub name: Name,
+    pub by_degree: bool,
     pub levels: Vec<Level>,
 }
 

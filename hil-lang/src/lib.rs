@@ -7,8 +7,9 @@ mod diagnostic;
 mod lexer;
 pub mod names;
 mod parser;
+pub mod quote;
 mod source;
 
 pub use diagnostic::{Diagnostic, Severity};
-pub use parser::{MAX_NESTING, parse, parse_resolvers};
+pub use parser::{MAX_NESTING, is_keyword, parse, parse_resolvers};
 pub use source::{FileId, Sources, Span};

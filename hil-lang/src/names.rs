@@ -25,6 +25,12 @@ pub fn find_columns<'a>(wanted: &str, columns: impl Iterator<Item = &'a str> + C
     positions(&|name| name.starts_with('_') == wanted.starts_with('_') && loose(name) == key)
 }
 
+/// `wanted`, or else the first of `wanted_2`, `wanted_3` and so on that is free.
+pub fn unused(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut choices = [wanted.to_owned()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
+    choices.find(|choice| !is_taken(choice)).unwrap_or_default()
+}
+
 /// The name that `wrong` is most likely a misspelling of.
 pub fn nearest<'a>(wrong: &str, known: &[&'a str]) -> Option<&'a str> {
     let wrong = loose(wrong);

@@ -9,7 +9,8 @@ use rayon::prelude::*;
 
 use crate::bags::Bags;
 use crate::dictionary::Dictionary;
-use crate::measure::{Corpus, SetContext, SetMeasure};
+use crate::measure::wording::{Weighted, terms};
+use crate::measure::{Corpus, SetContext, SetMeasure, Vocabulary};
 use crate::program::{Node, Number, Operand, Program, Score, Side, Test};
 use crate::{Error, Result};
 
@@ -83,6 +84,8 @@ pub(crate) struct Features<'a> {
     numbers: HashMap<Operand, Vec<f64>>,
     flags: HashMap<Operand, &'a BooleanArray>,
     token_weights: HashMap<(SetMeasure, usize, Operand), Vec<f64>>,
+    /// Of each text in a dictionary, by the addresses of the vocabulary and that dictionary.
+    vectors: HashMap<(usize, usize), Vec<Vec<Weighted>>>,
 }
 
 impl<'a> Features<'a> {
@@ -95,7 +98,9 @@ impl<'a> Features<'a> {
         let nodes = program.nodes();
         for node in &nodes {
             match *node {
-                Node::Test(&Test::Equal(a, b)) | Node::Number(&Number::Texts(_, a, b)) => text_pairs.push((a, b)),
+                Node::Test(&Test::Equal(a, b)) | Node::Number(&(Number::Texts(_, a, b) | Number::Wording(_, a, b))) => {
+                    text_pairs.push((a, b))
+                }
                 Node::Number(&Number::Sets(_, _, a, b)) => bag_pairs.push((a, b)),
                 Node::Number(&Number::Value(operand)) if !numbers.contains_key(&records.stored(operand)) => {
                     let column = records.column(operand).as_primitive_opt::<Float64Type>();
@@ -118,12 +123,22 @@ impl<'a> Features<'a> {
             let (dictionary, codes) = Dictionary::intern_sorted(&values);
             Ok((dictionary, lists.into_iter().zip(codes).map(|(lists, codes)| Bags::new(lists, codes)).collect()))
         })?;
-        let mut features = Self { records, texts, bags, numbers, flags, token_weights: HashMap::default() };
+        let (token_weights, vectors) = Default::default();
+        let mut features = Self { records, texts, bags, numbers, flags, token_weights, vectors };
         for node in nodes {
-            if let Node::Number(Number::Sets(measure, Some(corpus), operand, _)) = node {
-                let tokens = features.bags(*operand).dictionary.texts();
-                let weights = tokens.map(|token| measure.weight(corpus, token.text)).collect();
-                features.token_weights.insert((*measure, Arc::as_ptr(corpus).addr(), *operand), weights);
+            match node {
+                Node::Number(Number::Sets(measure, Some(corpus), operand, _)) => {
+                    let tokens = features.bags(*operand).dictionary.texts();
+                    let weights = tokens.map(|token| measure.weight(corpus, token.text)).collect();
+                    features.token_weights.insert((*measure, Arc::as_ptr(corpus).addr(), *operand), weights);
+                }
+                Node::Number(Number::Wording(vocabulary, operand, _)) => {
+                    let dictionary = features.texts(*operand).dictionary.clone();
+                    let vector = |code| vocabulary.vector(&terms([dictionary.text(code).text]));
+                    let vectors = || (0..dictionary.len() as u32).into_par_iter().map(vector).collect();
+                    features.vectors.entry(addresses(vocabulary, &dictionary)).or_insert_with(vectors);
+                }
+                _ => {}
             }
         }
         Ok(features)
@@ -135,6 +150,11 @@ impl<'a> Features<'a> {
 
     pub fn bags(&self, operand: Operand) -> &Interned<Bags> {
         &self.bags[&self.records.stored(operand)]
+    }
+
+    /// By the codes of [`Self::texts`].
+    pub fn vectors(&self, vocabulary: &Arc<Vocabulary>, operand: Operand) -> &[Vec<Weighted>] {
+        &self.vectors[&addresses(vocabulary, &self.texts(operand).dictionary)]
     }
 
     /// NaN stands for null.
@@ -150,6 +170,10 @@ impl<'a> Features<'a> {
         let weights = corpus.map(|corpus| &self.token_weights[&(measure, Arc::as_ptr(corpus).addr(), operand)]);
         SetContext { dictionary: &self.bags(operand).dictionary, weights: weights.map_or(&[], Vec::as_slice) }
     }
+}
+
+fn addresses(vocabulary: &Arc<Vocabulary>, dictionary: &Arc<Dictionary>) -> (usize, usize) {
+    (Arc::as_ptr(vocabulary).addr(), Arc::as_ptr(dictionary).addr())
 }
 
 /// Runs `intern` on each group of columns that `pairs` connect.

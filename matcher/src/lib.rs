@@ -14,6 +14,7 @@ mod error;
 pub mod evaluation;
 mod features;
 mod identity;
+pub mod learn;
 mod link;
 pub mod measure;
 pub mod program;

@@ -42,11 +42,9 @@ pub struct Linked {
 }
 
 /// Links the candidates in one `share` of the blocks.
-///
-/// `records` has the record of each row, as [`Identities`](crate::Identities) numbers them, left rows first.
-pub fn link(plan: &LinkPlan, scorer: &Scorer, records: &[u32], share: Share) -> Result<Linked> {
-    let candidates = Candidates::new(&plan.keys, scorer, records)?;
-    let floor = score_floor(&plan.program);
+pub fn link(scorer: &Scorer, candidates: Candidates, cardinality: Option<Cardinality>, share: Share) -> Result<Linked> {
+    let records = candidates.records();
+    let floor = score_floor(scorer.program);
     let found = AtomicUsize::new(0);
     let batches = candidates.map_batches(share, |mut pairs| {
         let count = pairs.len() as u64;
@@ -70,7 +68,7 @@ pub fn link(plan: &LinkPlan, scorer: &Scorer, records: &[u32], share: Share) -> 
     put_in_order(&mut linked.links, ends);
     // A record of several rows can be linked by one pair of rows and doubted by another.
     linked.review.retain(|doubt| linked.links.binary_search_by_key(&ends(doubt), ends).is_err());
-    if let Some(cardinality) = plan.cardinality {
+    if let Some(cardinality) = cardinality {
         let (kept, tied) = cardinality.enforce(linked.links, records.len(), ends);
         linked.links = kept;
         linked.review.extend(tied);

@@ -5,7 +5,7 @@ use arrow::datatypes::Float64Type;
 
 use crate::dictionary::NULL;
 use crate::features::{Features, Records};
-use crate::measure::TextMeasure;
+use crate::measure::{TextMeasure, wording};
 use crate::program::{Number, Operand, Program, Relation, Score, Side, Test};
 use crate::weighing::Weighing;
 use crate::{Error, Result};
@@ -76,13 +76,22 @@ pub struct Scorer<'a> {
 
 impl<'a> Scorer<'a> {
     pub fn new(program: &'a Program, records: Records<'a>, fallback: &'a dyn Fallback) -> Result<Self> {
-        let features = Features::new(program, records)?;
+        Ok(Self::over(program, Features::new(program, records)?, fallback))
+    }
+
+    /// A scorer for a program that differs from this one's in its weights alone.
+    pub fn reweighed(self, program: &'a Program) -> Self {
+        Self::over(program, self.features, self.fallback)
+    }
+
+    fn over(program: &'a Program, features: Features<'a>, fallback: &'a dyn Fallback) -> Self {
+        let records = features.records;
         let weighing = match &program.score {
             Some(Score::Model(model)) => Some(Weighing::new(model, &features)),
             _ => None,
         };
         let two_way = |test: &Test| records.is_one_table() && !test.is_symmetric();
-        Ok(Self {
+        Self {
             program,
             features,
             fallback,
@@ -92,7 +101,7 @@ impl<'a> Scorer<'a> {
             two_way_checks: program.checks.iter().map(two_way).collect(),
             two_way_review: program.review.as_ref().is_some_and(two_way),
             checks_use_score: program.checks.iter().any(Test::uses_score),
-        })
+        }
     }
 
     pub fn records(&self) -> Records<'a> {
@@ -162,6 +171,13 @@ impl<'a> Scorer<'a> {
             self.score(&mut pairs)?;
         }
         self.pass_checks(&pairs)
+    }
+
+    /// Whether a check is false whatever the score, for each pair.
+    pub(crate) fn fail_checks_at_any_score(&self, pairs: &[Pair]) -> Result<Vec<bool>> {
+        // A null score makes a check on it null, which passes.
+        let unscored: Vec<Pair> = pairs.iter().map(|&pair| Pair { score: f64::NAN, ..pair }).collect();
+        Ok(self.pass_checks(&unscored)?.into_iter().map(|passes| !passes).collect())
     }
 
     pub(crate) fn need_review(&self, pairs: &[Pair]) -> Result<Vec<bool>> {
@@ -254,7 +270,7 @@ impl<'a> Scorer<'a> {
         codes.into_iter().map(value).collect()
     }
 
-    fn number(&self, number: &Number, pairs: &[Pair]) -> Result<Vec<f64>> {
+    pub(crate) fn number(&self, number: &Number, pairs: &[Pair]) -> Result<Vec<f64>> {
         if pairs.is_empty() {
             return Ok(Vec::new());
         }
@@ -272,6 +288,13 @@ impl<'a> Scorer<'a> {
                 let (a_bags, b_bags) = (&self.features.bags(*a).rows, &self.features.bags(*b).rows);
                 let bags = pairs.iter().map(|pair| a_bags.get(pair.row(*a)).zip(b_bags.get(pair.row(*b))));
                 bags.map(|bags| bags.map_or(f64::NAN, |(a, b)| measure.between(a, b, context))).collect()
+            }
+            Number::Wording(vocabulary, a, b) => {
+                let vectors = self.features.vectors(vocabulary, *a);
+                let both = |(a, b): (u32, u32)| vectors.get(a as usize).zip(vectors.get(b as usize));
+                self.codes(*a, *b, pairs)
+                    .map(|codes| both(codes).map_or(f64::NAN, |(a, b)| wording::cosine(a, b)))
+                    .collect()
             }
             Number::Numbers(measure, a, b) => both(a, b)?.map(|(a, b)| measure.between(a, b)).collect(),
             Number::Arithmetic(op, a, b) => both(a, b)?.map(|(a, b)| op.apply(a, b)).collect(),
@@ -302,7 +325,7 @@ impl<'a> Scorer<'a> {
     }
 }
 
-fn swapped(pairs: &[Pair]) -> Vec<Pair> {
+pub(crate) fn swapped(pairs: &[Pair]) -> Vec<Pair> {
     pairs.iter().map(|pair| pair.swapped()).collect()
 }
 

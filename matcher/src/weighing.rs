@@ -3,16 +3,8 @@
 use crate::Result;
 use crate::dictionary::NULL;
 use crate::features::Features;
-use crate::program::{Comparison, Model, Operand, bits, chance};
+use crate::program::{Comparison, Model, Number, Operand, bits, chance};
 use crate::scorer::{Pair, Scorer, Selection};
-
-/// Which level of a comparison counts for a pair.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outcome {
-    Level(u16),
-    Otherwise,
-    Missing,
-}
 
 /// What a model needs from the whole relation.
 pub(crate) struct Weighing {
@@ -32,13 +24,18 @@ impl Weighing {
     /// The most that each level of the comparison at `place` can add.
     pub fn level_ceilings(&self, place: usize, comparison: &Comparison) -> Vec<f64> {
         let rarest = self.rarities[place].last().copied().unwrap_or(0.0);
-        comparison.levels.iter().map(|level| level.weight + if level.by_frequency { rarest } else { 0.0 }).collect()
+        let levels = comparison.levels.iter().enumerate();
+        levels
+            .map(|(number, level)| comparison.ceiling(number) + if level.by_frequency { rarest } else { 0.0 })
+            .collect()
     }
 
     /// The most that each comparison can add.
     pub fn ceilings(&self, model: &Model) -> Vec<f64> {
         let ceiling = |(place, comparison): (usize, &Comparison)| {
-            self.level_ceilings(place, comparison).into_iter().fold(comparison.otherwise.max(0.0), f64::max)
+            self.level_ceilings(place, comparison)
+                .into_iter()
+                .fold(comparison.ceiling(comparison.levels.len()).max(0.0), f64::max)
         };
         model.comparisons.iter().enumerate().map(ceiling).collect()
     }
@@ -51,7 +48,9 @@ impl Weighing {
         let mut open = Selection::of(pairs);
         for (place, comparison) in model.comparisons.iter().enumerate() {
             let remaining: f64 = ceilings[place + 1..].iter().sum();
-            let weights = self.weights(place, comparison, scorer, &open.pairs)?;
+            let grades = grades(comparison, scorer, &open.pairs)?;
+            let mut weights: Vec<f64> = grades.iter().map(|&grade| weight(comparison, grade)).collect();
+            self.add_rarities(place, comparison, scorer, &open.pairs, &grades, &mut weights);
             open.settle(weights, |position, weight| {
                 totals[position] += weight;
                 totals[position] + remaining < needed
@@ -64,26 +63,34 @@ impl Weighing {
         Ok(scores)
     }
 
-    fn weights(&self, place: usize, comparison: &Comparison, scorer: &Scorer, pairs: &[Pair]) -> Result<Vec<f64>> {
-        let outcomes = outcomes(comparison, scorer, pairs)?;
-        let weight = |outcome: &Outcome| match *outcome {
-            Outcome::Level(level) => comparison.levels[usize::from(level)].weight,
-            Outcome::Otherwise => comparison.otherwise,
-            Outcome::Missing => 0.0,
-        };
-        let mut weights: Vec<f64> = outcomes.iter().map(weight).collect();
+    /// Adds what `by frequency` gives each pair under the comparison at `place`.
+    pub fn add_rarities(
+        &self,
+        place: usize,
+        comparison: &Comparison,
+        scorer: &Scorer,
+        pairs: &[Pair],
+        grades: &[f64],
+        weights: &mut [f64],
+    ) {
         let rarities = &self.rarities[place];
-        if let Some((a, b)) = comparison.subject.filter(|_| !rarities.is_empty()) {
-            for ((weight, outcome), (a, b)) in weights.iter_mut().zip(outcomes).zip(scorer.codes(a, b, pairs)) {
-                let by_frequency =
-                    matches!(outcome, Outcome::Level(level) if comparison.levels[usize::from(level)].by_frequency);
-                if by_frequency && a != NULL && b != NULL {
-                    // Where the values differ, the commoner one is the careful choice.
-                    *weight += rarities[a as usize].min(rarities[b as usize]);
-                }
+        let Some((a, b)) = comparison.subject.filter(|_| !rarities.is_empty()) else { return };
+        for ((weight, grade), (a, b)) in weights.iter_mut().zip(grades).zip(scorer.codes(a, b, pairs)) {
+            let level = comparison.levels.get(grade.ceil() as usize).filter(|_| !grade.is_nan());
+            if level.is_some_and(|level| level.by_frequency) && a != NULL && b != NULL {
+                // Where the values differ, the commoner one is the careful choice.
+                *weight += rarities[a as usize].min(rarities[b as usize]);
             }
         }
-        Ok(weights)
+    }
+}
+
+fn weight(comparison: &Comparison, grade: f64) -> f64 {
+    let level = grade as usize;
+    match grade - level as f64 {
+        _ if grade.is_nan() => 0.0,
+        0.0 => comparison.weight(level),
+        below => (1.0 - below) * comparison.weight(level) + below * comparison.weight(level + 1),
     }
 }
 
@@ -92,24 +99,56 @@ pub(crate) fn needed_bits(score: f64) -> f64 {
     if score > 0.0 { bits(score.min(1.0 - 1e-9)) - 1e-3 } else { f64::NEG_INFINITY }
 }
 
-pub(crate) fn outcomes(comparison: &Comparison, scorer: &Scorer, pairs: &[Pair]) -> Result<Vec<Outcome>> {
-    let mut outcomes = vec![Outcome::Missing; pairs.len()];
+/// Each pair's level, counted from 0 with `else` last. It is a fraction between two levels that go by degree, and NaN
+/// where a value is missing.
+pub(crate) fn grades(comparison: &Comparison, scorer: &Scorer, pairs: &[Pair]) -> Result<Vec<f64>> {
+    let last = comparison.levels.len();
+    let mut grades = vec![f64::NAN; pairs.len()];
     let mut open = Selection::of(pairs);
-    for (place, level) in (0..).zip(&comparison.levels) {
-        let truths = scorer.test(&level.test, &open.pairs)?;
+    // The measure of the level before, by position: a run of thresholds on one measure works it out once.
+    let (mut measured, mut values) = (None, Vec::new());
+    let graded = |level: usize, slope: Option<(&Number, f64, f64)>, values: &[f64], position: usize| match slope {
+        Some((_, lower, upper)) => level as f64 - ((values[position] - lower) / (upper - lower)).max(0.0),
+        None => level as f64,
+    };
+    for (number, level) in comparison.levels.iter().enumerate() {
+        // An edit measure is quicker with its cutoff each time than once in full.
+        let threshold =
+            level.threshold().filter(|(measure, _)| comparison.by_degree || !matches!(measure, Number::Texts(..)));
+        let truths = match threshold {
+            None => scorer.test(&level.test, &open.pairs)?,
+            Some((measure, least)) => {
+                if measured.replace(measure) != Some(measure) {
+                    values.resize(pairs.len(), f64::NAN);
+                    for (&position, value) in open.positions.iter().zip(scorer.number(measure, &open.pairs)?) {
+                        values[position as usize] = value;
+                    }
+                }
+                let values = open.positions.iter().map(|&position| values[position as usize]);
+                values.map(|value| (!value.is_nan()).then_some(value >= least)).collect()
+            }
+        };
+        let slope = comparison.slope(number);
         open.settle(truths, |position, truth| {
             if let Some(holds) = truth {
-                outcomes[position] = if holds { Outcome::Level(place) } else { Outcome::Otherwise };
+                grades[position] = if holds { graded(number, slope, &values, position) } else { last as f64 };
             }
             truth == Some(true)
         });
     }
     if let Some((a, b)) = comparison.subject {
         for (&position, (a, b)) in open.positions.iter().zip(scorer.codes(a, b, &open.pairs)) {
-            outcomes[position as usize] = if a == NULL || b == NULL { Outcome::Missing } else { Outcome::Otherwise };
+            grades[position as usize] = if a == NULL || b == NULL { f64::NAN } else { last as f64 };
         }
     }
-    Ok(outcomes)
+    if let slope @ Some(_) = comparison.slope(last) {
+        for position in open.positions.into_iter().map(|position| position as usize) {
+            if !grades[position].is_nan() {
+                grades[position] = graded(last, slope, &values, position);
+            }
+        }
+    }
+    Ok(grades)
 }
 
 /// log2(u / f) for each value, where f is its share and u the sum of squared shares; then the largest of them.

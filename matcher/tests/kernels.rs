@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringViewArray};
-use hil_matcher::blocking::{Key, KeyKind, Share};
+use hil_matcher::blocking::{Candidates, Key, KeyKind, Share};
 use hil_matcher::measure::{Text, TextMeasure};
 use hil_matcher::program::{Program, Test};
 use hil_matcher::text::Phonetic;
@@ -58,8 +58,13 @@ fn the_shares_of_a_link_are_disjoint_and_make_the_whole() {
         cardinality: None,
     };
     let scorer = Scorer::new(&plan.program, Records { left: &columns, right: None }, &NoFallback).unwrap();
-    let pairs =
-        |share| link(&plan, &scorer, &records, share).unwrap().links.into_iter().map(|link| (link.left, link.right));
+    let pairs = |share| {
+        link(&scorer, Candidates::new(&plan.keys, &scorer, &records).unwrap(), None, share)
+            .unwrap()
+            .links
+            .into_iter()
+            .map(|link| (link.left, link.right))
+    };
     let mut parts: Vec<_> = (0..4).flat_map(|index| pairs(Share { index, count: 4 })).collect();
     parts.sort_unstable();
     assert!(parts.len() > 3 * 200 * 199 / 2);

@@ -1,11 +1,14 @@
 //! `hil fuse`: writes the rules for a fusion, and runs them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use hil::Table;
-use hil_lang::names::{find_columns, loose, nearest};
+use hil_lang::names::{find_columns, loose, nearest, unused};
+use hil_lang::quote::{name, text};
+use hil_learn::{source_names, with_clause};
 
+use crate::reading::Reading;
 use crate::{Common, Fault, name_and_value, report};
 
 #[derive(clap::Args)]
@@ -29,51 +32,6 @@ pub struct Arguments {
     reading: Reading,
 }
 
-/// The options of `load`.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Reading options")]
-struct Reading {
-    /// The files' format, where their extension does not say
-    #[arg(long)]
-    format: Option<String>,
-    /// The character between cells [default: found from the file]
-    #[arg(long)]
-    delimiter: Option<String>,
-    /// The files' encoding, such as windows-1252 [default: utf-8]
-    #[arg(long)]
-    encoding: Option<String>,
-    /// The sheet of a workbook
-    #[arg(long)]
-    sheet: Option<String>,
-    /// A text that stands for a missing value; may be repeated
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    nulls: Vec<String>,
-    /// The order of day, month and year [default: found from each column]
-    #[arg(long, value_parser = ["dmy", "mdy", "ymd"])]
-    dates: Option<String>,
-    /// The decimal mark [default: found from each column]
-    #[arg(long, value_parser = [".", ","])]
-    decimal: Option<String>,
-}
-
-impl Reading {
-    fn clause(&self) -> String {
-        let options = [
-            ("format", &self.format),
-            ("delimiter", &self.delimiter),
-            ("encoding", &self.encoding),
-            ("sheet", &self.sheet),
-            ("dates", &self.dates),
-            ("decimal", &self.decimal),
-        ];
-        let given = options.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}", text(value.as_ref()?))));
-        let nulls =
-            Some(format!("nulls: [{}]", self.nulls.iter().map(|null| text(null)).collect::<Vec<_>>().join(", ")));
-        format!(" with ({})", given.chain(nulls.filter(|_| !self.nulls.is_empty())).collect::<Vec<_>>().join(", "))
-            .replace(" with ()", "")
-    }
-}
-
 fn resolution(argument: &str) -> Result<(String, String), String> {
     let (column, functions) = name_and_value(argument)?;
     let chain = hil_lang::parse_resolvers(hil_lang::FileId::default(), &functions).map_err(|error| error.message)?;
@@ -81,38 +39,16 @@ fn resolution(argument: &str) -> Result<(String, String), String> {
     Ok((column, functions[..chain.last().map_or(0, |last| last.span.end)].to_owned()))
 }
 
-fn text(value: &str) -> String {
-    format!("'{}'", value.replace('\'', "''"))
-}
-
-fn name(value: &str) -> String {
-    format!("`{}`", value.replace('`', "``"))
-}
-
-fn unused_name(wanted: &str, taken: &[String]) -> String {
-    let mut choices = [wanted.to_owned()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
-    choices.find(|choice| !taken.contains(choice)).unwrap_or_default()
-}
-
-/// Each file's stem, made unique.
-fn source_names(files: &[PathBuf]) -> Vec<String> {
-    let mut names: Vec<String> = Vec::new();
-    for file in files {
-        let stem = if file == Path::new("-") {
-            "input".into()
-        } else {
-            file.file_prefix().unwrap_or_default().to_string_lossy()
-        };
-        names.push(unused_name(&stem, &names));
-    }
-    names
-}
-
 pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     let started = Instant::now();
     let sources = source_names(&arguments.files);
     let load = |(source, file): (&String, &PathBuf)| {
-        format!("load {} from {}{};\n", name(source), text(&file.to_string_lossy()), arguments.reading.clause())
+        format!(
+            "load {} from {}{};\n",
+            name(source),
+            text(&file.to_string_lossy()),
+            with_clause(arguments.reading.options())
+        )
     };
     let loads: String = sources.iter().zip(&arguments.files).map(load).collect();
 
@@ -125,7 +61,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
         .run()?;
     let tables: Vec<&Table> = sources.iter().filter_map(|source| read.table(source)).collect();
 
-    let fused = unused_name("fused", &sources);
+    let fused = unused("fused", |name| sources.iter().any(|source| source == name));
     let script = hil::Script::parse(&format!("{loads}insert into {fused}\n{};", query(arguments, &tables)?))?;
     let mut job = common.job(&script).output_path(fused, &arguments.output);
     for table in tables {

@@ -1,7 +1,10 @@
 //! The `hil` command.
 
+mod dedup;
 mod eval;
 mod fuse;
+mod progress;
+mod reading;
 mod report;
 mod run;
 
@@ -26,6 +29,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find the duplicates within and across files, and fuse them
+    Dedup(dedup::Within),
+    /// Find the matches across two files, and fuse them
+    Link(dedup::Across),
     /// Run a rule file
     Run(run::Arguments),
     /// Fuse the rows that share an id into one
@@ -81,6 +88,8 @@ fn name_and_value(argument: &str) -> Result<(String, String), String> {
 fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
     let outcome = match command {
+        Command::Dedup(arguments) => dedup::within(arguments, &common),
+        Command::Link(arguments) => dedup::across(arguments, &common),
         Command::Run(arguments) => run::run(arguments, &common),
         Command::Fuse(arguments) => fuse::run(&arguments, &common),
         Command::Eval(arguments) => eval::run(&arguments, &common),

@@ -36,14 +36,7 @@ pub fn outcome(outcome: &Outcome, earlier: &[Message], common: &Common, started:
 
     let seconds = started.elapsed().as_secs_f64();
     if common.json {
-        let stored = outcome
-            .stored()
-            .iter()
-            .map(|file| json!({"name": file.name, "path": file.path.to_string_lossy(), "rows": file.rows}));
-        let steps: Value = outcome.steps().iter().map(step_json).collect();
-        say(
-            json!({"steps": steps, "stored": stored.collect::<Value>(), "warnings": messages_json(&warnings), "seconds": seconds}),
-        );
+        say(outcome_json(outcome, &warnings, started));
         return Ok(());
     }
     warnings.iter().for_each(|warning| say(format_args!("{warning}\n")));
@@ -60,6 +53,14 @@ pub fn outcome(outcome: &Outcome, earlier: &[Message], common: &Common, started:
         say(format_args!("done in {seconds:.1} s"));
     }
     Ok(())
+}
+
+pub fn outcome_json(outcome: &Outcome, warnings: &[Message], started: Instant) -> Value {
+    let stored = outcome.stored().iter();
+    let stored: Value =
+        stored.map(|file| json!({"name": file.name, "path": file.path.to_string_lossy(), "rows": file.rows})).collect();
+    let steps: Value = outcome.steps().iter().map(step_json).collect();
+    json!({"steps": steps, "stored": stored, "warnings": messages_json(warnings), "seconds": started.elapsed().as_secs_f64()})
 }
 
 pub fn fault(fault: &Fault, common: &Common) {

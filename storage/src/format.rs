@@ -6,19 +6,22 @@ use std::path::Path;
 pub enum Format {
     Csv,
     Tsv,
+    Xlsx,
+    /// Another kind of workbook, which can only be read.
     Workbook,
     Json,
     JsonLines,
+    Parquet,
 }
 
 impl Format {
     /// The names that `format:` takes, which are also the extensions.
-    pub const NAMES: [(&str, Self); 12] = [
+    pub const NAMES: [(&str, Self); 13] = [
         ("csv", Self::Csv),
         ("txt", Self::Csv),
         ("tsv", Self::Tsv),
         ("tab", Self::Tsv),
-        ("xlsx", Self::Workbook),
+        ("xlsx", Self::Xlsx),
         ("xlsm", Self::Workbook),
         ("xlsb", Self::Workbook),
         ("xls", Self::Workbook),
@@ -26,11 +29,11 @@ impl Format {
         ("json", Self::Json),
         ("jsonl", Self::JsonLines),
         ("ndjson", Self::JsonLines),
+        ("parquet", Self::Parquet),
     ];
 
     /// Formats that a user may expect, which must not be taken for delimited text.
-    const UNSUPPORTED: [&str; 12] =
-        ["xml", "parquet", "avro", "orc", "zip", "bz2", "zst", "xz", "db", "sqlite", "pdf", "arrow"];
+    const UNSUPPORTED: [&str; 11] = ["xml", "avro", "orc", "zip", "bz2", "zst", "xz", "db", "sqlite", "pdf", "arrow"];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, format)| format)

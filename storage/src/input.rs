@@ -86,7 +86,10 @@ pub fn read(location: &Location, options: &ReadOptions) -> Result<Table> {
         let format = location.format(options.format)?;
         let bytes = bytes(location)?;
         match format {
-            Format::Workbook => workbook::read(&bytes, options),
+            Format::Xlsx | Format::Workbook => workbook::read(&bytes, options),
+            Format::Parquet => {
+                Err(Error::new("Parquet can be written but not read").hint("use CSV, JSON or JSON Lines"))
+            }
             Format::Json | Format::JsonLines => json::read(&decode(&bytes, options)?, options),
             Format::Csv | Format::Tsv => delimited::read(&decode(&bytes, options)?, format, options),
         }

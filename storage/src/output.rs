@@ -10,7 +10,7 @@ use flate2::write::GzEncoder;
 use tempfile::TempPath;
 
 use crate::format::is_gzip;
-use crate::{Error, Format, Location, Result, WriteOptions, delimited, json};
+use crate::{Error, Format, Location, Result, WriteOptions, delimited, json, parquet, workbook};
 
 /// Writes a table to `out`, as CSV unless `options` say otherwise. Returns a warning, if there is one.
 pub fn write(
@@ -23,9 +23,9 @@ pub fn write(
         Format::Csv => delimited::write(out, schema, batches, options.delimiter.unwrap_or(b','), options),
         Format::Tsv => delimited::write(out, schema, batches, options.delimiter.unwrap_or(b'\t'), options),
         format @ (Format::Json | Format::JsonLines) => json::write(out, batches, format).map(|()| None),
-        Format::Workbook => {
-            Err(io::Error::new(io::ErrorKind::Unsupported, "workbooks can be read but not written; store CSV"))
-        }
+        Format::Xlsx => workbook::write(out, schema, batches, options).map(|()| None),
+        Format::Parquet => parquet::write(out, schema, batches).map(|()| None),
+        Format::Workbook => Err(io::Error::other("this kind of workbook can be read but not written; store `.xlsx`")),
     }
 }
 
@@ -80,6 +80,11 @@ impl Staging {
         };
         let named = |error: Error| error.in_file(path.display());
         stage().map(|warning| warning.map(named)).map_err(named)
+    }
+
+    pub fn stage_text(&mut self, path: &Path, text: &str) -> Result<()> {
+        let mut stage = || Ok(self.create(path)?.write_all(text.as_bytes())?);
+        stage().map_err(|error: Error| error.in_file(path.display()))
     }
 
     fn create(&mut self, path: &Path) -> Result<fs::File> {

@@ -2,7 +2,9 @@
 
 mod cases;
 mod command_line;
+mod dedup;
 mod diagnostics;
+mod learning;
 mod library;
 mod manual;
 mod properties;

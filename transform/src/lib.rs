@@ -19,4 +19,8 @@ mod script;
 mod types;
 
 pub use bind::function_names;
-pub use script::{Finished, Input, Job, Output, Packs, Script, Step, StepKind, Stored};
+pub use lower::compare::Lesson;
+pub use lower::known_pairs::PAIR_COLUMNS;
+pub use lower::load::checksum;
+pub use reading::profile::{Evidence, Verdict, read_date, read_number};
+pub use script::{Finished, Input, Job, Output, Packs, Progress, Script, Step, StepKind, Stored};

@@ -69,6 +69,12 @@ pub(crate) fn batch_len(columns: &[ArrayRef]) -> usize {
     columns.first().map_or(0, |column| column.len())
 }
 
+/// The values of a column of sources and the column of keys after it.
+pub(crate) fn identities(columns: &[ArrayRef]) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
+    use arrow::array::AsArray;
+    columns[0].as_string_view().iter().zip(columns[1].as_string_view())
+}
+
 /// The columns that every relation has after its named ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Hidden {

@@ -71,6 +71,7 @@ impl Parser {
 
     fn comparison(&mut self) -> Parsed<Comparison> {
         let name = self.label("a column to compare")?;
+        let by_degree = self.eat_phrase("by", &["degree"])?;
         self.expect_symbol(":")?;
         let mut levels = vec![self.level()?];
         while self.eat_symbol("|") {
@@ -79,7 +80,7 @@ impl Parser {
             }
             levels.push(self.level()?);
         }
-        Ok(Comparison { name, levels })
+        Ok(Comparison { name, by_degree, levels })
     }
 
     fn level(&mut self) -> Parsed<Level> {

@@ -71,6 +71,17 @@ const CLAUSE_WORDS: [&str; 22] = [
     "cardinality",
 ];
 
+/// The words that an expression gives a meaning of their own.
+const EXPRESSION_WORDS: [&str; 25] = [
+    "all", "and", "as", "asc", "between", "by", "case", "desc", "distinct", "else", "end", "false", "fn", "for", "if",
+    "in", "is", "like", "not", "null", "or", "then", "true", "when", "with",
+];
+
+/// Whether a name of this spelling may need backticks somewhere.
+pub fn is_keyword(word: &str) -> bool {
+    STATEMENT_WORDS.iter().chain(&CLAUSE_WORDS).chain(&EXPRESSION_WORDS).any(|known| known.eq_ignore_ascii_case(word))
+}
+
 struct Parser {
     tokens: Vec<Token>,
     position: usize,

@@ -76,9 +76,26 @@ impl Blocks {
         }
     }
 
+    fn of(&self, row: u32) -> &[(u32, Role)] {
+        &self.memberships[self.bounds[row as usize]..self.bounds[row as usize + 1]]
+    }
+
+    /// A pair counts once for each block that it shares.
+    pub fn pair_count(&self) -> u64 {
+        self.blocks.iter().flat_map(|block| block.firsts().map(|first| block.partners(first).len() as u64)).sum()
+    }
+
+    /// The rows that share a block with `row`, each once.
+    pub fn partners_of(&self, row: u32) -> impl Iterator<Item = u32> {
+        self.of(row).iter().flat_map(move |&(id, _)| {
+            let block = &self.blocks[id as usize];
+            let others = self.rows[block.start..][..block.size as usize].iter().copied();
+            others.filter(move |&other| other != row && self.first_shared(row, other) == Some(id))
+        })
+    }
+
     pub fn first_shared(&self, a: u32, b: u32) -> Option<u32> {
-        let of = |row: u32| &self.memberships[self.bounds[row as usize]..self.bounds[row as usize + 1]];
-        let (a, b) = (of(a), of(b));
+        let (a, b) = (self.of(a), self.of(b));
         let (mut in_a, mut in_b) = (0, 0);
         while let (Some(&(a_block, a_role)), Some(&(b_block, b_role))) = (a.get(in_a), b.get(in_b)) {
             if a_block == b_block && a_role.pairs_with(b_role) {

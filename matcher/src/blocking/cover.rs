@@ -204,7 +204,10 @@ impl Deriver<'_> {
         let Some(weighing) = self.scorer.weighing() else { return anything() };
         let needed = needed_bits(score) - bits(model.prior);
         let ceilings = weighing.ceilings(model);
-        let unconditional = |place: usize| model.comparisons[place].otherwise.max(0.0);
+        let unconditional = |place: usize| {
+            let comparison = &model.comparisons[place];
+            comparison.ceiling(comparison.levels.len()).max(0.0)
+        };
         let levels_from = |place: usize, least: f64| {
             let comparison = &model.comparisons[place];
             let levels = comparison.levels.iter().zip(weighing.level_ceilings(place, comparison));
@@ -237,7 +240,7 @@ impl Deriver<'_> {
             Number::Texts(measure, ..) if measure.is_distance() => between(0.0, f64::INFINITY),
             Number::Sets(measure, ..) if measure.is_count() => between(0.0, f64::INFINITY),
             Number::Numbers(NumericMeasure::Distance, ..) => between(0.0, f64::INFINITY),
-            Number::Texts(..) | Number::Sets(..) | Number::Numbers(..) => between(0.0, 1.0),
+            Number::Texts(..) | Number::Sets(..) | Number::Wording(..) | Number::Numbers(..) => between(0.0, 1.0),
             Number::Arithmetic(op, a, b) => match (op, &**a, &**b) {
                 (Arithmetic::Add, ..) => self.highest(a, sign) + self.highest(b, sign),
                 (Arithmetic::Subtract, ..) => self.highest(a, sign) + self.highest(b, -sign),

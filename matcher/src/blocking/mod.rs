@@ -22,7 +22,7 @@ pub const MAX_BLOCK: usize = 10_000;
 pub const MAX_DERIVED_PAIRS: u64 = 1_000_000_000;
 
 /// Enough pairs to spread the cost of walking a program, and few enough to stay in the cache.
-const BATCH_PAIRS: usize = 4096;
+pub(crate) const BATCH_PAIRS: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Key {
@@ -54,6 +54,12 @@ pub struct Share {
     pub count: u32,
 }
 
+impl Default for Share {
+    fn default() -> Self {
+        Self::WHOLE
+    }
+}
+
 impl Share {
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
@@ -63,17 +69,18 @@ impl Share {
 }
 
 /// Every candidate pair, once. Rows are numbered straight through both sides.
-pub(crate) struct Candidates<'a> {
+pub struct Candidates<'a> {
     blocks: Blocks,
     /// From `nearest` and `window`, without the pairs that share a block.
     listed: Vec<(u32, u32)>,
     records: &'a [u32],
     right_start: u32,
     one_table: bool,
-    pub skipped: Vec<Skipped>,
+    pub(crate) skipped: Vec<Skipped>,
 }
 
 impl<'a> Candidates<'a> {
+    /// `records` has the record of each row, as [`Identities`](crate::Identities) numbers them, left rows first.
     pub fn new(keys: &[Key], scorer: &Scorer, records: &'a [u32]) -> Result<Self> {
         let columns = scorer.records();
         let mut blocks = Blocks::default();
@@ -100,7 +107,11 @@ impl<'a> Candidates<'a> {
     }
 
     /// Runs `work` in parallel on batches that together hold the candidates of `share`.
-    pub fn map_batches<T: Send>(&self, share: Share, work: impl Fn(Vec<Pair>) -> Result<T> + Sync) -> Result<Vec<T>> {
+    pub(crate) fn map_batches<T: Send>(
+        &self,
+        share: Share,
+        work: impl Fn(Vec<Pair>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         let from_blocks = self.blocks.tiles().into_par_iter().map(|tile| {
             let mut pairs = Vec::with_capacity(BATCH_PAIRS);
             self.blocks.for_each_pair(&tile, share, |a, b| pairs.extend(self.pair(a, b)));
@@ -114,8 +125,31 @@ impl<'a> Candidates<'a> {
         from_blocks.chain(from_lists).collect()
     }
 
+    pub(crate) fn records(&self) -> &'a [u32] {
+        self.records
+    }
+
+    /// At least the number of candidates.
+    pub(crate) fn upper_count(&self) -> u64 {
+        self.blocks.pair_count() + self.listed.len() as u64
+    }
+
+    pub(crate) fn holds(&self, a: u32, b: u32) -> bool {
+        self.blocks.first_shared(a, b).is_some() || self.listed.binary_search(&(a.min(b), a.max(b))).is_ok()
+    }
+
+    /// The candidates whose lower `rank` is `wanted`, as rows numbered straight through.
+    pub(crate) fn around(&self, ranks: &[u8], wanted: u8) -> Vec<(u32, u32)> {
+        let rank = |row: u32| ranks[row as usize];
+        let rows = (0..ranks.len() as u32).into_par_iter().filter(|&row| rank(row) == wanted);
+        let shared = rows.flat_map_iter(|a| {
+            self.blocks.partners_of(a).filter(move |&b| (wanted, a) < (rank(b), b)).map(move |b| (a.min(b), a.max(b)))
+        });
+        shared.chain(self.listed.par_iter().copied().filter(|&(a, b)| rank(a).min(rank(b)) == wanted)).collect()
+    }
+
     /// Two rows of one record are no pair. In one table, the smaller record goes on the left.
-    fn pair(&self, a: u32, b: u32) -> Option<Pair> {
+    pub(crate) fn pair(&self, a: u32, b: u32) -> Option<Pair> {
         let (a_record, b_record) = (self.records[a as usize], self.records[b as usize]);
         let (left, right) = if self.one_table && a_record > b_record { (b, a) } else { (a, b) };
         (a_record != b_record).then(|| Pair::new(left, right - self.right_start))

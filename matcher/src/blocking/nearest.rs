@@ -5,11 +5,10 @@ use std::ops::Range;
 use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::exact::Part;
-use crate::measure::Corpus;
-use crate::{Records, Result, text};
+use crate::measure::wording::{Vocabulary, Weighted, dot, terms};
+use crate::{Records, Result};
 
 /// Up to this many records, the search is exact.
 const EXACT_UP_TO: usize = 5_000;
@@ -17,9 +16,6 @@ const EXACT_UP_TO: usize = 5_000;
 /// Past that, a search reads this many postings, rarest terms first, and then scores its best finds in full.
 const POSTINGS_READ: usize = 3_000;
 const FINDS_PER_NEIGHBOUR: usize = 4;
-
-/// A term's number and its weight in a unit vector; or, as a posting, a row's number and that weight.
-type Weighted = (u32, f32);
 
 pub(super) fn pairs(parts: &[(usize, usize)], k: usize, columns: Records, records: &[u32]) -> Result<Vec<(u32, u32)>> {
     let parts: Vec<[Part; 2]> = parts.iter().map(|&part| Part::both(columns, part)).try_collect()?;
@@ -41,46 +37,22 @@ pub(super) fn pairs(parts: &[(usize, usize)], k: usize, columns: Records, record
     Ok(pairs)
 }
 
-/// The hashes of a record's words and padded 3-grams, sorted, with repeats.
-fn terms<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<u64> {
-    let (mut terms, mut clean, mut padded) = (Vec::new(), String::new(), String::new());
-    for text in texts {
-        clean.clear();
-        text::normalize(text, &mut clean);
-        for word in clean.split(' ').filter(|word| !word.is_empty()) {
-            terms.push(xxh3_64_with_seed(word.as_bytes(), 0));
-            padded.clear();
-            padded.extend([" ", word, " "]);
-            text::ngrams(&padded, 3, |gram| terms.push(xxh3_64_with_seed(gram.as_bytes(), 1)));
-        }
-    }
-    terms.sort_unstable();
-    terms
-}
-
 /// Terms are numbered from the rarest, by a rule that row order cannot change.
-fn unit_vectors(documents: Vec<Vec<u64>>) -> (Vec<Vec<Weighted>>, usize) {
-    let mut holders: HashMap<u64, u64> = HashMap::default();
-    for &term in documents.iter().flat_map(|terms| terms.iter().dedup()) {
-        *holders.entry(term).or_default() += 1;
-    }
-    let total = documents.len() as u64;
-    let ranked = holders.into_iter().map(|(term, holders)| (holders, term)).sorted_unstable().zip(0..);
-    let known: HashMap<u64, Weighted> =
-        ranked.map(|((holders, term), number)| (term, (number, Corpus::smooth_idf(total, holders) as f32))).collect();
-    let vector = |terms: Vec<u64>| {
-        let weighted = terms.chunk_by(u64::eq).map(|run| (known[&run[0]].0, known[&run[0]].1 * run.len() as f32));
-        let mut vector = weighted.sorted_unstable_by_key(|&(term, _)| term).collect_vec();
-        let length = vector.iter().map(|(_, weight)| weight * weight).sum::<f32>().sqrt();
-        vector.iter_mut().for_each(|(_, weight)| *weight /= length);
-        vector
+fn unit_vectors(documents: Vec<Vec<u32>>) -> (Vec<Vec<Weighted>>, usize) {
+    let mut vocabulary = Vocabulary::default();
+    documents.iter().for_each(|terms| vocabulary.add(terms));
+    let ranked = vocabulary.holders().map(|(term, holders)| (holders, term)).sorted_unstable().zip(0..);
+    let numbers: HashMap<u32, u32> = ranked.map(|((_, term), number)| (term, number)).collect();
+    let vector = |terms: Vec<u32>| {
+        let numbered = vocabulary.vector(&terms).into_iter().map(|(term, weight)| (numbers[&term], weight));
+        numbered.sorted_unstable_by_key(|&(term, _)| term).collect()
     };
-    (documents.into_par_iter().map(vector).collect(), known.len())
+    (documents.into_par_iter().map(vector).collect(), numbers.len())
 }
 
 struct Index<'a> {
     vectors: &'a [Vec<Weighted>],
-    /// For each term, in the order of their records.
+    /// For each term, its rows with their weights, in the order of their records.
     postings: Vec<Vec<Weighted>>,
     records: &'a [u32],
 }
@@ -137,8 +109,4 @@ impl<'a> Index<'a> {
             found.truncate(count);
         }
     }
-}
-
-fn dot(a: &[Weighted], b: &[Weighted]) -> f32 {
-    a.iter().merge_join_by(b, |a, b| a.0.cmp(&b.0)).filter_map(|terms| terms.both()).map(|(a, b)| a.1 * b.1).sum()
 }

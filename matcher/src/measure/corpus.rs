@@ -4,7 +4,7 @@ use arrow::array::{Array, AsArray, ListArray};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Corpus {
     documents: u64,
     holders: HashMap<String, u64>,

@@ -7,9 +7,11 @@ mod jaro;
 mod numeric;
 mod set;
 mod text;
+pub(crate) mod wording;
 
 pub use corpus::Corpus;
 pub use numeric::{NumericMeasure, km_apart};
 pub(crate) use set::SetContext;
 pub use set::SetMeasure;
 pub use text::{Text, TextMeasure};
+pub use wording::Vocabulary;

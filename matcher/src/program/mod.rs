@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure};
+use crate::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
 pub(crate) use walk::Node;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,6 +63,8 @@ pub enum Number {
     Score,
     Texts(TextMeasure, Operand, Operand),
     Sets(SetMeasure, Option<Arc<Corpus>>, Operand, Operand),
+    /// `text_similarity`.
+    Wording(Arc<Vocabulary>, Operand, Operand),
     Numbers(NumericMeasure, Box<Number>, Box<Number>),
     Arithmetic(Arithmetic, Box<Number>, Box<Number>),
     Case(Vec<(Test, Number)>, Box<Number>),
@@ -152,6 +154,27 @@ pub struct Comparison {
     pub levels: Vec<Level>,
     /// The weight of `else`.
     pub otherwise: f64,
+    /// Whether a value between two thresholds on one measure gets a weight between theirs.
+    pub by_degree: bool,
+}
+
+impl Comparison {
+    /// The weight of a level, where the one after the last is `else`.
+    pub fn weight(&self, level: usize) -> f64 {
+        self.levels.get(level).map_or(self.otherwise, |level| level.weight)
+    }
+
+    /// The measure of a level, with its threshold and that of the level before, if its weight rises towards that one's.
+    pub fn slope(&self, level: usize) -> Option<(&Number, f64, f64)> {
+        let (measure, upper) = self.levels.get(level.checked_sub(1)?).filter(|_| self.by_degree)?.threshold()?;
+        let (own, lower) = self.levels.get(level).map_or(Some((measure, 0.0)), Level::threshold)?;
+        (own == measure && lower < upper).then_some((measure, lower, upper))
+    }
+
+    /// The most that a level can weigh, frequency aside.
+    pub(crate) fn ceiling(&self, level: usize) -> f64 {
+        self.weight(level).max(self.weight(level - usize::from(self.slope(level).is_some())))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -160,6 +183,19 @@ pub struct Level {
     /// In bits.
     pub weight: f64,
     pub by_frequency: bool,
+}
+
+impl Level {
+    /// The parts of `measure >= threshold`.
+    pub(crate) fn threshold(&self) -> Option<(&Number, f64)> {
+        match &self.test {
+            Test::Compare(Relation::GreaterEq, measure, threshold) => match **threshold {
+                Number::Constant(threshold) => Some((measure, threshold?)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
 }
 
 /// A chance as the logarithm of its odds.

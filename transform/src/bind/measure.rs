@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, AsArray, Int64Array, StringViewArray};
 use foldhash::{HashMap, HashSet};
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, ExprKind};
-use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure};
+use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
 
 use super::Binder;
 use super::call::{check_arity, find};
@@ -23,9 +23,13 @@ pub(super) enum Likeness {
     Sets(SetMeasure),
     /// Of sets whose elements are compared by a measure of their own.
     Hybrid(fn(TextMeasure) -> SetMeasure),
+    Wording,
     Numbers(NumericMeasure),
     DaysApart,
 }
+
+/// A call of a measure that takes statistics from whole relations, and that measure with them.
+pub(super) type Weighted = ((Option<SetMeasure>, Vec<Expr>), Measure);
 
 const MEASURES: &[(&[&str], Likeness)] = &[
     (&["levenshtein"], Likeness::Texts(TextMeasure::Levenshtein)),
@@ -41,6 +45,7 @@ const MEASURES: &[(&[&str], Likeness)] = &[
     (&["overlap"], Likeness::Sets(SetMeasure::Overlap)),
     (&["cosine"], Likeness::Sets(SetMeasure::Cosine)),
     (&["tfidf"], Likeness::Sets(SetMeasure::TfIdf)),
+    (&["text_similarity"], Likeness::Wording),
     (&["common_neighbors", "common_neighbours"], Likeness::Sets(SetMeasure::CommonNeighbors)),
     (&["adamic_adar"], Likeness::Sets(SetMeasure::AdamicAdar)),
     (&["soft_tfidf"], Likeness::Hybrid(SetMeasure::SoftTfIdf)),
@@ -68,7 +73,7 @@ impl Binder<'_> {
         let operands = all(arguments[..2].iter().map(|argument| {
             let value = self.value(argument)?;
             let operand = match likeness {
-                Likeness::Texts(_) => self.fit(value, Shape::Text),
+                Likeness::Texts(_) | Likeness::Wording => self.fit(value, Shape::Text),
                 Likeness::Numbers(_) => self.fit(value, Shape::Number),
                 Likeness::DaysApart => self.convert(value, Target::Date(None)).map(|date| date.cast(&Type::Number)),
                 _ if value.ty.element().is_some() => self.fit(value, Shape::Texts),
@@ -78,6 +83,7 @@ impl Binder<'_> {
         }))?;
         let measure = match likeness {
             Likeness::Texts(measure) => Measure::Texts(measure),
+            Likeness::Wording => self.weighted(None, &operands)?,
             Likeness::Numbers(measure) => Measure::Numbers(measure),
             Likeness::DaysApart => Measure::Numbers(NumericMeasure::Distance),
             Likeness::Sets(measure) => self.set_measure(measure, &operands)?,
@@ -113,11 +119,34 @@ impl Binder<'_> {
         [expr.clone()].into_iter().chain(mirrored()).collect()
     }
 
-    /// Each distinct column of documents counts once, however many aliases or lookups reach it.
-    fn set_measure(&self, measure: SetMeasure, operands: &[Expr]) -> Result<Measure> {
-        if !measure.needs_corpus() {
-            return Ok(Measure::Sets(measure, None));
+    fn set_measure(&mut self, measure: SetMeasure, operands: &[Expr]) -> Result<Measure> {
+        if measure.needs_corpus() { self.weighted(Some(measure), operands) } else { Ok(Measure::Sets(measure, None)) }
+    }
+
+    /// A set measure, or else `text_similarity`, with its statistics. Several thresholds on it share them.
+    fn weighted(&mut self, measure: Option<SetMeasure>, operands: &[Expr]) -> Result<Measure> {
+        let call = (measure, operands.to_vec());
+        if let Some((_, known)) = self.weighted.iter().find(|(known, _)| *known == call) {
+            return Ok(known.clone());
         }
+        let documents = self.documents(operands)?;
+        let weighted = match measure {
+            Some(measure) => {
+                let mut corpus = Corpus::default();
+                documents.iter().for_each(|documents| corpus.add(documents.as_list()));
+                Measure::Sets(measure, Some(Arc::new(corpus)))
+            }
+            None => {
+                let texts: Vec<_> = documents.iter().map(|texts| texts.as_string_view()).collect();
+                Measure::Wording(Arc::new(Vocabulary::of(&texts)))
+            }
+        };
+        self.weighted.push((call, weighted.clone()));
+        Ok(weighted)
+    }
+
+    /// Each distinct column of documents counts once, however many aliases or lookups reach it.
+    fn documents(&self, operands: &[Expr]) -> Result<Vec<ArrayRef>> {
         let mut columns: Vec<(Option<&str>, Vec<ArrayRef>)> = Vec::new();
         let all_constant = operands.iter().all(Expr::is_constant);
         for operand in operands.iter().filter(|operand| all_constant || !operand.is_constant()) {
@@ -132,9 +161,7 @@ impl Binder<'_> {
                 columns.push(column);
             }
         }
-        let mut corpus = Corpus::default();
-        columns.iter().flat_map(|(_, documents)| documents).for_each(|documents| corpus.add(documents.as_list()));
-        Ok(Measure::Sets(measure, Some(Arc::new(corpus))))
+        Ok(columns.into_iter().flat_map(|(_, documents)| documents).collect())
     }
 
     /// How many records hold the value: of both sides in a link, and else of its relation.

@@ -73,6 +73,7 @@ pub(crate) struct Binder<'a> {
     /// The list that each variable runs over.
     variables: Vec<Expr>,
     open_variables: Vec<usize>,
+    weighted: Vec<measure::Weighted>,
     nodes: usize,
 }
 
@@ -93,6 +94,7 @@ impl<'a> Binder<'a> {
             calls: Vec::new(),
             variables: Vec::new(),
             open_variables: Vec::new(),
+            weighted: Vec::new(),
             nodes: 0,
         }
     }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use hil_fusion::Taxonomy;
 use hil_fusion::combine::Statistic;
 use hil_fusion::resolve::Function as Resolver;
-use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure};
+use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
 use hil_matcher::program::{Arithmetic, Relation as Comparison};
 use serde::{Deserialize, Serialize};
 
@@ -97,6 +97,7 @@ pub(crate) enum Literal {
 pub(crate) enum Measure {
     Texts(TextMeasure),
     Sets(SetMeasure, Option<Arc<Corpus>>),
+    Wording(Arc<Vocabulary>),
     Numbers(NumericMeasure),
 }
 

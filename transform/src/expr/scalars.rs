@@ -104,6 +104,7 @@ pub(super) fn measure(measure: &Measure, operands: &[ArrayRef]) -> Result<ArrayR
     let formula = match measure {
         Measure::Texts(measure) => Number::Texts(*measure, a, b),
         Measure::Sets(measure, corpus) => Number::Sets(*measure, corpus.clone(), a, b),
+        Measure::Wording(vocabulary) => Number::Wording(vocabulary.clone(), a, b),
         Measure::Numbers(measure) => Number::Numbers(*measure, Box::new(Number::Value(a)), Box::new(Number::Value(b))),
     };
     let values = measure_rows(formula, &operands[..1], &operands[1..])?;

@@ -1,52 +1,79 @@
 //! `compare`: levels and their weights.
 
-use hil_lang::Diagnostic;
 use hil_lang::ast::{self, Compare};
+use hil_lang::{Diagnostic, Span};
+use hil_matcher::learn::{Learned, Written};
 use hil_matcher::program::{Comparison, Level, Model, Side};
+use itertools::Itertools;
 
 use super::pair_program::Compiler;
 use crate::bind::Binder;
 use crate::expr::Expr;
 use crate::failure::{Result, all, both, error, fail};
+use crate::script::Session;
 
-pub(super) fn lower(binder: &mut Binder, compiler: &mut Compiler, compare: &Compare) -> Result<Model> {
-    if let Some(labels) = &compare.labels {
-        return fail(
-            error("weights cannot be learned from labels", labels.span())
-                .hint("write each level's weight, as in `exact => 6.5`"),
-        );
-    }
+/// What one `compare` learned, and how to write that into its text.
+#[derive(Clone, Debug)]
+pub struct Lesson {
+    pub learned: Learned,
+    /// Each text goes at the end of its span.
+    pub(crate) insertions: Vec<(Span, String)>,
+}
+
+/// In the model, what is not written is neutral.
+pub(super) fn lower(binder: &mut Binder, compiler: &mut Compiler, compare: &Compare) -> Result<(Model, Written)> {
     let comparisons = all(compare.comparisons.iter().map(|syntax| {
         let comparison = comparison(binder, compiler, syntax);
         binder.subject = None;
         comparison
     }));
-    let (comparisons, prior) = both(comparisons, prior(binder, compare))?;
-    Ok(Model { comparisons, prior })
-}
-
-fn prior(binder: &mut Binder, compare: &Compare) -> Result<f64> {
-    let Some(syntax) = &compare.prior else {
-        let records = binder
-            .items
-            .iter()
-            .filter_map(|item| item.relation())
-            .map(|relation| relation.rows.len())
-            .max()
-            .unwrap_or(0);
-        let warning = Diagnostic::warning("no `prior` is given, so each record is expected to have about one match");
-        binder.session.warn(
-            warning.at(compare.span).hint("`prior 0.0001` sets the chance that two records taken at random match"),
-        );
-        return Ok(1.0 / records.max(2) as f64);
-    };
-    match binder.constant_number(syntax)? {
+    let prior = compare.prior.as_ref().map(|syntax| match binder.constant_number(syntax)? {
         prior if prior > 0.0 && prior < 1.0 => Ok(prior),
         _ => fail(error("a prior is a chance, above 0 and below 1", syntax.span)),
-    }
+    });
+    let (comparisons, prior) = both(comparisons, prior.transpose())?;
+    let (comparisons, weights) = comparisons.into_iter().unzip();
+    Ok((Model { comparisons, prior: prior.unwrap_or(0.5) }, Written { weights, prior }))
 }
 
-fn comparison(binder: &mut Binder, compiler: &mut Compiler, syntax: &ast::Comparison) -> Result<Comparison> {
+pub(super) fn report(session: &Session, compare: &Compare, learned: Learned) {
+    if !learned.defaulted.is_empty() {
+        let names = learned.defaulted.iter().map(|&place| &compare.comparisons[place].name.text).join("`, `");
+        let warning =
+            format!("there are too few matches to learn from, so the weights of `{names}` are mostly defaults");
+        session.warn(
+            Diagnostic::warning(warning)
+                .at(compare.span)
+                .hint("a weight that is written, as in `exact => 6.5`, is not learned"),
+        );
+    }
+    if learned.unsure {
+        let warning =
+            Diagnostic::warning("the data does not show clearly where matches end, so the learned weights are careful");
+        session.warn(
+            warning
+                .at(compare.span)
+                .hint("the pairs just under the threshold deserve review; decided pairs can be given as `labels`"),
+        );
+    }
+    let (mut insertions, mut last) = (Vec::new(), compare.span);
+    for (comparison, weights) in compare.comparisons.iter().zip(&learned.weights) {
+        for (level, weight) in comparison.levels.iter().zip(weights) {
+            last = level.span;
+            insertions.extend(level.weight.is_none().then(|| (last, format!(" => {weight}"))));
+        }
+        insertions.extend(weights.get(comparison.levels.len()).map(|weight| (last, format!(" | else => {weight}"))));
+    }
+    insertions.extend(compare.prior.is_none().then(|| (last, format!("\nprior {}", learned.prior))));
+    session.lessons.borrow_mut().push(Lesson { learned, insertions });
+}
+
+/// With the written weight of each level, and then of `else`.
+fn comparison(
+    binder: &mut Binder,
+    compiler: &mut Compiler,
+    syntax: &ast::Comparison,
+) -> Result<(Comparison, Vec<Option<f64>>)> {
     let name = &syntax.name;
     let column = |side: usize| -> std::result::Result<Expr, Diagnostic> {
         let item = &binder.items[side];
@@ -55,12 +82,9 @@ fn comparison(binder: &mut Binder, compiler: &mut Compiler, syntax: &ast::Compar
     };
     let subject = column(0).and_then(|left| Ok([left, column(1)?]));
     binder.subject = subject.clone().ok();
-    let (mut levels, mut otherwise) = (Vec::new(), 0.0);
+    let (mut levels, mut written, mut otherwise) = (Vec::new(), Vec::new(), None);
     let bound = all(syntax.levels.iter().map(|level| {
-        let Some(weight) = &level.weight else {
-            return fail(error("this level has no weight", level.span).hint("write it in bits, as in `exact => 6.5`"));
-        };
-        let weight = binder.constant_number(weight)?;
+        let weight = level.weight.as_ref().map(|weight| binder.constant_number(weight)).transpose()?;
         let test = level.condition.as_ref().map(|condition| binder.condition(condition)).transpose();
         // A comparison may have any name, until a level needs the column.
         match (test, &subject) {
@@ -71,14 +95,24 @@ fn comparison(binder: &mut Binder, compiler: &mut Compiler, syntax: &ast::Compar
     }))?;
     for (test, weight, by_frequency) in bound {
         match test {
-            Some(test) => levels.push(Level { test: compiler.test(&test), weight, by_frequency }),
+            Some(test) => {
+                levels.push(Level { test: compiler.test(&test), weight: weight.unwrap_or(0.0), by_frequency });
+                written.push(weight);
+            }
             None => otherwise = weight,
         }
     }
     let operands = |[left, right]: [Expr; 2]| {
         (compiler.feature(&left.into_text(), Side::Left), compiler.feature(&right.into_text(), Side::Right))
     };
-    Ok(Comparison { subject: subject.ok().map(operands), levels, otherwise })
+    written.push(otherwise);
+    let (subject, otherwise) = (subject.ok().map(operands), otherwise.unwrap_or(0.0));
+    let comparison = Comparison { subject, levels, otherwise, by_degree: syntax.by_degree };
+    if syntax.by_degree && (0..written.len()).all(|level| comparison.slope(level).is_none()) {
+        let error = error("`by degree` needs falling thresholds on one similarity", name.span);
+        return fail(error.hint("as in `title by degree: text_similarity >= 0.9 | text_similarity >= 0.5`"));
+    }
+    Ok((comparison, written))
 }
 
 /// Whether a level starts with a bare name, as `exact` and `jaro >= 0.9` do.

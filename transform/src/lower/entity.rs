@@ -2,27 +2,21 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray};
-use arrow::compute::filter;
+use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
-use foldhash::HashSet;
-use hil_lang::ast::{self, RelationRef};
-use hil_lang::{Diagnostic, names};
+use hil_lang::{ast, names};
 use hil_matcher::cluster::Clustering;
 
-use super::{link, reference};
-use crate::bind::{Binder, ItemKind};
+use super::{known_pairs, link};
+use crate::bind::Binder;
 use crate::failure::{Result, all, both, error, fail};
 use crate::operators::Operator;
 use crate::operators::cluster::{Cluster, ClusterLink};
 use crate::operators::link::pair_types;
 use crate::plan::Plan;
-use crate::reading::Target;
-use crate::relation::{Hidden, Relation, Rows};
+use crate::relation::{Relation, Rows};
 use crate::script::{Session, StepKind};
 use crate::types::{Field, Type};
-
-const DECISION_COLUMNS: [&str; 5] = ["left_source", "left_key", "right_source", "right_key", "same"];
 
 pub(crate) fn lower(session: &Session, entity: &ast::Entity) -> Result<Relation> {
     let average = entity.average.as_ref().map(|least| Binder::new(session).constant_number(least)).transpose();
@@ -43,13 +37,7 @@ pub(crate) fn lower(session: &Session, entity: &ast::Entity) -> Result<Relation>
         return fail(error(format!("the linked records already have a column `{id}`"), span).hint(hint));
     }
 
-    let decisions = match &entity.decisions {
-        Some(syntax) => decisions(session, syntax, &records).map_err(|failure| failure.at(syntax.span()))?,
-        None => Rows {
-            types: vec![Type::text(), Type::text(), Type::text(), Type::text(), Type::Bool],
-            batches: Vec::new(),
-        },
-    };
+    let decisions = known_pairs::lower(session, "decisions", entity.decisions.as_ref(), &[&records])?;
     let mut inputs = vec![Plan::scan(&records.rows, 0)?, Plan::scan(&decisions, 0)?];
     let mut links = Vec::new();
     for (name, step) in entity.links.iter().zip(&steps) {
@@ -95,43 +83,4 @@ pub(crate) fn lower(session: &Session, entity: &ast::Entity) -> Result<Relation>
     );
     let fields = [Field::new(id, Type::Int)].into_iter().chain(records.fields).collect();
     Ok(Relation::new(&entity.name.text, fields, records.sources, rows.batches))
-}
-
-/// The decisions that have been made, about records that exist.
-fn decisions(session: &Session, syntax: &RelationRef, records: &Relation) -> Result<Rows> {
-    let relation = reference::lower(session, syntax)?;
-    let mut binder = Binder::new(session);
-    binder.add_item(&[], ItemKind::Relation(relation.clone()))?;
-    let shape = format!("decisions have the columns `{}`", DECISION_COLUMNS.join("`, `"));
-    let exprs = DECISION_COLUMNS.into_iter().map(|name| {
-        let column = binder.items[0].column(relation.require(name).map_err(|unknown| unknown.hint(&shape))?);
-        if name == "same" { binder.convert(column, Target::Bool) } else { Ok(column.into_text()) }
-    });
-    let rows = session.collect(Plan::scan(&relation.rows, 0)?.project(&exprs.collect::<Result<Vec<_>>>()?)?)?;
-
-    let columns = rows.columns()?;
-    let mut missing: HashSet<_> = identities(&columns[..2]).chain(identities(&columns[2..])).collect();
-    let source = records.hidden(Hidden::Source);
-    for record in records.rows.batches.iter().flat_map(|columns| identities(&columns[source..])) {
-        missing.remove(&record);
-    }
-    if let Some((source, key)) = missing.iter().min() {
-        let (source, key) = (source.unwrap_or_default(), key.unwrap_or_default());
-        let warning = Diagnostic::warning(format!(
-            "decisions name records that do not exist, such as {source}:{key} ({} in all)",
-            missing.len()
-        ));
-        session.warn(warning.at(syntax.span()).hint("those decisions are ignored"));
-    }
-    let usable = itertools::izip!(identities(&columns[..2]), identities(&columns[2..]), columns[4].as_boolean());
-    let usable: BooleanArray = usable
-        .map(|(left, right, same)| Some(same.is_some() && !missing.contains(&left) && !missing.contains(&right)))
-        .collect();
-    let kept = columns.iter().map(|column| Ok(filter(column, &usable)?)).collect::<Result<_>>()?;
-    Ok(Rows { types: rows.types, batches: vec![kept] })
-}
-
-/// The values of a column of sources and the column of keys after it.
-fn identities(columns: &[ArrayRef]) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
-    columns[0].as_string_view().iter().zip(columns[1].as_string_view())
 }

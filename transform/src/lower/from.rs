@@ -1,5 +1,6 @@
 //! `from` and `where`: scans, joins and unnesting.
 
+use crate::operators::link::Match;
 use datafusion::common::JoinType;
 use hil_lang::ast::{self, FromSource, JoinKind, Mapping, RelationRef};
 use hil_matcher::LinkPlan;
@@ -189,7 +190,8 @@ fn similarity_join(session: &Session, left: Plan, right: Plan, conditions: Vec<E
     let mut compiler = Compiler::new(slots.clone(), false, [vec![Expr::bool(true)], vec![Expr::bool(true)]]);
     let rules = Expr::conjunction(conditions).iter().map(|condition| compiler.test(condition)).collect();
     let plan = LinkPlan { program: Program { rules, ..Program::default() }, ..LinkPlan::default() };
-    let matched = compiler.run(session, [&sides[0], &sides[1]], plan, Vec::new(), true)?;
+    let matched =
+        compiler.run(session, [&sides[0], &sides[1]], Match { plan, is_join: true, ..Match::default() }, None)?;
     let rows = gathered(session, &matched.pairs, [&sides[0], &sides[1]], true)?;
     let columns = rows.column_exprs();
     rows.project_into(slots.concat().into_iter().zip(columns).collect())

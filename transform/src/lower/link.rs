@@ -10,11 +10,12 @@ use hil_matcher::{Cardinality, LinkPlan};
 
 use super::pair_program::{Compiler, Matched};
 use super::query::{Projection, Provenance};
-use super::{blocking, compare, from, reference};
+use super::{blocking, compare, from, known_pairs, reference};
 use crate::bind::{Binder, ItemKind, Selected};
 use crate::expr::{Expr, Op};
 use crate::failure::{Failure, Result, all, both, error, fail};
-use crate::operators::link::{Fallbacks, Summary, pairs};
+use crate::operators::learning::Learning;
+use crate::operators::link::{Fallbacks, Match, Summary, pairs};
 use crate::reading::Target;
 use crate::relation::{Hidden, Relation, Rows, SourceNames};
 use crate::script::{Session, StepKind};
@@ -81,8 +82,16 @@ pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
     let mut compiler = compiler(&binder, &sides);
 
     let keys = all(link.blocks.iter().map(|block| blocking::lower(&mut binder, &mut compiler, block)));
+    let mut learning = None;
     let scoring = link.scoring.as_ref().map(|scoring| match scoring {
-        Scoring::Compare(syntax) => compare::lower(&mut binder, &mut compiler, syntax).map(Score::Model),
+        Scoring::Compare(syntax) => {
+            let relations = [&*sides[0], &*sides[1]];
+            let labels = known_pairs::lower(session, "labels", syntax.labels.as_ref(), &relations);
+            let ((model, written), labels) = both(compare::lower(&mut binder, &mut compiler, syntax), labels)?;
+            learning =
+                (!written.is_complete()).then(|| (Learning { written, and_stop: session.only_learns() }, labels));
+            Ok(Score::Model(model))
+        }
         Scoring::Expression(syntax) => {
             let formula = binder.value(syntax).and_then(|value| binder.convert(value, Target::Number));
             Ok(Score::Formula(compiler.number(&formula.map_err(|failure| failure.at(syntax.span))?)))
@@ -98,10 +107,17 @@ pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
 
     let key_names = link.blocks.iter().map(|block| session.script.sources().excerpt(block.key.span)).collect();
     let plan = LinkPlan { program: Program { score, rules, checks, review }, keys, cardinality };
-    let matched = compiler.run(session, [&sides[0].rows, &sides[1].rows], plan, key_names, false)?;
+    let (learning, labels) = learning.unzip();
+    let operator = Match { plan, key_names, learning, ..Match::default() };
+    let mut matched = compiler.run(session, [&sides[0].rows, &sides[1].rows], operator, labels)?;
     for chunk in matched.pairs.chunks(pairs::SUMMARY) {
         for summary in chunk.as_string_view().iter().flatten() {
-            report(session, link, serde_json::from_str(summary).map_err(Failure::internal)?, started);
+            let mut summary: Summary = serde_json::from_str(summary).map_err(Failure::internal)?;
+            if let (Some(learned), Some(Scoring::Compare(syntax))) = (summary.learned.take(), &link.scoring) {
+                matched.operator.plan.program = matched.operator.plan.program.with_weights(&learned);
+                compare::report(session, syntax, learned);
+            }
+            report(session, link, summary, started);
         }
     }
     Ok(LinkStep { sides, matched })

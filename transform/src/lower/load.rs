@@ -7,8 +7,10 @@ use arrow::array::{ArrayRef, AsArray, RecordBatch, StringViewArray};
 use arrow::datatypes::SchemaRef;
 use hil_lang::ast::{self, Name};
 use hil_lang::{Diagnostic, Span};
+use hil_storage::render::Renderer;
 use hil_storage::{Location, Table};
 use rayon::prelude::*;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::options::{self, LoadOptions};
 use crate::bind::Binder;
@@ -27,6 +29,8 @@ pub(crate) struct Source {
     pub convention: Convention,
     /// Semicolons between cells suggest a decimal comma, so that `1.250` may be over a thousand.
     pub points_may_group: bool,
+    /// Its cells do not have the `checksum` that its options give.
+    pub has_changed: bool,
     pub warnings: Vec<Diagnostic>,
     /// Where the rows that were set aside go, and those rows.
     pub bad_rows: Option<(PathBuf, Arc<Relation>)>,
@@ -82,7 +86,10 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
         .into_iter()
         .filter_map(|location| if let Location::File(path) = location { Some(path) } else { None })
         .collect();
+    let cells = || (0..relation.fields.len()).map(|column| relation.rows.chunks(column)).collect::<Vec<_>>();
+    let has_changed = options.checksum.is_some_and(|written| written != checksum(&cells()));
     Ok(Source {
+        has_changed,
         relation: Arc::new(relation),
         files,
         convention: options.convention,
@@ -90,6 +97,22 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
         warnings,
         bad_rows,
     })
+}
+
+/// Of the cells in these columns, each given in chunks.
+pub fn checksum(columns: &[Vec<ArrayRef>]) -> String {
+    let of_column = |chunks: &Vec<ArrayRef>| {
+        let (mut hasher, mut scratch) = (Xxh3::new(), String::new());
+        for chunk in chunks {
+            let renderer = Renderer::new(chunk);
+            for row in 0..chunk.len() {
+                hasher.update(renderer.text(row, &mut scratch).unwrap_or_default().as_bytes());
+                hasher.update(&[0xff]);
+            }
+        }
+        hasher.digest().to_le_bytes()
+    };
+    format!("{:016x}", xxh3_64(&columns.par_iter().map(of_column).collect::<Vec<_>>().concat()))
 }
 
 /// One file's rows, or a caller's, whose types are `foreign`. Its hidden columns are placeholders.
@@ -176,7 +199,7 @@ fn set_key(relation: &mut Relation, key: &Name, place: &str) -> Result<()> {
 /// The first value to occur again, with the numbers of its first two rows.
 fn first_repeat(chunks: &[ArrayRef]) -> Option<(&str, usize, usize)> {
     let texts = |chunk| AsArray::as_string_view(chunk).iter().flatten();
-    let hash = |text: &str| xxhash_rust::xxh3::xxh3_64(text.as_bytes());
+    let hash = |text: &str| xxh3_64(text.as_bytes());
     let mut hashes: Vec<u64> = chunks.par_iter().flat_map_iter(|chunk| texts(chunk).map(hash)).collect();
     hashes.par_sort_unstable();
     hashes.windows(2).any(|pair| pair[0] == pair[1]).then_some(())?;

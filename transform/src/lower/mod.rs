@@ -1,12 +1,13 @@
 //! From each kind of statement to a plan, and from its rows to a relation.
 
 mod blocking;
-mod compare;
+pub(crate) mod compare;
 pub(crate) mod entity;
 mod from;
 pub(crate) mod fuse;
 mod group;
 pub(crate) mod index;
+pub(crate) mod known_pairs;
 pub(crate) mod link;
 pub(crate) mod load;
 pub(crate) mod options;

@@ -10,7 +10,7 @@ use crate::reading::Convention;
 use crate::reading::date::DayOrder;
 use crate::reading::number::DecimalMark;
 
-const LOAD_OPTIONS: [&str; 11] = [
+const LOAD_OPTIONS: [&str; 12] = [
     "format",
     "delimiter",
     "quote",
@@ -22,6 +22,7 @@ const LOAD_OPTIONS: [&str; 11] = [
     "decimal",
     "years_from",
     "bad_rows",
+    "checksum",
 ];
 const STORE_OPTIONS: [&str; 4] = ["format", "delimiter", "header", "escape_formulas"];
 
@@ -30,6 +31,7 @@ pub(crate) struct LoadOptions {
     pub read: ReadOptions,
     pub convention: Convention,
     pub bad_rows: Option<String>,
+    pub checksum: Option<String>,
 }
 
 pub(crate) fn for_load(binder: &mut Binder, options: &[Named]) -> Result<LoadOptions> {
@@ -56,6 +58,7 @@ pub(crate) fn for_load(binder: &mut Binder, options: &[Named]) -> Result<LoadOpt
                     Some(choice(binder, value, &[(".", DecimalMark::Point), (",", DecimalMark::Comma)])?)
             }
             "years_from" => found.convention.years_from = Some(binder.count(value, 0)?.min(9900) as i32),
+            "checksum" => found.checksum = Some(binder.constant_text(value)?),
             _ => found.bad_rows = Some(binder.constant_text(value)?),
         }
         Ok(())

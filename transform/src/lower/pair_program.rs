@@ -1,7 +1,5 @@
 //! Splitting conditions on two records into columns computed once per record, and a program over those.
 
-use hil_matcher::LinkPlan;
-use hil_matcher::blocking::Share;
 use hil_matcher::measure::NumericMeasure;
 use hil_matcher::program::{Arithmetic, Number, Operand, Relation as Comparison, Side, Test};
 
@@ -127,6 +125,9 @@ impl Compiler {
             Op::Measure(Measure::Sets(measure, corpus)) => {
                 self.operands(args).map(|(a, b)| Number::Sets(*measure, corpus.clone(), a, b))?
             }
+            Op::Measure(Measure::Wording(vocabulary)) => {
+                self.operands(args).map(|(a, b)| Number::Wording(vocabulary.clone(), a, b))?
+            }
             _ => return None,
         })
     }
@@ -152,17 +153,11 @@ impl Compiler {
         Ok((tables.collect::<Result<_>>()?, self.fallbacks))
     }
 
-    pub fn run(
-        self,
-        session: &Session,
-        sides: [&Rows; 2],
-        plan: LinkPlan,
-        key_names: Vec<String>,
-        is_join: bool,
-    ) -> Result<Matched> {
+    /// `labels` go with an operator that learns.
+    pub fn run(self, session: &Session, sides: [&Rows; 2], operator: Match, labels: Option<Rows>) -> Result<Matched> {
         let (tables, fallbacks) = self.prepare(session, sides)?;
-        let operator = Match { plan, fallbacks, key_names, is_join, share: Share::WHOLE };
-        let inputs = tables.iter().map(|table| Plan::scan(table, 0)).collect::<Result<_>>()?;
+        let operator = Match { fallbacks, ..operator };
+        let inputs = tables.iter().chain(&labels).map(|table| Plan::scan(table, 0)).collect::<Result<_>>()?;
         let pairs =
             session.collect(session.operator(Operator::Match(Box::new(operator.clone())), inputs, pair_types())?)?;
         Ok(Matched { operator, tables, pairs })

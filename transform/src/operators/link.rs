@@ -6,11 +6,13 @@ use arrow::array::{ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, St
 use arrow::compute::take;
 use arrow::datatypes::{Float64Type, Int64Type};
 use hil_lang::Diagnostic;
-use hil_matcher::blocking::{MAX_BLOCK, MAX_DERIVED_PAIRS, Share, Skipped};
+use hil_matcher::blocking::{Candidates, MAX_BLOCK, MAX_DERIVED_PAIRS, Share, Skipped};
+use hil_matcher::learn::Learned;
 use hil_matcher::program::{Operand, Side};
-use hil_matcher::{Fallback, Identities, Link, LinkPlan, Pair, Records, Scorer};
+use hil_matcher::{Fallback, Identities, Link, LinkPlan, Linked, Pair, Records, Scorer};
 use serde::{Deserialize, Serialize};
 
+use super::learning::Learning;
 use super::take_all;
 use crate::expr::Expr;
 use crate::failure::{Failure, Result};
@@ -31,8 +33,9 @@ pub(crate) fn pair_types() -> [Type; 6] {
     [Type::Int, Type::Int, Type::Number, Type::Int, Type::Bool, Type::text()]
 }
 
-/// Takes one or two tables of per-record columns, whose first two are the source and the key.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Takes one or two tables of per-record columns, whose first two are the source and the key; and then, if it learns,
+/// its labels, as a link's first four columns and `same`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Match {
     pub plan: LinkPlan,
     pub fallbacks: Fallbacks,
@@ -41,6 +44,7 @@ pub(crate) struct Match {
     /// In a join every pair of rows counts, even two of one record, and the tables have no source and key.
     pub is_join: bool,
     pub share: Share,
+    pub learning: Option<Learning>,
 }
 
 /// What the pair program leaves to expressions. Column `i` of each is `inputs[i]`, where `None` is the score.
@@ -56,6 +60,7 @@ pub(crate) struct Summary {
     pub links: usize,
     pub review: usize,
     pub skipped: Vec<Skipped>,
+    pub learned: Option<Learned>,
 }
 
 pub(super) struct Evaluator<'a> {
@@ -96,7 +101,8 @@ pub(super) fn records(tables: &[Vec<ArrayRef>]) -> Records<'_> {
 }
 
 impl Match {
-    pub(super) fn run(&self, tables: &[Vec<ArrayRef>]) -> Result<Vec<ArrayRef>> {
+    pub(super) fn run(&self, inputs: &[Vec<ArrayRef>]) -> Result<Vec<ArrayRef>> {
+        let tables = &inputs[..inputs.len() - usize::from(self.learning.is_some())];
         let records = records(tables);
         let evaluator = Evaluator { fallbacks: &self.fallbacks, records };
         let identities = || {
@@ -109,11 +115,10 @@ impl Match {
         };
         let (scorer, identities): (_, Vec<u32>) =
             rayon::join(|| Scorer::new(&self.plan.program, records, &evaluator), identities);
-        let linked =
-            hil_matcher::link(&self.plan, &scorer?, &identities, self.share).map_err(|error| self.explain(error))?;
+        let (linked, learned) = self.link(scorer?, &identities, inputs).map_err(|error| self.explain(error))?;
 
         let (links, review) = (linked.links.len(), linked.review.len());
-        let summary = Summary { candidates: linked.candidates, links, review, skipped: linked.skipped };
+        let summary = Summary { candidates: linked.candidates, links, review, skipped: linked.skipped, learned };
         let summary = serde_json::to_string(&summary).map_err(Failure::internal)?;
         let rows = || linked.links.iter().chain(&linked.review).map(Some).chain([None]);
         let ints = |of: fn(&Link) -> Option<u32>| {
@@ -127,6 +132,26 @@ impl Match {
             Arc::new(rows().enumerate().map(|(row, link)| link.map(|_| row < links)).collect::<BooleanArray>()),
             Arc::new(rows().map(|link| link.is_none().then_some(&summary)).collect::<StringViewArray>()),
         ])
+    }
+
+    fn link(
+        &self,
+        scorer: Scorer,
+        records: &[u32],
+        inputs: &[Vec<ArrayRef>],
+    ) -> hil_matcher::Result<(Linked, Option<Learned>)> {
+        let LinkPlan { program, keys, cardinality } = &self.plan;
+        let (learned, candidates) = match &self.learning {
+            Some(learning) => learning.run(keys, &scorer, records, inputs)?,
+            None => (None, None),
+        };
+        if self.learning.as_ref().is_some_and(|learning| learning.and_stop) {
+            return Ok((Linked::default(), learned));
+        }
+        let program = learned.as_ref().map(|learned| program.with_weights(learned));
+        let scorer = if let Some(program) = &program { scorer.reweighed(program) } else { scorer };
+        let candidates = candidates.map_or_else(|| Candidates::new(keys, &scorer, records), Ok)?;
+        Ok((hil_matcher::link(&scorer, candidates, *cardinality, self.share)?, learned))
     }
 
     fn explain(&self, error: hil_matcher::Error) -> Failure {

@@ -6,6 +6,7 @@
 
 pub(crate) mod cluster;
 pub(crate) mod fuse;
+pub(crate) mod learning;
 pub(crate) mod link;
 pub(crate) mod unite;
 

@@ -11,14 +11,14 @@ const SETTLING_SHARE: f64 = 0.9;
 
 /// How many cells have only the first reading, only the second, and both with different results.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Evidence {
+pub struct Evidence {
     first: usize,
     second: usize,
     ambiguous: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub enum Verdict {
     First,
     Second,
     /// The cells could go either way, or contradict each other.
@@ -87,6 +87,19 @@ impl Evidence {
     }
 }
 
+/// With either decimal mark.
+pub fn read_number(text: &str) -> Option<f64> {
+    [DecimalMark::Point, DecimalMark::Comma].into_iter().find_map(|mark| number::parse(text, mark))
+}
+
+/// With either the day or the month first.
+pub fn read_date(text: &str) -> Option<chrono::NaiveDateTime> {
+    [DayOrder::Dmy, DayOrder::Mdy]
+        .into_iter()
+        .find_map(|order| date::parse(text, order, 1950))
+        .map(|moment| moment.local)
+}
+
 /// What a column of text mostly holds, which decides how it is ordered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -108,14 +121,8 @@ impl Kind {
                 .sum()
         };
         let filled: usize = chunks.iter().map(|chunk| chunk.len() - chunk.null_count()).sum();
-        let numbers = count(&|text| {
-            [DecimalMark::Point, DecimalMark::Comma].into_iter().any(|mark| number::parse(text, mark).is_some())
-        });
-        let dates = || {
-            count(&|text| {
-                [DayOrder::Dmy, DayOrder::Mdy].into_iter().any(|order| date::parse(text, order, 1950).is_some())
-            })
-        };
+        let numbers = count(&|text| read_number(text).is_some());
+        let dates = || count(&|text| read_date(text).is_some());
         let long = || count(&|text| text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit())) > 0;
         let suffices = |count: usize| count == filled || most_will_do && 2 * count > filled;
         match filled {

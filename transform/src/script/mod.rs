@@ -14,7 +14,8 @@ use hil_storage::Location;
 use indexmap::IndexMap;
 
 use crate::failure::{Result, error};
-pub use run::{Finished, Input, Job, Output, Step, StepKind, Stored};
+use crate::lower::compare::Lesson;
+pub use run::{Finished, Input, Job, Output, Progress, Step, StepKind, Stored};
 pub(crate) use session::Session;
 
 /// The built-in rule packs and their word lists, each by its path, such as `people.hil`.
@@ -83,6 +84,17 @@ impl Script {
 
     pub fn sources(&self) -> &Sources {
         &self.sources
+    }
+
+    /// The text of the rule file with what its own links learned written in; `None` if they learned nothing.
+    pub fn with_lessons(&self, lessons: &[Lesson]) -> Option<String> {
+        let own = lessons.iter().flat_map(|lesson| &lesson.insertions).filter(|(span, _)| span.file == self.root);
+        let mut insertions: Vec<_> = own.collect();
+        insertions.sort_by_key(|(span, _)| span.end);
+        let mut text = self.sources.text(self.root).to_owned();
+        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        insertions.iter().rev().for_each(|(span, added)| text.insert_str(span.end, &added.replace('\n', line_end)));
+        (!insertions.is_empty()).then_some(text)
     }
 
     /// The mistakes that show without reading any data.

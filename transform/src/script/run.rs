@@ -16,6 +16,7 @@ use super::facts::Sourced;
 use super::{Definition, Script, Session};
 use crate::bind::Binder;
 use crate::failure::{Failure, Result, all, both, fail, from_storage};
+use crate::lower::compare::Lesson;
 use crate::lower::{options, query, reference};
 use crate::plan::Engine;
 use crate::relation::Relation;
@@ -36,8 +37,21 @@ pub struct Job {
     /// Relations to give back.
     pub tables: Vec<String>,
     pub threads: Option<NonZeroUsize>,
+    /// Links learn their weights, and then link nothing.
+    pub only_learn: bool,
+    pub progress: Option<Progress>,
     /// For tests: plans are not optimised, and operators go through their serialised form.
     pub plain: bool,
+}
+
+/// Is told the name of each step that is done.
+#[derive(Clone)]
+pub struct Progress(pub Arc<dyn Fn(&str) + Send + Sync>);
+
+impl std::fmt::Debug for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("Progress")
+    }
 }
 
 impl Job {
@@ -86,6 +100,7 @@ pub struct Finished {
     pub stored: Vec<Stored>,
     pub steps: Vec<Step>,
     pub warnings: Vec<Diagnostic>,
+    pub lessons: Vec<Lesson>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -162,6 +177,7 @@ impl Script {
         let mut finished = Finished {
             steps: sources.chain(session.steps.take()).collect(),
             warnings: warnings.unique().collect(),
+            lessons: session.lessons.take(),
             ..Finished::default()
         };
         drop(session);

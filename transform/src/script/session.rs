@@ -12,11 +12,12 @@ use hil_lang::ast::{self, Name};
 use hil_lang::{Diagnostic, Span};
 
 use super::facts::{Facts, Question, Sourced};
-use super::run::{Job, Step, StepKind};
+use super::run::{Job, Progress, Step, StepKind};
 use super::{Definition, Script};
 use crate::bind::Binder;
 use crate::expr::{Expr, Op, SideTable};
 use crate::failure::{Failure, Result, all, error, fail};
+use crate::lower::compare::Lesson;
 use crate::lower::index::Index;
 use crate::lower::link::LinkStep;
 use crate::lower::load::Source;
@@ -51,6 +52,7 @@ pub(crate) struct Session<'a> {
     building: RefCell<Vec<(Kind, String)>>,
     pub diagnostics: RefCell<Vec<Diagnostic>>,
     pub steps: RefCell<Vec<Step>>,
+    pub lessons: RefCell<Vec<Lesson>>,
 }
 
 impl<'a> Session<'a> {
@@ -62,15 +64,22 @@ impl<'a> Session<'a> {
         flipped: Option<&'a Question>,
     ) -> Self {
         let facts = Facts::new(sourced, flipped);
-        let (built, building, diagnostics, steps) = Default::default();
-        Self { script, job, engine, sourced, facts, built, building, diagnostics, steps }
+        let (built, building, diagnostics, steps, lessons) = Default::default();
+        Self { script, job, engine, sourced, facts, built, building, diagnostics, steps, lessons }
     }
 
     pub fn warn(&self, warning: Diagnostic) {
         self.diagnostics.borrow_mut().push(warning);
     }
 
+    pub fn only_learns(&self) -> bool {
+        self.job.only_learn
+    }
+
     pub fn record(&self, name: &str, kind: StepKind, rows: usize, started: Instant) {
+        if let Some(Progress(tell)) = self.job.progress.as_ref().filter(|_| self.engine.is_some()) {
+            tell(name);
+        }
         self.steps.borrow_mut().push(Step { name: name.to_owned(), kind, rows, elapsed: started.elapsed() });
     }
 

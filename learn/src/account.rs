@@ -1,0 +1,51 @@
+//! What the summary says of a plan.
+
+use hil_lang::Diagnostic;
+
+use crate::features::MAX_COMPARED;
+use crate::plan::Plan;
+use crate::profile::Kind;
+use crate::schema::Attribute;
+
+#[derive(Clone, Debug)]
+pub struct ColumnUse {
+    pub name: String,
+    pub is_compared: bool,
+    /// What it holds, or why it is not compared.
+    pub description: String,
+}
+
+pub(crate) fn doubts(plan: &Plan) -> Option<Diagnostic> {
+    let learned = plan.learned.as_ref()?;
+    if learned.unsure {
+        let warning = Diagnostic::warning(
+            "the data does not show clearly where matches end, so some links may be wrong or missing",
+        );
+        return Some(
+            warning.hint("more pairs than usual are left for review; the next run learns from your decisions"),
+        );
+    }
+    let message = "there are too few matches to learn from, so the weights are mostly defaults";
+    (learned.defaulted.len() == plan.comparisons.len()).then(|| Diagnostic::warning(message))
+}
+
+pub(crate) fn columns(plan: &Plan) -> Vec<ColumnUse> {
+    let column = |(place, attribute): (usize, &Attribute)| {
+        let feature = plan
+            .features
+            .list
+            .iter()
+            .find(|feature| feature.attributes.contains(&place))
+            .filter(|_| !plan.comparisons.is_empty());
+        let description = match feature {
+            _ if plan.origin == Some(place) => Kind::Origin.description(),
+            Some(feature) => feature.kind.description(),
+            None if !attribute.kind.is_evidence() || plan.comparisons.is_empty() => attribute.kind.description(),
+            None if attribute.is_part => "part of another",
+            None if plan.features.list.len() >= MAX_COMPARED => "tells too little",
+            None => "in one file only",
+        };
+        ColumnUse { name: attribute.name.clone(), is_compared: feature.is_some(), description: description.to_owned() }
+    };
+    plan.attributes.iter().enumerate().map(column).collect()
+}

@@ -1,0 +1,62 @@
+//! The keys, comparisons and checks that suit the cleaned records.
+
+use hil_lang::quote;
+use hil_transform::Output;
+
+use crate::levels::{Check, Comparison, household_checks};
+use crate::plan::Plan;
+use crate::profile::{Kind, as_texts};
+use crate::survey::{Cells, Cleaned, Households, Survey};
+
+pub(crate) fn choose(plan: &mut Plan, clean: &Output) {
+    let features = &plan.features;
+    // The mapped record is first, and the features follow it.
+    let cells = (1..=features.list.len()).map(|column| Cells::new(as_texts(&clean.batches, column))).collect();
+    let identity = |from_end: usize| Cells::new(as_texts(&clean.batches, clean.schema.fields().len() - from_end));
+    let cleaned =
+        Cleaned { features: &features.list, cells, keys: identity(1), split: plan.across.then(|| plan.tables[0].rows) };
+    let survey = Survey::new(&cleaned);
+    plan.keys = survey.keys();
+    if plan.keys.is_empty() {
+        plan.neighbours.get_or_insert(10);
+    }
+
+    let whole = plan
+        .neighbours
+        .filter(|_| features.list.iter().filter(|feature| !feature.is_derived).count() > 1)
+        .map(|_| Comparison::of_whole_record());
+    plan.comparisons = (0..features.list.len())
+        .map(|place| Comparison::of(place, features))
+        .chain(Comparison::of_containment(features))
+        .chain(whole)
+        .collect();
+    let both = features.find(Kind::GivenName).zip(features.find(Kind::BirthDate));
+    plan.checks =
+        household_checks(features, both.map_or(Households::Assumed, |(given, birth)| survey.households(given, birth)));
+
+    let mapped = |name: &str| {
+        let chunks = clean
+            .batches
+            .iter()
+            .filter_map(|batch| arrow::array::AsArray::as_struct(batch.column(0)).column_by_name(name).cloned());
+        Cells::new(chunks.filter(|chunk| *chunk.data_type() == arrow::datatypes::DataType::Utf8View).collect())
+    };
+    let named = plan
+        .attributes
+        .iter()
+        .enumerate()
+        .filter(|(_, attribute)| matches!(attribute.kind, Kind::Origin | Kind::Category));
+    let named = named.map(|(place, attribute)| {
+        (Some(place), format!("mapped.{}", quote::name(&attribute.name)), mapped(&attribute.name))
+    });
+    let files = (plan.sources.len() > 1).then(|| (None, "_source".to_owned(), identity(2)));
+    if let Some((attribute, column, _)) =
+        files.into_iter().chain(named).filter(|_| !plan.across).find(|(_, _, cells)| survey.keeps_apart(cells))
+    {
+        let unless = if plan.neighbours.is_some() { " or a.whole = b.whole" } else { "" };
+        let reason =
+            "Matches hardly ever come from one source, so each source is taken to hold no duplicates of its own.";
+        plan.checks.push(Check { condition: format!("a.{column} != b.{column}{unless}"), reason: reason.to_owned() });
+        plan.origin = attribute;
+    }
+}

@@ -1,0 +1,155 @@
+//! The output folder: paths from it, and the files in it that must not be lost.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+use hil_lang::Diagnostic;
+use hil_lang::ast::{ExprKind, StatementKind};
+use hil_storage::Staging;
+use hil_transform::{PAIR_COLUMNS, Script};
+use xxhash_rust::xxh3::xxh3_64;
+
+pub(crate) const RULES: &str = "rules.hil";
+pub(crate) const DECISIONS: &str = "decisions.csv";
+pub(crate) const TABLES: [&str; 5] = ["golden", "clusters", "links", "review", "lineage"];
+
+const SEAL: &str = "-- An edit above this line keeps the file from being replaced: ";
+
+pub(crate) struct Folder {
+    pub path: PathBuf,
+    /// The rule file that is there already.
+    earlier: Option<String>,
+    /// What was made for this run, and goes again if it fails.
+    made: Vec<PathBuf>,
+}
+
+fn fault(path: &Path, cause: impl Into<hil_storage::Error>) -> Diagnostic {
+    let cause = cause.into();
+    Diagnostic::error(format!("{}: {}", path.display(), cause.message))
+}
+
+/// Line ends do not count, since version control may change them.
+fn seal(rules: &str) -> String {
+    format!("{SEAL}{:016x}", xxh3_64(rules.replace('\r', "").as_bytes()))
+}
+
+pub(crate) fn sealed(rules: &str) -> String {
+    let rules = format!("{rules}\n");
+    format!("{rules}{}\n", seal(&rules))
+}
+
+impl Folder {
+    /// Makes the folder and an empty file of decisions, where they are missing.
+    pub fn open(path: &Path, force: bool) -> Result<Self, Diagnostic> {
+        let rules = path.join(RULES);
+        let earlier = rules.exists().then(|| Script::read_text(&rules)).transpose()?;
+        let is_intact =
+            |text: &String| text.rfind(SEAL).is_some_and(|end| text[end..].trim_end() == seal(&text[..end]));
+        if !force && !earlier.as_ref().is_none_or(is_intact) {
+            return Err(Diagnostic::error(format!("{} has been edited, and would be replaced", rules.display()))
+                .hint(format!("`hil run {}` runs it as it is", rules.display()))
+                .hint("`--force` replaces it, and `-o` names another folder"));
+        }
+        let missing = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
+        let mut folder = Self { path: path.to_owned(), earlier, made: missing.map(Path::to_owned).collect() };
+        std::fs::create_dir_all(path).map_err(|cause| fault(path, cause))?;
+        if !path.join(DECISIONS).exists() {
+            folder
+                .write(DECISIONS, &format!("{}\n", PAIR_COLUMNS.join(",")))?
+                .commit()
+                .map_err(|cause| fault(path, cause))?;
+            folder.made.insert(0, path.join(DECISIONS));
+        }
+        Ok(folder)
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> Result<Staging, Diagnostic> {
+        let mut staging = Staging::default();
+        staging.stage_text(&self.path.join(name), text).map_err(|cause| fault(&self.path.join(name), cause))?;
+        Ok(staging)
+    }
+
+    /// A path that can be read again: `input` itself or, of a pipe, a copy in the folder.
+    pub fn lasting(&mut self, input: &Path, source: &str) -> Result<PathBuf, Diagnostic> {
+        let mut stream: Box<dyn Read> = match input.metadata() {
+            _ if input == Path::new("-") => Box::new(std::io::stdin()),
+            Ok(file) if !file.is_file() && !file.is_dir() => {
+                Box::new(File::open(input).map_err(|cause| fault(input, cause))?)
+            }
+            _ => return Ok(input.to_owned()),
+        };
+        let copy = self.path.join(format!("{source}.piped"));
+        if !copy.exists() {
+            self.made.insert(0, copy.clone());
+        }
+        File::create(&copy)
+            .and_then(|mut file| std::io::copy(&mut stream, &mut file))
+            .map_err(|cause| fault(&copy, cause))?;
+        Ok(copy)
+    }
+
+    /// The run has succeeded.
+    pub fn keep(mut self, staging: Staging) -> Result<(), Diagnostic> {
+        self.made.clear();
+        staging.commit().map_err(|cause| fault(&self.path.join(RULES), cause))
+    }
+
+    /// The checksum that the earlier rules have for a source.
+    pub fn earlier_checksum(&self, source: &str) -> Option<String> {
+        let (script, _) = hil_lang::parse(hil_lang::FileId::default(), self.earlier.as_ref()?);
+        let options = script.statements.into_iter().find_map(|statement| match statement.kind {
+            StatementKind::Load(load) if load.name.text == source => Some(load.options),
+            _ => None,
+        });
+        match options?.into_iter().find(|option| option.name.text == "checksum")?.value.kind {
+            ExprKind::Text(checksum) => Some(checksum),
+            _ => None,
+        }
+    }
+
+    /// How the rules reach `target`: by a relative path, unless the two share nothing but the root.
+    pub fn path_to(&self, target: &Path) -> Result<String, Diagnostic> {
+        let Some(text) = target.to_str() else {
+            return Err(Diagnostic::error(format!("{}: the name is not UTF-8", target.display())));
+        };
+        if text == "-" || text.contains("://") {
+            return Ok(text.to_owned());
+        }
+        let (from, to) = (real(&self.path), real(target));
+        let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+        let is_near = from.components().take(shared).any(|part| matches!(part, Component::Normal(_)));
+        let up = from.components().skip(shared).map(|_| Component::ParentDir);
+        let path: PathBuf = if is_near { up.chain(to.components().skip(shared)).collect() } else { to };
+        Ok(path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+    }
+
+    /// An input must not be one of the files that the run replaces.
+    pub fn refuse_own(&self, input: &Path, extension: &str) -> Result<(), Diagnostic> {
+        match TABLES
+            .iter()
+            .map(|name| self.path.join(format!("{name}.{extension}")))
+            .find(|own| real(own) == real(input))
+        {
+            Some(own) => Err(Diagnostic::error(format!("{} is an input, and would be replaced", own.display()))
+                .hint("`-o` names another folder")),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Without symbolic links, as far as the path exists.
+fn real(path: &Path) -> PathBuf {
+    let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let found = whole.ancestors().find_map(|start| Some((start.canonicalize().ok()?, whole.strip_prefix(start).ok()?)));
+    found.map_or_else(|| whole.clone(), |(start, rest)| start.components().chain(rest.components()).collect())
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        for path in &self.made {
+            // A folder that something else has filled meanwhile stays.
+            let _ = std::fs::remove_file(path).or_else(|_| std::fs::remove_dir(path));
+        }
+    }
+}

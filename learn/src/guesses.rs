@@ -1,0 +1,41 @@
+//! Reading options that the data leaves open.
+
+use hil_lang::Diagnostic;
+use hil_transform::{Evidence, Verdict};
+use itertools::Itertools;
+
+use crate::plan::Plan;
+use crate::profile::Kind;
+
+/// Where a column leaves its day order or decimal mark open, the rules state a guess.
+pub(crate) fn settle_readings(plan: &mut Plan, warnings: &mut Vec<Diagnostic>) {
+    for (place, (source, table)) in plan.sources.iter_mut().zip(&plan.tables).enumerate() {
+        let columns = |kinds: &'static [Kind]| {
+            let attributes = plan.attributes.iter().filter(|attribute| kinds.contains(&attribute.kind));
+            attributes
+                .flat_map(|attribute| &attribute.columns[place])
+                .map(|&column| &table.columns[column])
+                .filter(|column| column.is_text)
+        };
+        let dates = columns(&[Kind::BirthDate, Kind::Date, Kind::Timestamp])
+            .map(|column| (column, Evidence::of_day_order(&column.chunks).verdict()));
+        let amounts =
+            columns(&[Kind::Amount]).map(|column| (column, Evidence::of_decimal_mark(&column.chunks, true).verdict()));
+        for (option, question, answers, verdicts) in [
+            ("dates", "whether the day or the month comes first", ["dmy", "mdy"], dates.collect_vec()),
+            ("decimal", "whether its decimal mark is a point or a comma", [".", ","], amounts.collect_vec()),
+        ] {
+            let open = verdicts.iter().find(|(_, verdict)| *verdict == Verdict::Unsettled);
+            let Some((column, _)) = open.filter(|_| source.options.iter().all(|(given, _)| given != option)) else {
+                continue;
+            };
+            // Another column of the same file may have settled it.
+            let second = usize::from(verdicts.iter().any(|(_, verdict)| *verdict == Verdict::Second));
+            let doubt = format!("`{}` of `{}` does not settle {question}", column.name, source.name);
+            source.options.push((option.to_owned(), answers[second].to_owned()));
+            source.remarks.push(format!("A guess: {doubt}."));
+            let warning = Diagnostic::warning(format!("{doubt}, so the rules guess `{option}: '{}'`", answers[second]));
+            warnings.push(warning.hint(format!("if that is wrong, pass `--{option} {}`", answers[1 - second])));
+        }
+    }
+}

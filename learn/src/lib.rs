@@ -1,0 +1,26 @@
+//! From files to a rule file, for `hil dedup` and `hil link`.
+//!
+//! Columns are profiled and matched across sources. A survey of a few records' neighbours chooses the blocking keys
+//! and checks. A draft of the rules, with its weights left out, learns them; and the finished rules then run as any
+//! rule file does.
+//!
+//! Internal to `hil`: nothing here is a stable interface.
+
+mod account;
+mod choices;
+mod defaults;
+mod features;
+mod folder;
+mod guesses;
+mod job;
+mod levels;
+mod plan;
+mod profile;
+mod reading;
+mod schema;
+mod survey;
+mod write;
+
+pub use account::ColumnUse;
+pub use job::{Done, Fault, Request, source_names};
+pub use reading::with_clause;

@@ -1,0 +1,47 @@
+//! Everything that has been decided about a rule file.
+
+use hil_matcher::learn::Learned;
+
+use crate::features::Features;
+use crate::levels::{Check, Comparison};
+use crate::profile::Table;
+use crate::schema::Attribute;
+use crate::survey::Key;
+
+pub(crate) struct Source {
+    pub name: String,
+    /// From the output folder.
+    pub path: String,
+    /// The options of `load`.
+    pub options: Vec<(String, String)>,
+    /// Why an option that nobody asked for is there.
+    pub remarks: Vec<String>,
+}
+
+pub(crate) struct Plan {
+    pub sources: Vec<Source>,
+    pub tables: Vec<Table>,
+    /// Whether only pairs across the two sources count.
+    pub across: bool,
+    pub attributes: Vec<Attribute>,
+    pub features: Features,
+    /// The attribute that names sources which are each free of duplicates.
+    pub origin: Option<usize>,
+    /// How many of its nearest neighbours each record is compared with.
+    pub neighbours: Option<usize>,
+    pub keys: Vec<Key>,
+    pub comparisons: Vec<Comparison>,
+    pub checks: Vec<Check>,
+    pub learned: Option<Learned>,
+}
+
+impl Plan {
+    pub fn rows(&self) -> usize {
+        self.tables.iter().map(|table| table.rows).sum()
+    }
+
+    /// A name for a relation of the rules' own, which no source has.
+    pub fn relation(&self, wanted: &str) -> String {
+        hil_lang::names::unused(wanted, |name| self.sources.iter().any(|source| source.name == name))
+    }
+}

@@ -1,0 +1,106 @@
+//! The distinct values of a column's sample, without the placeholders among them.
+
+use std::cmp::Reverse;
+
+use hil_matcher::text::normalize;
+use itertools::Itertools;
+
+/// Normalized. The short ones are also somebody's name or code, and count only in a column that is not of those.
+const NO_VALUE: &str = "n a,unknown,not known,not available,not applicable,not given,missing,undefined,no email,no phone,\
+                        tbd,tba,unbekannt,inconnu,desconocido,null,none,nan";
+const DUMMY_DATES: [&str; 7] = ["19000101", "01011900", "18991230", "30121899", "00010101", "99991231", "31129999"];
+
+/// A longer text that many records share, such as a product line's description, is still worth keeping.
+const MAX_PLACEHOLDER: usize = 40;
+
+pub(crate) struct Value {
+    pub written: String,
+    pub normalized: String,
+    pub count: usize,
+}
+
+pub(crate) struct Values {
+    /// The commonest first.
+    pub distinct: Vec<Value>,
+    /// In lower case and trimmed.
+    pub placeholders: Vec<String>,
+    pub filled: usize,
+}
+
+impl Values {
+    /// Where values are `names`, a rare `Null` or `Nan` is one.
+    pub fn new<'a>(cells: impl Iterator<Item = &'a str>, names: bool) -> Self {
+        let counts =
+            cells.map(str::trim).counts().into_iter().sorted_unstable_by_key(|&(text, count)| (Reverse(count), text));
+        let value = |(written, count): (&str, usize)| {
+            let mut normalized = String::new();
+            normalize(written, &mut normalized);
+            Value { written: written.to_owned(), normalized, count }
+        };
+        let distinct = counts.map(value).collect_vec();
+        let filled: usize = distinct.iter().map(|value| value.count).sum();
+        let tenth = distinct.get(9).filter(|_| 2 * distinct.len() >= filled).map(|value| value.count);
+        let is_placeholder = |value: &&Value| {
+            let bare = value.normalized.replace(' ', "");
+            let is_short_word = value.normalized.len() <= 4 && !value.normalized.contains(' ');
+            let says_none = NO_VALUE.split(',').contains(&value.normalized.as_str()) || value.written == "NA";
+            says_none && !(names && is_short_word && value.count * 100 < filled.max(200))
+                || bare.is_empty()
+                || bare.len() >= 6 && ["0", "9", "x"].iter().any(|filler| bare.replace(filler, "").is_empty())
+                || DUMMY_DATES.contains(&bare.as_str())
+                || value.normalized.len() <= MAX_PLACEHOLDER
+                    && tenth.is_some_and(|tenth| value.count >= 20.max(8 * tenth))
+        };
+        let placeholders =
+            distinct.iter().filter(is_placeholder).map(|value| value.written.to_lowercase()).unique().collect_vec();
+        let mut distinct = distinct;
+        distinct.retain(|value| placeholders.is_empty() || !placeholders.contains(&value.written.to_lowercase()));
+        Self { filled: distinct.iter().map(|value| value.count).sum(), distinct, placeholders }
+    }
+
+    pub fn mean(&self, of: impl Fn(&Value) -> f64) -> f64 {
+        self.distinct.iter().map(|value| of(value) * value.count as f64).sum::<f64>() / self.filled.max(1) as f64
+    }
+
+    pub fn share(&self, holds: impl Fn(&Value) -> bool) -> f64 {
+        self.mean(|value| f64::from(holds(value)))
+    }
+
+    pub fn words(&self) -> f64 {
+        self.mean(|value| value.words().count() as f64)
+    }
+
+    /// The chance that two different cells hold the same value.
+    pub fn agreement(&self) -> f64 {
+        let pairs = |count: usize| (count * count.saturating_sub(1)) as f64;
+        self.distinct.iter().map(|value| pairs(value.count)).sum::<f64>() / pairs(self.filled).max(1.0)
+    }
+}
+
+impl Value {
+    pub fn words(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.normalized.split(' ')
+    }
+
+    pub fn digits(&self) -> usize {
+        self.written.bytes().filter(u8::is_ascii_digit).count()
+    }
+
+    pub fn letters(&self) -> usize {
+        self.normalized.chars().filter(|c| c.is_alphabetic()).count()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn placeholders_are_known_words_or_far_too_common() {
+        let phones = (0..100).map(|number| format!("555-01{number:02}")).collect_vec();
+        let cells = phones.iter().map(String::as_str).chain(["555-1234"; 25]).chain(["N/A", "000-000-0000", "?"]);
+        assert_eq!(Values::new(cells, false).placeholders, ["555-1234", "000-000-0000", "?", "n/a"]);
+        assert!(Values::new(["Null", "Quill", "Ostrow"].into_iter(), true).placeholders.is_empty());
+        assert!(Values::new(["Leeds"; 50].into_iter().chain(["York"]), false).placeholders.is_empty());
+    }
+}

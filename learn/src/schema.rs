@@ -1,0 +1,192 @@
+//! Which columns of several sources are the same thing, by their names, kinds and values.
+
+use foldhash::HashMap;
+use hil_lang::names::{loose, unused};
+use itertools::Itertools;
+
+use crate::profile::hints::words;
+use crate::profile::{Column, Kind, Table};
+
+/// The least likeness of two columns that are one attribute.
+const SAME: f64 = 0.35;
+
+/// The share of a column's words that another must hold, for it to be a part of that one.
+const PART: f64 = 0.5;
+
+/// Names that the rules give to columns of their own.
+pub(crate) const OWN_COLUMNS: [&str; 3] = ["entity_id", "_source", "_key"];
+
+/// A column of the golden record.
+#[derive(Clone, Debug)]
+pub(crate) struct Attribute {
+    pub name: String,
+    pub kind: Kind,
+    /// For each source, the columns that are joined to give it.
+    pub columns: Vec<Vec<usize>>,
+    /// Whether another attribute holds it, and is compared in its place.
+    pub is_part: bool,
+}
+
+impl Attribute {
+    pub fn columns<'a>(&'a self, tables: &'a [Table]) -> impl Iterator<Item = &'a Column> {
+        self.columns
+            .iter()
+            .zip(tables)
+            .flat_map(|(columns, table)| columns.iter().map(|&column| &table.columns[column]))
+    }
+
+    /// The column that stands for it: its fullest one that is not joined to others.
+    pub fn lead<'a>(&self, tables: &'a [Table]) -> &'a Column {
+        let whole =
+            self.columns.iter().zip(tables).flat_map(|(columns, table)| {
+                columns.iter().map(|&column| (columns.len() == 1, &table.columns[column]))
+            });
+        let best =
+            whole.rev().max_by_key(|(is_whole, column)| (*is_whole, column.kind == self.kind, column.values.filled));
+        best.map_or(&tables[0].columns[0], |(_, column)| column)
+    }
+}
+
+/// Each word's share of a column's words.
+fn vocabulary(column: &Column) -> HashMap<&str, f64> {
+    let mut shares: HashMap<&str, f64> = HashMap::default();
+    let each = 1.0 / (column.values.words() * column.values.filled as f64);
+    for value in &column.values.distinct {
+        value.words().for_each(|word| *shares.entry(word).or_default() += each * value.count as f64);
+    }
+    shares
+}
+
+struct Described<'a> {
+    column: &'a Column,
+    words: f64,
+    vocabulary: HashMap<&'a str, f64>,
+}
+
+impl Described<'_> {
+    /// In millionths, so that the order of a hash map cannot change the sum.
+    fn sum(&self, of: impl Fn(&str, f64) -> f64) -> f64 {
+        self.vocabulary.iter().map(|(word, &share)| (of(word, share) * 1e6) as u64).sum::<u64>() as f64 / 1e6
+    }
+
+    fn likeness(&self, other: &Self) -> f64 {
+        let (a, b) = (self.column, other.column);
+        if loose(&a.name) == loose(&b.name) {
+            return 10.0;
+        }
+        let same_kind = a.kind == b.kind && a.kind.is_specific();
+        let conflict = a.kind.is_specific() && b.kind.is_specific() || a.kind.is_evidence() != b.kind.is_evidence();
+        let is_id = |column: &Column| matches!(column.kind, Kind::Key | Kind::Id | Kind::Nested | Kind::Empty);
+        if is_id(a)
+            || is_id(b)
+            || !same_kind && (conflict || self.words.max(other.words) > 2.0 * self.words.min(other.words))
+        {
+            return 0.0;
+        }
+        let (a_words, b_words) = (words(&a.name), words(&b.name));
+        let fits =
+            |x: &String, y: &String| x == y || x.len().min(y.len()) >= 3 && (x.starts_with(y) || y.starts_with(x));
+        let shared = a_words.iter().filter(|x| b_words.iter().any(|y| fits(x, y))).count();
+        let by_name = 0.5 * shared as f64 / a_words.len().max(b_words.len()).max(1) as f64;
+        let by_values = self.sum(|word, share| other.vocabulary.get(word).map_or(0.0, |other| share.min(*other)));
+        by_name
+            + by_values
+            + if same_kind {
+                0.6
+            } else if a.kind == b.kind {
+                0.15
+            } else {
+                0.0
+            }
+    }
+
+    fn is_part_of(&self, whole: &Self) -> bool {
+        match (self.column.kind, whole.column.kind) {
+            (Kind::GivenName | Kind::FamilyName, Kind::FullName) => true,
+            (part, Kind::FullName | Kind::Street | Kind::Text | Kind::Organisation) if part.is_evidence() => {
+                self.sum(|word, share| if whole.vocabulary.contains_key(word) { share } else { 0.0 }) >= PART
+            }
+            _ => false,
+        }
+    }
+}
+
+pub(crate) fn unite(tables: &[Table]) -> Vec<Attribute> {
+    let describe = |column| {
+        let vocabulary = if tables.len() > 1 { vocabulary(column) } else { HashMap::default() };
+        Described { column, words: column.values.words(), vocabulary }
+    };
+    let described = tables.iter().map(|table| table.columns.iter().map(describe).collect_vec()).collect_vec();
+    let mut attributes: Vec<Attribute> = Vec::new();
+    // The source and column that each attribute began with.
+    let mut firsts: Vec<(usize, usize)> = Vec::new();
+    for (source, columns) in described.iter().enumerate() {
+        let pairs = firsts.iter().enumerate().cartesian_product(columns.iter().enumerate());
+        let scored = pairs
+            .map(|((attribute, first), (column, own))| (described[first.0][first.1].likeness(own), attribute, column));
+        let mut placed = vec![false; columns.len()];
+        for (_, attribute, column) in scored.filter(|pair| pair.0 >= SAME).sorted_by(|a, b| b.0.total_cmp(&a.0)) {
+            let (attribute, kind) = (&mut attributes[attribute], columns[column].column.kind);
+            if attribute.columns[source].is_empty() && !std::mem::replace(&mut placed[column], true) {
+                attribute.columns[source].push(column);
+                // A key is no evidence in any source; otherwise the kind that says most counts.
+                if kind == Kind::Key
+                    || !attribute.kind.is_specific() && kind.is_specific()
+                    || attribute.kind == Kind::Empty
+                {
+                    attribute.kind = kind;
+                }
+            }
+        }
+        for (place, Described { column, .. }) in columns.iter().enumerate().filter(|(place, _)| !placed[*place]) {
+            let is_taken = |name: &str| {
+                OWN_COLUMNS
+                    .into_iter()
+                    .any(|own| loose(own) == loose(name) && name.starts_with('_') == own.starts_with('_'))
+                    || attributes.iter().any(|known| known.name == name)
+            };
+            let mut columns = vec![Vec::new(); tables.len()];
+            columns[source].push(place);
+            attributes.push(Attribute {
+                name: unused(&column.name, is_taken),
+                kind: column.kind,
+                columns,
+                is_part: false,
+            });
+            firsts.push((source, place));
+        }
+    }
+    for (whole, source) in (0..attributes.len()).cartesian_product(0..tables.len()) {
+        let (home, column) = firsts[whole];
+        if home != source && !attributes[whole].is_part {
+            join_parts(&mut attributes, whole, (home, &described[home][column]), (source, &described[source]));
+        }
+    }
+    attributes
+}
+
+/// Where `source` has in several columns what `home` has in one, joins them.
+fn join_parts(
+    attributes: &mut [Attribute],
+    whole: usize,
+    (home, model): (usize, &Described),
+    (source, columns): (usize, &[Described]),
+) {
+    let mut joined = attributes[whole].columns[source].clone();
+    let mut parts = Vec::new();
+    for (place, part) in attributes.iter().enumerate().filter(|(_, part)| part.columns[home].is_empty()) {
+        let words: f64 = joined.iter().map(|&column| columns[column].words).sum();
+        if let [column] = part.columns[source][..]
+            && columns[column].is_part_of(model)
+            && words + columns[column].words <= 1.3 * model.words
+        {
+            joined.push(column);
+            parts.push(place);
+        }
+    }
+    if joined.len() > 1 {
+        joined.sort_by_key(|&column| (columns[column].column.kind != Kind::GivenName, column));
+        attributes[whole].columns[source] = joined;
+        parts.into_iter().for_each(|part| attributes[part].is_part = true);
+    }
+}

@@ -1,0 +1,184 @@
+//! Blocking keys of one or two columns, chosen by the plausible pairs that each adds for its cost.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::{Cleaned, Survey};
+use crate::features::Role;
+use crate::profile::{Kind, texts};
+
+const MAX_KEYS: usize = 10;
+const MAX_PARTS: usize = 14;
+const PREFIX: usize = 3;
+
+/// The unlikely pairs that all keys together may add: for each record, or in all if that is more.
+const PAIRS_PER_RECORD: f64 = 4.0;
+const PAIRS_IN_ALL: f64 = 150_000.0;
+
+/// Real duplicates may be too few to choose by, so each anchor also has an imagined one, in which every column
+/// survives with this chance. Together those count as this many pairs.
+const SURVIVAL: f64 = 0.7;
+const IMAGINED_PAIRS: f64 = 30.0;
+
+/// A feature, or the first letters of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Part {
+    feature: usize,
+    is_prefix: bool,
+}
+
+pub(super) struct Trial {
+    parts: Vec<Part>,
+    /// Places among the neighbours.
+    pairs: Vec<usize>,
+    /// Whether each anchor has a value, in a block that is not too large.
+    usable: Vec<bool>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Key {
+    pub formula: String,
+    pub max: usize,
+    /// The share of plausible matches that it is the first to find, if there are any.
+    pub found: Option<f64>,
+    /// The pairs that it adds for each record.
+    pub cost: f64,
+}
+
+/// Larger blocks are skipped. A small file can afford entities of hundreds of records.
+fn max_block(rows: usize) -> usize {
+    if rows <= 20_000 { 500 } else { 100 }
+}
+
+fn budget(rows: usize) -> f64 {
+    PAIRS_PER_RECORD.max(PAIRS_IN_ALL / rows as f64)
+}
+
+/// Every key that is not too dear, and the pairs of an anchor and a partner that any of them finds.
+pub(super) fn try_all(cleaned: &Cleaned, anchors: &[u32], rows: usize) -> (Vec<Trial>, Vec<(u32, u32)>) {
+    let keyed = cleaned.features.iter().enumerate().filter(|(_, feature)| {
+        feature.role == Role::Value && !matches!(feature.kind, Kind::Amount | Kind::LongText) && feature.agreement < 0.2
+    });
+    let filled = |feature: usize| anchors.iter().filter(|&&row| cleaned.cells[feature].get(row).is_some()).count();
+    let parts =
+        keyed.sorted_by_cached_key(|&(place, _)| std::cmp::Reverse(filled(place))).flat_map(|(feature, known)| {
+            let forms = 1 + usize::from(
+                matches!(known.kind, Kind::GivenName | Kind::FamilyName) && known.length > PREFIX as f64,
+            );
+            [false, true].into_iter().take(forms).map(move |is_prefix| Part { feature, is_prefix })
+        });
+    let parts = parts.take(MAX_PARTS).sorted_by_key(|part| part.feature).collect_vec();
+    // 0 stands for null.
+    let hashes = |part: &Part| -> Vec<u32> {
+        let end =
+            |text: &str| text.char_indices().nth(PREFIX).filter(|_| part.is_prefix).map_or(text.len(), |(end, _)| end);
+        let hash = |text: &str| xxh3_64(&text.as_bytes()[..end(text)]) as u32 | 1;
+        texts(&cleaned.cells[part.feature].chunks).map(|text| text.map_or(0, hash)).collect()
+    };
+    let hashes: Vec<Vec<u32>> = parts.par_iter().map(hashes).collect();
+
+    let singles = (0..parts.len()).filter(|&part| !parts[part].is_prefix).map(|part| (part, part));
+    let doubles = (0..parts.len()).tuple_combinations().filter(|&(a, b)| parts[a].feature != parts[b].feature);
+    let try_key = |(first, second): (usize, usize)| {
+        let value = |(&a, &b): (&u32, &u32)| (a != 0 && b != 0).then_some(u64::from(a) << 32 | u64::from(b));
+        let of_row = |row: u32| value((&hashes[first][row as usize], &hashes[second][row as usize]));
+        let mut blocks: HashMap<u64, Vec<u32>> =
+            anchors.iter().filter_map(|&row| Some((of_row(row)?, Vec::new()))).collect();
+        for (value, row) in hashes[first].iter().zip(&hashes[second]).map(value).zip(0..) {
+            if let Some(block) =
+                value.and_then(|value| blocks.get_mut(&value)).filter(|block| block.len() <= max_block(rows))
+            {
+                block.push(row);
+            }
+        }
+        let block = |row: u32| blocks.get(&of_row(row)?).filter(|block| block.len() <= max_block(rows));
+        let is_pair = |&(a, b): &(u32, u32)| {
+            cleaned.split.map_or(a != b, |split| ((a as usize) < split) != ((b as usize) < split))
+        };
+        let pairs = anchors
+            .iter()
+            .flat_map(|&a| block(a).into_iter().flatten().map(move |&b| (a, b)))
+            .filter(is_pair)
+            .collect_vec();
+        let trial = Trial {
+            parts: [parts[first], parts[second]].into_iter().dedup().collect(),
+            pairs: Vec::new(),
+            usable: anchors.iter().map(|&row| block(row).is_some()).collect(),
+        };
+        // A pair is seen from both its ends, and plausible ones are not counted against the budget.
+        (pairs.len() as f64 <= 12.0 * budget(rows) * anchors.len() as f64).then_some((trial, pairs))
+    };
+    let tried: Vec<_> = singles.chain(doubles).collect_vec().into_par_iter().filter_map(try_key).collect();
+    let mut all = tried.iter().flat_map(|(_, pairs)| pairs).copied().collect_vec();
+    all.par_sort_unstable();
+    all.dedup();
+    let numbered = |(trial, pairs): (Trial, Vec<(u32, u32)>)| Trial {
+        pairs: pairs.iter().map(|pair| all.partition_point(|other| other < pair)).collect(),
+        ..trial
+    };
+    (tried.into_par_iter().map(numbered).collect(), all)
+}
+
+impl Survey<'_> {
+    /// The most useful first.
+    pub fn keys(&self) -> Vec<Key> {
+        let plausible = self.neighbours.iter().map(|neighbour| neighbour.total() >= self.plausible).collect_vec();
+        let real = plausible.iter().filter(|&&plausible| plausible).count() as f64;
+        let survives = |anchor: usize, part: &Part| {
+            let attribute = self.cleaned.features[part.feature].attributes[0];
+            let luck = xxh3_64_with_seed(&(anchor as u64).to_le_bytes(), attribute as u64) as f64 / u64::MAX as f64;
+            luck < SURVIVAL + if part.is_prefix { 0.1 } else { 0.0 }
+        };
+        let imagined = |trial: &Trial| {
+            (0..self.anchors.len())
+                .filter(|&anchor| trial.usable[anchor] && trial.parts.iter().all(|part| survives(anchor, part)))
+                .collect_vec()
+        };
+        let imagined = self.trials.iter().map(imagined).collect_vec();
+        let per_record = |pairs: usize| pairs as f64 / 2.0 / self.anchors.len() as f64;
+
+        let (mut seen, mut imagined_seen) = (vec![false; plausible.len()], vec![false; self.anchors.len()]);
+        let (mut keys, mut spare) = (Vec::new(), budget(self.rows));
+        while keys.len() < MAX_KEYS {
+            let offers = self.trials.iter().zip(&imagined).filter_map(|(trial, imagined)| {
+                let new = || trial.pairs.iter().filter(|&&pair| !seen[pair]);
+                let found = new().filter(|&&pair| plausible[pair]).count();
+                let waste = per_record(new().count() - found);
+                let dreamt = imagined.iter().filter(|&&anchor| !imagined_seen[anchor]).count() as f64;
+                let gain =
+                    (found as f64 + IMAGINED_PAIRS * dreamt / self.anchors.len() as f64) / (real + IMAGINED_PAIRS);
+                (gain >= 0.002 && waste <= spare).then_some((
+                    gain / (waste + budget(self.rows) / 8.0),
+                    trial,
+                    imagined,
+                    found,
+                    waste,
+                ))
+            });
+            let Some((_, trial, imagined, found, waste)) = offers.rev().max_by(|a, b| a.0.total_cmp(&b.0)) else {
+                break;
+            };
+            trial.pairs.iter().for_each(|&pair| seen[pair] = true);
+            imagined.iter().for_each(|&anchor| imagined_seen[anchor] = true);
+            spare -= waste;
+            let found_share = (real >= IMAGINED_PAIRS).then(|| found as f64 / real);
+            keys.push(Key {
+                formula: self.formula(&trial.parts),
+                max: max_block(self.rows),
+                found: found_share,
+                cost: waste + per_record(found),
+            });
+        }
+        keys
+    }
+
+    fn formula(&self, parts: &[Part]) -> String {
+        let mut formulas = parts.iter().map(|part| {
+            let name = &self.cleaned.features[part.feature].name;
+            if part.is_prefix { format!("left({name}, {PREFIX})") } else { name.clone() }
+        });
+        if parts.len() == 1 { formulas.join("") } else { format!("({})", formulas.join(", ")) }
+    }
+}

@@ -1,0 +1,146 @@
+//! `hil dedup` and `hil link`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use hil::{Dedup, Outcome, StepKind};
+use serde_json::{Value, json};
+
+use crate::progress::Progress;
+use crate::reading::Reading;
+use crate::report::{self, count, say};
+use crate::{Common, Fault};
+
+/// The stages of learning and the steps of the rules, for the progress bar.
+const STEPS: u64 = 12;
+
+/// A longer list of columns is cut short.
+const COLUMNS_SHOWN: usize = 30;
+
+#[derive(clap::Args)]
+pub struct Within {
+    /// The files; each is a source, named after its stem
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+pub struct Across {
+    /// The first file
+    a: PathBuf,
+    /// The second file; its columns may differ
+    b: PathBuf,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+struct Options {
+    /// The folder for the rule file and the tables
+    #[arg(short, long, value_name = "DIR", default_value = "hil-out")]
+    output: PathBuf,
+    /// The column that identifies a record [default: a unique one named like an id, else the row number]
+    #[arg(long, value_name = "COLUMN")]
+    key: Option<String>,
+    /// The format of the tables
+    #[arg(long, value_name = "FORMAT", default_value = "csv", value_parser = ["csv", "xlsx", "parquet"])]
+    output_format: String,
+    /// Store the golden records there too
+    #[arg(long, value_name = "URL")]
+    golden: Option<PathBuf>,
+    /// Replace rules.hil even if it has been edited
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn within(Within { files, options }: Within, common: &Common) -> Result<(), Fault> {
+    run(Dedup::files(files), &options, common)
+}
+
+pub fn across(Across { a, b, options }: Across, common: &Common) -> Result<(), Fault> {
+    run(Dedup::link(a, b), &options, common)
+}
+
+fn run(dedup: Dedup, options: &Options, common: &Common) -> Result<(), Fault> {
+    let started = Instant::now();
+    let dedup = dedup.folder(&options.output).output_format(&options.output_format).force(options.force);
+    let dedup = options.reading.options().fold(dedup, |dedup, (name, value)| dedup.read_option(name, value));
+    let dedup = options.key.iter().fold(dedup, Dedup::key);
+    let dedup = options.golden.iter().fold(dedup, Dedup::golden);
+    let dedup = common.threads.into_iter().fold(dedup, Dedup::threads);
+    let progress = Progress::start(common, Some(STEPS));
+    let outcome = dedup.on_progress(progress.listener()).run();
+    drop(progress);
+    let outcome = outcome?;
+
+    for table in outcome.dumps() {
+        table.write(std::io::stdout().lock())?;
+    }
+    if common.json {
+        let column = |column: &hil::ColumnUse| json!({"name": column.name, "compared": column.is_compared, "description": column.description});
+        let mut summary = report::outcome_json(&outcome, outcome.warnings(), started);
+        let (records, entities, doubtful) = counts(&outcome);
+        (summary["records"], summary["entities"], summary["review"]) =
+            (json!(records), json!(entities), json!(doubtful));
+        summary["columns"] = outcome.columns().iter().map(column).collect::<Value>();
+        say(summary);
+        return Ok(());
+    }
+    outcome.warnings().iter().for_each(|warning| say(format_args!("{warning}\n")));
+    if !common.quiet {
+        summarise(&outcome, &options.output, &options.output_format, started);
+    }
+    Ok(())
+}
+
+/// The records, the entities and the doubtful pairs.
+fn counts(outcome: &Outcome) -> (usize, usize, usize) {
+    outcome.steps().iter().fold((0, 0, 0), |counts, step| match step.kind {
+        StepKind::Link { review, .. } => (counts.0, counts.1, review),
+        StepKind::Entity { entities, .. } => (step.rows, entities, counts.2),
+        _ => counts,
+    })
+}
+
+fn summarise(outcome: &Outcome, folder: &Path, extension: &str, started: Instant) {
+    let (records, entities, doubtful) = counts(outcome);
+    say(format_args!(
+        "{}, {}, {} ({:.1} s)",
+        count(records, "record", "records"),
+        count(entities, "entity", "entities"),
+        count(doubtful, "doubtful pair", "doubtful pairs"),
+        started.elapsed().as_secs_f64()
+    ));
+    for (title, is_compared) in [("compared", true), ("ignored", false)] {
+        let columns = outcome.columns().iter().filter(|column| column.is_compared == is_compared);
+        // A control character in a name must not drive the terminal.
+        let mut names: Vec<String> = columns
+            .map(|column| format!("{} ({})", column.name.replace(char::is_control, " "), column.description))
+            .collect();
+        if names.len() > COLUMNS_SHOWN {
+            let more = names.split_off(COLUMNS_SHOWN).len();
+            names.push(format!("and {more} more"));
+        }
+        if !names.is_empty() {
+            say(format_args!("  {title:9} {}", names.join(", ")));
+        }
+    }
+    let table = |name: &str| folder.join(format!("{name}.{extension}")).display().to_string();
+    say(format_args!(
+        "\nnext:\n  {} has one row for each entity, and {} each record's entity",
+        table("golden"),
+        table("clusters")
+    ));
+    if doubtful > 0 {
+        say(format_args!(
+            "  {} has the doubtful pairs; put your answers in {}",
+            table("review"),
+            folder.join("decisions.csv").display()
+        ));
+    }
+    say(format_args!("  {0} says how and why; change it, and `hil run {0}`", folder.join("rules.hil").display()));
+}

@@ -1,0 +1,59 @@
+//! The options of `load`, as flags.
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading options")]
+pub struct Reading {
+    /// The files' format, where their extension does not say
+    #[arg(long)]
+    format: Option<String>,
+    /// The character between cells [default: found from the file]
+    #[arg(long)]
+    delimiter: Option<String>,
+    /// The character around cells, or `none` [default: "]
+    #[arg(long)]
+    quote: Option<String>,
+    /// `false` if the files have no header, or else its line [default: found from the file]
+    #[arg(long)]
+    header: Option<String>,
+    /// The files' encoding, such as windows-1252 [default: utf-8]
+    #[arg(long)]
+    encoding: Option<String>,
+    /// The sheet of a workbook
+    #[arg(long)]
+    sheet: Option<String>,
+    /// A text that stands for a missing value; may be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    nulls: Vec<String>,
+    /// The order of day, month and year [default: found from each column]
+    #[arg(long, value_parser = ["dmy", "mdy", "ymd"])]
+    dates: Option<String>,
+    /// The decimal mark [default: found from each column]
+    #[arg(long, value_parser = [".", ","])]
+    decimal: Option<String>,
+    /// The first of the hundred years that a two-digit year falls in [default: 1950]
+    #[arg(long, value_name = "YEAR")]
+    years_from: Option<String>,
+    /// Set rows that cannot be read aside in this file, and go on
+    #[arg(long, value_name = "FILE")]
+    bad_rows: Option<String>,
+}
+
+impl Reading {
+    /// Each option that is given, and `nulls` once for each of its texts.
+    pub fn options(&self) -> impl Iterator<Item = (&str, &str)> {
+        let single = [
+            ("format", &self.format),
+            ("delimiter", &self.delimiter),
+            ("quote", &self.quote),
+            ("header", &self.header),
+            ("encoding", &self.encoding),
+            ("sheet", &self.sheet),
+            ("dates", &self.dates),
+            ("decimal", &self.decimal),
+            ("years_from", &self.years_from),
+            ("bad_rows", &self.bad_rows),
+        ];
+        let given = single.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
+        given.chain(self.nulls.iter().map(|null| ("nulls", null.as_str())))
+    }
+}

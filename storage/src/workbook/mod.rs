@@ -1,0 +1,7 @@
+//! Spreadsheet workbooks.
+
+mod read;
+mod write;
+
+pub(crate) use read::read;
+pub(crate) use write::write;

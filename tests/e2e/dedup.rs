@@ -1,0 +1,252 @@
+//! `hil dedup` and `hil link`.
+
+use std::collections::BTreeMap;
+
+use crate::sandbox::{Sandbox, csv_rows, repository};
+
+const TABLES: [&str; 5] = ["golden", "clusters", "links", "review", "lineage"];
+
+const FAMILY: &str = "id,first_name,last_name,born,street,city,phone,updated\n\
+    1,Ada,Quill,1984-03-19,7 Mill Lane,Leeds,0113 496 0001,2020-01-05\n\
+    2,Ada,Quil,1984-03-19,12 Dock Road,Hull,0113 496 0001,2024-06-01\n\
+    3,Ida,Brandt,1990-07-22,3 Elm Street,York,01904 496002,2021-02-02\n\
+    4,Otto,Brandt,1990-07-22,3 Elm Street,York,01904 496002,2021-02-02\n\
+    5,Otto,Brandt,1961-11-30,3 Elm Street,York,01904 496002,2021-02-02\n\
+    6,Ben,Ostrow,1975-01-14,9 Kiln Way,Bath,01225 496003,2022-03-03\n\
+    7,BEN,OSTROW,1975-01-14,9 Kiln Way,Bath,N/A,2023-03-03\n";
+
+fn customers() -> Sandbox {
+    let read = |name: &str| std::fs::read_to_string(repository().join("rules/customers").join(name)).unwrap();
+    Sandbox::with(&[
+        ("crm.csv", &read("crm.csv")),
+        ("billing.csv", &read("billing.csv")),
+        ("truth.csv", &read("truth.csv")),
+    ])
+}
+
+/// The keys of each entity that has several.
+fn groups(sandbox: &Sandbox) -> Vec<String> {
+    let mut members: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for row in csv_rows(&sandbox.read("hil-out/clusters.csv")).into_iter().skip(1) {
+        members.entry(row[0].clone()).or_default().push(row[2].clone());
+    }
+    members.into_values().filter(|keys| keys.len() > 1).map(|keys| keys.join(" ")).collect()
+}
+
+fn dedup(text: &str) -> (Sandbox, String) {
+    let sandbox = Sandbox::with(&[("in.csv", text)]);
+    let stderr = sandbox.hil(&["dedup", "in.csv"]).succeeded().stderr;
+    (sandbox, stderr)
+}
+
+fn tables(sandbox: &Sandbox, folder: &str) -> [String; 5] {
+    TABLES.map(|name| sandbox.read(&format!("{folder}/{name}.csv")))
+}
+
+#[test]
+fn sources_with_different_columns_are_mapped_and_resolved() {
+    let sandbox = customers();
+    let summary = sandbox.hil(&["dedup", "crm.csv", "billing.csv"]).succeeded().stderr;
+    assert!(
+        summary.contains("578 records")
+            && summary.contains("born (birth date)")
+            && summary.contains("modified (timestamp)"),
+        "{summary}"
+    );
+    let rules = sandbox.read("hil-out/rules.hil");
+    assert!(
+        rules.contains("join([r.Forename, r.Surname], ' ') as name") && rules.contains("r.Mobile as phone"),
+        "{rules}"
+    );
+    let scores = sandbox.hil(&["eval", "--json", "hil-out/clusters.csv", "truth.csv"]).succeeded().stdout;
+    let scores: serde_json::Value = serde_json::from_str(&scores).unwrap();
+    assert!(scores["pairwise"]["f1"].as_f64().unwrap() > 0.95, "{scores}");
+}
+
+#[test]
+fn the_rule_file_writes_the_same_tables_from_any_folder() {
+    for command in ["dedup", "link"] {
+        let sandbox = customers();
+        sandbox.hil(&[command, "crm.csv", "billing.csv", "-o", "deep/out"]).succeeded();
+        let first = tables(&sandbox, "deep/out");
+        TABLES.iter().for_each(|name| std::fs::remove_file(sandbox.path(&format!("deep/out/{name}.csv"))).unwrap());
+        Sandbox::with(&[]).hil(&["run", sandbox.path("deep/out/rules.hil").to_str().unwrap()]).succeeded();
+        assert!(first == tables(&sandbox, "deep/out"), "{command}");
+    }
+}
+
+#[test]
+fn neither_row_order_nor_threads_change_the_rules_or_the_tables() {
+    let sandbox = customers();
+    let run = |threads| {
+        sandbox.hil(&["dedup", "crm.csv", "billing.csv", "--threads", threads]).succeeded();
+        (sandbox.read("hil-out/rules.hil"), tables(&sandbox, "hil-out"))
+    };
+    let first = run("3");
+    for name in ["crm.csv", "billing.csv"] {
+        let text = sandbox.read(name);
+        let mut lines: Vec<&str> = text.lines().collect();
+        lines[1..].reverse();
+        sandbox.write(name, lines.join("\n"));
+    }
+    assert!(first == run("1"));
+}
+
+#[test]
+fn twins_and_namesakes_stay_apart_and_the_newest_address_survives_whole() {
+    let (sandbox, _) = dedup(FAMILY);
+    assert_eq!(groups(&sandbox), ["1 2", "6 7"]);
+    let golden = csv_rows(&sandbox.read("hil-out/golden.csv"));
+    assert_eq!(golden[0].join(","), "entity_id,id,first_name,last_name,born,street,city,phone,updated");
+    assert_eq!(golden[1][5..7], ["12 Dock Road", "Hull"]);
+    assert_eq!(golden[5][7], "01225 496003");
+    assert!(
+        sandbox.read("hil-out/clusters.csv").contains("in,7,7,BEN,OSTROW,1975-01-14,9 Kiln Way,Bath,N/A,2023-03-03\n")
+    );
+}
+
+#[test]
+fn decisions_are_obeyed_and_never_replaced() {
+    let (sandbox, _) = dedup(FAMILY);
+    let decisions = sandbox.read("hil-out/decisions.csv") + "in,1,in,2,no\nin,4,in,5,yes\n";
+    sandbox.write("hil-out/decisions.csv", &decisions);
+    for command in [["run", "hil-out/rules.hil"], ["dedup", "in.csv"]] {
+        sandbox.hil(&command).succeeded();
+        assert_eq!(groups(&sandbox), ["4 5", "6 7"]);
+    }
+    assert_eq!(sandbox.read("hil-out/decisions.csv"), decisions);
+}
+
+#[test]
+fn decisions_by_row_number_are_refused_once_the_input_changes() {
+    let keyless: String = FAMILY.lines().map(|line| format!("{}\n", line.split_once(',').unwrap().1)).collect();
+    let (sandbox, _) = dedup(&keyless);
+    sandbox.write("in.csv", keyless.replace("Hull", "Ely"));
+    sandbox.hil(&["dedup", "in.csv"]).succeeded();
+    sandbox.write("hil-out/decisions.csv", sandbox.read("hil-out/decisions.csv") + "in,1,in,2,no\n");
+    sandbox.hil(&["dedup", "in.csv"]).succeeded();
+    sandbox.write("in.csv", &keyless);
+    for command in [["run", "hil-out/rules.hil"], ["dedup", "in.csv"]] {
+        let ran = sandbox.hil(&command);
+        assert!(ran.status == 1 && ran.stderr.contains("`in` has changed since"), "{ran:?}");
+    }
+}
+
+#[test]
+fn an_edited_rule_file_is_replaced_only_by_force() {
+    let (sandbox, _) = dedup(FAMILY);
+    let written = sandbox.read("hil-out/rules.hil");
+    for edited in [written.replace("score >= 0.5", "score >= 0.9"), written.clone() + "dump Same;"] {
+        sandbox.write("hil-out/rules.hil", &edited);
+        let ran = sandbox.hil(&["dedup", "in.csv"]);
+        assert!(ran.status == 1 && ran.stderr.contains("--force"), "{ran:?}");
+        assert_eq!(sandbox.read("hil-out/rules.hil"), edited);
+    }
+    sandbox.hil(&["dedup", "in.csv", "--force"]).succeeded();
+    assert_eq!(sandbox.read("hil-out/rules.hil"), written);
+}
+
+#[test]
+fn files_with_little_in_them_give_a_sensible_result() {
+    let wide = |row: usize| {
+        (0..500).map(|column| format!("v{}", (row * 7919 + column * 104_729) % 99_991)).collect::<Vec<_>>().join(",")
+    };
+    let wide = format!(
+        "{}\n{}\n",
+        (0..500).map(|column| format!("c{column}")).collect::<Vec<_>>().join(","),
+        [1, 2, 3, 2].map(wide).join("\n")
+    );
+    for (text, expected) in [
+        ("name,city\n", vec![]),
+        ("name,city\nAda Quill,Leeds\n", vec![]),
+        ("name\nAda Quill\nBen Ostrow\nada quill\nIda Brandt\n", vec!["1 3"]),
+        ("name,fax,note\nAda Quill,,\nBen Ostrow,,\nAda Quill,,\n", vec!["1 3"]),
+        ("name,city\nAda Quill,Leeds\nAda Quill,Leeds\nAda Quill,Leeds\nAda Quill,Leeds\n", vec!["1 2 3 4"]),
+        ("product,colour\nlamp,red\nlamp,red\nlamp,red\nlamp,red\n", vec!["1 2 3 4"]),
+        (&format!("sex,size\n{}", "f,s\nm,s\nf,l\nm,l\n".repeat(10)), vec![]),
+        (&wide, vec!["2 4"]),
+        (
+            "姓名,电话,城市\n王伟,13800000001,北京\n李娜,13900000752,上海\n王伟,138 0000 0001,北京市\n王芳,13712340003,北京\n",
+            vec!["1 3"],
+        ),
+        (
+            "имя,фамилия,город\nИван,Петров,Тверь\nОльга,Смирнова,Омск\nИВАН,Петров,Тверь\nПётр,Иванов,Сочи\n",
+            vec!["1 3"],
+        ),
+        ("الاسم,المدينة\nمحمد علي حسن,عمان\nليلى خالد سعيد,تونس\nمُحَمَّد علي حسن,عمان\n", vec!["1 3"]),
+    ] {
+        let (sandbox, stderr) = dedup(text);
+        assert_eq!(groups(&sandbox), expected, "{text}{stderr}");
+        assert_eq!(sandbox.read("hil-out/clusters.csv").lines().count(), text.lines().count(), "{text}");
+    }
+}
+
+#[test]
+fn a_fault_is_named_and_leaves_no_folder() {
+    let sandbox = Sandbox::with(&[("empty.csv", ""), ("in.csv", FAMILY), ("twice.csv", "a,a\n1,2\n")]);
+    sandbox.write("latin.csv", b"name\nJos\xe9\n");
+    for (arguments, message) in [
+        (&["dedup", "empty.csv"][..], "empty.csv"),
+        (&["dedup", "missing.csv"], "missing.csv"),
+        (&["dedup", "twice.csv"], "has `a` twice"),
+        (&["dedup", "latin.csv"], "`--encoding`"),
+        (&["dedup", "in.csv", "--key", "idd"], "did you mean `id`?"),
+        (&["dedup", "in.csv", "--key", "city"], "the same key, 'York'"),
+    ] {
+        let ran = sandbox.hil(arguments);
+        assert!(ran.status == 1 && ran.stderr.contains(message), "{ran:?}");
+        assert!(!sandbox.path("hil-out").exists(), "{arguments:?}");
+    }
+}
+
+#[test]
+fn an_open_day_order_gets_a_stated_guess() {
+    let (sandbox, stderr) = dedup("name,born\nAda Quill,03/04/1984\nAda Quill,03/04/1984\nBen Ostrow,01/02/1975\n");
+    assert!(stderr.contains("the rules guess `dates: 'dmy'`"), "{stderr}");
+    assert!(sandbox.read("hil-out/rules.hil").contains("dates: 'dmy'"));
+    assert_eq!(groups(&sandbox), ["1 2"]);
+}
+
+#[test]
+fn any_names_of_files_and_columns_stay_names() {
+    let header = "entity_id,_key,from,a,m,mapped,written,whole,\"x`y'; dump z; --\",score";
+    let row = |n: usize| format!("e{n}x,k{n}x,Ada{n} Quill,alpha{n},mu{n},map{n},pen{n},all{n},why{n},high{n}");
+    let sandbox = Sandbox::with(&[
+        ("Golden's.csv", &format!("{header}\n{}\n", [111, 555, 111].map(row).join("\n"))),
+        ("Clean.csv", "from\nBen Ostrow\n"),
+    ]);
+    sandbox.hil(&["dedup", "Golden's.csv", "Clean.csv"]).succeeded();
+    assert_eq!(groups(&sandbox), ["1 3"]);
+    let clusters = csv_rows(&sandbox.read("hil-out/clusters.csv"));
+    assert_eq!(
+        clusters[0].join(","),
+        "entity_id,_source,_key,entity_id_2,_key_2,from,a,m,mapped,written,whole,x`y'; dump z; --,score"
+    );
+    assert_eq!(clusters[2][3..].join(","), row(111));
+}
+
+#[test]
+fn standard_input_is_kept_for_the_rules() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.hil_with_input(&["dedup", "-"], FAMILY).succeeded();
+    sandbox.hil(&["run", "hil-out/rules.hil"]).succeeded();
+    assert_eq!(groups(&sandbox), ["1 2", "6 7"]);
+}
+
+#[test]
+fn the_tables_can_be_workbooks_or_parquet() {
+    let (sandbox, _) = dedup(&FAMILY.replace("Hull", "=1+1"));
+    for format in ["xlsx", "parquet"] {
+        sandbox.hil(&["dedup", "in.csv", "-o", format, "--output-format", format]).succeeded();
+        let bytes = || TABLES.map(|name| std::fs::read(sandbox.path(&format!("{format}/{name}.{format}"))).unwrap());
+        let first = bytes();
+        sandbox.hil(&["run", &format!("{format}/rules.hil"), "--threads", "1"]).succeeded();
+        assert!(first == bytes(), "{format}");
+    }
+    assert_eq!(
+        sandbox.run("load g from 'xlsx/golden.xlsx'; dump g;").succeeded().stdout,
+        sandbox.read("hil-out/golden.csv")
+    );
+    let parquet = std::fs::read(sandbox.path("parquet/golden.parquet")).unwrap();
+    assert!(parquet.starts_with(b"PAR1") && parquet.ends_with(b"PAR1"));
+}
