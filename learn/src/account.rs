@@ -41,6 +41,7 @@ pub(crate) fn columns(plan: &Plan) -> Vec<ColumnUse> {
             _ if plan.origin == Some(place) => Kind::Origin.description(),
             Some(feature) => feature.kind.description(),
             None if !attribute.kind.is_evidence() || plan.comparisons.is_empty() => attribute.kind.description(),
+            None if attribute.is_incidental => "varies for one person",
             None if attribute.is_part => "part of another",
             None if plan.features.list.len() >= MAX_COMPARED => "tells too little",
             None => "in one file only",

@@ -2,19 +2,47 @@
 
 use hil_lang::quote;
 use hil_transform::Output;
+use itertools::Itertools;
 
+use crate::features::Features;
 use crate::levels::{Check, Comparison, household_checks};
 use crate::plan::Plan;
 use crate::profile::{Kind, as_texts};
 use crate::survey::{Cells, Cleaned, Households, Survey};
 
-pub(crate) fn choose(plan: &mut Plan, clean: &Output) {
-    let features = &plan.features;
+fn identity(clean: &Output, from_end: usize) -> Cells {
+    Cells::new(as_texts(&clean.batches, clean.schema.fields().len() - from_end))
+}
+
+fn cleaned<'a>(features: &'a Features, clean: &Output, split: Option<usize>) -> Cleaned<'a> {
     // The mapped record is first, and the features follow it.
     let cells = (1..=features.list.len()).map(|column| Cells::new(as_texts(&clean.batches, column))).collect();
-    let identity = |from_end: usize| Cells::new(as_texts(&clean.batches, clean.schema.fields().len() - from_end));
-    let cleaned =
-        Cleaned { features: &features.list, cells, keys: identity(1), split: plan.across.then(|| plan.tables[0].rows) };
+    Cleaned { features: &features.list, cells, keys: identity(clean, 1), split }
+}
+
+/// Stops comparing the columns that are about an occasion and not a person. Returns whether there were any.
+pub(crate) fn drop_incidental(plan: &mut Plan, clean: &Output) -> bool {
+    let features = &plan.features;
+    let person = features.find(Kind::GivenName).zip(features.find(Kind::FamilyName)).map(<[usize; 2]>::from);
+    let Some(names) = person.map(Vec::from).or(features.find(Kind::FullName).map(|name| vec![name])) else {
+        return false;
+    };
+    let own = names.iter().flat_map(|&name| &features.list[name].attributes).collect_vec();
+    let incidental = cleaned(features, clean, None).incidental(&names);
+    let attributes = incidental.iter().flat_map(|&feature| &features.list[feature].attributes);
+    let attributes = attributes.filter(|attribute| !own.contains(attribute)).copied().collect_vec();
+    if attributes.is_empty() {
+        return false;
+    }
+    plan.common_name = Some(names.iter().rev().map(|&name| &features.list[name].name).join(" || ' ' || "));
+    attributes.into_iter().for_each(|attribute| plan.attributes[attribute].is_incidental = true);
+    plan.features = Features::new(&plan.attributes, &plan.tables, plan.across);
+    true
+}
+
+pub(crate) fn choose(plan: &mut Plan, clean: &Output) {
+    let features = &plan.features;
+    let cleaned = cleaned(features, clean, plan.across.then(|| plan.tables[0].rows));
     let survey = Survey::new(&cleaned);
     plan.keys = survey.keys();
     if plan.keys.is_empty() {
@@ -49,7 +77,7 @@ pub(crate) fn choose(plan: &mut Plan, clean: &Output) {
     let named = named.map(|(place, attribute)| {
         (Some(place), format!("mapped.{}", quote::name(&attribute.name)), mapped(&attribute.name))
     });
-    let files = (plan.sources.len() > 1).then(|| (None, "_source".to_owned(), identity(2)));
+    let files = (plan.sources.len() > 1).then(|| (None, "_source".to_owned(), identity(clean, 2)));
     if let Some((attribute, column, _)) =
         files.into_iter().chain(named).filter(|_| !plan.across).find(|(_, _, cells)| survey.keeps_apart(cells))
     {

@@ -54,7 +54,7 @@ impl Features {
             |columns: &Vec<usize>, table: &Table| columns.iter().any(|&column| table.columns[column].values.filled > 0);
         let usable = attributes.iter().enumerate().filter(|(_, attribute)| {
             let everywhere = attribute.columns.iter().zip(tables).all(|(columns, table)| is_filled(columns, table));
-            attribute.kind.is_evidence() && !attribute.is_part && (everywhere || !across)
+            attribute.is_evidence() && (everywhere || !across)
         });
         let rows: usize =
             tables.iter().map(|table| table.columns.iter().map(|column| column.values.filled).max().unwrap_or(0)).sum();
@@ -150,9 +150,7 @@ impl Features {
     pub fn whole(&self, attributes: &[Attribute]) -> String {
         let compared = |place: &usize| self.list.iter().any(|feature| feature.attributes.contains(place));
         // What only one source has may still show in another's text.
-        let one_sided = |attribute: &Attribute| {
-            attribute.kind.is_evidence() && !attribute.is_part && attribute.columns.iter().any(Vec::is_empty)
-        };
+        let one_sided = |attribute: &Attribute| attribute.is_evidence() && attribute.columns.iter().any(Vec::is_empty);
         let parts = attributes.iter().enumerate().filter(|(place, attribute)| compared(place) || one_sided(attribute));
         let parts = parts.filter(|(_, attribute)| attribute.kind != Kind::Amount).take(2 * MAX_COMPARED).map(
             |(_, attribute)| {

@@ -90,10 +90,16 @@ impl Request {
         }
         if plan.features.can_identify() {
             self.tell("profiling");
-            let cleaned = self.run_draft(
-                &write::cleaning(&plan),
-                Job { tables: vec![plan.relation("Surveyed")], ..Job::default() },
-            )?;
+            let clean = |plan: &Plan| {
+                self.run_draft(
+                    &write::cleaning(plan),
+                    Job { tables: vec![plan.relation("Surveyed")], ..Job::default() },
+                )
+            };
+            let mut cleaned = clean(&plan)?;
+            if choices::drop_incidental(&mut plan, &cleaned.tables[0]) {
+                cleaned = clean(&plan)?;
+            }
             pool.install(|| choices::choose(&mut plan, &cleaned.tables[0]));
             drop(cleaned);
             self.tell("choosing keys");
@@ -195,6 +201,7 @@ impl Request {
             features,
             origin: None,
             neighbours: None,
+            common_name: None,
             keys,
             comparisons,
             checks,

@@ -29,6 +29,8 @@ pub(crate) struct Plan {
     pub origin: Option<usize>,
     /// How many of its nearest neighbours each record is compared with.
     pub neighbours: Option<usize>,
+    /// The formula of a person's name, where each comes up too often for all its pairs to be compared.
+    pub common_name: Option<String>,
     pub keys: Vec<Key>,
     pub comparisons: Vec<Comparison>,
     pub checks: Vec<Check>,

@@ -25,9 +25,15 @@ pub(crate) struct Attribute {
     pub columns: Vec<Vec<usize>>,
     /// Whether another attribute holds it, and is compared in its place.
     pub is_part: bool,
+    /// Whether it changes from one mention of a person to the next, as the date of an order does.
+    pub is_incidental: bool,
 }
 
 impl Attribute {
+    pub fn is_evidence(&self) -> bool {
+        self.kind.is_evidence() && !self.is_part && !self.is_incidental
+    }
+
     pub fn columns<'a>(&'a self, tables: &'a [Table]) -> impl Iterator<Item = &'a Column> {
         self.columns
             .iter()
@@ -152,6 +158,7 @@ pub(crate) fn unite(tables: &[Table]) -> Vec<Attribute> {
                 kind: column.kind,
                 columns,
                 is_part: false,
+                is_incidental: false,
             });
             firsts.push((source, place));
         }

@@ -106,6 +106,24 @@ fn twins_and_namesakes_stay_apart_and_the_newest_address_survives_whole() {
 }
 
 #[test]
+fn a_table_of_orders_gives_its_customers_and_not_its_similar_orders() {
+    let sandbox = customers();
+    let [crm, truth] = ["crm.csv", "truth.csv"].map(|name| csv_rows(&sandbox.read(name)));
+    let people: BTreeMap<_, _> = truth[1..].iter().map(|row| &row[1]).zip(&crm[1..]).collect();
+    let people: Vec<_> = people.into_values().step_by(12).take(20).collect();
+    let order = |n: usize| {
+        let (person, mixed) = (people[n % 20], n * n * 7919 + n * 31);
+        let item = ["brass lamp", "oak desk", "wool rug", "steel shelf", "glass vase", "linen sheet", "pine stool"];
+        let ordered = format!("2024-{:02}-{:02}", 1 + mixed % 12, 1 + mixed / 12 % 28);
+        format!("{},{},{} {},{ordered},{}\n", person[1], person[5], item[mixed % 7], mixed % 89, mixed % 99_991)
+    };
+    let (sandbox, stderr) =
+        dedup(&format!("name,street,item,ordered,parcel\n{}", (0..240).map(order).collect::<String>()));
+    assert!(stderr.contains("item (varies for one person)"), "{stderr}");
+    assert!(groups(&sandbox).iter().map(|group| group.split(' ').count()).eq([12; 20]), "{stderr}");
+}
+
+#[test]
 fn decisions_are_obeyed_and_never_replaced() {
     let (sandbox, _) = dedup(FAMILY);
     let decisions = sandbox.read("hil-out/decisions.csv") + "in,1,in,2,no\nin,4,in,5,yes\n";

@@ -1,6 +1,7 @@
 //! A look at the neighbours of a few records, to choose blocking keys and to see what the matches are like.
 
 mod keys;
+mod mentions;
 mod traits;
 
 use arrow::array::{ArrayRef, AsArray};
@@ -53,6 +54,13 @@ pub(crate) struct Cleaned<'a> {
     pub split: Option<usize>,
 }
 
+impl Cleaned<'_> {
+    /// A hash of each record's key, to sample by.
+    fn seeds(&self) -> impl Iterator<Item = u64> {
+        texts(&self.keys.chunks).map(|key| xxh3_64(key.unwrap_or_default().as_bytes()))
+    }
+}
+
 /// A pair that shares some key.
 struct Neighbour {
     rows: (u32, u32),
@@ -78,9 +86,8 @@ pub(crate) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(cleaned: &'a Cleaned<'a>) -> Self {
-        let seeds = texts(&cleaned.keys.chunks).map(|key| xxh3_64(key.unwrap_or_default().as_bytes()));
         let rows = cleaned.keys.ends.last().copied().unwrap_or(0);
-        let counted = seeds.zip(0_u32..).k_smallest_relaxed(COUNTED).map(|(_, row)| row).collect_vec();
+        let counted = cleaned.seeds().zip(0_u32..).k_smallest_relaxed(COUNTED).map(|(_, row)| row).collect_vec();
         let anchors = counted[..counted.len().min(ANCHORS)].to_vec();
         let (trials, pairs) = keys::try_all(cleaned, &anchors, rows);
 

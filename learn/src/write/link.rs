@@ -67,7 +67,11 @@ fn blocks(plan: &Plan) -> String {
         };
         (format!("{} max {}", key.formula, key.max), reason)
     });
-    let keys = keys.chain(nearest).collect_vec();
+    let namesakes = plan
+        .common_name
+        .as_ref()
+        .map(|name| (format!("window({name}, 5)"), "chains the many mentions of one name".to_owned()));
+    let keys = keys.chain(namesakes).chain(nearest).collect_vec();
     let width = keys.iter().map(|(key, _)| key.chars().count() + 1).max().unwrap_or(0);
     let line = |(place, (key, reason)): (usize, &(String, String))| {
         format!("  {:width$} -- {reason}\n", format!("{key}{}", if place + 1 < keys.len() { "," } else { "" }))
