@@ -1,6 +1,7 @@
 //! What the summary says of a plan.
 
-use hil_lang::Diagnostic;
+use hil_lang::{Diagnostic, quote};
+use itertools::Itertools;
 
 use crate::features::MAX_COMPARED;
 use crate::plan::Plan;
@@ -27,6 +28,19 @@ pub(crate) fn doubts(plan: &Plan) -> Option<Diagnostic> {
     }
     let message = "there are too few matches to learn from, so the weights are mostly defaults";
     (learned.defaulted.len() == plan.comparisons.len()).then(|| Diagnostic::warning(message))
+}
+
+/// The values that are read as missing, since the golden records will lack them.
+pub(crate) fn blanks(plan: &Plan) -> Option<Diagnostic> {
+    let columns = plan.tables.iter().flat_map(|table| &table.columns);
+    let mut blanks = columns.filter(|column| !column.values.placeholders.is_empty()).map(|column| {
+        let shown = column.values.placeholders.iter().take(3).map(|value| quote::text(value)).join(", ");
+        format!("{shown}{} in `{}`", if column.values.placeholders.len() > 3 { ", …" } else { "" }, column.name)
+    });
+    let blanks = Some(blanks.by_ref().take(10).join("; ")).filter(|blanks| !blanks.is_empty())?
+        + if blanks.next().is_some() { "; …" } else { "" };
+    let warning = Diagnostic::warning(format!("placeholders are read as missing: {blanks}"));
+    Some(warning.hint("to keep one, take it out of its `known(…)` in the rules"))
 }
 
 pub(crate) fn columns(plan: &Plan) -> Vec<ColumnUse> {

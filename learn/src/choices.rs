@@ -4,8 +4,9 @@ use hil_lang::quote;
 use hil_transform::Output;
 use itertools::Itertools;
 
+use crate::checks::{Check, lookalike_checks};
 use crate::features::Features;
-use crate::levels::{Check, Comparison, household_checks};
+use crate::levels::Comparison;
 use crate::plan::Plan;
 use crate::profile::{Kind, as_texts};
 use crate::survey::{Cells, Cleaned, Households, Survey};
@@ -60,7 +61,7 @@ pub(crate) fn choose(plan: &mut Plan, clean: &Output) {
         .collect();
     let both = features.find(Kind::GivenName).zip(features.find(Kind::BirthDate));
     plan.checks =
-        household_checks(features, both.map_or(Households::Assumed, |(given, birth)| survey.households(given, birth)));
+        lookalike_checks(features, both.map_or(Households::Assumed, |(given, birth)| survey.households(given, birth)));
 
     let mapped = |name: &str| {
         let chunks = clean
@@ -84,7 +85,7 @@ pub(crate) fn choose(plan: &mut Plan, clean: &Output) {
         let unless = if plan.neighbours.is_some() { " or a.whole = b.whole" } else { "" };
         let reason =
             "Matches hardly ever come from one source, so each source is taken to hold no duplicates of its own.";
-        plan.checks.push(Check { condition: format!("a.{column} != b.{column}{unless}"), reason: reason.to_owned() });
+        plan.checks.push(Check { condition: format!("a.{column} != b.{column}{unless}"), reason });
         plan.origin = attribute;
     }
 }

@@ -125,14 +125,14 @@ impl Folder {
     }
 
     /// An input must not be one of the files that the run replaces.
-    pub fn refuse_own(&self, input: &Path, extension: &str) -> Result<(), Diagnostic> {
-        match TABLES
-            .iter()
-            .map(|name| self.path.join(format!("{name}.{extension}")))
-            .find(|own| real(own) == real(input))
-        {
-            Some(own) => Err(Diagnostic::error(format!("{} is an input, and would be replaced", own.display()))
-                .hint("`-o` names another folder")),
+    pub fn refuse_own(&self, input: &Path, extension: &str, golden: Option<&Path>) -> Result<(), Diagnostic> {
+        let tables =
+            TABLES.iter().map(|name| (self.path.join(format!("{name}.{extension}")), "`-o` names another folder"));
+        let golden = golden.filter(|&path| path != "-").map(|path| (path.to_owned(), "give `--golden` another path"));
+        match tables.chain(golden).find(|(own, _)| real(own) == real(input)) {
+            Some((own, hint)) => {
+                Err(Diagnostic::error(format!("{} is an input, and would be replaced", own.display())).hint(hint))
+            }
             None => Ok(()),
         }
     }

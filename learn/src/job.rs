@@ -8,7 +8,7 @@ use hil_lang::{Diagnostic, Sources, quote};
 use hil_transform::{Finished, Input, Job, Output, Packs, Progress, Script};
 use itertools::Itertools;
 
-use crate::account::{ColumnUse, columns, doubts};
+use crate::account::{ColumnUse, blanks, columns, doubts};
 use crate::features::Features;
 use crate::folder::{DECISIONS, Folder, RULES, sealed};
 use crate::guesses::settle_readings;
@@ -76,6 +76,7 @@ impl Request {
         self.tell("reading");
         let mut plan = pool.install(|| self.profile(sources, &read))?;
         drop(read);
+        warnings.extend(blanks(&plan));
         settle_readings(&mut plan, &mut warnings);
         for (source, table) in plan.sources.iter_mut().zip(&mut plan.tables) {
             // Decisions are about the input as it was when they were made.
@@ -161,7 +162,7 @@ impl Request {
             *path = folder.path_to(Path::new(path))?;
         }
         for (name, file) in names.into_iter().zip(&self.files) {
-            folder.refuse_own(file, &self.extension)?;
+            folder.refuse_own(file, &self.extension, self.golden.as_deref())?;
             let file = &folder.lasting(file, &name)?;
             // Read by the path as it was given, so that messages have that one.
             job.inputs.push((name.clone(), Input::Path(file.clone())));

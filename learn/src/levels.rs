@@ -1,10 +1,9 @@
-//! The levels that each kind of column is compared by, and the checks that keep housemates apart.
+//! The levels that each kind of column is compared by.
 
 use itertools::Itertools;
 
 use crate::features::{Feature, Features, Role};
 use crate::profile::Kind;
-use crate::survey::Households;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Comparison {
@@ -14,12 +13,6 @@ pub(crate) struct Comparison {
     pub by_degree: bool,
     /// Without `else`.
     pub levels: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Check {
-    pub condition: String,
-    pub reason: String,
 }
 
 fn thresholds(measure: &str, thresholds: &[f64]) -> Vec<String> {
@@ -110,48 +103,4 @@ fn swapped(features: &Features) -> Option<String> {
     let [given, family] =
         [Kind::GivenName, Kind::FamilyName].map(|kind| Some(&features.list[features.find(kind)?].name));
     given.zip(family).map(|(given, family)| format!("a.{given} = b.{family} or a.{family} = b.{given}"))
-}
-
-pub(crate) fn household_checks(features: &Features, households: Households) -> Vec<Check> {
-    let name = |kind| Some(&features.list[features.find(kind)?].name);
-    let Some(given) = name(Kind::GivenName) else { return Vec::new() };
-    // A long code that hardly any two records share is taken to be personal.
-    let personal = features
-        .list
-        .iter()
-        .filter(|feature| feature.kind == Kind::Code && feature.length >= 6.0 && feature.agreement < 0.05);
-    let unless = personal.map(|Feature { name, .. }| format!(" or coalesce(a.{name} = b.{name}, false)")).join("");
-    let turned = swapped(features).map(|swapped| format!(" or coalesce({swapped}, false)")).unwrap_or_default();
-    let names = format!("given_names_fit(a.{given}, b.{given}){turned}");
-    let check =
-        |condition: &str, reason: &str| Check { condition: format!("{condition}{unless}"), reason: reason.to_owned() };
-    let shares_a_home = features
-        .list
-        .iter()
-        .any(|feature| matches!(feature.kind, Kind::Street | Kind::Phone | Kind::Postcode | Kind::Email));
-    let Some(birth) = name(Kind::BirthDate) else {
-        let reason =
-            "Housemates share a family name and an address. With no birth date, only the given name tells them apart.";
-        return Vec::from_iter(shares_a_home.then(|| check(&names, reason)));
-    };
-    let dates = format!("birth_dates_fit(a.{birth}, b.{birth})");
-    let both = |why: &str| {
-        vec![
-            check(&names, &format!("{why} Twins differ in nothing but the given name,")),
-            check(&dates, "and a parent and child may differ in nothing but the birth date."),
-        ]
-    };
-    match households {
-        Households::Assumed if shares_a_home => {
-            both("Too few records are alike to show whether there are households, so they are assumed.")
-        }
-        Households::Many => {
-            both("Many records that share a home differ in both given name and birth date: they are households.")
-        }
-        Households::Few | Households::Assumed => vec![check(
-            &format!("{names} or {dates}"),
-            "Two records that differ in both given name and birth date are two people, such as housemates.",
-        )],
-        Households::Absent => Vec::new(),
-    }
 }

@@ -2,8 +2,9 @@
 
 use hil_matcher::learn::Learned;
 
+use crate::checks::Check;
 use crate::features::Features;
-use crate::levels::{Check, Comparison};
+use crate::levels::Comparison;
 use crate::profile::Table;
 use crate::schema::Attribute;
 use crate::survey::Key;

@@ -24,6 +24,15 @@ fn customers() -> Sandbox {
     ])
 }
 
+/// Rows of `id, name, email, phone, born, street, town, postcode, modified`.
+fn different_people(count: usize) -> Vec<Vec<String>> {
+    let sandbox = customers();
+    let [crm, truth] = ["crm.csv", "truth.csv"].map(|name| csv_rows(&sandbox.read(name)).into_iter().skip(1));
+    let people: BTreeMap<_, _> = truth.map(|row| row[1].clone()).zip(crm).collect();
+    let step = people.len() / count;
+    people.into_values().step_by(step).take(count).collect()
+}
+
 /// The keys of each entity that has several.
 fn groups(sandbox: &Sandbox) -> Vec<String> {
     let mut members: BTreeMap<String, Vec<String>> = BTreeMap::new();
@@ -94,7 +103,8 @@ fn neither_row_order_nor_threads_change_the_rules_or_the_tables() {
 
 #[test]
 fn twins_and_namesakes_stay_apart_and_the_newest_address_survives_whole() {
-    let (sandbox, _) = dedup(FAMILY);
+    let (sandbox, stderr) = dedup(FAMILY);
+    assert!(stderr.contains("placeholders are read as missing: 'n/a' in `phone`"), "{stderr}");
     assert_eq!(groups(&sandbox), ["1 2", "6 7"]);
     let golden = csv_rows(&sandbox.read("hil-out/golden.csv"));
     assert_eq!(golden[0].join(","), "entity_id,id,first_name,last_name,born,street,city,phone,updated");
@@ -107,12 +117,9 @@ fn twins_and_namesakes_stay_apart_and_the_newest_address_survives_whole() {
 
 #[test]
 fn a_table_of_orders_gives_its_customers_and_not_its_similar_orders() {
-    let sandbox = customers();
-    let [crm, truth] = ["crm.csv", "truth.csv"].map(|name| csv_rows(&sandbox.read(name)));
-    let people: BTreeMap<_, _> = truth[1..].iter().map(|row| &row[1]).zip(&crm[1..]).collect();
-    let people: Vec<_> = people.into_values().step_by(12).take(20).collect();
+    let people = different_people(20);
     let order = |n: usize| {
-        let (person, mixed) = (people[n % 20], n * n * 7919 + n * 31);
+        let (person, mixed) = (&people[n % 20], n * n * 7919 + n * 31);
         let item = ["brass lamp", "oak desk", "wool rug", "steel shelf", "glass vase", "linen sheet", "pine stool"];
         let ordered = format!("2024-{:02}-{:02}", 1 + mixed % 12, 1 + mixed / 12 % 28);
         format!("{},{},{} {},{ordered},{}\n", person[1], person[5], item[mixed % 7], mixed % 89, mixed % 99_991)
@@ -121,6 +128,32 @@ fn a_table_of_orders_gives_its_customers_and_not_its_similar_orders() {
         dedup(&format!("name,street,item,ordered,parcel\n{}", (0..240).map(order).collect::<String>()));
     assert!(stderr.contains("item (varies for one person)"), "{stderr}");
     assert!(groups(&sandbox).iter().map(|group| group.split(' ').count()).eq([12; 20]), "{stderr}");
+}
+
+#[test]
+fn a_regular_customer_is_one_entity_and_no_placeholder() {
+    let others = different_people(120).into_iter().filter(|person| person[4] != "1900-01-01");
+    let others = others.map(|person| format!("{},{},{}\n", person[1], person[3], person[4]));
+    let names = ["Ada Quill", "Ada Quil", "ADA QUILL", "Ada Qiull"];
+    let regular = (0..40).map(|n| format!("{},0113 496 0001,1984-03-19\n", names[n % 4]));
+    let (sandbox, _) = dedup(&format!("name,phone,born\n{}", regular.chain(others).collect::<String>()));
+    assert!(groups(&sandbox).iter().map(|group| group.split(' ').count()).eq([40]), "{:?}", groups(&sandbox));
+    assert!(sandbox.read("hil-out/golden.csv").contains(",0113 496 0001,1984-03-19\n"));
+}
+
+#[test]
+fn lookalikes_stay_apart() {
+    let flats: String = (0..60).map(|n| format!("\"Flat {}, {} Ashford Road\"\n", 11 + n % 6, 1 + n / 6)).collect();
+    for text in [
+        &format!("address\n{flats}"),
+        "name\nLinda Thornley\nKaren Thornley\nBen Ostrow\n",
+        "first_name,last_name,email,phone,street\nAda,Quill,aq@firm.example,0113 496 0001,7 Mill Lane\n\
+         Ada,Brandt,brandt@firm.example,0113 496 0001,7 Mill Lane\nBen,Ostrow,ben@example.org,01225 496003,9 Kiln Way\n",
+        "first_name,last_name,born,street,phone\nIda,Brandt,,3 Elm Street,01904 496002\n\
+         Brandt,Otto,1961-11-30,3 Elm Street,01904 496002\nBen,Ostrow,1975-01-14,9 Kiln Way,01225 496003\n",
+    ] {
+        assert_eq!(groups(&dedup(text).0), [""; 0], "{text}");
+    }
 }
 
 #[test]
@@ -208,6 +241,7 @@ fn a_fault_is_named_and_leaves_no_folder() {
         (&["dedup", "missing.csv"], "missing.csv"),
         (&["dedup", "twice.csv"], "has `a` twice"),
         (&["dedup", "latin.csv"], "`--encoding`"),
+        (&["dedup", "in.csv", "--golden", "./in.csv"], "is an input, and would be replaced"),
         (&["dedup", "in.csv", "--key", "idd"], "did you mean `id`?"),
         (&["dedup", "in.csv", "--key", "city"], "the same key, 'York'"),
     ] {

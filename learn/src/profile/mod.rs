@@ -83,11 +83,13 @@ impl Table {
             }
         }
         let highest = (u64::MAX as f64 * SAMPLE_ROWS as f64 / rows as f64) as u64;
-        let column = |(place, chunks): (usize, Vec<ArrayRef>)| {
+        let sample = |chunks| texts(chunks).zip(&hashes).filter(|(_, hash)| **hash <= highest).map(|(text, _)| text);
+        let samples: Vec<Vec<Option<&str>>> = chunks.par_iter().map(|chunks| sample(chunks).collect()).collect();
+        let column = |(place, chunks): (usize, &Vec<ArrayRef>)| {
             let (name, data_type) = (fields[place].name().clone(), fields[place].data_type());
-            let sample = texts(&chunks).zip(&hashes).filter(|(_, hash)| **hash <= highest).filter_map(|(text, _)| text);
             let is_name = matches!(Hint::of(&name), Some(Hint::GivenName | Hint::FamilyName | Hint::Name));
-            let mut values = Values::new(sample, is_name);
+            let is_real = |value: &str| has_companion(&samples, place, value);
+            let mut values = Values::new(samples[place].iter().copied().flatten(), is_name, is_real);
             let kind = match data_type {
                 _ if Some(place) == key => Kind::Key,
                 nested if nested.is_nested() => Kind::Nested,
@@ -96,14 +98,28 @@ impl Table {
             if matches!(kind, Kind::Key | Kind::Id | Kind::Origin) {
                 values.placeholders.clear();
             }
-            Column { name, chunks, is_text: *data_type == DataType::Utf8View, values, kind }
+            Column { name, chunks: chunks.clone(), is_text: *data_type == DataType::Utf8View, values, kind }
         };
-        let mut columns: Vec<Column> = chunks.into_par_iter().enumerate().map(column).collect();
+        let mut columns: Vec<Column> = chunks.par_iter().enumerate().map(column).collect();
         find_family_name(&mut columns);
         let cells = |column| read.batches.iter().map(|batch| batch.column(column).clone()).collect();
         let checksum = key.is_none().then(|| hil_transform::checksum(&(0..fields.len()).map(cells).collect_vec()));
         Ok(Self { rows, columns, key, checksum })
     }
+}
+
+/// Whether a common value goes with one value of another column, as a regular customer's phone does with the name.
+/// A placeholder stands beside all sorts.
+fn has_companion(samples: &[Vec<Option<&str>>], column: usize, value: &str) -> bool {
+    let rows = samples[column].iter().positions(|cell| cell.map(str::trim) == Some(value)).collect_vec();
+    let is_companion = |other: &Vec<Option<&str>>| {
+        let beside = rows.iter().filter_map(|&row| *other.get(row)?).counts();
+        beside.into_iter().filter(|&(_, count)| 2 * count > rows.len()).any(|(companion, count)| {
+            let is_placeholder = Values::new([companion].into_iter(), false, |_| true).filled == 0;
+            !is_placeholder && 2 * count > other.iter().filter(|&&cell| cell == Some(companion)).count()
+        })
+    };
+    samples.iter().enumerate().any(|(place, other)| place != column && is_companion(other))
 }
 
 fn is_unique(chunks: &[ArrayRef], rows: usize) -> bool {

@@ -28,8 +28,8 @@ pub(crate) struct Values {
 }
 
 impl Values {
-    /// Where values are `names`, a rare `Null` or `Nan` is one.
-    pub fn new<'a>(cells: impl Iterator<Item = &'a str>, names: bool) -> Self {
+    /// Where values are `names`, a rare `Null` or `Nan` is one. `is_real` is asked about far too common values.
+    pub fn new<'a>(cells: impl Iterator<Item = &'a str>, names: bool, is_real: impl Fn(&str) -> bool) -> Self {
         let counts =
             cells.map(str::trim).counts().into_iter().sorted_unstable_by_key(|&(text, count)| (Reverse(count), text));
         let value = |(written, count): (&str, usize)| {
@@ -40,16 +40,20 @@ impl Values {
         let distinct = counts.map(value).collect_vec();
         let filled: usize = distinct.iter().map(|value| value.count).sum();
         let tenth = distinct.get(9).filter(|_| 2 * distinct.len() >= filled).map(|value| value.count);
+        // Among codes of two letters, NA is Namibia or North America.
+        let has_codes = distinct.iter().all(|value| value.written.len() <= 2);
         let is_placeholder = |value: &&Value| {
             let bare = value.normalized.replace(' ', "");
             let is_short_word = value.normalized.len() <= 4 && !value.normalized.contains(' ');
-            let says_none = NO_VALUE.split(',').contains(&value.normalized.as_str()) || value.written == "NA";
+            let says_none =
+                NO_VALUE.split(',').contains(&value.normalized.as_str()) || value.written == "NA" && !has_codes;
             says_none && !(names && is_short_word && value.count * 100 < filled.max(200))
                 || bare.is_empty()
                 || bare.len() >= 6 && ["0", "9", "x"].iter().any(|filler| bare.replace(filler, "").is_empty())
                 || DUMMY_DATES.contains(&bare.as_str())
                 || value.normalized.len() <= MAX_PLACEHOLDER
                     && tenth.is_some_and(|tenth| value.count >= 20.max(8 * tenth))
+                    && !is_real(&value.written)
         };
         let placeholders =
             distinct.iter().filter(is_placeholder).map(|value| value.written.to_lowercase()).unique().collect_vec();
@@ -99,8 +103,9 @@ mod tests {
     fn placeholders_are_known_words_or_far_too_common() {
         let phones = (0..100).map(|number| format!("555-01{number:02}")).collect_vec();
         let cells = phones.iter().map(String::as_str).chain(["555-1234"; 25]).chain(["N/A", "000-000-0000", "?"]);
-        assert_eq!(Values::new(cells, false).placeholders, ["555-1234", "000-000-0000", "?", "n/a"]);
-        assert!(Values::new(["Null", "Quill", "Ostrow"].into_iter(), true).placeholders.is_empty());
-        assert!(Values::new(["Leeds"; 50].into_iter().chain(["York"]), false).placeholders.is_empty());
+        assert_eq!(Values::new(cells, false, |_| false).placeholders, ["555-1234", "000-000-0000", "?", "n/a"]);
+        assert!(Values::new(["Null", "Quill", "Ostrow"].into_iter(), true, |_| false).placeholders.is_empty());
+        assert!(Values::new(["Leeds"; 50].into_iter().chain(["York"]), false, |_| false).placeholders.is_empty());
+        assert!(Values::new(["NA", "ZA"].into_iter(), false, |_| false).placeholders.is_empty());
     }
 }

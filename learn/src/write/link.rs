@@ -33,7 +33,7 @@ pub(super) fn link(plan: &Plan, labels: bool) -> String {
     text += &comment("The prior is set so that matches end at this score. Raise the score for fewer wrong links.", "");
     text += &format!("match using likely: score >= {LINKED}\n");
     for check in &plan.checks {
-        text += &format!("{}check {}\n", comment(&check.reason, ""), check.condition);
+        text += &format!("{}check {}\n", comment(check.reason, ""), check.condition);
     }
     if let Some(learned) = &plan.learned {
         let reason = match learned.doubtful {
@@ -61,7 +61,7 @@ fn blocks(plan: &Plan) -> String {
         .map(|count| (format!("nearest(whole, {count})"), "finds matches that agree exactly on nothing".to_owned()));
     let keys = plan.keys.iter().map(|key| {
         let cost = format!("{:.1} pairs a record", key.cost);
-        let reason = match key.found {
+        let reason = match key.found.filter(|&share| share >= 0.001) {
             Some(share) => format!("finds {:.1}% of a sample's plausible pairs, for {cost}", 100.0 * share),
             None => format!("survives errors in the other columns, for {cost}"),
         };

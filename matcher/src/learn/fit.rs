@@ -30,9 +30,10 @@ const SOME_GROUPS: f64 = 0.075;
 
 /// Where most matches are mere pairs, a record with more partners than this is in a series.
 const SERIES_PARTNERS: usize = 3;
+const ALL_BUT_COPIES: f32 = 0.8;
 
 /// The scores from which pairs may be left for review. The lowest is only for when the threshold is unsure.
-const REVIEW_SCORES: [f64; 9] = [0.01, 0.1, 0.3, 0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999];
+const REVIEW_SCORES: [f64; 9] = [0.01, 0.1, 0.25, 0.4, 0.9, 0.99, 0.999, 0.9999, 0.99999];
 
 /// With fewer matches that have its values, a comparison's weights are mostly defaults.
 const FEW_MATCHES: usize = 10;
@@ -98,12 +99,12 @@ pub(super) fn fit(seen: &Observations, prior: Option<f64>) -> Learned {
         pattern,
         matches: matches.iter().filter(|&&pair| seen.pairs[pair].weight > 0.0).count(),
         unsure,
-        doubtful: doubtful(&graph, &scores, matches, unsure),
+        doubtful: doubtful(&graph, &scores, matches, pattern, unsure),
         defaulted: (0..seen.ladders.len()).filter(is_defaulted).collect(),
     }
 }
 
-fn doubtful(graph: &Graph, scores: &[f32], matches: &[usize], unsure: bool) -> f64 {
+fn doubtful(graph: &Graph, scores: &[f32], matches: &[usize], pattern: Pattern, unsure: bool) -> f64 {
     let linked = graph.seen.mass(matches.iter().copied());
     let room = (if unsure { linked } else { linked / 2.0 }).max(100.0 * graph.seen.share);
     let fits = |score: &f64| {
@@ -111,7 +112,9 @@ fn doubtful(graph: &Graph, scores: &[f32], matches: &[usize], unsure: bool) -> f
         let linked = graph.seen.mass(matches.iter().copied().filter(|&pair| scores[pair] >= least));
         graph.seen.mass(graph.ranked(scores, least).into_iter()) - linked <= room
     };
-    REVIEW_SCORES.into_iter().skip(usize::from(!unsure)).find(fits).unwrap_or(REVIEW_SCORES[REVIEW_SCORES.len() - 1])
+    // Only where records compete for partners do strong pairs stay unlinked.
+    let highest = if graph.seen.is_one_table() || pattern == Pattern::Clusters { 0.4 } else { 0.99999 };
+    REVIEW_SCORES.into_iter().skip(usize::from(!unsure)).find(fits).unwrap_or(highest).min(highest)
 }
 
 /// Two records of a cluster match however little they are alike, and a stray link between two clusters is wrong.
@@ -130,9 +133,9 @@ fn train_on_clusters(trainer: &mut Trainer, graph: &Graph, alike: &[f32]) -> Vec
 }
 
 /// Returns the scores, and the one from which a pair is a match.
-fn train_on_cuts(trainer: &mut Trainer, graph: &Graph, alike: &[f32], pattern: Pattern, ease: f32) -> (Vec<f32>, f32) {
+fn train_on_cuts(trainer: &mut Trainer, graph: &Graph, first: &[f32], pattern: Pattern, ease: f32) -> (Vec<f32>, f32) {
     let seen = graph.seen;
-    let scale = graph.ranked(alike, f32::MIN).into_iter().map(|pair| alike[pair]).collect_vec();
+    let scale = graph.ranked(first, f32::MIN).into_iter().map(|pair| first[pair]).collect_vec();
     let guess = |scores: &[f32]| {
         // Training stretches the gaps around its own guesses, so only the order of its scores is trusted.
         let (mut alike, mut rank) = (vec![0.0; scores.len()], 0);
@@ -148,7 +151,7 @@ fn train_on_cuts(trainer: &mut Trainer, graph: &Graph, alike: &[f32], pattern: P
         };
         (guesses(graph, &alike, &cut, pattern), cut)
     };
-    let mut scores = alike.to_vec();
+    let mut scores = first.to_vec();
     for _ in 0..CUT_ROUNDS {
         let (mut guesses, cut) = guess(&scores);
         let doubtful = (cut.kept as f32 * DOUBTFUL_SHARE) as usize;
@@ -164,20 +167,26 @@ fn guesses(graph: &Graph, alike: &[f32], cut: &Cut, pattern: Pattern) -> Vec<Exa
     let seen = graph.seen;
     let mut guesses = vec![Example { same: false, weight: 1.0 }; alike.len()];
     cut.winners[..cut.kept].iter().for_each(|&pair| guesses[pair].same = true);
-    if pattern == Pattern::Clusters || seen.is_one_table() && cut.in_small_groups > SOME_GROUPS {
-        let above = graph.ranked(alike, cut.threshold(alike));
-        let ends = |pair: usize| <[u32; 2]>::from(seen.pairs[pair].records);
-        let partners = above.iter().flat_map(|&pair| ends(pair)).counts();
-        for &pair in &above {
-            let most = ends(pair).iter().map(|end| partners[end]).fold(1, usize::max);
-            // A series, such as a journal's editorials, is no entity. In case it is one after all, it counts by its
-            // records and not by its far more numerous pairs.
-            let is_series = pattern == Pattern::Pairs && most > SERIES_PARTNERS;
-            guesses[pair] = Example {
-                same: !is_series,
-                weight: if is_series { (SERIES_PARTNERS + 1) as f32 / most as f32 } else { 1.0 },
-            };
-        }
+    if !seen.is_one_table() && pattern != Pattern::Clusters {
+        return guesses;
+    }
+    let above = graph.ranked(alike, cut.threshold(alike));
+    let ends = |pair: usize| <[u32; 2]>::from(seen.pairs[pair].records);
+    let partners = above.iter().flat_map(|&pair| ends(pair)).counts();
+    let has_groups = pattern == Pattern::Clusters || cut.in_small_groups > SOME_GROUPS;
+    for &pair in &above {
+        let most = ends(pair).iter().map(|end| partners[end]).fold(1, usize::max);
+        let is_series = pattern == Pattern::Pairs && most > SERIES_PARTNERS;
+        // A series, such as a journal's editorials, is no entity, unless its records are all but copies. Either way
+        // it counts by its records, and not by its far more numerous pairs.
+        guesses[pair] = if is_series {
+            Example {
+                same: alike[pair] >= ALL_BUT_COPIES && !seen.has_conflict(pair),
+                weight: (SERIES_PARTNERS + 1) as f32 / most as f32,
+            }
+        } else {
+            Example { same: has_groups || guesses[pair].same, weight: 1.0 }
+        };
     }
     guesses
 }

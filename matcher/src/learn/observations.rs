@@ -75,6 +75,11 @@ impl Observations {
         self.sizes.1.is_none()
     }
 
+    /// Whether some comparison ends at `else`.
+    pub fn has_conflict(&self, pair: usize) -> bool {
+        self.grades(pair).iter().zip(&self.ladders).any(|(&grade, ladder)| grade >= (ladder.len() - 1) as f32)
+    }
+
     pub fn is_never_missing(&self, ladder: usize) -> bool {
         (0..self.pairs.len()).all(|pair| !self.grades(pair)[ladder].is_nan())
     }

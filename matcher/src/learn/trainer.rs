@@ -5,8 +5,9 @@ use super::observations::{Knowledge, Observations};
 use super::regression::{Example, Regression};
 use crate::program::bits;
 
-/// A label counts as this many guesses.
-const LABEL_WEIGHT: f32 = 10.0;
+/// A label counts as one guess for each so many records, within these bounds, so that one cannot sway a small file.
+const RECORDS_PER_LABEL: f32 = 100.0;
+const LABEL_WEIGHTS: (f32, f32) = (2.0, 10.0);
 
 /// Past this many matches the pull towards the defaults grows with them, since more guesses are no better guesses.
 const MANY_MATCHES: f64 = 1000.0;
@@ -39,7 +40,9 @@ impl<'a> Trainer<'a> {
         let observed = &self.seen.pairs[pair];
         let Example { same, weight } = self.certain[pair].map_or(guess, |same| Example { same, weight: 1.0 });
         let weight = match observed.knowledge {
-            Knowledge::Labelled(_) => LABEL_WEIGHT,
+            Knowledge::Labelled(_) => {
+                (self.seen.records as f32 / RECORDS_PER_LABEL).clamp(LABEL_WEIGHTS.0, LABEL_WEIGHTS.1)
+            }
             // At full weight, one match among them would outweigh hundreds.
             Knowledge::Random => observed.weight.min(1.0),
             _ => weight * observed.weight,
