@@ -53,6 +53,14 @@ impl From<Diagnostic> for Fault {
     }
 }
 
+struct Inputs {
+    sources: Vec<Source>,
+    /// The rows of each.
+    read: Vec<Output>,
+    /// The sources that decisions name.
+    decided: Vec<String>,
+}
+
 /// Each file's stem, made unique.
 pub fn source_names(files: &[PathBuf]) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
@@ -72,7 +80,7 @@ impl Request {
         let mut folder = Folder::open(&self.folder, self.force)?;
         let mut warnings = Vec::new();
 
-        let (sources, read, decided) = self.read(&mut folder)?;
+        let Inputs { sources, read, decided } = self.read(&mut folder)?;
         self.tell("reading");
         let mut plan = pool.install(|| self.profile(sources, &read))?;
         drop(read);
@@ -151,8 +159,7 @@ impl Request {
         script.run(&Job { threads: self.threads, ..job }).map_err(|errors| Fault { errors: unplaced(errors) })
     }
 
-    /// The sources with their rows, and the sources that decisions name.
-    fn read(&self, folder: &mut Folder) -> Result<(Vec<Source>, Vec<Output>, Vec<String>), Fault> {
+    fn read(&self, folder: &mut Folder) -> Result<Inputs, Fault> {
         let names = source_names(&self.files);
         let decisions = unused("decisions", |name| names.iter().any(|known| known == name));
         let (mut sources, mut job) =
@@ -178,7 +185,7 @@ impl Request {
                 columns.concat().into_iter().flat_map(|column| as_texts(&decisions.batches, column)).collect_vec();
             crate::profile::texts(&chunks).flatten().unique().map(str::to_owned).collect_vec()
         });
-        Ok((sources, read, decided.collect()))
+        Ok(Inputs { sources, read, decided: decided.collect() })
     }
 
     fn profile(&self, sources: Vec<Source>, read: &[Output]) -> Result<Plan, Diagnostic> {

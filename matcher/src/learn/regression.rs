@@ -175,8 +175,8 @@ impl<'a> Regression<'a> {
             all.gradient.iter_mut().zip(some.gradient).for_each(|(sum, part)| *sum += part);
             all.hessian.iter_mut().zip(some.hessian).for_each(|(sum, part)| *sum += part);
         }
-        for level in 0..size {
-            let away = weights[level] - self.resting[level];
+        for (level, (weight, resting)) in weights.iter().zip(&self.resting).enumerate() {
+            let away = weight - resting;
             let ridge = if level + 1 == size { ridge * PRIOR_RIDGE } else { ridge };
             all.loss += ridge * away * away / 2.0;
             all.gradient[level] += ridge * away;
