@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use hil_lang::Sources;
 use hil_learn::Request;
+use hil_storage::held::Memory;
 use hil_transform::Progress;
 
 use crate::packs::PACKS;
@@ -40,8 +41,7 @@ impl Dedup {
             extension: "csv".to_owned(),
             golden: None,
             force: false,
-            threads: None,
-            progress: None,
+            job: hil_transform::Job::default(),
             packs: PACKS,
         };
         Self { request }
@@ -90,13 +90,25 @@ impl Dedup {
 
     /// As [`Job::threads`](crate::Job::threads).
     pub fn threads(mut self, threads: NonZeroUsize) -> Self {
-        self.request.threads = Some(threads);
+        self.request.job.threads = Some(threads);
+        self
+    }
+
+    /// As [`Job::memory`](crate::Job::memory).
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.request.job.memory = Memory::limited(bytes);
+        self
+    }
+
+    /// As [`Job::on_activity`](crate::Job::on_activity), after the stages of learning.
+    pub fn on_activity(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.request.job.activity = Some(Progress(Arc::new(listener)));
         self
     }
 
     /// Has `listener` told the name of each stage of learning, and then of each step of the rules, as it is done.
     pub fn on_progress(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        self.request.progress = Some(Progress(Arc::new(listener)));
+        self.request.job.progress = Some(Progress(Arc::new(listener)));
         self
     }
 

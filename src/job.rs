@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use hil_storage::held::Memory;
 use hil_transform::{Input, Progress};
 
-use crate::{Error, Outcome, Result, Script};
+use crate::{Error, Outcome, Result, Script, Table};
 
 /// What one run adds to a [`Script`]. Paths given here start at the working directory.
 #[derive(Clone, Debug)]
@@ -48,6 +49,12 @@ impl<'a> Job<'a> {
         self
     }
 
+    /// As [`Self::input_path`], with what an earlier job gave back. Nothing is copied.
+    pub fn input_table(mut self, name: impl Into<String>, table: &Table) -> Self {
+        self.inner.inputs.push((name.into(), Input::Table(table.output.clone())));
+        self
+    }
+
     /// Stores a relation at `path`, in place of any `store name`.
     ///
     /// With `-`, it joins [`Outcome::dumps`].
@@ -65,6 +72,21 @@ impl<'a> Job<'a> {
     /// Limits the threads that work at once. The default is one for each core; the result is the same either way.
     pub fn threads(mut self, threads: NonZeroUsize) -> Self {
         self.inner.threads = Some(threads);
+        self
+    }
+
+    /// Keeps the run within about so many bytes, by working in parts and spilling to the system's temporary folder.
+    ///
+    /// The result is the same either way. Work that cannot be done in parts is refused if it is plain that it would not
+    /// fit. The caller's own batches do not count.
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.inner.memory = Memory::limited(bytes);
+        self
+    }
+
+    /// Has `listener` told the name of each step that the work turns or returns to, and then `writing NAME` for each file.
+    pub fn on_activity(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.inner.activity = Some(Progress(Arc::new(listener)));
         self
     }
 

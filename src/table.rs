@@ -8,6 +8,7 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use arrow::error::ArrowError;
 use hil_lang::{Diagnostic, Sources};
+use hil_storage::held::{Batch, batch_len, load_all, with_plain_text};
 use hil_storage::render::Renderer;
 use hil_transform::Output;
 
@@ -16,7 +17,7 @@ use crate::{Error, Message, Result};
 /// Rows with named columns. It displays as a table for a terminal.
 #[derive(Clone, Debug)]
 pub struct Table {
-    output: Output,
+    pub(crate) output: Output,
 }
 
 impl Table {
@@ -31,12 +32,14 @@ impl Table {
 
     /// How many rows there are.
     pub fn row_count(&self) -> usize {
-        self.output.batches.iter().map(RecordBatch::num_rows).sum()
+        self.output.batches.iter().map(|batch| batch_len(batch)).sum()
     }
 
     /// The columns are `Utf8`, `Int64`, `Float64`, `Boolean`, `Date32`, timestamps in microseconds, lists or structs.
     pub fn schema(&self) -> SchemaRef {
-        Arc::new(Schema::new(self.output.schema.fields().iter().map(with_plain_text).collect::<Vec<_>>()))
+        let field =
+            |field: &FieldRef| Field::new(field.name(), with_plain_text(field.data_type(), &DataType::Utf8), true);
+        Arc::new(Schema::new(self.output.schema.fields().iter().map(field).collect::<Vec<_>>()))
     }
 
     /// The rows, with the columns of [`Self::schema`].
@@ -45,10 +48,10 @@ impl Table {
     /// If one column of one batch holds more text than `Utf8` can.
     pub fn batches(&self) -> Result<Vec<RecordBatch>> {
         let schema = self.schema();
-        let convert = |batch: &RecordBatch| {
-            let columns =
-                batch.columns().iter().zip(schema.fields()).map(|(column, field)| cast(column, field.data_type()));
-            let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+        let convert = |batch: &Batch| {
+            let columns = load_all(batch)?;
+            let columns = columns.iter().zip(schema.fields()).map(|(column, field)| cast(column, field.data_type()));
+            let options = RecordBatchOptions::new().with_row_count(Some(batch_len(batch)));
             RecordBatch::try_new_with_options(schema.clone(), columns.collect::<std::result::Result<_, _>>()?, &options)
         };
         let batches: std::result::Result<_, ArrowError> = self.output.batches.iter().map(convert).collect();
@@ -78,16 +81,6 @@ impl Table {
     }
 }
 
-fn with_plain_text(field: &FieldRef) -> FieldRef {
-    let data_type = match field.data_type() {
-        DataType::Utf8View => DataType::Utf8,
-        DataType::List(element) => DataType::List(with_plain_text(element)),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(with_plain_text).collect()),
-        other => other.clone(),
-    };
-    Arc::new(Field::new(field.name(), data_type, true))
-}
-
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         // A control character in a cell must not drive the terminal.
@@ -96,10 +89,17 @@ impl fmt::Display for Table {
                 .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
                 .collect::<String>()
         };
+        let batches: Vec<_> = self
+            .output
+            .batches
+            .iter()
+            .map(|batch| load_all(batch))
+            .collect::<std::result::Result<_, _>>()
+            .map_err(|_| fmt::Error)?;
         let column = |(place, field): (usize, &FieldRef)| {
-            let cells = self.output.batches.iter().flat_map(|batch| {
-                let (renderer, mut scratch) = (Renderer::new(batch.column(place)), String::new());
-                (0..batch.num_rows()).map(move |row| renderer.text(row, &mut scratch).map(visible))
+            let cells = batches.iter().flat_map(|columns| {
+                let (renderer, mut scratch) = (Renderer::new(&columns[place]), String::new());
+                (0..columns[place].len()).map(move |row| renderer.text(row, &mut scratch).map(visible))
             });
             (visible(field.name()), Arc::new(cells.collect::<StringArray>()) as ArrayRef)
         };

@@ -1,19 +1,22 @@
 //! Rows gathered by their id.
 
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::Int64Type;
 use rayon::prelude::*;
 
+use crate::Result;
 use crate::cells::Cells;
 
-pub(crate) struct Groups {
+pub struct Groups {
     rows: Vec<u32>,
     bounds: Vec<u32>,
 }
 
 impl Groups {
     /// Groups come in the order of their first rows. A row whose id is null is a group of its own.
-    pub fn by_id(ids: &Cells, row_count: usize) -> Self {
-        let mut rows: Vec<u32> = (0..row_count as u32).collect();
-        let codes = ids.codes(&rows);
+    pub fn of(ids: &[ArrayRef]) -> Result<Self> {
+        let mut rows: Vec<u32> = (0..ids[0].len() as u32).collect();
+        let codes = codes(ids, &rows)?;
         let leader = |&row: &u32| codes[row as usize].checked_sub(1).unwrap_or(row);
         if !rows.is_sorted_by_key(leader) {
             let mut keyed: Vec<(u32, u32)> = rows.iter().map(|row| (leader(row), *row)).collect();
@@ -24,19 +27,19 @@ impl Groups {
             *end += group.len() as u32;
             Some(*end)
         });
-        Self { bounds: [0].into_iter().chain(ends).collect(), rows }
+        Ok(Self { bounds: [0].into_iter().chain(ends).collect(), rows })
     }
 
     /// Runs of rows, such as the elements of lists.
-    pub fn consecutive(bounds: Vec<u32>) -> Self {
+    pub(crate) fn consecutive(bounds: Vec<u32>) -> Self {
         Self { rows: (0..bounds.last().copied().unwrap_or(0)).collect(), bounds }
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.bounds.len() - 1
     }
 
-    pub fn get(&self, group: usize) -> &[u32] {
+    pub(crate) fn get(&self, group: usize) -> &[u32] {
         &self.rows[self.bounds[group] as usize..self.bounds[group + 1] as usize]
     }
 
@@ -44,10 +47,21 @@ impl Groups {
         (0..self.len()).map(|group| self.get(group))
     }
 
-    pub fn sort_each(&mut self, order: impl Fn(u32, u32) -> std::cmp::Ordering + Sync) {
+    pub(crate) fn sort_each(&mut self, order: impl Fn(u32, u32) -> std::cmp::Ordering + Sync) {
         let mut rest = self.rows.as_mut_slice();
         let groups = self.bounds.windows(2).filter_map(|bounds| rest.split_off_mut(..(bounds[1] - bounds[0]) as usize));
         let several: Vec<&mut [u32]> = groups.filter(|group| group.len() > 1).collect();
         several.into_par_iter().for_each(|group| group.sort_by(|&a, &b| order(a, b)));
     }
+}
+
+/// As [`Cells::codes`]. Ids that ascend, as those of entities do, need no hashing.
+fn codes(ids: &[ArrayRef], rows: &[u32]) -> Result<Vec<u32>> {
+    let numbers = ids[0].as_primitive_opt::<Int64Type>().filter(|numbers| ids.len() == 1 && numbers.null_count() == 0);
+    let Some(sorted) = numbers.map(|numbers| numbers.values()).filter(|numbers| numbers.is_sorted()) else {
+        return Ok(Cells::of_all(ids)?.codes(rows));
+    };
+    let mut codes = Vec::with_capacity(rows.len());
+    sorted.chunk_by(i64::eq).for_each(|run| codes.resize(codes.len() + run.len(), codes.len() as u32 + 1));
+    Ok(codes)
 }

@@ -14,5 +14,6 @@ mod trust;
 pub mod union;
 
 pub use error::{Error, Result};
+pub use groups::Groups;
 pub use taxonomy::Taxonomy;
 pub use trust::SourceAccuracy;

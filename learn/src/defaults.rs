@@ -9,8 +9,6 @@ use crate::levels::Comparison;
 use crate::plan::Plan;
 use crate::profile::Kind;
 
-pub(crate) const FEW_RECORDS: usize = 40;
-
 /// The bits for the best level and for `else`. What people change, such as an address, says little against.
 fn extremes(feature: &Feature) -> (f64, f64) {
     match (feature.kind, feature.role) {
@@ -20,7 +18,8 @@ fn extremes(feature: &Feature) -> (f64, f64) {
         (Kind::GivenName | Kind::FamilyName, _) => (3.5, -4.0),
         (Kind::FullName | Kind::Text, _) => (6.0, -6.0),
         (Kind::Organisation, _) => (8.0, -8.0),
-        (Kind::BirthDate | Kind::Email, _) => (8.0, if feature.kind == Kind::Email { -1.5 } else { -5.0 }),
+        (Kind::BirthDate, _) => (8.0, -5.0),
+        (Kind::Email, _) => (8.0, -1.5),
         (Kind::Phone, _) => (5.0, -1.5),
         (Kind::Code, _) if feature.length >= 6.0 => (7.0, -4.0),
         (Kind::Street | Kind::LongText, _) => (3.0, -1.5),

@@ -1,12 +1,12 @@
 //! The output folder: paths from it, and the files in it that must not be lost.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use hil_lang::Diagnostic;
 use hil_lang::ast::{ExprKind, StatementKind};
-use hil_storage::Staging;
+use hil_storage::{Provisional, Staging};
 use hil_transform::{PAIR_COLUMNS, Script};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -21,7 +21,7 @@ pub(crate) struct Folder {
     /// The rule file that is there already.
     earlier: Option<String>,
     /// What was made for this run, and goes again if it fails.
-    made: Vec<PathBuf>,
+    made: Provisional,
 }
 
 fn fault(path: &Path, cause: impl Into<hil_storage::Error>) -> Diagnostic {
@@ -51,17 +51,23 @@ impl Folder {
                 .hint(format!("`hil run {}` runs it as it is", rules.display()))
                 .hint("`--force` replaces it, and `-o` names another folder"));
         }
-        let missing = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
-        let mut folder = Self { path: path.to_owned(), earlier, made: missing.map(Path::to_owned).collect() };
-        std::fs::create_dir_all(path).map_err(|cause| fault(path, cause))?;
+        let mut folder = Self { path: path.to_owned(), earlier, made: Provisional::default() };
+        folder.made.add_folders(path).map_err(|cause| fault(path, cause))?;
         if !path.join(DECISIONS).exists() {
-            folder
-                .write(DECISIONS, &format!("{}\n", PAIR_COLUMNS.join(",")))?
-                .commit()
-                .map_err(|cause| fault(path, cause))?;
-            folder.made.insert(0, path.join(DECISIONS));
+            let mut file = folder.create(DECISIONS)?;
+            writeln!(file, "{}", PAIR_COLUMNS.join(",")).map_err(|cause| fault(path, cause))?;
         }
         Ok(folder)
+    }
+
+    fn create(&mut self, name: &str) -> Result<File, Diagnostic> {
+        let path = self.path.join(name);
+        let file = if path.exists() {
+            File::create(&path)
+        } else {
+            self.made.add(|| File::create(&path).map(|file| (path.clone(), file)))
+        };
+        file.map_err(|cause| fault(&path, cause))
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<Staging, Diagnostic> {
@@ -79,19 +85,15 @@ impl Folder {
             }
             _ => return Ok(input.to_owned()),
         };
-        let copy = self.path.join(format!("{source}.piped"));
-        if !copy.exists() {
-            self.made.insert(0, copy.clone());
-        }
-        File::create(&copy)
-            .and_then(|mut file| std::io::copy(&mut stream, &mut file))
-            .map_err(|cause| fault(&copy, cause))?;
+        let name = format!("{source}.piped");
+        let copy = self.path.join(&name);
+        std::io::copy(&mut stream, &mut self.create(&name)?).map_err(|cause| fault(&copy, cause))?;
         Ok(copy)
     }
 
     /// The run has succeeded.
-    pub fn keep(mut self, staging: Staging) -> Result<(), Diagnostic> {
-        self.made.clear();
+    pub fn keep(self, mut staging: Staging) -> Result<(), Diagnostic> {
+        staging.adopt(self.made);
         staging.commit().map_err(|cause| fault(&self.path.join(RULES), cause))
     }
 
@@ -143,13 +145,4 @@ fn real(path: &Path) -> PathBuf {
     let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let found = whole.ancestors().find_map(|start| Some((start.canonicalize().ok()?, whole.strip_prefix(start).ok()?)));
     found.map_or_else(|| whole.clone(), |(start, rest)| start.components().chain(rest.components()).collect())
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        for path in &self.made {
-            // A folder that something else has filled meanwhile stays.
-            let _ = std::fs::remove_file(path).or_else(|_| std::fs::remove_dir(path));
-        }
-    }
 }

@@ -1,14 +1,14 @@
 //! Reading options that the data leaves open.
 
 use hil_lang::Diagnostic;
+use hil_storage::held::Loaded;
 use hil_transform::{Evidence, Verdict};
-use itertools::Itertools;
 
 use crate::plan::Plan;
 use crate::profile::Kind;
 
 /// Where a column leaves its day order or decimal mark open, the rules state a guess.
-pub(crate) fn settle_readings(plan: &mut Plan, warnings: &mut Vec<Diagnostic>) {
+pub(crate) fn settle_readings(plan: &mut Plan, warnings: &mut Vec<Diagnostic>) -> Loaded<()> {
     for (place, (source, table)) in plan.sources.iter_mut().zip(&plan.tables).enumerate() {
         let columns = |kinds: &'static [Kind]| {
             let attributes = plan.attributes.iter().filter(|attribute| kinds.contains(&attribute.kind));
@@ -18,12 +18,12 @@ pub(crate) fn settle_readings(plan: &mut Plan, warnings: &mut Vec<Diagnostic>) {
                 .filter(|column| column.is_text)
         };
         let dates = columns(&[Kind::BirthDate, Kind::Date, Kind::Timestamp])
-            .map(|column| (column, Evidence::of_day_order(&column.chunks).verdict()));
-        let amounts =
-            columns(&[Kind::Amount]).map(|column| (column, Evidence::of_decimal_mark(&column.chunks, true).verdict()));
+            .map(|column| Loaded::Ok((column, Evidence::of_day_order(&column.cells.chunks)?.verdict())));
+        let amounts = columns(&[Kind::Amount])
+            .map(|column| Ok((column, Evidence::of_decimal_mark(&column.cells.chunks, true)?.verdict())));
         for (option, question, answers, verdicts) in [
-            ("dates", "whether the day or the month comes first", ["dmy", "mdy"], dates.collect_vec()),
-            ("decimal", "whether its decimal mark is a point or a comma", [".", ","], amounts.collect_vec()),
+            ("dates", "whether the day or the month comes first", ["dmy", "mdy"], dates.collect::<Loaded<Vec<_>>>()?),
+            ("decimal", "whether its decimal mark is a point or a comma", [".", ","], amounts.collect::<Loaded<_>>()?),
         ] {
             let open = verdicts.iter().find(|(_, verdict)| *verdict == Verdict::Unsettled);
             let Some((column, _)) = open.filter(|_| source.options.iter().all(|(given, _)| given != option)) else {
@@ -38,4 +38,5 @@ pub(crate) fn settle_readings(plan: &mut Plan, warnings: &mut Vec<Diagnostic>) {
             warnings.push(warning.hint(format!("if that is wrong, pass `--{option} {}`", answers[1 - second])));
         }
     }
+    Ok(())
 }

@@ -1,24 +1,24 @@
 //! The stages of one job, from reading the files to running the rules.
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use arrow::array::AsArray;
+use arrow::error::ArrowError;
 use hil_lang::names::{find_columns, unused};
 use hil_lang::{Diagnostic, Sources, quote};
-use hil_transform::{Finished, Input, Job, Output, Packs, Progress, Script};
+use hil_matcher::learn::{FEW_RECORDS, Learned};
+use hil_transform::{Finished, Input, Job, Output, Packs, Progress, Recall, Script};
 use itertools::Itertools;
 
 use crate::account::{ColumnUse, blanks, columns, doubts};
+use crate::cells::Cells;
 use crate::features::Features;
 use crate::folder::{DECISIONS, Folder, RULES, sealed};
 use crate::guesses::settle_readings;
 use crate::plan::{Plan, Source};
-use crate::profile::{Kind, Lexicon, Table, as_texts};
+use crate::profile::{Lexicon, Table};
 use crate::reading::with_flag;
 use crate::{choices, defaults, schema, write};
-
-/// Past this many records, searching for neighbours costs too much where keys can do the work.
-const NEIGHBOURS_UP_TO: usize = 200_000;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -32,8 +32,8 @@ pub struct Request {
     pub extension: String,
     pub golden: Option<PathBuf>,
     pub force: bool,
-    pub threads: Option<NonZeroUsize>,
-    pub progress: Option<Progress>,
+    /// Has the threads, the memory and the listeners for every stage.
+    pub job: Job,
     pub packs: Packs,
 }
 
@@ -50,6 +50,13 @@ pub struct Fault {
 impl From<Diagnostic> for Fault {
     fn from(error: Diagnostic) -> Self {
         Self { errors: vec![error] }
+    }
+}
+
+impl From<ArrowError> for Fault {
+    fn from(error: ArrowError) -> Self {
+        let error = hil_storage::Error::from(error);
+        Diagnostic { hints: error.hint.iter().cloned().collect(), ..Diagnostic::error(error.to_string()) }.into()
     }
 }
 
@@ -73,20 +80,22 @@ pub fn source_names(files: &[PathBuf]) -> Vec<String> {
 }
 
 impl Request {
-    pub fn run(&self) -> Result<Done, Fault> {
-        let threads = self.threads.map_or(0, NonZeroUsize::get);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pub fn run(mut self) -> Result<Done, Fault> {
+        // The files are read and cleaned once, for all the drafts of the rules.
+        self.job.recall = Recall::everything();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.job.thread_count()).build();
         let pool = pool.map_err(|cause| Diagnostic::error(format!("cannot start threads: {cause}")))?;
         let mut folder = Folder::open(&self.folder, self.force)?;
         let mut warnings = Vec::new();
 
-        let Inputs { sources, read, decided } = self.read(&mut folder)?;
-        self.tell("reading");
-        let mut plan = pool.install(|| self.profile(sources, &read))?;
-        drop(read);
-        warnings.extend(blanks(&plan));
-        settle_readings(&mut plan, &mut warnings);
-        for (source, table) in plan.sources.iter_mut().zip(&mut plan.tables) {
+        let Inputs { sources, read, decided } = self.stage("reading", || self.read(&mut folder))?;
+        let mut plan = self.stage("profiling", || {
+            let mut plan = pool.install(|| self.profile(sources, &read))?;
+            warnings.extend(blanks(&plan));
+            pool.install(|| settle_readings(&mut plan, &mut warnings))?;
+            Ok(plan)
+        })?;
+        for (source, table) in plan.sources.iter_mut().zip(&plan.tables) {
             // Decisions are about the input as it was when they were made.
             let earlier = folder.earlier_checksum(&source.name).filter(|_| decided.contains(&source.name));
             if let Some(checksum) = earlier.or(table.checksum.clone()) {
@@ -95,32 +104,11 @@ impl Request {
                     "The keys are row numbers, so decisions are refused once the checksum no longer fits.".to_owned(),
                 );
             }
-            table.columns.iter_mut().for_each(|column| column.chunks.clear());
         }
         if plan.features.can_identify() {
-            self.tell("profiling");
-            let clean = |plan: &Plan| {
-                self.run_draft(
-                    &write::cleaning(plan),
-                    Job { tables: vec![plan.relation("Surveyed")], ..Job::default() },
-                )
-            };
-            let mut cleaned = clean(&plan)?;
-            if choices::drop_incidental(&mut plan, &cleaned.tables[0]) {
-                cleaned = clean(&plan)?;
-            }
-            pool.install(|| choices::choose(&mut plan, &cleaned.tables[0]));
-            drop(cleaned);
-            self.tell("choosing keys");
-            plan.learned = if plan.rows() < defaults::FEW_RECORDS {
-                Some(defaults::weights(&plan))
-            } else {
-                let job = Job { tables: vec![plan.relation("Same")], only_learn: true, ..Job::default() };
-                let learnt = self.run_draft(&write::learning(&plan, !decided.is_empty()), job)?;
-                learnt.lessons.into_iter().next().map(|lesson| lesson.learned)
-            };
+            self.stage("choosing keys", || self.choose(&mut plan, &pool))?;
+            plan.learned = self.stage("learning weights", || self.learn(&plan, !decided.is_empty()))?;
             warnings.extend(doubts(&plan));
-            self.tell("learning weights");
         } else if plan.rows() > 1 {
             let what = if self.across { "the two files share no column that" } else { "no column" };
             let warning =
@@ -135,20 +123,46 @@ impl Request {
         let rules = sealed(&write::rules(&plan, &self.extension, golden.as_deref()));
         let staged = folder.write(RULES, &rules)?;
         let script = Script::parse(&self.folder.join(RULES).to_string_lossy(), &rules, &self.folder, self.packs);
-        let mut finished = self.run_script(&script, Job { progress: self.progress.clone(), ..Job::default() })?;
+        let mut finished = self.run_script(&script, self.job.clone())?;
         folder.keep(staged)?;
         finished.warnings.splice(..0, warnings);
         Ok(Done { finished, sources: script.sources().clone(), columns: columns(&plan) })
     }
 
-    fn tell(&self, stage: &str) {
-        if let Some(Progress(tell)) = &self.progress {
-            tell(stage);
-        }
+    fn stage<T>(&self, name: &str, work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+        self.job.announce(name);
+        work().inspect(|_| self.job.progress.iter().for_each(|Progress(tell)| tell(name)))
     }
 
-    fn run_draft(&self, rules: &str, job: Job) -> Result<Finished, Fault> {
-        self.run_script(&Script::parse(RULES, rules, &self.folder, self.packs), job)
+    fn choose(&self, plan: &mut Plan, pool: &rayon::ThreadPool) -> Result<(), Fault> {
+        let clean = |plan: &Plan| {
+            let job = Job { tables: vec![plan.relation("Surveyed")], ..Job::default() };
+            self.run_draft(&write::cleaning(plan), job).map(|mut finished| finished.tables.remove(0))
+        };
+        let mut cleaned = clean(plan)?;
+        let seeds = pool.install(|| choices::seeds(&cleaned))?;
+        if pool.install(|| choices::drop_incidental(plan, &cleaned, &seeds))? {
+            cleaned = clean(plan)?;
+        }
+        Ok(pool.install(|| choices::choose(plan, &cleaned, &seeds))?)
+    }
+
+    fn learn(&self, plan: &Plan, has_decisions: bool) -> Result<Option<Learned>, Fault> {
+        if plan.rows() < FEW_RECORDS {
+            return Ok(Some(defaults::weights(plan)));
+        }
+        let job = Job { tables: vec![plan.relation("Same")], only_learn: true, ..Job::default() };
+        let learnt = self.run_draft(&write::learning(plan, has_decisions), job)?;
+        Ok(learnt.lessons.into_iter().next().map(|lesson| lesson.learned))
+    }
+
+    /// The steps of a draft are part of a stage, and are not told by their own names.
+    fn run_draft(&self, rules: &str, draft: Job) -> Result<Finished, Fault> {
+        let Job { threads, memory, recall, .. } = self.job.clone();
+        self.run_script(
+            &Script::parse(RULES, rules, &self.folder, self.packs),
+            Job { threads, memory, recall, ..draft },
+        )
     }
 
     /// After a failure there is no rule file for the errors to point into.
@@ -156,7 +170,7 @@ impl Request {
         let unplaced = |errors: Vec<Diagnostic>| {
             errors.into_iter().map(|error| with_flag(Diagnostic { span: None, ..error })).collect()
         };
-        script.run(&Job { threads: self.threads, ..job }).map_err(|errors| Fault { errors: unplaced(errors) })
+        script.run(&job).map_err(|errors| Fault { errors: unplaced(errors) })
     }
 
     fn read(&self, folder: &mut Folder) -> Result<Inputs, Fault> {
@@ -178,20 +192,23 @@ impl Request {
         let loads: String = sources.iter().map(|source| write::load(source, None)).collect();
         let mut read =
             self.run_draft(&format!("{loads}load {decisions} from {};", quote::text(DECISIONS)), job)?.tables;
-        let decided = read.pop().into_iter().flat_map(|decisions| {
-            let columns = ["left_source", "right_source"]
-                .map(|name| find_columns(name, decisions.schema.fields().iter().map(|field| field.name().as_str())));
-            let chunks =
-                columns.concat().into_iter().flat_map(|column| as_texts(&decisions.batches, column)).collect_vec();
-            crate::profile::texts(&chunks).flatten().unique().map(str::to_owned).collect_vec()
-        });
-        Ok(Inputs { sources, read, decided: decided.collect() })
+        let mut decided = Vec::new();
+        if let Some(decisions) = read.pop() {
+            let names = || decisions.schema.fields().iter().map(|field| field.name().as_str());
+            let columns = ["left_source", "right_source"].into_iter().flat_map(|name| find_columns(name, names()));
+            for chunk in columns.flat_map(|column| Cells::of(&decisions, column).chunks) {
+                decided.extend(chunk.load()?.as_string_view().iter().flatten().unique().map(str::to_owned));
+            }
+        }
+        Ok(Inputs { sources, read, decided })
     }
 
-    fn profile(&self, sources: Vec<Source>, read: &[Output]) -> Result<Plan, Diagnostic> {
+    fn profile(&self, sources: Vec<Source>, read: &[Output]) -> Result<Plan, Fault> {
         let names = || read.iter().flat_map(|read| read.schema.fields()).map(|field| field.name().as_str());
         if let Some(key) = self.key.as_ref().filter(|key| find_columns(key, names()).is_empty()) {
-            return Err(Diagnostic::error(format!("there is no column `{key}` to be the key")).suggest(key, names()));
+            return Err(Diagnostic::error(format!("there is no column `{key}` to be the key"))
+                .suggest(key, names())
+                .into());
         }
         let lexicon = Lexicon::new(self.packs);
         let table = |(read, file): (&Output, &PathBuf)| {
@@ -201,29 +218,20 @@ impl Request {
         let attributes = schema::unite(&tables);
         let features = Features::new(&attributes, &tables, self.across);
         let (keys, comparisons, checks) = Default::default();
-        let mut plan = Plan {
+        let neighbours = choices::neighbours(&features, tables.iter().map(|table| table.rows).sum());
+        Ok(Plan {
             sources,
             tables,
             across: self.across,
             attributes,
             features,
             origin: None,
-            neighbours: None,
+            neighbours,
             common_name: None,
             keys,
             comparisons,
             checks,
             learned: None,
-        };
-        let rows = plan.rows();
-        let is_exact =
-            |kind| !matches!(kind, Kind::Text | Kind::LongText | Kind::Category | Kind::Amount | Kind::Organisation);
-        if plan.features.can_identify()
-            && (rows <= NEIGHBOURS_UP_TO
-                || plan.features.list.iter().filter(|feature| is_exact(feature.kind)).count() < 3)
-        {
-            plan.neighbours = Some((100_000 / rows.max(1)).clamp(10, 50));
-        }
-        Ok(plan)
+        })
     }
 }

@@ -7,6 +7,7 @@
 //! Internal to `hil`: nothing here is a stable interface.
 
 mod account;
+mod cells;
 mod checks;
 mod choices;
 mod defaults;

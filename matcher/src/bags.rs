@@ -3,6 +3,7 @@
 use arrow::array::{Array, ListArray};
 use arrow::buffer::NullBuffer;
 
+use crate::column::Places;
 use crate::dictionary::NULL;
 
 #[derive(Clone, Copy, Debug)]
@@ -15,11 +16,12 @@ pub(crate) struct Bags {
     bounds: Vec<usize>,
     terms: Vec<Term>,
     nulls: Option<NullBuffer>,
+    places: Places,
 }
 
 impl Bags {
     /// `codes` has the code of each value in `lists`.
-    pub fn new(lists: &ListArray, mut codes: Vec<u32>) -> Self {
+    pub fn new(lists: &ListArray, mut codes: Vec<u32>, places: Places) -> Self {
         let mut bounds = vec![0];
         let mut terms = Vec::with_capacity(codes.len());
         for list in lists.offsets().windows(2) {
@@ -29,11 +31,11 @@ impl Bags {
             terms.extend(runs.map(|run| Term { code: run[0], count: run.len() as u32 }));
             bounds.push(terms.len());
         }
-        Self { bounds, terms, nulls: lists.nulls().cloned() }
+        Self { bounds, terms, nulls: lists.nulls().cloned(), places }
     }
 
     pub fn get(&self, row: u32) -> Option<&[Term]> {
-        let row = row as usize;
+        let row = self.places.of(row);
         self.nulls
             .as_ref()
             .is_none_or(|nulls| nulls.is_valid(row))

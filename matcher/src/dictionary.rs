@@ -26,32 +26,51 @@ struct Summary {
     classes: u64,
 }
 
-impl Dictionary {
-    /// One dictionary for all `columns`, and each column's codes.
-    pub fn intern(columns: &[&StringViewArray]) -> (Self, Vec<Vec<u32>>) {
-        let mut dictionary = Self::default();
-        let hasher = RandomState::default();
-        // Half of the hash is kept beside the code, so that growing the table reads no text.
-        let mut table: HashTable<(u32, u32)> = HashTable::new();
+/// Makes a dictionary.
+#[derive(Default)]
+pub(crate) struct Interner {
+    dictionary: Dictionary,
+    hasher: RandomState,
+    /// Half of the hash is kept beside the code, so that growing the table reads no text.
+    table: HashTable<(u32, u32)>,
+}
+
+impl Interner {
+    /// Appends the code of each text.
+    pub fn add(&mut self, texts: &StringViewArray, codes: &mut Vec<u32>) {
+        let Self { dictionary, hasher, table } = self;
         let spread = |half: u32| u64::from(half) << 32 | u64::from(half);
         let mut code_of = |text: &str| {
-            let half = hasher.hash_one(text) as u32;
-            let same = |&(other, code): &(u32, u32)| other == half && dictionary.text(code).text == text;
+            let half = hasher.hash_one(text.as_bytes()) as u32;
+            let same = |&(other, code): &(u32, u32)| other == half && dictionary.bytes(code) == text.as_bytes();
             match table.entry(spread(half), same, |&(half, _)| spread(half)) {
                 Entry::Occupied(entry) => entry.get().1,
                 Entry::Vacant(entry) => entry.insert((half, dictionary.push(text))).get().1,
             }
         };
-        let codes = columns.iter().map(|column| column.iter().map(|text| text.map_or(NULL, &mut code_of)).collect());
-        let codes = codes.collect();
-        (dictionary, codes)
+        codes.extend(texts.iter().map(|text| text.map_or(NULL, &mut code_of)));
+    }
+
+    pub fn finish(mut self) -> Dictionary {
+        self.dictionary.buffer.shrink_to_fit();
+        self.dictionary.entries.shrink_to_fit();
+        self.dictionary
+    }
+}
+
+impl Dictionary {
+    /// One dictionary for all `columns`, and each column's codes.
+    pub fn intern(columns: &[&StringViewArray]) -> (Self, Vec<Vec<u32>>) {
+        let (mut interner, mut codes) = (Interner::default(), vec![Vec::new(); columns.len()]);
+        columns.iter().zip(&mut codes).for_each(|(column, codes)| interner.add(column, codes));
+        (interner.finish(), codes)
     }
 
     /// As [`Self::intern`], with codes in sort order, so that a sum over them is the same in any row order.
     pub fn intern_sorted(columns: &[&StringViewArray]) -> (Self, Vec<Vec<u32>>) {
         let (mut dictionary, mut codes) = Self::intern(columns);
         let mut order: Vec<u32> = (0..dictionary.len() as u32).collect();
-        order.sort_unstable_by_key(|&code| dictionary.text(code).text);
+        order.sort_unstable_by_key(|&code| dictionary.bytes(code));
         let mut new_code = vec![0; order.len()];
         for (new, &old) in order.iter().enumerate() {
             new_code[old as usize] = new as u32;
@@ -77,6 +96,11 @@ impl Dictionary {
 
     pub fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    fn bytes(&self, code: u32) -> &[u8] {
+        let Summary { start, bytes, .. } = self.entries[code as usize];
+        &self.buffer.as_bytes()[start..start + bytes as usize]
     }
 
     pub fn text(&self, code: u32) -> Text<'_> {

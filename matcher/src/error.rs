@@ -8,6 +8,8 @@ pub enum Error {
     BlockTooLarge { key: usize, value: String, size: usize },
     #[error("there are {pairs} pairs to compare")]
     TooManyPairs { pairs: u64 },
+    #[error("the blocks hold over two billion places for records")]
+    TooManyBlocks,
     #[error("more than {} pairs are linked", crate::MAX_LINKS)]
     TooManyLinks,
     /// The position of a `different` decision whose records other decisions join.

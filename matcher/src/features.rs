@@ -2,129 +2,67 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, ListArray, StringViewArray};
+use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::Float64Type;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::bags::Bags;
+use crate::column::{Codes, Interned, Places};
 use crate::dictionary::Dictionary;
-use crate::measure::wording::{Weighted, terms};
+use crate::measure::wording::Vectors;
 use crate::measure::{Corpus, SetContext, SetMeasure, Vocabulary};
-use crate::program::{Node, Number, Operand, Program, Score, Side, Test};
-use crate::{Error, Result};
+use crate::program::{Node, Number, Operand, Program, Test};
+use crate::{Error, Fallback, Records, Result};
 
-/// The per-record columns of a link: one table to deduplicate, or two to link.
-///
-/// Texts are `Utf8View`, bags are lists of them, numbers are `Float64`.
-#[derive(Clone, Copy)]
-pub struct Records<'a> {
-    pub left: &'a [ArrayRef],
-    pub right: Option<&'a [ArrayRef]>,
-}
-
-impl<'a> Records<'a> {
-    pub fn is_one_table(&self) -> bool {
-        self.right.is_none()
-    }
-
-    pub fn columns(&self, side: Side) -> &'a [ArrayRef] {
-        if side == Side::Left { self.left } else { self.right.unwrap_or(self.left) }
-    }
-
-    pub fn rows(&self, side: Side) -> usize {
-        self.columns(side).first().map_or(0, |column| column.len())
-    }
-
-    /// Where the right side starts when the rows of both sides are numbered straight through.
-    pub fn right_start(&self) -> usize {
-        if self.is_one_table() { 0 } else { self.rows(Side::Left) }
-    }
-
-    pub fn total_rows(&self) -> usize {
-        self.right_start() + self.rows(Side::Right)
-    }
-
-    pub fn possible_pairs(&self) -> u64 {
-        let (left, right) = (self.rows(Side::Left) as u64, self.rows(Side::Right) as u64);
-        if self.is_one_table() { left * left.saturating_sub(1) / 2 } else { left * right }
-    }
-
-    pub(crate) fn column(&self, operand: Operand) -> &'a ArrayRef {
-        &self.columns(operand.side)[operand.column]
-    }
-
-    pub(crate) fn texts(&self, operand: Operand) -> Result<&'a StringViewArray> {
-        self.column(operand).as_string_view_opt().ok_or(Error::ColumnType(operand.column))
-    }
-
-    pub(crate) fn lists(&self, operand: Operand) -> Result<(&'a ListArray, &'a StringViewArray)> {
-        let lists = self.column(operand).as_list_opt();
-        lists
-            .and_then(|lists| Some((lists, lists.values().as_string_view_opt()?)))
-            .ok_or(Error::ColumnType(operand.column))
-    }
-
-    /// One name for a column that both sides of a deduplication read.
-    fn stored(&self, operand: Operand) -> Operand {
-        if self.is_one_table() { Operand::left(operand.column) } else { operand }
-    }
-}
-
-/// Columns that are compared with each other share a dictionary.
-pub(crate) struct Interned<T> {
-    pub dictionary: Arc<Dictionary>,
-    pub rows: T,
-}
-
-pub(crate) struct Features<'a> {
-    pub records: Records<'a>,
-    texts: HashMap<Operand, Interned<Vec<u32>>>,
+pub(crate) struct Features {
+    /// Only the columns that a fallback reads are kept as they came.
+    pub for_fallback: Records,
+    texts: HashMap<Operand, Interned<Codes>>,
     bags: HashMap<Operand, Interned<Bags>>,
     numbers: HashMap<Operand, Vec<f64>>,
-    flags: HashMap<Operand, &'a BooleanArray>,
+    flags: HashMap<Operand, Vec<Option<bool>>>,
     token_weights: HashMap<(SetMeasure, usize, Operand), Vec<f64>>,
-    /// Of each text in a dictionary, by the addresses of the vocabulary and that dictionary.
-    vectors: HashMap<(usize, usize), Vec<Vec<Weighted>>>,
+    /// By the addresses of a vocabulary and a dictionary.
+    vectors: HashMap<(usize, usize), Vectors>,
 }
 
-impl<'a> Features<'a> {
-    pub fn new(program: &Program, records: Records<'a>) -> Result<Self> {
-        let (mut text_pairs, mut bag_pairs) = (Vec::new(), Vec::new());
-        let (mut numbers, mut flags) = (HashMap::default(), HashMap::default());
-        if let Some(Score::Model(model)) = &program.score {
-            text_pairs.extend(model.comparisons.iter().filter_map(|comparison| comparison.subject));
-        }
-        let nodes = program.nodes();
+impl Features {
+    pub fn new(program: &Program, mut records: Records, fallback: &dyn Fallback) -> Result<Self> {
+        let (mut text_pairs, mut bag_pairs) = (program.subjects().collect::<Vec<_>>(), Vec::new());
+        let (mut numbers, mut flags, mut kept) = (HashMap::default(), HashMap::default(), Vec::new());
+        let (nodes, sizes) = (program.nodes(), records.sizes);
         for node in &nodes {
             match *node {
                 Node::Test(&Test::Equal(a, b)) | Node::Number(&(Number::Texts(_, a, b) | Number::Wording(_, a, b))) => {
                     text_pairs.push((a, b))
                 }
                 Node::Number(&Number::Sets(_, _, a, b)) => bag_pairs.push((a, b)),
-                Node::Number(&Number::Value(operand)) if !numbers.contains_key(&records.stored(operand)) => {
-                    let column = records.column(operand).as_primitive_opt::<Float64Type>();
-                    let values = column.ok_or(Error::ColumnType(operand.column))?.iter();
-                    numbers.insert(records.stored(operand), values.map(|value| value.unwrap_or(f64::NAN)).collect());
+                Node::Number(&Number::Value(operand)) if !numbers.contains_key(&sizes.stored(operand)) => {
+                    let (values, places) = records.column(operand)?.values();
+                    let values = values.as_primitive_opt::<Float64Type>().ok_or(Error::ColumnType(operand.column))?;
+                    let values = values.iter().map(|value| value.unwrap_or(f64::NAN)).collect();
+                    numbers.insert(sizes.stored(operand), places.spread(values));
                 }
-                Node::Test(&Test::Flag(operand)) => {
-                    let column = records.column(operand).as_boolean_opt().ok_or(Error::ColumnType(operand.column))?;
-                    flags.insert(records.stored(operand), column);
+                Node::Test(&Test::Flag(operand)) if !flags.contains_key(&sizes.stored(operand)) => {
+                    let (values, places) = records.column(operand)?.values();
+                    let values = values.as_boolean_opt().ok_or(Error::ColumnType(operand.column))?;
+                    flags.insert(sizes.stored(operand), places.spread(values.iter().collect()));
+                }
+                Node::Test(&Test::Fallback(id)) | Node::Number(&Number::Fallback(id)) => {
+                    kept.extend(fallback.operands(id).into_iter().map(|operand| sizes.stored(operand)))
                 }
                 _ => {}
             }
         }
-        let texts = intern_groups(records, &text_pairs, |group| {
-            Ok(Dictionary::intern(&group.iter().map(|&operand| records.texts(operand)).collect::<Result<Vec<_>>>()?))
-        })?;
-        let bags = intern_groups(records, &bag_pairs, |group| {
-            let (lists, values): (Vec<_>, Vec<_>) =
-                group.iter().map(|&operand| records.lists(operand)).collect::<Result<_>>()?;
-            let (dictionary, codes) = Dictionary::intern_sorted(&values);
-            Ok((dictionary, lists.into_iter().zip(codes).map(|(lists, codes)| Bags::new(lists, codes)).collect()))
-        })?;
+        let (texts, bags) = rayon::join(
+            || intern_groups(&records, &text_pairs, intern_texts),
+            || intern_groups(&records, &bag_pairs, intern_bags),
+        );
+        records.columns.retain(|operand, _| kept.contains(operand));
         let (token_weights, vectors) = Default::default();
-        let mut features = Self { records, texts, bags, numbers, flags, token_weights, vectors };
+        let mut features =
+            Self { for_fallback: records, texts: texts?, bags: bags?, numbers, flags, token_weights, vectors };
         for node in nodes {
             match node {
                 Node::Number(Number::Sets(measure, Some(corpus), operand, _)) => {
@@ -134,9 +72,8 @@ impl<'a> Features<'a> {
                 }
                 Node::Number(Number::Wording(vocabulary, operand, _)) => {
                     let dictionary = features.texts(*operand).dictionary.clone();
-                    let vector = |code| vocabulary.vector(&terms([dictionary.text(code).text]));
-                    let vectors = || (0..dictionary.len() as u32).into_par_iter().map(vector).collect();
-                    features.vectors.entry(addresses(vocabulary, &dictionary)).or_insert_with(vectors);
+                    let place = features.vectors.entry(addresses(vocabulary, &dictionary));
+                    place.or_insert_with(|| Vectors::new(vocabulary.clone(), dictionary));
                 }
                 _ => {}
             }
@@ -144,26 +81,30 @@ impl<'a> Features<'a> {
         Ok(features)
     }
 
-    pub fn texts(&self, operand: Operand) -> &Interned<Vec<u32>> {
-        &self.texts[&self.records.stored(operand)]
+    fn stored(&self, operand: Operand) -> Operand {
+        self.for_fallback.sizes.stored(operand)
+    }
+
+    pub fn texts(&self, operand: Operand) -> &Interned<Codes> {
+        &self.texts[&self.stored(operand)]
     }
 
     pub fn bags(&self, operand: Operand) -> &Interned<Bags> {
-        &self.bags[&self.records.stored(operand)]
+        &self.bags[&self.stored(operand)]
     }
 
     /// By the codes of [`Self::texts`].
-    pub fn vectors(&self, vocabulary: &Arc<Vocabulary>, operand: Operand) -> &[Vec<Weighted>] {
+    pub fn vectors(&self, vocabulary: &Arc<Vocabulary>, operand: Operand) -> &Vectors {
         &self.vectors[&addresses(vocabulary, &self.texts(operand).dictionary)]
     }
 
     /// NaN stands for null.
     pub fn numbers(&self, operand: Operand) -> &[f64] {
-        &self.numbers[&self.records.stored(operand)]
+        &self.numbers[&self.stored(operand)]
     }
 
-    pub fn flags(&self, operand: Operand) -> &BooleanArray {
-        self.flags[&self.records.stored(operand)]
+    pub fn flags(&self, operand: Operand) -> &[Option<bool>] {
+        &self.flags[&self.stored(operand)]
     }
 
     pub fn set_context(&self, measure: SetMeasure, corpus: Option<&Arc<Corpus>>, operand: Operand) -> SetContext<'_> {
@@ -176,15 +117,48 @@ fn addresses(vocabulary: &Arc<Vocabulary>, dictionary: &Arc<Dictionary>) -> (usi
     (Arc::as_ptr(vocabulary).addr(), Arc::as_ptr(dictionary).addr())
 }
 
+fn values_of(records: &Records, group: &[Operand]) -> Result<(Vec<ArrayRef>, Vec<Places>)> {
+    group.iter().map(|&operand| Ok(records.column(operand)?.values())).collect()
+}
+
+fn intern_texts(records: &Records, group: &[Operand]) -> Result<Vec<Interned<Codes>>> {
+    if let [only] = group
+        && let Some(column) = records.column(*only)?.interned()
+    {
+        return Ok(vec![column.clone()]);
+    }
+    let (values, places) = values_of(records, group)?;
+    let texts = values.iter().map(|values| values.as_string_view_opt()).collect::<Option<Vec<_>>>();
+    let (dictionary, codes) = Dictionary::intern(&texts.ok_or(Error::ColumnType(group[0].column))?);
+    let dictionary = Arc::new(dictionary);
+    let column = |(codes, places): (_, Places)| Interned {
+        dictionary: dictionary.clone(),
+        rows: Arc::new(places.spread(codes)),
+    };
+    Ok(codes.into_iter().zip(places).map(column).collect())
+}
+
+fn intern_bags(records: &Records, group: &[Operand]) -> Result<Vec<Interned<Bags>>> {
+    let (values, places) = values_of(records, group)?;
+    let lists = values.iter().map(|lists| lists.as_list_opt::<i32>());
+    let lists = lists.map(|lists| Some((lists?, lists?.values().as_string_view_opt()?))).collect::<Option<_>>();
+    let (lists, tokens): (Vec<_>, Vec<_>) = lists.ok_or(Error::ColumnType(group[0].column))?;
+    let (dictionary, codes) = Dictionary::intern_sorted(&tokens);
+    let dictionary = Arc::new(dictionary);
+    let column =
+        |(lists, codes, places)| Interned { dictionary: dictionary.clone(), rows: Bags::new(lists, codes, places) };
+    Ok(itertools::izip!(lists, codes, places).map(column).collect())
+}
+
 /// Runs `intern` on each group of columns that `pairs` connect.
 fn intern_groups<T: Send>(
-    records: Records,
+    records: &Records,
     pairs: &[(Operand, Operand)],
-    intern: impl Fn(&[Operand]) -> Result<(Dictionary, Vec<T>)> + Sync,
-) -> Result<HashMap<Operand, Interned<T>>> {
+    intern: impl Fn(&Records, &[Operand]) -> Result<Vec<T>> + Sync,
+) -> Result<HashMap<Operand, T>> {
     let mut groups: Vec<Vec<Operand>> = Vec::new();
     for &(a, b) in pairs {
-        let mut joined = vec![records.stored(a), records.stored(b)];
+        let mut joined = vec![records.sizes.stored(a), records.sizes.stored(b)];
         let touched: Vec<_> =
             groups.extract_if(.., |group| group.iter().any(|operand| joined.contains(operand))).collect();
         joined.extend(touched.into_iter().flatten());
@@ -192,13 +166,7 @@ fn intern_groups<T: Send>(
         joined.dedup();
         groups.push(joined);
     }
-    let interned: Vec<_> = groups.par_iter().with_max_len(1).map(|group| intern(group)).collect::<Result<_>>()?;
-    let mut columns = HashMap::default();
-    for (group, (dictionary, rows)) in groups.into_iter().zip(interned) {
-        let dictionary = Arc::new(dictionary);
-        columns.extend(
-            group.into_iter().zip(rows.into_iter().map(|rows| Interned { dictionary: dictionary.clone(), rows })),
-        );
-    }
-    Ok(columns)
+    let interned: Vec<_> =
+        groups.par_iter().with_max_len(1).map(|group| intern(records, group)).collect::<Result<_>>()?;
+    Ok(groups.into_iter().flatten().zip(interned.into_iter().flatten()).collect())
 }

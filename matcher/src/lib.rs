@@ -1,30 +1,42 @@
 //! From records to links to entities: measures, blocking, pair scoring and clustering.
 //!
-//! A link arrives as a [`program::Program`] over columns that were computed once per record. [`Scorer`] interns
-//! those columns, [`blocking`] streams candidate pairs through it, and [`cluster`] joins the links that result.
+//! A link arrives as a [`program::Program`] over the per-record columns of some [`Tables`]. [`blocking`] finds the
+//! candidate pairs, a [`Scorer`] runs the program on one share of the rows at a time, and [`cluster`] joins the links
+//! that result.
 //!
 //! Internal to `hil`: nothing here is a stable interface.
 
 mod bags;
 pub mod blocking;
+mod buckets;
 mod cardinality;
 pub mod cluster;
+mod column;
 mod dictionary;
 mod error;
 pub mod evaluation;
 mod features;
+mod frequencies;
+mod grading;
 mod identity;
 pub mod learn;
 mod link;
 pub mod measure;
 pub mod program;
+mod records;
+mod row_set;
 mod scorer;
+mod tables;
 pub mod text;
 mod weighing;
 
+pub use buckets::repeated;
 pub use cardinality::Cardinality;
+pub use column::Column;
 pub use error::{Error, Result};
-pub use features::Records;
-pub use identity::Identities;
+pub use frequencies::Frequencies;
+pub use identity::{Identities, Keys};
 pub use link::{Link, LinkPlan, Linked, MAX_LINKS, link};
+pub use records::{Records, Sizes};
 pub use scorer::{Fallback, NoFallback, Pair, Scorer, measure_rows};
+pub use tables::{Table, Tables};

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::blocking::{Candidates, Key, Share, Skipped};
+use crate::blocking::{Candidates, Key, Skipped};
 use crate::program::{Number, Program, Relation, Test};
-use crate::{Cardinality, Error, Pair, Result, Scorer};
+use crate::{Cardinality, Error, Pair, Result, Scorer, Tables};
 
 /// More links than this mean a rule that nearly everything meets, and would exhaust memory.
 pub const MAX_LINKS: usize = 100_000_000;
@@ -41,29 +41,45 @@ pub struct Linked {
     pub skipped: Vec<Skipped>,
 }
 
-/// Links the candidates in one `share` of the blocks.
-pub fn link(scorer: &Scorer, candidates: Candidates, cardinality: Option<Cardinality>, share: Share) -> Result<Linked> {
+/// Links the candidates, one share of their rows at a time.
+pub fn link(
+    program: &Program,
+    tables: &Tables,
+    candidates: Candidates,
+    cardinality: Option<Cardinality>,
+) -> Result<Linked> {
     let records = candidates.records();
-    let floor = score_floor(scorer.program);
+    let floor = score_floor(program);
     let found = AtomicUsize::new(0);
-    let batches = candidates.map_batches(share, |mut pairs| {
-        let count = pairs.len() as u64;
-        scorer.score_above(&mut pairs, floor)?;
-        pairs.retain(|pair| pair.score != f64::NEG_INFINITY);
-        let (links, review) = decide(scorer, &pairs)?;
-        if found.fetch_add(links.len() + review.len(), Relaxed) > MAX_LINKS {
-            return Err(Error::TooManyLinks);
-        }
-        Ok((links, review, count))
+    let mut batches = Vec::new();
+    candidates.for_each_share(tables, |rows, tiles| {
+        let share = tables.share(program, rows)?;
+        let link_tile = |tile| {
+            let mut pairs = candidates.pairs(tile);
+            let count = pairs.len() as u64;
+            pairs.iter_mut().for_each(|pair| *pair = share.own(*pair));
+            share.scorer.score_above(&mut pairs, floor)?;
+            pairs.retain(|pair| pair.score != f64::NEG_INFINITY);
+            let (mut links, mut review) = decide(&share.scorer, &pairs)?;
+            if found.fetch_add(links.len() + review.len(), Relaxed) > MAX_LINKS {
+                return Err(Error::TooManyLinks);
+            }
+            for link in links.iter_mut().chain(&mut review) {
+                (link.left, link.right) = share.outer(link.left, link.right);
+            }
+            Ok((links.into_boxed_slice(), review.into_boxed_slice(), count))
+        };
+        batches.extend(tiles.par_iter().with_max_len(1).map(link_tile).collect::<Result<Vec<_>>>()?);
+        Ok(())
     })?;
-    let mut linked = Linked { skipped: candidates.skipped, ..Linked::default() };
+    let mut linked = Linked { skipped: candidates.into_skipped(), ..Linked::default() };
+    linked.links.reserve_exact(batches.iter().map(|(links, ..)| links.len()).sum());
     for (links, review, count) in batches {
         linked.links.extend(links);
         linked.review.extend(review);
         linked.candidates += count;
     }
-
-    let right_start = scorer.records().right_start();
+    let right_start = tables.sizes.right_start();
     let ends = |link: &Link| (records[link.left as usize], records[right_start + link.right as usize]);
     put_in_order(&mut linked.links, ends);
     // A record of several rows can be linked by one pair of rows and doubted by another.

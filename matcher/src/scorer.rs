@@ -1,14 +1,14 @@
 //! Runs a pair program on batches of pairs. Each node sees only the pairs that are still undecided.
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::Float64Type;
 
 use crate::dictionary::NULL;
-use crate::features::{Features, Records};
-use crate::measure::{TextMeasure, wording};
+use crate::features::Features;
+use crate::measure::TextMeasure;
 use crate::program::{Number, Operand, Program, Relation, Score, Side, Test};
 use crate::weighing::Weighing;
-use crate::{Error, Result};
+use crate::{Error, Records, Result, Sizes};
 
 /// Two rows, each numbered within its own side.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,23 +36,30 @@ impl Pair {
 
 /// Evaluates what a pair program cannot express.
 pub trait Fallback: Sync {
+    /// The columns that [`Self::evaluate`] reads.
+    fn operands(&self, id: usize) -> Vec<Operand>;
+
     /// One `Boolean` for each pair if `id` is that of a test, and else one `Float64`.
-    fn evaluate(&self, id: usize, pairs: &[Pair]) -> Result<ArrayRef>;
+    fn evaluate(&self, id: usize, records: &Records, pairs: &[Pair]) -> Result<ArrayRef>;
 }
 
 /// For programs that express everything themselves.
 pub struct NoFallback;
 
 impl Fallback for NoFallback {
-    fn evaluate(&self, id: usize, _: &[Pair]) -> Result<ArrayRef> {
+    fn operands(&self, _: usize) -> Vec<Operand> {
+        Vec::new()
+    }
+
+    fn evaluate(&self, id: usize, _: &Records, _: &[Pair]) -> Result<ArrayRef> {
         Err(Error::Fallback(format!("there is no fallback {id}").into()))
     }
 }
 
 /// The value of `formula` for each left row with the right row of the same number. A side of one row serves all.
 pub fn measure_rows(formula: Number, left: &[ArrayRef], right: &[ArrayRef]) -> Result<Vec<f64>> {
-    let records = Records { left, right: Some(right) };
-    let (left, right) = (records.rows(Side::Left) as u32, records.rows(Side::Right) as u32);
+    let records = Records::of(left, Some(right));
+    let (left, right) = (records.sizes.rows(Side::Left) as u32, records.sizes.rows(Side::Right) as u32);
     let rows = if left == 1 { right } else { left };
     let mut pairs: Vec<Pair> = (0..rows).map(|row| Pair::new(row.min(left - 1), row.min(right - 1))).collect();
     let program = Program { score: Some(Score::Formula(formula)), ..Program::default() };
@@ -63,7 +70,7 @@ pub fn measure_rows(formula: Number, left: &[ArrayRef], right: &[ArrayRef]) -> R
 /// A program with its columns prepared.
 pub struct Scorer<'a> {
     pub(crate) program: &'a Program,
-    pub(crate) features: Features<'a>,
+    pub(crate) features: Features,
     fallback: &'a dyn Fallback,
     weighing: Option<Weighing>,
     /// In deduplication, what has to be tried both ways round.
@@ -75,37 +82,29 @@ pub struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(program: &'a Program, records: Records<'a>, fallback: &'a dyn Fallback) -> Result<Self> {
-        Ok(Self::over(program, Features::new(program, records)?, fallback))
-    }
-
-    /// A scorer for a program that differs from this one's in its weights alone.
-    pub fn reweighed(self, program: &'a Program) -> Self {
-        Self::over(program, self.features, self.fallback)
-    }
-
-    fn over(program: &'a Program, features: Features<'a>, fallback: &'a dyn Fallback) -> Self {
-        let records = features.records;
+    pub fn new(program: &'a Program, records: Records, fallback: &'a dyn Fallback) -> Result<Self> {
+        let sizes = records.sizes;
+        let features = Features::new(program, records, fallback)?;
         let weighing = match &program.score {
             Some(Score::Model(model)) => Some(Weighing::new(model, &features)),
             _ => None,
         };
-        let two_way = |test: &Test| records.is_one_table() && !test.is_symmetric();
-        Self {
+        let two_way = |test: &Test| sizes.is_one_table() && !test.is_symmetric();
+        Ok(Self {
             program,
             features,
             fallback,
             weighing,
-            two_way_score: records.is_one_table() && program.score.as_ref().is_some_and(|score| !score.is_symmetric()),
+            two_way_score: sizes.is_one_table() && program.score.as_ref().is_some_and(|score| !score.is_symmetric()),
             two_way_rules: program.rules.iter().map(two_way).collect(),
             two_way_checks: program.checks.iter().map(two_way).collect(),
             two_way_review: program.review.as_ref().is_some_and(two_way),
             checks_use_score: program.checks.iter().any(Test::uses_score),
-        }
+        })
     }
 
-    pub fn records(&self) -> Records<'a> {
-        self.features.records
+    pub(crate) fn sizes(&self) -> Sizes {
+        self.features.for_fallback.sizes
     }
 
     pub(crate) fn weighing(&self) -> Option<&Weighing> {
@@ -123,16 +122,15 @@ impl<'a> Scorer<'a> {
 
     /// As [`Self::score`], but a score that cannot reach `floor` may be left at negative infinity.
     pub(crate) fn score_above(&self, pairs: &mut [Pair], floor: f64) -> Result<()> {
-        let one_way = |pairs: &[Pair]| match (&self.program.score, &self.weighing) {
-            (Some(Score::Formula(formula)), _) => self.number(formula, pairs),
-            (Some(Score::Model(model)), Some(weighing)) => weighing.scores(model, self, pairs, floor),
-            _ => Ok(vec![1.0; pairs.len()]),
+        let scores = match (&self.program.score, &self.weighing) {
+            (Some(Score::Formula(formula)), _) if self.two_way_score => {
+                let both = self.number(formula, pairs)?.into_iter().zip(self.number(formula, &swapped(pairs))?);
+                both.map(|(forwards, backwards)| forwards.max(backwards)).collect()
+            }
+            (Some(Score::Formula(formula)), _) => self.number(formula, pairs)?,
+            (Some(Score::Model(model)), Some(weighing)) => weighing.scores(model, self, pairs, floor)?,
+            _ => vec![1.0; pairs.len()],
         };
-        let mut scores = one_way(pairs)?;
-        if self.two_way_score {
-            let backwards = one_way(&swapped(pairs))?;
-            scores.iter_mut().zip(backwards).for_each(|(score, backwards)| *score = score.max(backwards));
-        }
         pairs.iter_mut().zip(scores).for_each(|(pair, score)| pair.score = score);
         Ok(())
     }
@@ -191,8 +189,10 @@ impl<'a> Scorer<'a> {
     fn gives(&self, wanted: bool, test: &Test, two_way: bool, pairs: &[Pair]) -> Result<Vec<bool>> {
         let mut found: Vec<bool> = self.test(test, pairs)?.into_iter().map(|truth| truth == Some(wanted)).collect();
         if two_way {
-            let backwards = self.test(test, &swapped(pairs))?;
-            found.iter_mut().zip(backwards).for_each(|(found, truth)| *found |= truth == Some(wanted));
+            let open = pairs.iter().zip(&found).filter(|(_, found)| !**found).map(|(pair, _)| pair.swapped());
+            let backwards = self.test(test, &open.collect::<Vec<_>>())?;
+            let open = found.iter_mut().filter(|found| !**found);
+            open.zip(backwards).for_each(|(found, truth)| *found = truth == Some(wanted));
         }
         Ok(found)
     }
@@ -205,8 +205,7 @@ impl<'a> Scorer<'a> {
             Test::Constant(truth) => vec![*truth; pairs.len()],
             Test::Flag(operand) => {
                 let flags = self.features.flags(*operand);
-                let rows = pairs.iter().map(|pair| pair.row(*operand) as usize);
-                rows.map(|row| flags.is_valid(row).then(|| flags.value(row))).collect()
+                pairs.iter().map(|pair| flags[pair.row(*operand) as usize]).collect()
             }
             Test::Equal(a, b) => {
                 self.codes(*a, *b, pairs).map(|(a, b)| (a != NULL && b != NULL).then_some(a == b)).collect()
@@ -215,9 +214,13 @@ impl<'a> Scorer<'a> {
             Test::Not(test) => self.test(test, pairs)?.into_iter().map(|truth| truth.map(|truth| !truth)).collect(),
             Test::All(tests) => self.junction(false, tests, pairs)?,
             Test::Any(tests) => self.junction(true, tests, pairs)?,
-            Test::Fallback(id) => {
-                self.fallback.evaluate(*id, pairs)?.as_boolean_opt().ok_or(Error::ColumnType(*id))?.iter().collect()
-            }
+            Test::Fallback(id) => self
+                .fallback
+                .evaluate(*id, &self.features.for_fallback, pairs)?
+                .as_boolean_opt()
+                .ok_or(Error::ColumnType(*id))?
+                .iter()
+                .collect(),
         })
     }
 
@@ -254,7 +257,7 @@ impl<'a> Scorer<'a> {
         b: Operand,
         pairs: &'p [Pair],
     ) -> impl Iterator<Item = (u32, u32)> + 'p {
-        let (a_codes, b_codes) = (&self.features.texts(a).rows, &self.features.texts(b).rows);
+        let (a_codes, b_codes) = (&self.features.texts(a).rows[..], &self.features.texts(b).rows[..]);
         pairs.iter().map(move |pair| (a_codes[pair.row(a) as usize], b_codes[pair.row(b) as usize]))
     }
 
@@ -291,16 +294,13 @@ impl<'a> Scorer<'a> {
             }
             Number::Wording(vocabulary, a, b) => {
                 let vectors = self.features.vectors(vocabulary, *a);
-                let both = |(a, b): (u32, u32)| vectors.get(a as usize).zip(vectors.get(b as usize));
-                self.codes(*a, *b, pairs)
-                    .map(|codes| both(codes).map_or(f64::NAN, |(a, b)| wording::cosine(a, b)))
-                    .collect()
+                self.codes(*a, *b, pairs).map(|(a, b)| vectors.cosine(a, b)).collect()
             }
             Number::Numbers(measure, a, b) => both(a, b)?.map(|(a, b)| measure.between(a, b)).collect(),
             Number::Arithmetic(op, a, b) => both(a, b)?.map(|(a, b)| op.apply(a, b)).collect(),
             Number::Case(branches, otherwise) => self.case(branches, otherwise, pairs)?,
             Number::Fallback(id) => {
-                let values = self.fallback.evaluate(*id, pairs)?;
+                let values = self.fallback.evaluate(*id, &self.features.for_fallback, pairs)?;
                 let values = values.as_primitive_opt::<Float64Type>().ok_or(Error::ColumnType(*id))?;
                 values.iter().map(|value| value.unwrap_or(f64::NAN)).collect()
             }

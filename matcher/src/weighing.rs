@@ -1,66 +1,170 @@
-//! Adding up the weights of a `compare` clause.
+//! Adding up the weights of a `compare` clause, for as long as a pair can still reach the score that it needs.
+
+use itertools::Itertools;
+use rayon::prelude::*;
 
 use crate::Result;
 use crate::dictionary::NULL;
 use crate::features::Features;
-use crate::program::{Comparison, Model, Number, Operand, bits, chance};
-use crate::scorer::{Pair, Scorer, Selection};
+use crate::grading::grades;
+use crate::program::{Comparison, Level, Model, Number, Test, bits, chance};
+use crate::scorer::{Pair, Scorer, Selection, swapped};
 
-/// What a model needs from the whole relation.
+/// What is worked out once about a model's comparisons.
 pub(crate) struct Weighing {
-    /// For each comparison that goes by frequency, the bits that each value adds.
-    rarities: Vec<Vec<f64>>,
+    scales: Vec<Scale>,
+    /// Those that can rule out most go first.
+    order: Vec<usize>,
+}
+
+struct Scale {
+    /// If it goes by frequency, the bits that each value adds.
+    rarities: Vec<f64>,
+    /// Whether a pair has to be tried both ways round.
+    two_way: bool,
+    /// The most that it can add where its subject's values are equal, before frequency; differ; or are missing.
+    if_equal: f64,
+    if_unequal: f64,
+    if_missing: f64,
+    /// Whether equal values are on the first level, and that goes by frequency.
+    equals_by_frequency: bool,
+}
+
+impl Scale {
+    fn new(comparison: &Comparison, features: &Features) -> Self {
+        let counted = comparison.subject.zip(comparison.frequencies.as_ref());
+        let rarities = counted.map_or(Vec::new(), |((subject, _), frequencies)| {
+            let dictionary = &features.texts(subject).dictionary;
+            (0..dictionary.len() as u32)
+                .into_par_iter()
+                .map(|code| frequencies.rarity(dictionary.text(code).text))
+                .collect()
+        });
+        let is_exact = |level: &Level| comparison.subject.is_some_and(|(a, b)| level.test == Test::Equal(a, b));
+        let needs_subject = |level: &Level| match &level.test {
+            Test::Compare(_, measure, _) => {
+                matches!(**measure, Number::Texts(_, a, b) | Number::Wording(_, a, b) if comparison.subject == Some((a, b)))
+            }
+            _ => is_exact(level),
+        };
+        let most = |can_hold: &dyn Fn(&Level) -> bool| {
+            let levels = comparison.levels.iter().zip(level_ceilings(comparison));
+            levels.filter(|(level, _)| can_hold(level)).map(|(_, most)| most).fold(f64::NEG_INFINITY, f64::max)
+        };
+        let (otherwise, exact) =
+            (comparison.ceiling(comparison.levels.len()), comparison.levels.first().filter(|level| is_exact(level)));
+        let two_way = features.for_fallback.sizes.is_one_table() && !comparison.is_symmetric();
+        let anything = ceiling(comparison);
+        // Turned round, a pair is compared on other values, unless both sides of the subject are one column.
+        if comparison.subject.is_none_or(|(a, b)| two_way && a.column != b.column) {
+            return Self {
+                rarities,
+                two_way,
+                if_equal: anything,
+                if_unequal: anything,
+                if_missing: anything,
+                equals_by_frequency: false,
+            };
+        }
+        Self {
+            two_way,
+            if_equal: exact.map_or(anything, |level| level.weight),
+            if_unequal: most(&|level| !is_exact(level)).max(otherwise),
+            if_missing: most(&|level| !needs_subject(level)).max(0.0),
+            equals_by_frequency: !rarities.is_empty() && exact.is_some_and(|level| level.by_frequency),
+            rarities,
+        }
+    }
+
+    /// The most that each pair can get, as far as comparing two codes can tell.
+    fn bounds(&self, comparison: &Comparison, scorer: &Scorer, pairs: &[Pair]) -> Vec<f64> {
+        let Some((a, b)) = comparison.subject else { return vec![self.if_missing; pairs.len()] };
+        // Gathered in a loop of their own, the codes' cache misses overlap.
+        let codes: Vec<(u32, u32)> = scorer.codes(a, b, pairs).collect();
+        let bound = |(a, b): (u32, u32)| match a == b {
+            _ if a == NULL || b == NULL => self.if_missing,
+            true if self.equals_by_frequency => self.if_equal + self.rarities[a as usize],
+            true => self.if_equal,
+            false => self.if_unequal,
+        };
+        codes.into_iter().map(bound).collect()
+    }
+}
+
+/// The most that each level can add.
+pub(crate) fn level_ceilings(comparison: &Comparison) -> Vec<f64> {
+    let rarest = comparison.frequencies.as_ref().map_or(0.0, |frequencies| frequencies.rarest());
+    let levels = comparison.levels.iter().enumerate();
+    levels.map(|(number, level)| comparison.ceiling(number) + if level.by_frequency { rarest } else { 0.0 }).collect()
+}
+
+/// The most that a comparison can add.
+pub(crate) fn ceiling(comparison: &Comparison) -> f64 {
+    level_ceilings(comparison).into_iter().fold(comparison.ceiling(comparison.levels.len()).max(0.0), f64::max)
 }
 
 impl Weighing {
     pub fn new(model: &Model, features: &Features) -> Self {
-        let of = |comparison: &Comparison| match comparison.subject {
-            Some((a, b)) if comparison.levels.iter().any(|level| level.by_frequency) => rarities(features, a, b),
-            _ => Vec::new(),
-        };
-        Self { rarities: model.comparisons.iter().map(of).collect() }
-    }
-
-    /// The most that each level of the comparison at `place` can add.
-    pub fn level_ceilings(&self, place: usize, comparison: &Comparison) -> Vec<f64> {
-        let rarest = self.rarities[place].last().copied().unwrap_or(0.0);
-        let levels = comparison.levels.iter().enumerate();
-        levels
-            .map(|(number, level)| comparison.ceiling(number) + if level.by_frequency { rarest } else { 0.0 })
-            .collect()
-    }
-
-    /// The most that each comparison can add.
-    pub fn ceilings(&self, model: &Model) -> Vec<f64> {
-        let ceiling = |(place, comparison): (usize, &Comparison)| {
-            self.level_ceilings(place, comparison)
-                .into_iter()
-                .fold(comparison.ceiling(comparison.levels.len()).max(0.0), f64::max)
-        };
-        model.comparisons.iter().enumerate().map(ceiling).collect()
+        let scales: Vec<Scale> = model.comparisons.iter().map(|comparison| Scale::new(comparison, features)).collect();
+        let stake = |place: usize| scales[place].if_unequal - model.comparisons[place].otherwise;
+        Self { order: (0..scales.len()).sorted_by(|&a, &b| stake(b).total_cmp(&stake(a))).collect(), scales }
     }
 
     /// Each pair's score, or negative infinity once the comparisons that remain cannot lift it to `floor`.
     pub fn scores(&self, model: &Model, scorer: &Scorer, pairs: &[Pair], floor: f64) -> Result<Vec<f64>> {
-        let needed = needed_bits(floor);
-        let ceilings = self.ceilings(model);
-        let mut totals = vec![bits(model.prior); pairs.len()];
+        let (needed, prior) = (needed_bits(floor), bits(model.prior));
+        let bounds = |(scale, comparison): (&Scale, _)| scale.bounds(comparison, scorer, pairs);
+        // Each bound gives way to the real weight. Turned round, only some comparisons weigh otherwise.
+        let mut weights: Vec<Vec<f64>> = self.scales.iter().zip(&model.comparisons).map(bounds).collect();
+        let mut turned = vec![Vec::new(); weights.len()];
+        let mut best = vec![prior; pairs.len()];
+        weights.iter().for_each(|bounds| best.iter_mut().zip(bounds).for_each(|(best, bound)| *best += bound));
         let mut open = Selection::of(pairs);
-        for (place, comparison) in model.comparisons.iter().enumerate() {
-            let remaining: f64 = ceilings[place + 1..].iter().sum();
-            let grades = grades(comparison, scorer, &open.pairs)?;
-            let mut weights: Vec<f64> = grades.iter().map(|&grade| weight(comparison, grade)).collect();
-            self.add_rarities(place, comparison, scorer, &open.pairs, &grades, &mut weights);
-            open.settle(weights, |position, weight| {
-                totals[position] += weight;
-                totals[position] + remaining < needed
+        open.settle(&best, |_, &best| best < needed);
+        for &place in &self.order {
+            let comparison = &model.comparisons[place];
+            let mut found = self.weights(place, comparison, scorer, &open.pairs)?;
+            let record = |all: &mut [f64], found: &[f64]| {
+                for (&position, &weight) in open.positions.iter().zip(found) {
+                    all[position as usize] = weight;
+                }
+            };
+            let bounds = open.positions.iter().map(|&position| weights[place][position as usize]).collect_vec();
+            record(&mut weights[place], &found);
+            if self.scales[place].two_way {
+                let backwards = self.weights(place, comparison, scorer, &swapped(&open.pairs))?;
+                turned[place] = vec![0.0; pairs.len()];
+                record(&mut turned[place], &backwards);
+                found.iter_mut().zip(backwards).for_each(|(weight, backwards)| *weight = weight.max(backwards));
+            }
+            open.settle(found.into_iter().zip(bounds), |position, (weight, bound)| {
+                best[position] += weight - bound;
+                best[position] < needed
             });
         }
+
+        // The sums run in the order of the model, whatever the order of the work.
         let mut scores = vec![f64::NEG_INFINITY; pairs.len()];
-        for position in open.positions {
-            scores[position as usize] = chance(totals[position as usize]);
+        for position in open.positions.into_iter().map(|position| position as usize) {
+            let add = |(forwards, backwards): (f64, f64), (weights, turned): (&Vec<f64>, &Vec<f64>)| {
+                (forwards + weights[position], backwards + turned.get(position).unwrap_or(&weights[position]))
+            };
+            let (forwards, backwards) = weights.iter().zip(&turned).fold((prior, prior), add);
+            scores[position] = chance(forwards.max(backwards));
         }
         Ok(scores)
+    }
+
+    fn weights(&self, place: usize, comparison: &Comparison, scorer: &Scorer, pairs: &[Pair]) -> Result<Vec<f64>> {
+        let grades = grades(comparison, scorer, pairs)?;
+        let mut weights: Vec<f64> = grades.iter().map(|&grade| weight(comparison, grade)).collect();
+        self.add_rarities(place, comparison, scorer, pairs, &grades, &mut weights);
+        Ok(weights)
+    }
+
+    /// Whether the comparison at `place` has to be tried both ways round.
+    pub fn is_two_way(&self, place: usize) -> bool {
+        self.scales[place].two_way
     }
 
     /// Adds what `by frequency` gives each pair under the comparison at `place`.
@@ -73,10 +177,13 @@ impl Weighing {
         grades: &[f64],
         weights: &mut [f64],
     ) {
-        let rarities = &self.rarities[place];
+        let rarities = &self.scales[place].rarities;
         let Some((a, b)) = comparison.subject.filter(|_| !rarities.is_empty()) else { return };
         for ((weight, grade), (a, b)) in weights.iter_mut().zip(grades).zip(scorer.codes(a, b, pairs)) {
-            let level = comparison.levels.get(grade.ceil() as usize).filter(|_| !grade.is_nan());
+            let level = comparison
+                .levels
+                .get(*grade as usize + usize::from(*grade > f64::from(*grade as u32)))
+                .filter(|_| !grade.is_nan());
             if level.is_some_and(|level| level.by_frequency) && a != NULL && b != NULL {
                 // Where the values differ, the commoner one is the careful choice.
                 *weight += rarities[a as usize].min(rarities[b as usize]);
@@ -97,69 +204,4 @@ fn weight(comparison: &Comparison, grade: f64) -> f64 {
 /// A little less than the bits that give `score`, since a score near 1 is rounded.
 pub(crate) fn needed_bits(score: f64) -> f64 {
     if score > 0.0 { bits(score.min(1.0 - 1e-9)) - 1e-3 } else { f64::NEG_INFINITY }
-}
-
-/// Each pair's level, counted from 0 with `else` last. It is a fraction between two levels that go by degree, and NaN
-/// where a value is missing.
-pub(crate) fn grades(comparison: &Comparison, scorer: &Scorer, pairs: &[Pair]) -> Result<Vec<f64>> {
-    let last = comparison.levels.len();
-    let mut grades = vec![f64::NAN; pairs.len()];
-    let mut open = Selection::of(pairs);
-    // The measure of the level before, by position: a run of thresholds on one measure works it out once.
-    let (mut measured, mut values) = (None, Vec::new());
-    let graded = |level: usize, slope: Option<(&Number, f64, f64)>, values: &[f64], position: usize| match slope {
-        Some((_, lower, upper)) => level as f64 - ((values[position] - lower) / (upper - lower)).max(0.0),
-        None => level as f64,
-    };
-    for (number, level) in comparison.levels.iter().enumerate() {
-        // An edit measure is quicker with its cutoff each time than once in full.
-        let threshold =
-            level.threshold().filter(|(measure, _)| comparison.by_degree || !matches!(measure, Number::Texts(..)));
-        let truths = match threshold {
-            None => scorer.test(&level.test, &open.pairs)?,
-            Some((measure, least)) => {
-                if measured.replace(measure) != Some(measure) {
-                    values.resize(pairs.len(), f64::NAN);
-                    for (&position, value) in open.positions.iter().zip(scorer.number(measure, &open.pairs)?) {
-                        values[position as usize] = value;
-                    }
-                }
-                let values = open.positions.iter().map(|&position| values[position as usize]);
-                values.map(|value| (!value.is_nan()).then_some(value >= least)).collect()
-            }
-        };
-        let slope = comparison.slope(number);
-        open.settle(truths, |position, truth| {
-            if let Some(holds) = truth {
-                grades[position] = if holds { graded(number, slope, &values, position) } else { last as f64 };
-            }
-            truth == Some(true)
-        });
-    }
-    if let Some((a, b)) = comparison.subject {
-        for (&position, (a, b)) in open.positions.iter().zip(scorer.codes(a, b, &open.pairs)) {
-            grades[position as usize] = if a == NULL || b == NULL { f64::NAN } else { last as f64 };
-        }
-    }
-    if let slope @ Some(_) = comparison.slope(last) {
-        for position in open.positions.into_iter().map(|position| position as usize) {
-            if !grades[position].is_nan() {
-                grades[position] = graded(last, slope, &values, position);
-            }
-        }
-    }
-    Ok(grades)
-}
-
-/// log2(u / f) for each value, where f is its share and u the sum of squared shares; then the largest of them.
-fn rarities(features: &Features, a: Operand, b: Operand) -> Vec<f64> {
-    let mut counts = vec![0_u64; features.texts(a).dictionary.len()];
-    let sides = if features.records.is_one_table() && a.column == b.column { vec![a] } else { vec![a, b] };
-    for &code in sides.into_iter().flat_map(|side| &features.texts(side).rows).filter(|&&code| code != NULL) {
-        counts[code as usize] += 1;
-    }
-    let total = counts.iter().sum::<u64>().max(1) as f64;
-    let squares = counts.iter().map(|&count| count * count).sum::<u64>().max(1) as f64;
-    let rarity = |count: u64| (squares / total / count.max(1) as f64).log2();
-    counts.into_iter().map(rarity).chain([rarity(1)]).collect()
 }

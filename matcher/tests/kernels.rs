@@ -1,13 +1,7 @@
-//! The fast measures against `strsim`, and the shares of a link against the whole.
+//! The fast measures against `strsim`.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, StringViewArray};
-use hil_matcher::blocking::{Candidates, Key, KeyKind, Share};
 use hil_matcher::measure::{Text, TextMeasure};
-use hil_matcher::program::{Program, Test};
 use hil_matcher::text::Phonetic;
-use hil_matcher::{LinkPlan, NoFallback, Records, Scorer, link};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -41,32 +35,4 @@ proptest! {
             prop_assert!(phonetic.encode(&text).is_ascii());
         }
     }
-}
-
-#[test]
-fn the_shares_of_a_link_are_disjoint_and_make_the_whole() {
-    let column = |modulus: u32| {
-        Arc::new(StringViewArray::from_iter_values((0..600).map(|row| (row % modulus).to_string()))) as ArrayRef
-    };
-    let (columns, records) = ([column(3), column(40)], Vec::from_iter(0..600));
-    let key = |column, kind| Key { parts: vec![(column, column)], kind };
-    let keys =
-        vec![key(0, KeyKind::Exact { max: None }), key(1, KeyKind::Exact { max: None }), key(1, KeyKind::Window(20))];
-    let plan = LinkPlan {
-        program: Program { rules: vec![Test::Constant(Some(true))], ..Program::default() },
-        keys,
-        cardinality: None,
-    };
-    let scorer = Scorer::new(&plan.program, Records { left: &columns, right: None }, &NoFallback).unwrap();
-    let pairs = |share| {
-        link(&scorer, Candidates::new(&plan.keys, &scorer, &records).unwrap(), None, share)
-            .unwrap()
-            .links
-            .into_iter()
-            .map(|link| (link.left, link.right))
-    };
-    let mut parts: Vec<_> = (0..4).flat_map(|index| pairs(Share { index, count: 4 })).collect();
-    parts.sort_unstable();
-    assert!(parts.len() > 3 * 200 * 199 / 2);
-    assert_eq!(parts, Vec::from_iter(pairs(Share::WHOLE)));
 }

@@ -72,8 +72,9 @@ fn run(dedup: Dedup, options: &Options, common: &Common) -> Result<(), Fault> {
     let dedup = options.key.iter().fold(dedup, Dedup::key);
     let dedup = options.golden.iter().fold(dedup, Dedup::golden);
     let dedup = common.threads.into_iter().fold(dedup, Dedup::threads);
+    let dedup = common.memory.into_iter().fold(dedup, |dedup, size| dedup.memory(size.0));
     let progress = Progress::start(common, Some(STEPS));
-    let outcome = dedup.on_progress(progress.listener()).run();
+    let outcome = dedup.on_progress(progress.on_done()).on_activity(progress.on_activity()).run();
     drop(progress);
     let outcome = outcome?;
 
@@ -82,7 +83,7 @@ fn run(dedup: Dedup, options: &Options, common: &Common) -> Result<(), Fault> {
     }
     if common.json {
         let column = |column: &hil::ColumnUse| json!({"name": column.name, "compared": column.is_compared, "description": column.description});
-        let mut summary = report::outcome_json(&outcome, outcome.warnings(), started);
+        let mut summary = report::outcome_json(&outcome, outcome.warnings(), common, started);
         let (records, entities, doubtful) = counts(&outcome);
         (summary["records"], summary["entities"], summary["review"]) =
             (json!(records), json!(entities), json!(doubtful));

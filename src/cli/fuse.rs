@@ -65,7 +65,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     let script = hil::Script::parse(&format!("{loads}insert into {fused}\n{};", query(arguments, &tables)?))?;
     let mut job = common.job(&script).output_path(fused, &arguments.output);
     for table in tables {
-        job = job.input_batches(table.name(), table.schema(), table.batches()?);
+        job = job.input_table(table.name(), table);
     }
     report::outcome(&job.run()?, read.warnings(), common, started)
 }

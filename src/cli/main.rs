@@ -7,10 +7,12 @@ mod progress;
 mod reading;
 mod report;
 mod run;
+mod watch;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
+use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand};
 
 // Arrow's many short-lived buffers are much cheaper here than in the system's allocator.
@@ -41,23 +43,30 @@ enum Command {
     Eval(eval::Arguments),
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 struct Common {
     /// Threads to use [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Stay within this much memory, such as 2GB, by spilling to the temporary folder
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
+    memory: Option<ByteSize>,
     /// Print no summary; errors and warnings still show
     #[arg(long, short, global = true)]
     quiet: bool,
     /// Print the summary as one line of JSON
     #[arg(long, global = true)]
     json: bool,
+    #[arg(skip)]
+    timeline: progress::Timeline,
 }
 
 impl Common {
     fn job<'a>(&self, script: &'a hil::Script) -> hil::Job<'a> {
-        self.threads.map_or_else(|| script.job(), |threads| script.job().threads(threads))
+        let job = script.job().on_activity(self.timeline.listener());
+        let job = self.threads.into_iter().fold(job, hil::Job::threads);
+        self.memory.into_iter().fold(job, |job, size| job.memory(size.0))
     }
 }
 
@@ -85,8 +94,13 @@ fn name_and_value(argument: &str) -> Result<(String, String), String> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
+fn size(argument: &str) -> Result<ByteSize, String> {
+    argument.parse().map_err(|_| "expected a size, such as 300MB or 2GB".to_owned())
+}
+
 fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
+    watch::start(&common);
     let outcome = match command {
         Command::Dedup(arguments) => dedup::within(arguments, &common),
         Command::Link(arguments) => dedup::across(arguments, &common),

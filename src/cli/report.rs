@@ -36,7 +36,7 @@ pub fn outcome(outcome: &Outcome, earlier: &[Message], common: &Common, started:
 
     let seconds = started.elapsed().as_secs_f64();
     if common.json {
-        say(outcome_json(outcome, &warnings, started));
+        say(outcome_json(outcome, &warnings, common, started));
         return Ok(());
     }
     warnings.iter().for_each(|warning| say(format_args!("{warning}\n")));
@@ -55,12 +55,14 @@ pub fn outcome(outcome: &Outcome, earlier: &[Message], common: &Common, started:
     Ok(())
 }
 
-pub fn outcome_json(outcome: &Outcome, warnings: &[Message], started: Instant) -> Value {
+pub fn outcome_json(outcome: &Outcome, warnings: &[Message], common: &Common, started: Instant) -> Value {
+    let stages = common.timeline.stages().into_iter();
+    let stages: Value = stages.map(|(name, took)| json!({"name": name, "seconds": took.as_secs_f64()})).collect();
     let stored = outcome.stored().iter();
     let stored: Value =
         stored.map(|file| json!({"name": file.name, "path": file.path.to_string_lossy(), "rows": file.rows})).collect();
     let steps: Value = outcome.steps().iter().map(step_json).collect();
-    json!({"steps": steps, "stored": stored, "warnings": messages_json(warnings), "seconds": started.elapsed().as_secs_f64()})
+    json!({"steps": steps, "stages": stages, "stored": stored, "warnings": messages_json(warnings), "seconds": started.elapsed().as_secs_f64()})
 }
 
 pub fn fault(fault: &Fault, common: &Common) {

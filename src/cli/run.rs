@@ -31,7 +31,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<(), Fault> {
     let job = arguments.inputs.into_iter().fold(job, |job, (name, path)| job.input_path(name, path));
     let job = arguments.outputs.into_iter().fold(job, |job, (name, path)| job.output_path(name, path));
     let progress = Progress::start(common, None);
-    let outcome = job.on_progress(progress.listener()).run();
+    let outcome = job.on_progress(progress.on_done()).on_activity(progress.on_activity()).run();
     drop(progress);
     let outcome = outcome?;
     if let Some(rules) = outcome.rules_with_weights().filter(|_| arguments.save_weights) {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use arrow::error::ArrowError;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,6 +47,9 @@ impl std::error::Error for Error {}
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
+        if let Some(own) = error.get_ref().and_then(|cause| cause.downcast_ref::<Self>()) {
+            return own.clone();
+        }
         let text = error.to_string();
         match text.split_once(" (os error") {
             Some((cause, _)) => Self::new(cause.to_lowercase()),
@@ -53,8 +58,11 @@ impl From<std::io::Error> for Error {
     }
 }
 
-impl From<arrow::error::ArrowError> for Error {
-    fn from(error: arrow::error::ArrowError) -> Self {
-        Self::new(error)
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
+        match error {
+            ArrowError::ExternalError(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Self::new(cause)),
+            other => Self::new(other),
+        }
     }
 }

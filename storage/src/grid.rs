@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, StringViewBuilder};
+use arrow::array::{ArrayRef, StringViewBuilder};
 use arrow::datatypes::{DataType, Field, Schema};
 
+use crate::held::{Batch, Memory};
 use crate::{BATCH_ROWS, Error, Header, Nulls, Result, Table, is_blank};
 
 /// How many rows are looked at to find the header.
@@ -120,31 +121,27 @@ impl Layout {
         cells < self.named
     }
 
-    pub fn builder(&self) -> Builder<'_> {
-        Builder {
-            layout: self,
-            columns: self.names.iter().map(|_| StringViewBuilder::new()).collect(),
-            rows: 0,
-            batches: Vec::new(),
-        }
+    /// `rows` is about how many there will be.
+    pub fn builder<'a>(&'a self, rows: usize, memory: &'a Memory) -> Builder<'a> {
+        Builder { layout: self, memory, columns: Vec::new(), rows: 0, expected: rows, batches: Vec::new() }
     }
 
     /// A column with neither a name nor a value, as a trailing delimiter makes, is dropped.
-    pub fn table(self, batches: Vec<Vec<ArrayRef>>) -> Result<Table> {
-        let has_values =
-            |place: usize| batches.iter().any(|columns| columns[place].null_count() < columns[place].len());
-        let kept: Vec<usize> =
-            (0..self.width()).filter(|&place| !self.names[place].is_empty() || has_values(place)).collect();
+    pub fn table(self, batches: Vec<Batch>) -> Result<Table> {
+        let mut is_kept: Vec<bool> = self.names.iter().map(|name| !name.is_empty()).collect();
+        for batch in &batches {
+            for (is_kept, chunk) in is_kept.iter_mut().zip(batch).filter(|(is_kept, _)| !**is_kept) {
+                *is_kept = chunk.load()?.null_count() < chunk.rows();
+            }
+        }
+        let kept: Vec<usize> = (0..self.width()).filter(|&place| is_kept[place]).collect();
         let name = |place: usize| {
             if self.names[place].is_empty() { format!("column{}", place + 1) } else { self.names[place].clone() }
         };
         let schema = Arc::new(Schema::new(
             kept.iter().map(|&place| Field::new(name(place), DataType::Utf8View, true)).collect::<Vec<_>>(),
         ));
-        let batch = |columns: &Vec<ArrayRef>| {
-            RecordBatch::try_new(schema.clone(), kept.iter().map(|&place| columns[place].clone()).collect())
-        };
-        let batches = batches.iter().map(batch).collect::<std::result::Result<_, _>>()?;
+        let batches = batches.iter().map(|batch| kept.iter().map(|&place| batch[place].clone()).collect()).collect();
         Ok(Table { schema, batches, delimiter: None, warnings: self.warnings, bad_rows: Vec::new() })
     }
 }
@@ -176,32 +173,38 @@ pub(crate) fn is_null(cell: &str, nulls: &[String]) -> bool {
 
 pub(crate) struct Builder<'a> {
     layout: &'a Layout,
+    memory: &'a Memory,
     columns: Vec<StringViewBuilder>,
     rows: usize,
-    batches: Vec<Vec<ArrayRef>>,
+    expected: usize,
+    batches: Vec<Batch>,
 }
 
 impl Builder<'_> {
     /// A short row is padded with nulls.
-    pub fn push<'a>(&mut self, mut cells: impl Iterator<Item = &'a str>) {
+    pub fn push<'a>(&mut self, mut cells: impl Iterator<Item = &'a str>) -> Result<()> {
+        if self.rows == 0 {
+            let capacity = self.expected.min(BATCH_ROWS);
+            self.expected -= capacity;
+            self.columns.resize_with(self.layout.width(), || StringViewBuilder::with_capacity(capacity));
+        }
         for (column, nulls) in self.columns.iter_mut().zip(&self.layout.nulls) {
             column.append_option(cells.next().filter(|cell| !is_null(cell, nulls)));
         }
         self.rows += 1;
-        if self.rows == BATCH_ROWS {
-            self.flush();
-        }
+        if self.rows == BATCH_ROWS { self.flush() } else { Ok(()) }
     }
 
-    fn flush(&mut self) {
+    fn flush(&mut self) -> Result<()> {
         if std::mem::take(&mut self.rows) > 0 {
-            let finish = |column: &mut StringViewBuilder| Arc::new(std::mem::take(column).finish()) as ArrayRef;
-            self.batches.push(self.columns.iter_mut().map(finish).collect());
+            let columns = self.columns.drain(..).map(|mut column| Arc::new(column.finish()) as ArrayRef);
+            self.batches.push(self.memory.keep_all(columns)?);
         }
+        Ok(())
     }
 
-    pub fn finish(mut self) -> Vec<Vec<ArrayRef>> {
-        self.flush();
-        self.batches
+    pub fn finish(mut self) -> Result<Vec<Batch>> {
+        self.flush()?;
+        Ok(self.batches)
     }
 }

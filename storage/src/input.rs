@@ -1,19 +1,17 @@
-//! From a path to a table: patterns, standard input, gzip and text encodings.
+//! From a path or a pattern to tables.
 
-use std::borrow::Cow;
 use std::fmt;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use encoding_rs::Encoding;
 
+use crate::held::{Batch, Memory};
+use crate::text::{Bytes, Text};
 use crate::{Error, Format, ReadOptions, Result, delimited, json, workbook};
 
-/// An archive may grow to this many times its size, or to [`FREE_EXPANSION`] bytes if that is more.
-const MAX_EXPANSION: u64 = 200;
-const FREE_EXPANSION: u64 = 1 << 30;
+/// How many times its own size a file takes in memory, in the formats that are read whole.
+const JSON_GROWTH: usize = 8;
+const WORKBOOK_GROWTH: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -49,10 +47,10 @@ impl fmt::Display for Location {
 }
 
 /// One file's rows. Column names may repeat.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Table {
     pub schema: SchemaRef,
-    pub batches: Vec<RecordBatch>,
+    pub batches: Vec<Batch>,
     pub delimiter: Option<u8>,
     pub warnings: Vec<Error>,
     /// The rows that were set aside: why each was, and its text.
@@ -81,17 +79,26 @@ pub fn expand(folder: &Path, path: &Path) -> Result<Vec<Location>> {
     Ok(paths.into_iter().map(Location::File).collect())
 }
 
-pub fn read(location: &Location, options: &ReadOptions) -> Result<Table> {
-    let read = || {
-        let format = location.format(options.format)?;
-        let bytes = bytes(location)?;
-        match format {
-            Format::Xlsx | Format::Workbook => workbook::read(&bytes, options),
-            Format::Parquet => {
-                Err(Error::new("Parquet can be written but not read").hint("use CSV, JSON or JSON Lines"))
+pub fn read(location: &Location, options: &ReadOptions, memory: &Memory) -> Result<Table> {
+    let read = || match location.format(options.format)? {
+        Format::Xlsx | Format::Workbook => {
+            let (mut source, mut bytes) = (Bytes::open(location)?, Vec::new());
+            while source.read(&mut bytes)? {
+                memory.require(bytes.len() * WORKBOOK_GROWTH, "or more to read a workbook")?;
             }
-            Format::Json | Format::JsonLines => json::read(&decode(&bytes, options)?, options),
-            Format::Csv | Format::Tsv => delimited::read(&decode(&bytes, options)?, format, options),
+            workbook::read(&bytes, options, memory)
+        }
+        Format::Parquet => Err(Error::new("Parquet can be written but not read").hint("use CSV, JSON or JSON Lines")),
+        Format::Json | Format::JsonLines => {
+            let mut text = Text::open(location, options)?;
+            while !text.has_ended {
+                text.fill(text.window.len() + (1 << 20))?;
+                memory.require(text.window.len() * JSON_GROWTH, "or more to read JSON")?;
+            }
+            json::read(&text.window, options, memory)
+        }
+        format @ (Format::Csv | Format::Tsv) => {
+            delimited::read(Text::open(location, options)?, format, options, memory)
         }
     };
     let mut table = read().map_err(|error| error.in_file(location))?;
@@ -99,54 +106,4 @@ pub fn read(location: &Location, options: &ReadOptions) -> Result<Table> {
         remark.file = Some(location.to_string());
     }
     Ok(table)
-}
-
-fn bytes(location: &Location) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match location {
-        Location::Standard => drop(std::io::stdin().read_to_end(&mut bytes)?),
-        Location::File(path) => bytes = std::fs::read(path)?,
-        Location::Embedded(_, text) => bytes.extend_from_slice(text.as_bytes()),
-    }
-    if !bytes.starts_with(&[0x1f, 0x8b]) {
-        return Ok(bytes);
-    }
-    let limit = (bytes.len() as u64 * MAX_EXPANSION).max(FREE_EXPANSION);
-    let mut expanded = Vec::new();
-    flate2::read::MultiGzDecoder::new(bytes.as_slice()).take(limit).read_to_end(&mut expanded).map_err(|error| {
-        let error = Error::new(format!("the gzip archive is cut off or damaged ({error})"));
-        error.at(line_at(&expanded, expanded.len())).hint("fetch the file again")
-    })?;
-    if expanded.len() as u64 == limit {
-        let error = Error::new(format!("the archive expands to over {MAX_EXPANSION} times its size"));
-        return Err(error.hint("if that is right, unpack it first"));
-    }
-    Ok(expanded)
-}
-
-/// A byte-order mark outranks the `encoding` option.
-fn decode<'a>(bytes: &'a [u8], options: &ReadOptions) -> Result<Cow<'a, str>> {
-    let label = options.encoding.as_deref().unwrap_or("utf-8");
-    let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-        Error::new(format!("`{label}` is not a known encoding"))
-            .hint("common ones are 'utf-8', 'utf-16le' and 'windows-1252'")
-    })?;
-    let (text, encoding, malformed) = encoding.decode(bytes);
-    let fault = if malformed { text.find(char::REPLACEMENT_CHARACTER) } else { memchr::memchr(0, text.as_bytes()) };
-    match fault {
-        None => Ok(text),
-        Some(offset) => Err(Error::new(format!("these bytes are not {} text", encoding.name()))
-            .at(line_at(text.as_bytes(), offset))
-            .hint("name the file's encoding, as in `with (encoding: 'windows-1252')` or `'utf-16le'`")),
-    }
-}
-
-/// The line that `offset` is on, from 1, whichever line ends the text uses.
-pub(crate) fn line_number(text: &[u8], offset: usize) -> usize {
-    let ends = memchr::memchr2_iter(b'\n', b'\r', &text[..offset]);
-    1 + ends.filter(|&end| text[end] == b'\n' || text.get(end + 1) != Some(&b'\n')).count()
-}
-
-pub(crate) fn line_at(text: &[u8], offset: usize) -> String {
-    format!("line {}", line_number(text, offset))
 }

@@ -7,12 +7,15 @@ mod delimited;
 mod error;
 mod format;
 mod grid;
+pub mod held;
 mod input;
 mod json;
 mod options;
 mod output;
 mod parquet;
+mod provisional;
 pub mod render;
+mod text;
 mod workbook;
 
 pub use error::{Error, Result};
@@ -20,6 +23,7 @@ pub use format::Format;
 pub use input::{Location, Table, expand, read};
 pub use options::{Header, Nulls, ReadOptions, WriteOptions};
 pub use output::{Staging, write};
+pub use provisional::Provisional;
 
 /// The rows in one batch.
 pub const BATCH_ROWS: usize = 16_384;

@@ -4,37 +4,41 @@ use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use arrow::array::RecordBatch;
+use arrow::array::ArrayRef;
 use arrow::datatypes::Schema;
 use flate2::write::GzEncoder;
-use tempfile::TempPath;
 
 use crate::format::is_gzip;
-use crate::{Error, Format, Location, Result, WriteOptions, delimited, json, parquet, workbook};
+use crate::held::{Batch, Chunk, load_all};
+use crate::{Error, Format, Location, Provisional, Result, WriteOptions, delimited, json, parquet, workbook};
 
 /// Writes a table to `out`, as CSV unless `options` say otherwise. Returns a warning, if there is one.
 pub fn write(
     out: &mut dyn Write,
     schema: &Schema,
-    batches: &[RecordBatch],
+    batches: &[Batch],
     options: &WriteOptions,
 ) -> io::Result<Option<Error>> {
     match options.format.unwrap_or(Format::Csv) {
         Format::Csv => delimited::write(out, schema, batches, options.delimiter.unwrap_or(b','), options),
         Format::Tsv => delimited::write(out, schema, batches, options.delimiter.unwrap_or(b'\t'), options),
-        format @ (Format::Json | Format::JsonLines) => json::write(out, batches, format).map(|()| None),
+        format @ (Format::Json | Format::JsonLines) => json::write(out, schema, batches, format).map(|()| None),
         Format::Xlsx => workbook::write(out, schema, batches, options).map(|()| None),
         Format::Parquet => parquet::write(out, schema, batches).map(|()| None),
         Format::Workbook => Err(io::Error::other("this kind of workbook can be read but not written; store `.xlsx`")),
     }
 }
 
+pub(crate) fn loaded(batch: &[Chunk]) -> io::Result<Vec<ArrayRef>> {
+    load_all(batch).map_err(|cause| io::Error::other(Error::from(cause)))
+}
+
 /// Files written beside their targets. Dropping it removes them, and any folder made for them.
 #[derive(Default)]
 pub struct Staging {
-    files: Vec<(TempPath, PathBuf)>,
-    /// Outermost first.
-    new_folders: Vec<PathBuf>,
+    /// Each with its target.
+    files: Vec<(PathBuf, PathBuf)>,
+    made: Provisional,
 }
 
 impl Staging {
@@ -58,7 +62,7 @@ impl Staging {
         &mut self,
         path: &Path,
         schema: &Schema,
-        batches: &[RecordBatch],
+        batches: &[Batch],
         options: &WriteOptions,
     ) -> Result<Option<Error>> {
         let mut stage = || {
@@ -95,11 +99,13 @@ impl Staging {
             return Ok(fs::OpenOptions::new().write(true).open(path)?);
         }
         let folder = target.parent().unwrap_or(Path::new("."));
-        let missing: Vec<&Path> = folder.ancestors().take_while(|ancestor| !ancestor.exists()).collect();
-        self.new_folders.extend(missing.into_iter().rev().map(Path::to_owned));
-        fs::create_dir_all(folder)?;
-        let temporary = tempfile::Builder::new().prefix(".hil-").make_in(folder, |path| fs::File::create_new(path))?;
-        let (file, temporary) = temporary.into_parts();
+        self.made.add_folders(folder)?;
+        let (file, temporary) = self.made.add(|| {
+            let temporary =
+                tempfile::Builder::new().prefix(".hil-").make_in(folder, |path| fs::File::create_new(path))?;
+            let (file, path) = temporary.keep()?;
+            io::Result::Ok((path.clone(), (file, path)))
+        })?;
         if let Some(existing) = existing {
             file.set_permissions(existing.permissions())?;
         }
@@ -107,21 +113,16 @@ impl Staging {
         Ok(file)
     }
 
-    pub fn commit(mut self) -> Result<()> {
-        for (temporary, target) in std::mem::take(&mut self.files) {
-            temporary.persist(&target).map_err(|failure| Error::from(failure.error).in_file(target.display()))?;
-        }
-        self.new_folders.clear();
-        Ok(())
+    /// Takes over paths that are to stand or fall with these files.
+    pub fn adopt(&mut self, mut earlier: Provisional) {
+        earlier.join(std::mem::take(&mut self.made));
+        self.made = earlier;
     }
-}
 
-impl Drop for Staging {
-    fn drop(&mut self) {
-        self.files.clear();
-        for folder in self.new_folders.iter().rev() {
-            // One that something else has filled meanwhile stays.
-            let _ = fs::remove_dir(folder);
-        }
+    pub fn commit(self) -> Result<()> {
+        let rename = |(temporary, target): &(PathBuf, PathBuf)| {
+            fs::rename(temporary, target).map_err(|cause| Error::from(cause).in_file(target.display()))
+        };
+        self.made.keep(|| self.files.iter().try_for_each(rename))
     }
 }

@@ -2,29 +2,35 @@
 
 use std::fmt::Write;
 
-use arrow::array::{Array, AsArray, StringViewArray};
+use arrow::array::{Array, AsArray, Int64Array, StringViewArray};
 use arrow::datatypes::{DataType, Date32Type, Float64Type, Int64Type, TimeUnit, TimestampMicrosecondType};
 use arrow::util::display::array_value_to_string;
 
 pub struct Renderer<'a> {
     column: &'a dyn Array,
     texts: Option<&'a StringViewArray>,
+    ints: Option<&'a Int64Array>,
 }
 
 impl<'a> Renderer<'a> {
     pub fn new(column: &'a dyn Array) -> Self {
-        Self { column, texts: column.as_string_view_opt() }
+        Self { column, texts: column.as_string_view_opt(), ints: column.as_primitive_opt() }
     }
 
     /// Dates are ISO 8601, and lists and records are JSON.
+    #[inline]
     pub fn text<'s>(&'s self, row: usize, scratch: &'s mut String) -> Option<&'s str> {
         if let Some(texts) = self.texts {
             return texts.is_valid(row).then(|| texts.value(row));
         }
+        scratch.clear();
+        if let Some(ints) = self.ints {
+            scratch.push_str(itoa::Buffer::new().format(ints.value(row)));
+            return ints.is_valid(row).then_some(scratch);
+        }
         if is_null(self.column, row) {
             return None;
         }
-        scratch.clear();
         push_text(self.column, row, scratch);
         Some(scratch)
     }

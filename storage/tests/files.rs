@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, StringViewArray};
+use hil_storage::held::{Chunk, Memory, batch_len, load_all};
 use hil_storage::{Location, ReadOptions, Staging, Table, WriteOptions, read, write};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -10,7 +11,7 @@ use proptest::test_runner::RngSeed;
 fn load(name: &str, bytes: impl AsRef<[u8]>, options: &ReadOptions) -> hil_storage::Result<Table> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), bytes).unwrap();
-    read(&Location::new(folder.path(), name), options)
+    read(&Location::new(folder.path(), name), options, &Memory::default())
 }
 
 fn as_csv(table: &Table) -> String {
@@ -77,7 +78,7 @@ fn quoted_newlines_survive_being_read_in_pieces() {
     for first in ["0,20\n", "0,20\"\n"] {
         let table = load("t.csv", format!("id,note\n{first}{rows}"), &ReadOptions::default()).unwrap();
         assert!(as_csv(&table).ends_with(&rows));
-        assert_eq!(table.batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 1201);
+        assert_eq!(table.batches.iter().map(|batch| batch_len(batch)).sum::<usize>(), 1201);
     }
 }
 
@@ -99,10 +100,10 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         for name in ["t.csv", "t.tsv", "t.csv.gz", "t.json", "t.jsonl"] {
             let mut staging = Staging::default();
-            staging.stage(&folder.path().join(name), &batch.schema(), std::slice::from_ref(&batch), &WriteOptions::default()).unwrap();
+            staging.stage(&folder.path().join(name), &batch.schema(), &Chunk::batches(batch.columns()), &WriteOptions::default()).unwrap();
             staging.commit().unwrap();
-            let table = read(&Location::new(folder.path(), name), &ReadOptions::default()).unwrap();
-            prop_assert_eq!(table.batches[0].columns(), batch.columns(), "{}", name);
+            let table = read(&Location::new(folder.path(), name), &ReadOptions::default(), &Memory::default()).unwrap();
+            prop_assert_eq!(load_all(&table.batches[0]).unwrap(), batch.columns(), "{}", name);
         }
     }
 }

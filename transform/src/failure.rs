@@ -66,18 +66,33 @@ impl From<Diagnostic> for Failure {
     }
 }
 
+impl Failure {
+    /// An error of ours that has passed through another crate as its own, or else an internal one.
+    fn unwrapped(cause: &(dyn std::error::Error + 'static)) -> Self {
+        let own = |cause: &(dyn std::error::Error + 'static)| {
+            cause.downcast_ref().cloned().or_else(|| Some(cause.downcast_ref::<hil_storage::Error>()?.clone().into()))
+        };
+        std::iter::successors(Some(cause), |cause| cause.source())
+            .find_map(own)
+            .unwrap_or_else(|| Self::internal(cause))
+    }
+}
+
 impl From<ArrowError> for Failure {
     fn from(error: ArrowError) -> Self {
-        Self::internal(error)
+        Self::unwrapped(&error)
     }
 }
 
 impl From<DataFusionError> for Failure {
     fn from(error: DataFusionError) -> Self {
-        match error.find_root() {
-            DataFusionError::External(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Self::internal(cause)),
-            cause => Self::internal(cause),
-        }
+        Self::unwrapped(&error)
+    }
+}
+
+impl From<Failure> for ArrowError {
+    fn from(failure: Failure) -> Self {
+        Self::ExternalError(Box::new(failure))
     }
 }
 
@@ -101,9 +116,8 @@ pub(crate) fn from_storage(error: &hil_storage::Error, severity: fn(String) -> D
 impl From<hil_matcher::Error> for Failure {
     fn from(error: hil_matcher::Error) -> Self {
         match error {
-            hil_matcher::Error::Fallback(cause) => {
-                cause.downcast_ref().cloned().unwrap_or_else(|| Self::internal(cause))
-            }
+            hil_matcher::Error::Fallback(cause) => Self::unwrapped(&*cause),
+            hil_matcher::Error::Arrow(cause) => cause.into(),
             other => Self::internal(other),
         }
     }

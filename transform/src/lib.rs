@@ -15,6 +15,7 @@ mod operators;
 mod plan;
 mod reading;
 mod relation;
+mod rows;
 mod script;
 mod types;
 
@@ -23,4 +24,4 @@ pub use lower::compare::Lesson;
 pub use lower::known_pairs::PAIR_COLUMNS;
 pub use lower::load::checksum;
 pub use reading::profile::{Evidence, Verdict, read_date, read_number};
-pub use script::{Finished, Input, Job, Output, Packs, Progress, Script, Step, StepKind, Stored};
+pub use script::{Finished, Input, Job, Output, Packs, Progress, Recall, Script, Step, StepKind, Stored};

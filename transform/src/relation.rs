@@ -1,77 +1,23 @@
-//! Materialised rows, and relations: rows whose columns have names.
+//! Relations: rows whose columns have names.
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch, RecordBatchOptions, new_empty_array};
-use arrow::compute::concat;
-use arrow::datatypes::Schema;
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::{Schema, SchemaRef};
 use hil_lang::{Diagnostic, names};
+use hil_storage::held::{Batch, Chunk};
 use rayon::prelude::*;
 
-use crate::expr::{Expr, cast};
+use crate::expr::Expr;
 use crate::failure::Result;
+use crate::rows::Rows;
 use crate::types::{Field, Type, align, arrow_fields, unite_fields};
 
 pub(crate) const SOURCE: &str = "_source";
 pub(crate) const KEY: &str = "_key";
 
-/// Batches of columns.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Rows {
-    pub types: Vec<Type>,
-    pub batches: Vec<Vec<ArrayRef>>,
-}
-
-impl Rows {
-    pub fn len(&self) -> usize {
-        self.batches.iter().map(|columns| batch_len(columns)).sum()
-    }
-
-    pub fn chunks(&self, column: usize) -> Vec<ArrayRef> {
-        self.batches.iter().map(|columns| columns[column].clone()).collect()
-    }
-
-    /// One column as one array.
-    pub fn column(&self, column: usize) -> Result<ArrayRef> {
-        // Views share their buffers, and each concatenation of slices multiplies the list of them.
-        const MAX_BUFFERS: usize = 256;
-        let chunks: Vec<&dyn Array> = self.batches.iter().map(|columns| columns[column].as_ref()).collect();
-        let whole = if chunks.is_empty() { new_empty_array(&self.types[column].data_type()) } else { concat(&chunks)? };
-        Ok(match whole.as_string_view_opt() {
-            Some(texts) if texts.data_buffers().len() > MAX_BUFFERS => Arc::new(texts.gc()),
-            _ => whole,
-        })
-    }
-
-    pub fn columns(&self) -> Result<Vec<ArrayRef>> {
-        (0..self.types.len()).into_par_iter().map(|column| self.column(column)).collect()
-    }
-
-    /// Adds a column that numbers the rows from 1.
-    pub fn numbered(mut self) -> Self {
-        let mut next = 1;
-        for columns in &mut self.batches {
-            let end = next + batch_len(columns) as i64;
-            columns.push(Arc::new(Int64Array::from_iter_values(next..end)));
-            next = end;
-        }
-        self.types.push(Type::Int);
-        self
-    }
-
-    /// The values of `expr`, whose columns are these.
-    pub fn evaluate(&self, expr: &Expr) -> Result<Vec<ArrayRef>> {
-        self.batches.par_iter().map(|columns| expr.evaluate(columns, batch_len(columns))).collect()
-    }
-}
-
-pub(crate) fn batch_len(columns: &[ArrayRef]) -> usize {
-    columns.first().map_or(0, |column| column.len())
-}
-
 /// The values of a column of sources and the column of keys after it.
 pub(crate) fn identities(columns: &[ArrayRef]) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
-    use arrow::array::AsArray;
     columns[0].as_string_view().iter().zip(columns[1].as_string_view())
 }
 
@@ -130,22 +76,17 @@ pub(crate) struct Relation {
 
 impl Relation {
     /// Each batch has the columns of `fields`, and then the hidden ones.
-    pub fn new(name: &str, fields: Vec<Field>, sources: SourceNames, batches: Vec<Vec<ArrayRef>>) -> Self {
+    pub fn new(name: &str, fields: Vec<Field>, sources: SourceNames, batches: Vec<Batch>) -> Self {
         let types = fields.iter().map(|field| field.ty.clone()).chain(Hidden::ALL.map(Hidden::ty)).collect();
         Self { name: name.to_owned(), fields, sources, rows: Rows { types, batches } }
     }
 
     /// A relation that is its own source, with its row numbers as keys. Each batch has the columns of `fields`.
-    pub fn standalone(name: &str, fields: Vec<Field>, batches: Vec<Vec<ArrayRef>>) -> Result<Self> {
-        let numbered = Rows { types: Vec::new(), batches }.numbered().batches;
-        let batches = numbered.into_par_iter().map(|mut columns| {
-            let row = columns.len() - 1;
-            let source = Expr::text(name).evaluate(&[], columns[row].len())?;
-            let key = cast(&columns[row], &Type::Int, &Type::text())?;
-            columns.splice(row..row, [source, key]);
-            Ok(columns)
-        });
-        Ok(Self::new(name, fields, SourceNames::one(name), batches.collect::<Result<_>>()?))
+    pub fn standalone(name: &str, fields: Vec<Field>, batches: Vec<Batch>) -> Self {
+        let rows = Rows { types: fields.iter().map(|field| field.ty.clone()).collect(), batches };
+        let (numbered, row) = (rows.clone().numbered(), Expr::column(fields.len(), Type::Int));
+        let rows = rows.beside(numbered.views(&[Expr::text(name), row.clone().into_text(), row]));
+        Self::new(name, fields, SourceNames::one(name), rows.batches)
     }
 
     pub fn hidden(&self, hidden: Hidden) -> usize {
@@ -158,14 +99,20 @@ impl Relation {
     }
 
     /// The number, from 1, of the first row in which a column is null.
-    pub fn first_null(&self, column: usize) -> Option<usize> {
-        let chunks = self.rows.chunks(column);
-        chunks.iter().any(|chunk| chunk.null_count() > 0).then_some(())?;
-        chunks
-            .iter()
-            .flat_map(|chunk| (0..chunk.len()).map(|row| chunk.is_null(row)))
-            .position(|is_null| is_null)
-            .map(|row| row + 1)
+    pub fn first_null(&self, column: usize) -> Result<Option<usize>> {
+        let mut before = 0;
+        for chunk in self.rows.chunks(column) {
+            let values = chunk.load()?;
+            if let Some(row) = values
+                .nulls()
+                .filter(|nulls| nulls.null_count() > 0)
+                .and_then(|nulls| nulls.iter().position(|is_valid| !is_valid))
+            {
+                return Ok(Some(before + row + 1));
+            }
+            before += chunk.rows();
+        }
+        Ok(None)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
@@ -207,31 +154,40 @@ impl Relation {
                 own.map_or_else(|| Expr::null(Type::Null), column).cast(&field.ty)
             });
             let exprs: Vec<Expr> = united.chain(Hidden::ALL.map(|hidden| column(part.hidden(hidden)))).collect();
-            for columns in &part.rows.batches {
-                batches
-                    .push(exprs.iter().map(|expr| expr.evaluate(columns, batch_len(columns))).collect::<Result<_>>()?);
-            }
+            batches.extend(part.rows.views(&exprs).batches);
         }
         Ok(Self::new(name, fields, sources, batches))
     }
 
     /// Whether the named columns hold the same values, in the same order.
     pub fn has_same_rows(&self, other: &Self) -> Result<bool> {
-        let columns = |relation: &Self| {
-            (0..relation.fields.len()).map(|column| relation.rows.column(column)).collect::<Result<Vec<_>>>()
-        };
-        Ok(columns(self)? == columns(other)?)
+        let same = |column| same_values(&self.rows.chunks(column), &other.rows.chunks(column));
+        let columns =
+            (0..self.fields.len().min(other.fields.len())).into_par_iter().map(same).collect::<Result<Vec<_>>>()?;
+        Ok(self.fields.len() == other.fields.len() && !columns.contains(&false))
     }
 
     /// The named columns, as they are written out.
-    pub fn batches(&self) -> Result<(Arc<Schema>, Vec<RecordBatch>)> {
-        let schema = Arc::new(Schema::new(arrow_fields(&self.fields)));
-        let batch = |columns: &Vec<ArrayRef>| {
-            let options = RecordBatchOptions::new().with_row_count(Some(batch_len(columns)));
-            Ok(RecordBatch::try_new_with_options(schema.clone(), columns[..self.fields.len()].to_vec(), &options)?)
-        };
-        let batches = self.rows.batches.iter().map(batch).collect::<Result<_>>()?;
-        Ok((schema, batches))
+    pub fn batches(&self) -> (SchemaRef, Vec<Batch>) {
+        let batches = self.rows.batches.iter().map(|batch| batch[..self.fields.len()].to_vec());
+        (Arc::new(Schema::new(arrow_fields(&self.fields))), batches.collect())
+    }
+}
+
+/// Whether two columns are equal, however they are cut into chunks.
+pub(crate) fn same_values(a: &[Chunk], b: &[Chunk]) -> Result<bool> {
+    let mut chunks = [a, b].map(|chunks| chunks.iter().filter(|chunk| chunk.rows() > 0));
+    let mut rests: [Option<ArrayRef>; 2] = [None, None];
+    loop {
+        for (rest, chunks) in rests.iter_mut().zip(&mut chunks).filter(|(rest, _)| rest.is_none()) {
+            *rest = chunks.next().map(Chunk::load).transpose()?;
+        }
+        let [Some(a), Some(b)] = &rests else { return Ok(rests.iter().all(Option::is_none)) };
+        let rows = a.len().min(b.len());
+        if a.slice(0, rows) != b.slice(0, rows) {
+            return Ok(false);
+        }
+        rests = [a, b].map(|values| (values.len() > rows).then(|| values.slice(rows, values.len() - rows)));
     }
 }
 

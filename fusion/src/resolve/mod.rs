@@ -30,6 +30,16 @@ pub struct Fusion {
     pub resolutions: Vec<Resolution>,
 }
 
+impl Fusion {
+    /// If so, it needs all groups at once.
+    pub fn learns_trust(&self) -> bool {
+        self.resolutions
+            .iter()
+            .flat_map(|resolution| &resolution.chain)
+            .any(|function| matches!(function, Function::Trust(_)))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Resolution {
     pub column: usize,
@@ -117,8 +127,7 @@ pub struct Fused {
 /// Fuses any set of whole groups. Only [`Function::Trust`] looks beyond one group.
 pub fn fuse(fusion: &Fusion, columns: &[ArrayRef], trace: Trace) -> Result<Fused> {
     let ids: Vec<ArrayRef> = fusion.ids.iter().map(|&id| columns[id].clone()).collect();
-    let (ids, cells) = rayon::join(|| Cells::of_all(&ids), || all_cells(columns));
-    let (mut groups, cells) = (Groups::by_id(&ids?, columns[fusion.source].len()), cells?);
+    let (mut groups, cells) = (Groups::of(&ids)?, all_cells(columns)?);
     groups.sort_each(|a, b| fusion.tie_order.compare(&cells, a, b));
 
     let trusted = fusion.resolutions.iter().enumerate().flat_map(|(resolution, Resolution { chain, .. })| {

@@ -32,25 +32,16 @@ impl Values {
     pub fn new<'a>(cells: impl Iterator<Item = &'a str>, names: bool, is_real: impl Fn(&str) -> bool) -> Self {
         let counts =
             cells.map(str::trim).counts().into_iter().sorted_unstable_by_key(|&(text, count)| (Reverse(count), text));
-        let value = |(written, count): (&str, usize)| {
-            let mut normalized = String::new();
-            normalize(written, &mut normalized);
-            Value { written: written.to_owned(), normalized, count }
-        };
-        let distinct = counts.map(value).collect_vec();
+        let distinct = counts.map(|(written, count)| Value::new(written, count)).collect_vec();
         let filled: usize = distinct.iter().map(|value| value.count).sum();
         let tenth = distinct.get(9).filter(|_| 2 * distinct.len() >= filled).map(|value| value.count);
         // Among codes of two letters, NA is Namibia or North America.
         let has_codes = distinct.iter().all(|value| value.written.len() <= 2);
         let is_placeholder = |value: &&Value| {
-            let bare = value.normalized.replace(' ', "");
             let is_short_word = value.normalized.len() <= 4 && !value.normalized.contains(' ');
-            let says_none =
-                NO_VALUE.split(',').contains(&value.normalized.as_str()) || value.written == "NA" && !has_codes;
+            let says_none = value.says_none() || value.written == "NA" && !has_codes;
             says_none && !(names && is_short_word && value.count * 100 < filled.max(200))
-                || bare.is_empty()
-                || bare.len() >= 6 && ["0", "9", "x"].iter().any(|filler| bare.replace(filler, "").is_empty())
-                || DUMMY_DATES.contains(&bare.as_str())
+                || value.is_filler()
                 || value.normalized.len() <= MAX_PLACEHOLDER
                     && tenth.is_some_and(|tenth| value.count >= 20.max(8 * tenth))
                     && !is_real(&value.written)
@@ -81,7 +72,31 @@ impl Values {
     }
 }
 
+/// Whether a text is a placeholder in any column.
+pub(super) fn says_nothing(text: &str) -> bool {
+    let value = Value::new(text.trim(), 1);
+    value.says_none() || value.is_filler()
+}
+
 impl Value {
+    fn new(written: &str, count: usize) -> Self {
+        let mut normalized = String::new();
+        normalize(written, &mut normalized);
+        Self { written: written.to_owned(), normalized, count }
+    }
+
+    fn says_none(&self) -> bool {
+        NO_VALUE.split(',').contains(&self.normalized.as_str())
+    }
+
+    fn is_filler(&self) -> bool {
+        let bare = self.normalized.replace(' ', "");
+        let is_all = |filler: char| bare.chars().all(|character| character == filler);
+        bare.is_empty()
+            || bare.len() >= 6 && ['0', '9', 'x'].into_iter().any(is_all)
+            || DUMMY_DATES.contains(&bare.as_str())
+    }
+
     pub fn words(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.normalized.split(' ')
     }

@@ -1,13 +1,14 @@
 //! Blocking keys of one or two columns, chosen by the plausible pairs that each adds for its cost.
 
 use foldhash::HashMap;
+use hil_storage::held::Loaded;
 use itertools::Itertools;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{Cleaned, Survey};
 use crate::features::Role;
-use crate::profile::{Kind, texts};
+use crate::profile::Kind;
 
 const MAX_KEYS: usize = 10;
 const MAX_PARTS: usize = 14;
@@ -21,6 +22,9 @@ const PAIRS_IN_ALL: f64 = 150_000.0;
 /// survives with this chance. Together those count as this many pairs.
 const SURVIVAL: f64 = 0.7;
 const IMAGINED_PAIRS: f64 = 30.0;
+
+/// An anchor and a partner.
+type Rows = (u32, u32);
 
 /// A feature, or the first letters of it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,11 +61,12 @@ fn budget(rows: usize) -> f64 {
 }
 
 /// Every key that is not too dear, and the pairs of an anchor and a partner that any of them finds.
-pub(super) fn try_all(cleaned: &Cleaned, anchors: &[u32], rows: usize) -> (Vec<Trial>, Vec<(u32, u32)>) {
+pub(super) fn try_all(cleaned: &Cleaned, anchors: &[u32], rows: usize) -> Loaded<(Vec<Trial>, Vec<Rows>)> {
     let keyed = cleaned.features.iter().enumerate().filter(|(_, feature)| {
         feature.role == Role::Value && !matches!(feature.kind, Kind::Amount | Kind::LongText) && feature.agreement < 0.2
     });
-    let filled = |feature: usize| anchors.iter().filter(|&&row| cleaned.cells[feature].get(row).is_some()).count();
+    let of_anchors = cleaned.pick(anchors)?;
+    let filled = |feature: usize| of_anchors[feature].iter().flatten().count();
     let parts =
         keyed.sorted_by_cached_key(|&(place, _)| std::cmp::Reverse(filled(place))).flat_map(|(feature, known)| {
             let forms = 1 + usize::from(
@@ -71,13 +76,13 @@ pub(super) fn try_all(cleaned: &Cleaned, anchors: &[u32], rows: usize) -> (Vec<T
         });
     let parts = parts.take(MAX_PARTS).sorted_by_key(|part| part.feature).collect_vec();
     // 0 stands for null.
-    let hashes = |part: &Part| -> Vec<u32> {
+    let hashes = |part: &Part| {
         let end =
             |text: &str| text.char_indices().nth(PREFIX).filter(|_| part.is_prefix).map_or(text.len(), |(end, _)| end);
         let hash = |text: &str| xxh3_64(&text.as_bytes()[..end(text)]) as u32 | 1;
-        texts(&cleaned.cells[part.feature].chunks).map(|text| text.map_or(0, hash)).collect()
+        cleaned.cells[part.feature].map(|text| text.map_or(0, hash))
     };
-    let hashes: Vec<Vec<u32>> = parts.par_iter().map(hashes).collect();
+    let hashes: Vec<Vec<u32>> = parts.iter().map(hashes).collect::<Loaded<_>>()?;
 
     let singles = (0..parts.len()).filter(|&part| !parts[part].is_prefix).map(|part| (part, part));
     let doubles = (0..parts.len()).tuple_combinations().filter(|&(a, b)| parts[a].feature != parts[b].feature);
@@ -118,7 +123,7 @@ pub(super) fn try_all(cleaned: &Cleaned, anchors: &[u32], rows: usize) -> (Vec<T
         pairs: pairs.iter().map(|pair| all.partition_point(|other| other < pair)).collect(),
         ..trial
     };
-    (tried.into_par_iter().map(numbered).collect(), all)
+    Ok((tried.into_par_iter().map(numbered).collect(), all))
 }
 
 impl Survey<'_> {

@@ -2,17 +2,14 @@
 
 use foldhash::HashMap;
 use hil_matcher::measure::{Text, TextMeasure};
+use hil_storage::held::Loaded;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{ANCHORS, Cleaned};
-use crate::profile::texts;
+use super::{ANCHORS, Cleaned, ENOUGH};
 
 /// The namesakes that most records must have.
 const NAMESAKES: usize = 3;
-
-/// Fewer pairs than this show nothing.
-const ENOUGH: usize = 20;
 
 /// A column belongs to the person if this share of namesakes agree on it, and to the occasion if under that one do.
 const STEADY: f64 = 0.5;
@@ -21,11 +18,10 @@ const VARYING: f64 = 0.25;
 impl Cleaned<'_> {
     /// The features that change from one mention of a name to the next. There are none unless namesakes are common
     /// and agree on something else, which shows that they are mostly one person.
-    pub fn incidental(&self, names: &[usize]) -> Vec<usize> {
-        let namesakes = self.namesakes(names);
+    pub fn incidental(&self, names: &[usize]) -> Loaded<Vec<usize>> {
+        let cells = self.pick(&self.namesakes(names)?.concat())?;
         let agreement = |feature: usize| {
-            let cells = &self.cells[feature];
-            let values = namesakes.iter().filter_map(|&(a, b)| cells.get(a).zip(cells.get(b))).collect_vec();
+            let values = cells[feature].iter().tuples().filter_map(|(a, b)| a.zip(b)).collect_vec();
             let similarity = |(a, b)| TextMeasure::LevenshteinSimilarity.within(Text::new(a), Text::new(b), 0.85);
             let agreeing = values.iter().filter(|&&values| similarity(values) >= 0.85).count();
             (values.len() >= ENOUGH).then(|| (feature, agreeing as f64 / values.len() as f64))
@@ -35,16 +31,20 @@ impl Cleaned<'_> {
         let agreements = others.filter_map(agreement).collect_vec();
         let is_steady =
             agreements.iter().any(|&(feature, share)| share >= STEADY && self.features[feature].agreement < 0.1);
-        agreements.into_iter().filter(|&(_, share)| is_steady && share < VARYING).map(|(feature, _)| feature).collect()
+        Ok(agreements
+            .into_iter()
+            .filter(|&(_, share)| is_steady && share < VARYING)
+            .map(|(feature, _)| feature)
+            .collect())
     }
 
     /// Some records, each with a namesake, if most have several.
-    fn namesakes(&self, names: &[usize]) -> Vec<(u32, u32)> {
-        let seeds = self.seeds().collect_vec();
+    fn namesakes(&self, names: &[usize]) -> Loaded<Vec<[u32; 2]>> {
+        let seeds = self.seeds;
         let mut hashes = vec![Some(0_u64); seeds.len()];
         for &name in names {
-            for (hash, text) in hashes.iter_mut().zip(texts(&self.cells[name].chunks)) {
-                *hash = hash.zip(text).map(|(hash, text)| hash.rotate_left(1) ^ xxh3_64(text.as_bytes()));
+            for (hash, own) in hashes.iter_mut().zip(self.cells[name].map(|text| Some(xxh3_64(text?.as_bytes())))?) {
+                *hash = hash.zip(own).map(|(hash, own)| hash.rotate_left(1) ^ own);
             }
         }
         let named = || (0_u32..).zip(&hashes).filter_map(|(row, hash)| Some((row, (*hash)?)));
@@ -56,9 +56,9 @@ impl Cleaned<'_> {
         rows_of.values_mut().for_each(|rows| rows.sort_by_key(|&row| seeds[row as usize]));
         let with_namesake = |(anchor, name): &(u32, u64)| {
             let rows = Some(&rows_of[name]).filter(|rows| rows.len() > NAMESAKES)?;
-            Some((*anchor, rows[(rows.iter().position(|row| row == anchor)? + 1) % rows.len()]))
+            Some([*anchor, rows[(rows.iter().position(|row| row == anchor)? + 1) % rows.len()]])
         };
         let pairs = anchors.iter().filter_map(with_namesake).collect_vec();
-        if 2 * pairs.len() > anchors.len() { pairs } else { Vec::new() }
+        Ok(if 2 * pairs.len() > anchors.len() { pairs } else { Vec::new() })
     }
 }

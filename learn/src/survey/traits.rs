@@ -1,12 +1,11 @@
 //! What the plausible pairs say about the data: households, and sources that hold no duplicates.
 
 use hil_matcher::measure::{Text, TextMeasure};
+use hil_storage::held::Loaded;
 use itertools::Itertools;
 
-use super::{Cells, Neighbour, Survey};
-
-/// Fewer pairs than this show nothing.
-const ENOUGH: usize = 20;
+use super::{ENOUGH, Neighbour, Survey};
+use crate::cells::{Cells, cell};
 
 /// How far different people share a family name, an address or a phone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +23,8 @@ impl Survey<'_> {
     /// A slip in a given name and one in a birth date seldom come together; housemates differ in both.
     pub fn households(&self, given: usize, birth: usize) -> Households {
         let differ = |feature: usize, neighbour: &Neighbour, are_apart: fn(&str, &str) -> bool| {
-            let cells = &self.cleaned.cells[feature];
-            Some(are_apart(cells.get(neighbour.rows.0)?, cells.get(neighbour.rows.1)?))
+            let cells = &self.cells[feature];
+            Some(are_apart(cell(cells, neighbour.rows.0)?, cell(cells, neighbour.rows.1)?))
         };
         let mut counts = [[0_usize; 2]; 2];
         for neighbour in &self.neighbours {
@@ -51,17 +50,19 @@ impl Survey<'_> {
     }
 
     /// Whether the surest matches almost never agree on `column`, though chance would often have them do.
-    pub fn keeps_apart(&self, column: &Cells) -> bool {
+    pub fn keeps_apart(&self, column: &Cells) -> Loaded<bool> {
+        let (cells, of_anchors) = (column.pick(&self.picked)?, column.pick(&self.anchors)?);
         let conflicts = |neighbour: &Neighbour| neighbour.bits.iter().filter(|&&bits| bits < 0.0).count();
         let agreements = |neighbour: &Neighbour| neighbour.bits.iter().filter(|&&bits| bits > 0.0).count();
         let sure = self.neighbours.iter().filter(|neighbour| {
             neighbour.total() >= self.plausible + 3.0 && conflicts(neighbour) <= agreements(neighbour)
         });
-        let agree = sure.filter_map(|pair| Some(column.get(pair.rows.0)? == column.get(pair.rows.1)?)).collect_vec();
-        let counts = self.anchors.iter().filter_map(|&row| column.get(row)).counts();
+        let agree =
+            sure.filter_map(|pair| Some(cell(&cells, pair.rows.0)? == cell(&cells, pair.rows.1)?)).collect_vec();
+        let counts = of_anchors.iter().flatten().counts();
         let total: usize = counts.values().sum();
         let chance = counts.values().map(|count| count * count).sum::<usize>() as f64 / (total * total).max(1) as f64;
         let expected = chance * agree.len() as f64;
-        expected >= ENOUGH as f64 && (agree.iter().filter(|&&agree| agree).count() as f64) < expected / 4.0
+        Ok(expected >= ENOUGH as f64 && (agree.iter().filter(|&&agree| agree).count() as f64) < expected / 4.0)
     }
 }

@@ -2,30 +2,40 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
+use super::BATCH_PAIRS;
 use super::entries::{Entry, Role};
-use super::{BATCH_PAIRS, Share};
+use crate::{Error, Result};
+
+/// A block's number and a role share 32 bits, and a block has two rows at least.
+const MAX_MEMBERSHIPS: usize = 1 << 31;
 
 #[derive(Default)]
 pub(super) struct Blocks {
     blocks: Vec<Block>,
     rows: Vec<u32>,
     /// Each row's blocks in ascending order, between its two `bounds`.
-    memberships: Vec<(u32, Role)>,
-    bounds: Vec<usize>,
+    memberships: Vec<Membership>,
+    bounds: Vec<u32>,
     /// Whether any row is in two blocks.
     overlapping: bool,
 }
 
 /// A run of `rows`: the left-only ones, those that take either side, and the right-only ones.
+#[derive(Clone, Copy)]
 struct Block {
-    start: usize,
+    start: u32,
     size: u32,
     left_only: u32,
     right_only: u32,
-    hash: u32,
 }
 
 impl Block {
+    fn places(&self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.size as usize
+    }
+
     /// The places whose rows have partners after them.
     fn firsts(&self) -> Range<u32> {
         0..self.size - self.right_only
@@ -34,50 +44,87 @@ impl Block {
     fn partners(&self, first: u32) -> Range<u32> {
         (first + 1).max(self.left_only)..self.size
     }
+
+    fn membership(&self, id: usize, place: u32) -> Membership {
+        Membership((id as u32) << 2 | u32::from(place < self.firsts().end) << 1 | u32::from(place >= self.left_only))
+    }
+}
+
+/// A block's number, then whether the row may be on the left in it, and on the right.
+#[derive(Clone, Copy)]
+struct Membership(u32);
+
+impl Membership {
+    fn block(self) -> u32 {
+        self.0 >> 2
+    }
+
+    fn pairs_with(self, other: Self) -> bool {
+        self.block() == other.block() && (self.0 | other.0) & 3 == 3
+    }
 }
 
 /// About one batch of pairs: from a place in one block up to a place in the same or a later one.
-pub(super) type Tile = Range<(usize, u32)>;
+pub(crate) type Tile = Range<(usize, u32)>;
 
 impl Blocks {
     pub fn push(&mut self, run: &[Entry]) {
-        let start = self.rows.len();
+        let start = self.rows.len() as u32;
         let [left_only, _, right_only] = [Role::Left, Role::Both, Role::Right].map(|role| {
             let before = self.rows.len();
             self.rows.extend(run.iter().filter(|entry| entry.role == role).map(|entry| entry.row));
             (self.rows.len() - before) as u32
         });
-        self.blocks.push(Block { start, size: run.len() as u32, left_only, right_only, hash: run[0].hash as u32 });
+        self.blocks.push(Block { start, size: run.len() as u32, left_only, right_only });
     }
 
-    /// Records which blocks each of `rows` rows is in. No block may be pushed after this.
-    pub fn index(&mut self, rows: usize) {
-        self.bounds = vec![0; rows + 1];
-        for &row in &self.rows {
-            self.bounds[row as usize] += 1;
+    pub fn append(&mut self, others: Vec<Self>) {
+        self.blocks.reserve_exact(others.iter().map(|other| other.blocks.len()).sum());
+        self.rows.reserve_exact(others.iter().map(|other| other.rows.len()).sum());
+        for other in others {
+            let moved = |block: Block| Block { start: block.start.wrapping_add(self.rows.len() as u32), ..block };
+            self.blocks.extend(other.blocks.into_iter().map(moved));
+            self.rows.extend(other.rows);
         }
-        self.overlapping = self.bounds.iter().any(|&count| count > 1);
-        for row in 1..=rows {
-            self.bounds[row] += self.bounds[row - 1];
+    }
+
+    /// Records which blocks each of `rows` rows is in. No block may be added after this.
+    pub fn index(&mut self, rows: usize) -> Result<()> {
+        if self.rows.len() >= MAX_MEMBERSHIPS {
+            return Err(Error::TooManyBlocks);
         }
-        self.memberships = vec![(0, Role::Both); self.rows.len()];
-        // Filled from the back, each row's end becomes its start.
-        for (id, block) in self.blocks.iter().enumerate().rev() {
-            for place in 0..block.size {
-                let role = match place {
-                    _ if place < block.left_only => Role::Left,
-                    _ if block.firsts().contains(&place) => Role::Both,
-                    _ => Role::Right,
-                };
-                let bound = &mut self.bounds[self.rows[block.start + place as usize] as usize];
-                *bound -= 1;
-                self.memberships[*bound] = (id as u32, role);
+        // Each thread reads all blocks, and writes for one range of rows.
+        let span = rows.div_ceil(rayon::current_num_threads()).max(1);
+        let mut bounds = vec![0_u32; rows + 1];
+        bounds[..rows].par_chunks_mut(span).enumerate().for_each(|(part, counts)| {
+            let own = self.rows.iter().map(|&row| (row as usize).wrapping_sub(part * span));
+            own.for_each(|row| counts.get_mut(row).into_iter().for_each(|count| *count += 1));
+        });
+        self.overlapping = bounds.iter().any(|&count| count > 1);
+        (1..=rows).for_each(|row| bounds[row] += bounds[row - 1]);
+        let mut memberships = vec![Membership(0); self.rows.len()];
+        let (mut rest, mut first) = (memberships.as_mut_slice(), 0);
+        let parts = bounds[..rows].chunks_mut(span).filter_map(|ends| {
+            let start = std::mem::replace(&mut first, *ends.last()?);
+            Some((start, ends, rest.split_off_mut(..(first - start) as usize)?))
+        });
+        parts.collect::<Vec<_>>().into_par_iter().enumerate().for_each(|(part, (start, ends, memberships))| {
+            // Filled from the back, each row's end becomes its start.
+            for (id, block) in self.blocks.iter().enumerate().rev() {
+                for (place, &row) in (0..).zip(&self.rows[block.places()]) {
+                    if let Some(end) = ends.get_mut((row as usize).wrapping_sub(part * span)) {
+                        *end -= 1;
+                        memberships[(*end - start) as usize] = block.membership(id, place);
+                    }
+                }
             }
-        }
+        });
+        (self.bounds, self.memberships) = (bounds, memberships);
+        Ok(())
     }
 
-    fn of(&self, row: u32) -> &[(u32, Role)] {
-        &self.memberships[self.bounds[row as usize]..self.bounds[row as usize + 1]]
+    fn of(&self, row: u32) -> &[Membership] {
+        &self.memberships[self.bounds[row as usize] as usize..self.bounds[row as usize + 1] as usize]
     }
 
     /// A pair counts once for each block that it shares.
@@ -87,9 +134,8 @@ impl Blocks {
 
     /// The rows that share a block with `row`, each once.
     pub fn partners_of(&self, row: u32) -> impl Iterator<Item = u32> {
-        self.of(row).iter().flat_map(move |&(id, _)| {
-            let block = &self.blocks[id as usize];
-            let others = self.rows[block.start..][..block.size as usize].iter().copied();
+        self.of(row).iter().map(|membership| membership.block()).flat_map(move |id| {
+            let others = self.rows[self.blocks[id as usize].places()].iter().copied();
             others.filter(move |&other| other != row && self.first_shared(row, other) == Some(id))
         })
     }
@@ -97,12 +143,12 @@ impl Blocks {
     pub fn first_shared(&self, a: u32, b: u32) -> Option<u32> {
         let (a, b) = (self.of(a), self.of(b));
         let (mut in_a, mut in_b) = (0, 0);
-        while let (Some(&(a_block, a_role)), Some(&(b_block, b_role))) = (a.get(in_a), b.get(in_b)) {
-            if a_block == b_block && a_role.pairs_with(b_role) {
-                return Some(a_block);
+        while let (Some(&a), Some(&b)) = (a.get(in_a), b.get(in_b)) {
+            if a.pairs_with(b) {
+                return Some(a.block());
             }
-            in_a += usize::from(a_block <= b_block);
-            in_b += usize::from(b_block <= a_block);
+            in_a += usize::from(a.block() <= b.block());
+            in_b += usize::from(b.block() <= a.block());
         }
         None
     }
@@ -125,20 +171,32 @@ impl Blocks {
         tiles
     }
 
-    pub fn for_each_pair(&self, tile: &Tile, share: Share, mut each: impl FnMut(u32, u32)) {
-        for id in (tile.start.0..=tile.end.0).filter(|&id| share.holds(self.blocks[id].hash)) {
+    pub fn for_each_pair(&self, tile: &Tile, mut each: impl FnMut(u32, u32)) {
+        if self.overlapping {
+            self.warm_up(
+                self.blocks[tile.start.0].places().start + tile.start.1 as usize..self.blocks[tile.end.0].places().end,
+            );
+        }
+        for id in tile.start.0..=tile.end.0 {
             let block = &self.blocks[id];
-            let rows = &self.rows[block.start..][..block.size as usize];
+            let rows = &self.rows[block.places()];
             let from = if id == tile.start.0 { tile.start.1 } else { 0 };
             let to = if id == tile.end.0 { tile.end.1 } else { u32::MAX };
             for first in from..to.min(block.firsts().end) {
                 let a = rows[first as usize];
+                let is_first_block = !self.overlapping || self.of(a)[0].block() == id as u32;
                 for &b in &rows[block.partners(first).start as usize..] {
-                    if !self.overlapping || self.first_shared(a, b) == Some(id as u32) {
+                    if is_first_block || self.first_shared(a, b) == Some(id as u32) {
                         each(a, b);
                     }
                 }
             }
         }
+    }
+
+    /// Reads the memberships of some places in a loop with no branches, where the cache misses overlap.
+    fn warm_up(&self, places: Range<usize>) {
+        let firsts = self.rows[places].iter().map(|&row| self.memberships[self.bounds[row as usize] as usize].0);
+        std::hint::black_box(firsts.fold(0, u32::wrapping_add));
     }
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::Scorer;
 use crate::measure::{NumericMeasure, SetMeasure, TextMeasure};
 use crate::program::{Arithmetic, Model, Number, Operand, Relation, Score, Side, Test, bits};
-use crate::weighing::needed_bits;
+use crate::weighing::{ceiling, level_ceilings, needed_bits};
 
 /// A condition on one left and one right column.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -201,16 +201,15 @@ impl Deriver<'_> {
     }
 
     fn model(self, model: &Model, score: f64) -> Cover {
-        let Some(weighing) = self.scorer.weighing() else { return anything() };
         let needed = needed_bits(score) - bits(model.prior);
-        let ceilings = weighing.ceilings(model);
+        let ceilings = model.comparisons.iter().map(ceiling).collect_vec();
         let unconditional = |place: usize| {
             let comparison = &model.comparisons[place];
             comparison.ceiling(comparison.levels.len()).max(0.0)
         };
         let levels_from = |place: usize, least: f64| {
             let comparison = &model.comparisons[place];
-            let levels = comparison.levels.iter().zip(weighing.level_ceilings(place, comparison));
+            let levels = comparison.levels.iter().zip(level_ceilings(comparison));
             either(levels.filter(|&(_, most)| most >= least).map(|(level, _)| self.test(&level.test)))
         };
         // Give up the weakest comparisons while a pair could not pass on them alone; one of the rest must then agree.

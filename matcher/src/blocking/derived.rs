@@ -22,17 +22,17 @@ struct Blocking {
 
 impl Blocking {
     fn new(parts: &[&Hasher], mirrored: bool, scorer: &Scorer) -> Self {
-        let entries = sorted_entries(parts, mirrored, scorer.records());
+        let entries = sorted_entries(parts, mirrored, scorer.sizes());
         let (memberships, pairs) =
             runs(&entries).fold((0, 0), |sums, (run, pairs)| (sums.0 + run.len(), sums.1 + pairs));
-        let blocks_per_row = (memberships / scorer.records().total_rows().max(1)) as u64;
+        let blocks_per_row = (memberships / scorer.sizes().total_rows().max(1)) as u64;
         Self { entries, pairs, cost: pairs + pairs * blocks_per_row / 16 }
     }
 }
 
 pub(super) fn add_blocks(scorer: &Scorer, blocks: &mut Blocks) -> Result<()> {
     let cover = cover::of_program(scorer);
-    let all_pairs = scorer.records().possible_pairs();
+    let all_pairs = scorer.sizes().possible_pairs();
     let mut chosen = Vec::new();
     if !cover::admits_anything(&cover) {
         chosen.extend(cover.iter().map(|conditions| cheapest(conditions, scorer)));
@@ -59,8 +59,8 @@ fn cheapest(conditions: &[Condition], scorer: &Scorer) -> Blocking {
     let mirrored = equalities.iter().copied().all(is_mirrored);
     let equalities = equalities.into_iter().flat_map(schemes).collect_vec();
     let mut best = Blocking::new(&equalities.iter().collect_vec(), mirrored, scorer);
-    let good_enough = GOOD_ENOUGH_PAIRS_PER_ROW.saturating_mul(scorer.records().total_rows() as u64);
-    let good_enough = good_enough.min(scorer.records().possible_pairs() / 10);
+    let good_enough = GOOD_ENOUGH_PAIRS_PER_ROW.saturating_mul(scorer.sizes().total_rows() as u64);
+    let good_enough = good_enough.min(scorer.sizes().possible_pairs() / 10);
     for condition in similarities {
         if best.cost <= good_enough {
             break;

@@ -4,7 +4,7 @@
 
 use rayon::prelude::*;
 
-use crate::Records;
+use crate::Sizes;
 use crate::program::Side;
 
 /// The side of a pair that a row may take. In sort order, a block's rows pair only with later ones.
@@ -13,12 +13,6 @@ pub(super) enum Role {
     Left,
     Both,
     Right,
-}
-
-impl Role {
-    pub fn pairs_with(self, other: Role) -> bool {
-        self != other || self == Role::Both
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +31,7 @@ pub(super) fn mix(first: u64, second: u64) -> u64 {
 }
 
 /// The hashes of a row under a key of several parts: one for each choice of a hash from every part.
-pub(super) fn combined(parts: &[&Hasher], side: Side, row: u32, hashes: &mut Vec<u64>) {
+fn combined(parts: &[&Hasher], side: Side, row: u32, hashes: &mut Vec<u64>) {
     hashes.clear();
     hashes.push(0);
     for part in parts {
@@ -54,10 +48,10 @@ pub(super) fn combined(parts: &[&Hasher], side: Side, row: u32, hashes: &mut Vec
 }
 
 /// `mirrored` says that both sides hash alike, so that one table needs only one pass.
-pub(super) fn sorted_entries(parts: &[&Hasher], mirrored: bool, records: Records) -> Vec<Entry> {
+pub(super) fn sorted_entries(parts: &[&Hasher], mirrored: bool, sizes: Sizes) -> Vec<Entry> {
     const CHUNK: usize = 8192;
     let of_side = |side: Side, role: Role, start: usize| {
-        let rows = records.rows(side);
+        let rows = sizes.rows(side);
         (0..rows.div_ceil(CHUNK)).into_par_iter().flat_map_iter(move |chunk| {
             let (mut entries, mut hashes) = (Vec::with_capacity(CHUNK), Vec::new());
             for row in chunk * CHUNK..rows.min((chunk + 1) * CHUNK) {
@@ -67,12 +61,18 @@ pub(super) fn sorted_entries(parts: &[&Hasher], mirrored: bool, records: Records
             entries
         })
     };
-    let mut entries: Vec<Entry> = if records.is_one_table() && mirrored {
+    let mut entries: Vec<Entry> = if sizes.is_one_table() && mirrored {
         of_side(Side::Left, Role::Both, 0).collect()
     } else {
-        of_side(Side::Left, Role::Left, 0).chain(of_side(Side::Right, Role::Right, records.right_start())).collect()
+        of_side(Side::Left, Role::Left, 0).chain(of_side(Side::Right, Role::Right, sizes.right_start())).collect()
     };
     entries.par_sort_unstable_by_key(|entry| (entry.hash, entry.row));
+    merge_roles(&mut entries);
+    entries
+}
+
+/// Leaves one entry for a row in each run of sorted `entries`.
+pub(super) fn merge_roles(entries: &mut Vec<Entry>) {
     entries.dedup_by(|later, earlier| {
         let same = (later.hash, later.row) == (earlier.hash, earlier.row);
         if same && later.role != earlier.role {
@@ -80,7 +80,6 @@ pub(super) fn sorted_entries(parts: &[&Hasher], mirrored: bool, records: Records
         }
         same
     });
-    entries
 }
 
 /// The runs of `entries` that hold a pair, each with its number of pairs.

@@ -1,14 +1,15 @@
 //! Blocks of records that share a key's value.
 
-use arrow::array::{Array, ListArray, StringViewArray};
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, StringViewArray};
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::blocks::Blocks;
-use super::entries::{Entry, Hasher, Role, mix, runs, sorted_entries};
+use super::entries::{Entry, Role, merge_roles, mix, runs};
 use super::{MAX_BLOCK, Skipped};
-use crate::program::{Operand, Side};
-use crate::{Error, Records, Result};
+use crate::buckets::{Bucketed, map_buckets};
+use crate::program::Side;
+use crate::{Error, Result, Tables};
 
 /// One part of a key on one side: a text, or a list of them, for each row.
 #[derive(Clone, Copy)]
@@ -18,13 +19,13 @@ pub(super) struct Part<'a> {
 }
 
 impl<'a> Part<'a> {
-    /// The left and the right side of a part.
-    pub fn both(records: Records<'a>, (left, right): (usize, usize)) -> Result<[Self; 2]> {
-        let side = |operand| match records.lists(operand) {
-            Ok((lists, texts)) => Ok(Self { lists: Some(lists), texts }),
-            Err(_) => records.texts(operand).map(|texts| Self { lists: None, texts }),
+    pub fn all(columns: &'a [ArrayRef]) -> Result<Vec<Self>> {
+        let part = |(place, column): (usize, &'a ArrayRef)| {
+            let lists = column.as_list_opt();
+            let texts = lists.map_or(column, ListArray::values).as_string_view_opt();
+            Ok(Self { lists, texts: texts.ok_or(Error::ColumnType(place))? })
         };
-        Ok([side(Operand::left(left))?, side(Operand::right(right))?])
+        columns.iter().enumerate().map(part).collect()
     }
 
     pub fn values(self, row: usize) -> impl Iterator<Item = &'a str> + Clone {
@@ -34,40 +35,63 @@ impl<'a> Part<'a> {
             None => row..row + 1,
         };
         let present = places.filter(move |&place| self.texts.is_valid(place));
-        present.map(move |place| self.texts.value(place)).filter(|text| !text.trim_start().is_empty())
+        present.map(move |place| self.texts.value(place)).filter(|text| text.contains(|c: char| !c.is_whitespace()))
     }
 }
 
-pub(super) fn hasher<'a>(sides: [Part<'a>; 2]) -> Hasher<'a> {
-    Box::new(move |side, row, hashes| {
-        hashes.extend(sides[side as usize].values(row as usize).map(|text| xxh3_64(text.as_bytes())))
-    })
+/// The entries of one batch of rows: one for each choice of a value from every part.
+fn entries(start: u32, rows: usize, role: Role, parts: &[Part]) -> Vec<Entry> {
+    let mut entries = (start..start + rows as u32).map(|row| Entry { hash: 0, role, row }).collect_vec();
+    for part in parts {
+        for entry in std::mem::replace(&mut entries, Vec::with_capacity(rows)) {
+            for text in part.values((entry.row - start) as usize) {
+                entries.push(Entry { hash: mix(entry.hash, xxh3_64(text.as_bytes())), ..entry });
+            }
+        }
+    }
+    entries
 }
 
 pub(super) fn add_blocks(
     key: usize,
     columns: &[(usize, usize)],
     max: Option<usize>,
-    records: Records,
+    tables: &Tables,
     record_of_row: &[u32],
     blocks: &mut Blocks,
 ) -> Result<Option<Skipped>> {
-    let parts: Vec<[Part; 2]> = columns.iter().map(|&part| Part::both(records, part)).try_collect()?;
-    let hashers: Vec<Hasher> = parts.iter().copied().map(hasher).collect();
-    let entries =
-        sorted_entries(&hashers.iter().collect_vec(), columns.iter().all(|(left, right)| left == right), records);
-    let (mut oversized, limit) = (Vec::new(), max.unwrap_or(MAX_BLOCK));
-    for (run, _) in runs(&entries) {
-        // A record may have several rows.
-        let size = if run.len() > limit {
-            run.iter().map(|entry| record_of_row[entry.row as usize]).unique().count()
-        } else {
-            run.len()
-        };
-        if size > limit { oversized.push((size, run[0])) } else { blocks.push(run) }
+    let (lefts, rights): (Vec<_>, Vec<_>) = columns.iter().copied().unzip();
+    let sides = if tables.sizes.is_one_table() && lefts == rights {
+        vec![(Side::Left, Role::Both, &lefts)]
+    } else {
+        vec![(Side::Left, Role::Left, &lefts), (Side::Right, Role::Right, &rights)]
+    };
+    let mut batches = Vec::new();
+    for (side, role, columns) in sides {
+        batches.extend(tables.map_batches(side, columns, |start, rows, columns| {
+            Ok(Bucketed::new(&entries(start, rows, role, &Part::all(columns)?), |entry| entry.hash))
+        })?);
     }
+    let limit = max.unwrap_or(MAX_BLOCK);
+    let buckets = map_buckets(&batches, |mut entries| {
+        entries.sort_unstable_by_key(|entry| entry.hash);
+        entries.chunk_by_mut(|a, b| a.hash == b.hash).for_each(|run| run.sort_unstable_by_key(|entry| entry.row));
+        merge_roles(&mut entries);
+        let (mut found, mut oversized) = (Blocks::default(), Vec::new());
+        for (run, _) in runs(&entries) {
+            // A record may have several rows.
+            let records = || run.iter().map(|entry| record_of_row[entry.row as usize]).unique().count();
+            let size = if run.len() > limit { records() } else { run.len() };
+            if size > limit { oversized.push((size, run[0])) } else { found.push(run) }
+        }
+        (found, oversized)
+    });
+    drop(batches);
+    let (found, oversized): (Vec<_>, Vec<_>) = buckets.into_iter().unzip();
+    blocks.append(found);
+    let oversized = oversized.concat();
     let Some(&(size, largest)) = oversized.iter().max_by_key(|(size, _)| size) else { return Ok(None) };
-    let value = value_of(largest, &parts, records);
+    let value = value_of(largest, if largest.role == Role::Right { &rights } else { &lefts }, tables)?;
     match max {
         Some(_) => Ok(Some(Skipped { key, blocks: oversized.len(), largest_value: value, largest_size: size })),
         None => Err(Error::BlockTooLarge { key, value, size }),
@@ -75,10 +99,11 @@ pub(super) fn add_blocks(
 }
 
 /// The value whose hash put a row in a block.
-fn value_of(entry: Entry, parts: &[[Part; 2]], records: Records) -> String {
-    let (side, start) = if entry.role == Role::Right { (Side::Right, records.right_start()) } else { (Side::Left, 0) };
-    let mut choices =
-        parts.iter().map(|part| part[side as usize].values(entry.row as usize - start)).multi_cartesian_product();
+fn value_of(entry: Entry, columns: &[usize], tables: &Tables) -> Result<String> {
+    let (side, start) =
+        if entry.role == Role::Right { (Side::Right, tables.sizes.right_start()) } else { (Side::Left, 0) };
+    let columns = tables.arrays(side, columns, &[entry.row - start as u32])?;
+    let mut choices = Part::all(&columns)?.into_iter().map(|part| part.values(0)).multi_cartesian_product();
     let hash = |values: &Vec<&str>| values.iter().fold(0, |hash, text| mix(hash, xxh3_64(text.as_bytes())));
-    choices.find(|values| hash(values) == entry.hash).unwrap_or_default().join(", ")
+    Ok(choices.find(|values| hash(values) == entry.hash).unwrap_or_default().join(", "))
 }

@@ -9,10 +9,14 @@ mod nearest;
 mod signature;
 mod window;
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Pair, Result, Scorer};
+use crate::program::Program;
+use crate::row_set::RowSet;
+use crate::{Error, Pair, Result, Tables};
 use blocks::Blocks;
 
 /// Without `max`, a block of more records than this stops the run.
@@ -47,25 +51,10 @@ pub struct Skipped {
     pub largest_size: usize,
 }
 
-/// One of `count` disjoint parts of the candidates, chosen by a hash of each block's value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Share {
-    pub index: u32,
-    pub count: u32,
-}
-
-impl Default for Share {
-    fn default() -> Self {
-        Self::WHOLE
-    }
-}
-
-impl Share {
-    pub const WHOLE: Self = Self { index: 0, count: 1 };
-
-    fn holds(self, hash: u32) -> bool {
-        hash % self.count == self.index
-    }
+/// About one batch of candidates.
+pub(crate) enum Tile {
+    OfBlocks(blocks::Tile),
+    Listed(Range<usize>),
 }
 
 /// Every candidate pair, once. Rows are numbered straight through both sides.
@@ -76,53 +65,73 @@ pub struct Candidates<'a> {
     records: &'a [u32],
     right_start: u32,
     one_table: bool,
-    pub(crate) skipped: Vec<Skipped>,
+    skipped: Vec<Skipped>,
 }
 
 impl<'a> Candidates<'a> {
     /// `records` has the record of each row, as [`Identities`](crate::Identities) numbers them, left rows first.
-    pub fn new(keys: &[Key], scorer: &Scorer, records: &'a [u32]) -> Result<Self> {
-        let columns = scorer.records();
+    pub fn new(keys: &[Key], program: &Program, tables: &Tables, records: &'a [u32]) -> Result<Self> {
+        let sizes = tables.sizes;
         let mut blocks = Blocks::default();
         let (mut listed, mut skipped) = (Vec::new(), Vec::new());
         if keys.is_empty() {
-            derived::add_blocks(scorer, &mut blocks)?;
+            derived::add_blocks(&tables.share(program, RowSet::all(sizes.total_rows()))?.scorer, &mut blocks)?;
         }
         for (place, key) in keys.iter().enumerate() {
             match key.kind {
                 KeyKind::Exact { max } => {
-                    skipped.extend(exact::add_blocks(place, &key.parts, max, columns, records, &mut blocks)?)
+                    skipped.extend(exact::add_blocks(place, &key.parts, max, tables, records, &mut blocks)?)
                 }
-                KeyKind::Nearest(k) => listed.extend(nearest::pairs(&key.parts, k, columns, records)?),
-                KeyKind::Window(n) => listed.extend(window::pairs(&key.parts, n, columns, records)?),
+                KeyKind::Nearest(k) => listed.extend(nearest::pairs(&tables.whole(&key.parts)?, k, sizes, records)?),
+                KeyKind::Window(n) => listed.extend(window::pairs(&tables.whole(&key.parts)?, n, sizes, records)?),
             }
         }
-        blocks.index(columns.total_rows());
+        blocks.index(sizes.total_rows())?;
         listed.par_iter_mut().for_each(|pair| *pair = (pair.0.min(pair.1), pair.0.max(pair.1)));
         listed.par_sort_unstable();
         listed.dedup();
         listed.retain(|&(a, b)| blocks.first_shared(a, b).is_none());
-        let (right_start, one_table) = (columns.right_start() as u32, columns.is_one_table());
+        let (right_start, one_table) = (sizes.right_start() as u32, sizes.is_one_table());
         Ok(Self { blocks, listed, records, right_start, one_table, skipped })
     }
 
-    /// Runs `work` in parallel on batches that together hold the candidates of `share`.
-    pub(crate) fn map_batches<T: Send>(
+    /// Gives `work` runs of tiles that together hold every candidate, each run with the rows that it needs.
+    pub(crate) fn for_each_share(
         &self,
-        share: Share,
-        work: impl Fn(Vec<Pair>) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        let from_blocks = self.blocks.tiles().into_par_iter().map(|tile| {
-            let mut pairs = Vec::with_capacity(BATCH_PAIRS);
-            self.blocks.for_each_pair(&tile, share, |a, b| pairs.extend(self.pair(a, b)));
-            work(pairs)
-        });
-        let from_lists = self.listed.par_chunks(BATCH_PAIRS).map(|listed| {
-            let in_share =
-                listed.iter().filter(|&&(a, b)| share.holds(self.records[a as usize] ^ self.records[b as usize]));
-            work(in_share.filter_map(|&(a, b)| self.pair(a, b)).collect())
-        });
-        from_blocks.chain(from_lists).collect()
+        tables: &Tables,
+        mut work: impl FnMut(RowSet, &[Tile]) -> Result<()>,
+    ) -> Result<()> {
+        let listed = (0..self.listed.len()).step_by(BATCH_PAIRS);
+        let listed = listed.map(|start| Tile::Listed(start..self.listed.len().min(start + BATCH_PAIRS)));
+        let tiles: Vec<Tile> = self.blocks.tiles().into_iter().map(Tile::OfBlocks).chain(listed).collect();
+        if self.records.len() <= tables.share_rows {
+            return work(RowSet::all(self.records.len()), &tiles);
+        }
+        let (mut rows, mut start, mut end) = (tables.no_rows(), 0, 0);
+        for wave in tiles.chunks(8 * rayon::current_num_threads()) {
+            for pairs in wave.par_iter().map(|tile| self.pairs(tile)).collect::<Vec<_>>() {
+                pairs.iter().flat_map(|pair| tables.rows_of(pair)).for_each(|row| rows.insert(row));
+                end += 1;
+                if rows.len() >= tables.share_rows || end == tiles.len() {
+                    work(std::mem::replace(&mut rows, tables.no_rows()), &tiles[start..end])?;
+                    start = end;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn pairs(&self, tile: &Tile) -> Vec<Pair> {
+        let mut rows = Vec::with_capacity(BATCH_PAIRS);
+        match tile {
+            Tile::OfBlocks(tile) => self.blocks.for_each_pair(tile, |a, b| rows.push((a, b))),
+            Tile::Listed(places) => rows.extend(&self.listed[places.clone()]),
+        }
+        rows.into_iter().filter_map(|(a, b)| self.pair(a, b)).collect()
+    }
+
+    pub(crate) fn into_skipped(self) -> Vec<Skipped> {
+        self.skipped
     }
 
     pub(crate) fn records(&self) -> &'a [u32] {

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use arrow::array::ArrayRef;
 use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::exact::Part;
 use crate::measure::wording::{Vocabulary, Weighted, dot, terms};
-use crate::{Records, Result};
+use crate::{Result, Sizes};
 
 /// Up to this many records, the search is exact.
 const EXACT_UP_TO: usize = 5_000;
@@ -17,12 +18,12 @@ const EXACT_UP_TO: usize = 5_000;
 const POSTINGS_READ: usize = 3_000;
 const FINDS_PER_NEIGHBOUR: usize = 4;
 
-pub(super) fn pairs(parts: &[(usize, usize)], k: usize, columns: Records, records: &[u32]) -> Result<Vec<(u32, u32)>> {
-    let parts: Vec<[Part; 2]> = parts.iter().map(|&part| Part::both(columns, part)).try_collect()?;
-    let split = columns.right_start();
+pub(super) fn pairs(tables: &[Vec<ArrayRef>], k: usize, sizes: Sizes, records: &[u32]) -> Result<Vec<(u32, u32)>> {
+    let parts: Vec<Vec<Part>> = tables.iter().map(|columns| Part::all(columns)).try_collect()?;
+    let split = sizes.right_start();
     let documents = (0..records.len()).into_par_iter().map(|row| {
-        let (side, row) = if row < split || columns.is_one_table() { (0, row) } else { (1, row - split) };
-        terms(parts.iter().flat_map(|part| part[side].values(row)))
+        let (side, row) = if row < split || sizes.is_one_table() { (0, row) } else { (1, row - split) };
+        terms(parts[side].iter().flat_map(|part| part.values(row)))
     });
     let (vectors, term_count) = unit_vectors(documents.collect());
     let search = |queries: Range<usize>, targets: Range<usize>| {
@@ -33,7 +34,7 @@ pub(super) fn pairs(parts: &[(usize, usize)], k: usize, columns: Records, record
         found.flatten_iter().collect::<Vec<_>>()
     };
     let mut pairs = search(0..split, split..records.len());
-    pairs.extend(search(split..records.len(), if columns.is_one_table() { 0..records.len() } else { 0..split }));
+    pairs.extend(search(split..records.len(), if sizes.is_one_table() { 0..records.len() } else { 0..split }));
     Ok(pairs)
 }
 

@@ -130,7 +130,7 @@ fn set_schemes<'a>(measure: SetMeasure, limit: f64, features: &'a Features, side
         holders[term.code as usize] += 1;
     }
     let sizes = || {
-        let rows = |side: Operand| 0..features.records.rows(side.side) as u32;
+        let rows = |side: Operand| 0..features.for_fallback.sizes.rows(side.side) as u32;
         sides
             .into_iter()
             .flat_map(move |side| rows(side).filter_map(move |row| features.bags(side).rows.get(row)))
@@ -261,7 +261,7 @@ mod tests {
     fn assert_no_pair_is_lost(column: ArrayRef, formula: Number, kind: Likeness, meets: impl Fn(f64) -> bool) {
         let rows = column.len() as u32;
         let (columns, program) = ([column], Program { score: Some(Score::Formula(formula)), ..Program::default() });
-        let scorer = Scorer::new(&program, Records { left: &columns, right: None }, &NoFallback).unwrap();
+        let scorer = Scorer::new(&program, Records::of(&columns, None), &NoFallback).unwrap();
         let mut pairs = (0..rows).tuple_combinations().map(|(a, b)| Pair::new(a, b)).collect_vec();
         scorer.score(&mut pairs).unwrap();
         for scheme in schemes(Condition { left: 0, right: 0, kind }, &scorer.features) {

@@ -6,16 +6,12 @@ use arrow::row::{RowConverter, SortField};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::program::Operand;
-use crate::{Records, Result};
+use crate::{Result, Sizes};
 
 /// Each row with the next `n` in the order of the key, both tables sorted together.
-pub(super) fn pairs(parts: &[(usize, usize)], n: usize, columns: Records, records: &[u32]) -> Result<Vec<(u32, u32)>> {
-    let whole = |&(left, right): &(usize, usize)| {
-        let left = columns.column(Operand::left(left));
-        if columns.is_one_table() { Ok(left.clone()) } else { concat(&[left, columns.column(Operand::right(right))]) }
-    };
-    let parts: Vec<ArrayRef> = parts.iter().map(whole).try_collect()?;
+pub(super) fn pairs(tables: &[Vec<ArrayRef>], n: usize, sizes: Sizes, records: &[u32]) -> Result<Vec<(u32, u32)>> {
+    let whole = |part: usize| concat(&tables.iter().map(|parts| parts[part].as_ref()).collect_vec());
+    let parts: Vec<ArrayRef> = (0..tables[0].len()).map(whole).try_collect()?;
     let fields = parts.iter().map(|part| SortField::new(part.data_type().clone())).collect();
     let keys = RowConverter::new(fields)?.convert_columns(&parts)?;
     let nulls = parts.iter().filter_map(|part| part.logical_nulls()).collect_vec();
@@ -23,8 +19,8 @@ pub(super) fn pairs(parts: &[(usize, usize)], n: usize, columns: Records, record
         (0..records.len() as u32).filter(|&row| nulls.iter().all(|nulls| nulls.is_valid(row as usize))).collect_vec();
     rows.par_sort_unstable_by_key(|&row| (keys.row(row as usize), records[row as usize]));
 
-    let is_left = |row: u32| (row as usize) < columns.right_start();
+    let is_left = |row: u32| (row as usize) < sizes.right_start();
     let following =
         rows.iter().enumerate().flat_map(|(place, &a)| rows[place + 1..].iter().take(n).map(move |&b| (a, b)));
-    Ok(following.filter(|&(a, b)| columns.is_one_table() || is_left(a) != is_left(b)).collect())
+    Ok(following.filter(|&(a, b)| sizes.is_one_table() || is_left(a) != is_left(b)).collect())
 }

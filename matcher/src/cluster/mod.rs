@@ -2,16 +2,22 @@
 
 mod component;
 mod guard;
+mod jury;
 mod union_find;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::link::strongest_first;
-use crate::{Error, Link, Result, Scorer};
+use crate::program::Program;
+use crate::{Error, Link, Result, Tables};
 use component::Component;
 use guard::Guard;
+use jury::{Judge, Jury};
 use union_find::UnionFind;
+
+/// Components are scored together, so many at a time, since a pair program is quick only on many pairs.
+const BATCH_COMPONENTS: usize = 256;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Clustering {
@@ -27,7 +33,7 @@ pub struct Evidence<'a> {
     pub left_records: &'a [u32],
     pub right_records: &'a [u32],
     /// Needed if the link has checks, or the clustering an average.
-    pub scorer: Option<&'a Scorer<'a>>,
+    pub judge: Option<(&'a Program, &'a Tables<'a>)>,
 }
 
 /// A steward's word on two records.
@@ -57,7 +63,7 @@ pub fn cluster(
     sources: &[u32],
 ) -> Result<Vec<u32>> {
     let mut groups = UnionFind::new(sources.len());
-    let mut edges = Vec::new();
+    let mut edges = Vec::with_capacity(evidence.iter().map(|evidence| evidence.links.len()).sum());
     for &Decision { records, .. } in decisions.iter().filter(|decision| decision.same) {
         groups.join(records.0, records.1);
         edges.push(Edge { component: 0, score: f64::INFINITY, link: None, rule: 0, records });
@@ -82,18 +88,39 @@ pub fn cluster(
         }
     }
 
-    let guard = Guard::new(clustering, evidence, decisions, sources);
-    if guard.can_refuse() {
-        edges.iter_mut().for_each(|edge| edge.component = groups.root(edge.records.0));
-        edges.par_sort_unstable_by(|a, b| {
-            let equal_scores = || (a.link, a.rule, a.records).cmp(&(b.link, b.rule, b.records));
-            a.component.cmp(&b.component).then_with(|| strongest_first(a.score, b.score)).then_with(equal_scores)
+    let guard = Guard::new(clustering, decisions, sources);
+    if !guard.can_refuse() && evidence.iter().all(|evidence| evidence.judge.is_none()) {
+        return Ok(groups.numbered());
+    }
+    edges.iter_mut().for_each(|edge| edge.component = groups.root(edge.records.0));
+    edges.par_sort_unstable_by(|a, b| {
+        let equal_scores = || (a.link, a.rule, a.records).cmp(&(b.link, b.rule, b.records));
+        a.component.cmp(&b.component).then_with(|| strongest_first(a.score, b.score).then_with(equal_scores))
+    });
+    let components = edges.par_chunk_by(|a, b| a.component == b.component).map(Component::new);
+    let doubtful: Vec<Component> =
+        components.filter(|component| evidence.len() > 1 || !guard.has_no_doubt(component)).collect();
+
+    let judges: Vec<_> = evidence.iter().map(|evidence| Judge::new(evidence, sources.len())).collect();
+    let share_rows = evidence.iter().filter_map(|evidence| Some(evidence.judge?.1.share_rows)).min();
+    let mut records = 0;
+    let is_full = |component: &Component| {
+        records += component.records.len();
+        let is_full = share_rows.is_some_and(|most| records >= most);
+        records *= usize::from(!is_full);
+        is_full
+    };
+    for components in doubtful.split_inclusive(is_full) {
+        let jury = Jury::new(&judges, components, clustering.average.is_some())?;
+        let joins = components.par_chunks(BATCH_COMPONENTS).map(|components| {
+            let hearings = jury.hear(components)?;
+            let joins =
+                components.iter().zip(hearings).map(|(component, hearing)| component.accepted(&guard, &hearing));
+            joins.collect::<Result<Vec<_>>>()
         });
-        let components = edges.par_chunk_by(|a, b| a.component == b.component);
-        let joins: Vec<_> =
-            components.map(|edges| Component::new(edges).accepted(edges, &guard)).collect::<Result<_>>()?;
-        groups = UnionFind::new(sources.len());
-        joins.into_iter().flatten().for_each(|(a, b)| groups.join(a, b));
+        let joins = joins.collect::<Result<Vec<_>>>()?;
+        components.iter().flat_map(|component| &component.records).for_each(|&record| groups.isolate(record));
+        joins.into_iter().flatten().flatten().for_each(|(a, b)| groups.join(a, b));
     }
     Ok(groups.numbered())
 }

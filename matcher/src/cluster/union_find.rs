@@ -23,6 +23,11 @@ impl UnionFind {
         self.parents[a.max(b) as usize] = a.min(b);
     }
 
+    /// Puts a member in a set of its own. All others of its set must be isolated too.
+    pub fn isolate(&mut self, member: u32) {
+        self.parents[member as usize] = member;
+    }
+
     /// Each member's set, numbered from 1 in the order of the sets' smallest members.
     pub fn numbered(self) -> Vec<u32> {
         let mut numbers = self.parents;

@@ -19,7 +19,7 @@ const CUT_ROUNDS: usize = 3;
 const FIRST_GUESS: f32 = 0.6;
 
 /// With fewer records, rivals show nothing, and the pairs from a fixed likeness are taken for matches.
-const FEW_RECORDS: usize = 40;
+pub const FEW_RECORDS: usize = 40;
 const FIXED_LIKENESS: f32 = 0.5;
 
 /// This share of the matches, on either side of the cut, is left out of training, so that the weights may move it.
@@ -110,10 +110,10 @@ fn doubtful(graph: &Graph, scores: &[f32], matches: &[usize], pattern: Pattern, 
     let fits = |score: &f64| {
         let least = bits(*score) as f32;
         let linked = graph.seen.mass(matches.iter().copied().filter(|&pair| scores[pair] >= least));
-        graph.seen.mass(graph.ranked(scores, least).into_iter()) - linked <= room
+        graph.seen.mass(graph.possible(scores, least)) - linked <= room
     };
     // Only where records compete for partners do strong pairs stay unlinked.
-    let highest = if graph.seen.is_one_table() || pattern == Pattern::Clusters { 0.4 } else { 0.99999 };
+    let highest = if graph.has_competition(pattern) { 0.99999 } else { 0.4 };
     REVIEW_SCORES.into_iter().skip(usize::from(!unsure)).find(fits).unwrap_or(highest).min(highest)
 }
 
@@ -167,7 +167,7 @@ fn guesses(graph: &Graph, alike: &[f32], cut: &Cut, pattern: Pattern) -> Vec<Exa
     let seen = graph.seen;
     let mut guesses = vec![Example { same: false, weight: 1.0 }; alike.len()];
     cut.winners[..cut.kept].iter().for_each(|&pair| guesses[pair].same = true);
-    if !seen.is_one_table() && pattern != Pattern::Clusters {
+    if graph.has_competition(pattern) {
         return guesses;
     }
     let above = graph.ranked(alike, cut.threshold(alike));

@@ -19,8 +19,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::blocking::{Candidates, Key, KeyKind};
 use crate::program::{Node, Number, Program, Score, Side, Test};
-use crate::{Result, Scorer};
-pub use fit::Learned;
+use crate::{Result, Tables};
+pub use fit::{FEW_RECORDS, Learned};
 use observations::Ladder;
 pub use pattern::Pattern;
 use sample::Sampler;
@@ -44,38 +44,39 @@ impl Written {
 }
 
 /// A known pair.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Label {
     /// Numbered straight through both sides.
     pub rows: (u32, u32),
     pub same: bool,
 }
 
-/// Learns what the model of `scorer` leaves open. `seeds` has a hash of each row's key.
+/// Learns what the model of `program` leaves open. `seeds` has a hash of each row's key.
 pub fn learn(
     written: &Written,
-    scorer: &Scorer,
+    program: &Program,
+    tables: &Tables,
     candidates: &Candidates,
     seeds: &[u64],
     labels: &[Label],
 ) -> Result<Option<Learned>> {
-    let Some(Score::Model(model)) = &scorer.program.score else { return Ok(None) };
+    let Some(Score::Model(model)) = &program.score else { return Ok(None) };
     let ladders = written.weights.iter().map(|written| Ladder { written: written.clone() }).collect();
-    let seen = Sampler { model, scorer, candidates, seeds }.observe(ladders, labels)?;
+    let seen = Sampler { program, model, tables, candidates, seeds }.observe(ladders, labels)?;
     Ok(Some(fit::fit(&seen, written.prior)))
 }
 
 /// Keys to find likely matches by, for a link that has none: its own blocks follow from the weights.
-pub fn keys_to_learn_by(scorer: &Scorer) -> Vec<Key> {
-    let compared = scorer.program.nodes().into_iter().filter_map(|node| match node {
+pub fn keys_to_learn_by(program: &Program, tables: &Tables) -> Vec<Key> {
+    let compared = program.nodes().into_iter().filter_map(|node| match node {
         Node::Test(&Test::Equal(a, b))
         | Node::Number(&(Number::Texts(_, a, b) | Number::Wording(_, a, b) | Number::Sets(_, _, a, b))) => Some((a, b)),
         _ => None,
     });
     let across = compared.filter(|(a, b)| (a.side, b.side) == (Side::Left, Side::Right));
-    let alike = across.filter(|(a, b)| a.column == b.column || !scorer.records().is_one_table());
+    let alike = across.filter(|(a, b)| a.column == b.column || !tables.sizes.is_one_table());
     let parts = alike.map(|(a, b)| (a.column, b.column)).unique().collect_vec();
-    vec![if parts.is_empty() || scorer.records().possible_pairs() <= ALL_PAIRS_UP_TO {
+    vec![if parts.is_empty() || tables.sizes.possible_pairs() <= ALL_PAIRS_UP_TO {
         Key { parts: Vec::new(), kind: KeyKind::Exact { max: Some(usize::MAX) } }
     } else {
         Key { parts, kind: KeyKind::Nearest(NEIGHBOURS) }

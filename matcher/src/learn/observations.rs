@@ -48,7 +48,7 @@ impl Observed {
 pub(super) struct Observations {
     pub ladders: Vec<Ladder>,
     pub pairs: Vec<Observed>,
-    /// For each pair, under each ladder; see [`grades`](crate::weighing::grades).
+    /// For each pair, under each ladder; see [`grades`](crate::grading::grades).
     pub grades: Vec<f32>,
     pub records: usize,
     /// The records of the whole relation, and of the second if there are two.

@@ -11,10 +11,10 @@ use super::Label;
 use super::likeness::Likeness;
 use super::observations::{Knowledge, Ladder, Observations, Observed};
 use crate::blocking::{BATCH_PAIRS, Candidates};
-use crate::program::{Model, Side};
+use crate::grading::grades;
+use crate::program::{Model, Program, Side};
 use crate::scorer::swapped;
-use crate::weighing::grades;
-use crate::{Pair, Result, Scorer};
+use crate::{Pair, Result, Scorer, Tables};
 
 /// Up to this many candidates, all are used.
 const ALL_UP_TO: u64 = 300_000;
@@ -35,8 +35,9 @@ const OTHER: u8 = 2;
 type Rows = (u32, u32);
 
 pub(super) struct Sampler<'a> {
+    pub program: &'a Program,
     pub model: &'a Model,
-    pub scorer: &'a Scorer<'a>,
+    pub tables: &'a Tables<'a>,
     pub candidates: &'a Candidates<'a>,
     /// A hash of each row's key.
     pub seeds: &'a [u64],
@@ -44,7 +45,7 @@ pub(super) struct Sampler<'a> {
 
 impl Sampler<'_> {
     pub fn observe(&self, ladders: Vec<Ladder>, labels: &[Label]) -> Result<Observations> {
-        let (columns, records) = (self.scorer.records(), self.candidates.records());
+        let (sizes, records) = (self.tables.sizes, self.candidates.records());
         let count = self.candidates.upper_count();
         let share = if count <= ALL_UP_TO {
             1.0
@@ -54,16 +55,15 @@ impl Sampler<'_> {
         let is_anchor = |seed: u64| seed as f64 <= share * u64::MAX as f64;
         let mut ranks = self.seeds.iter().map(|&seed| if is_anchor(seed) { ANCHOR } else { OTHER }).collect_vec();
         let share = ranks.iter().filter(|&&rank| rank == ANCHOR).count() as f64 / ranks.len().max(1) as f64;
-        let sizes = (columns.rows(Side::Left), (!columns.is_one_table()).then(|| columns.rows(Side::Right)));
-        let mut seen = Observations { ladders, pairs: Vec::new(), grades: Vec::new(), records: 0, sizes, share };
-
+        let (pairs, grades) = Default::default();
+        let mut seen = Observations { ladders, pairs, grades, records: 0, sizes: (sizes.left, sizes.right), share };
         let mut known: HashMap<Rows, bool> =
             labels.iter().map(|&Label { rows: (a, b), same }| ((a.min(b), a.max(b)), same)).collect();
         let anchored = self.candidates.around(&ranks, ANCHOR);
         let anchors = |(a, b): Rows| [a, b].iter().filter(|&&row| ranks[row as usize] == ANCHOR).count() as f32 / 2.0;
         self.add(&mut seen, anchored, Knowledge::Candidate, anchors, &mut known)?;
         let random = self.random_pairs();
-        let each = (share * columns.possible_pairs() as f64 - seen.population()).max(0.0) / random.len() as f64;
+        let each = (share * sizes.possible_pairs() as f64 - seen.population()).max(0.0) / random.len() as f64;
         self.add(&mut seen, random, Knowledge::Random, |_| each as f32, &mut known)?;
 
         if share < 1.0 {
@@ -79,25 +79,27 @@ impl Sampler<'_> {
         }
         self.add(&mut seen, known.keys().copied().collect(), Knowledge::Candidate, |_| 0.0, &mut known)?;
 
+        let mut used = self.tables.no_rows();
         let ends = seen.pairs.iter().flat_map(|pair| [pair.records.0, pair.records.1]);
-        let used = ends.map(|row| records[row as usize]).sorted_unstable().dedup().collect_vec();
-        let number = |row: u32| used.partition_point(|&record| record < records[row as usize]) as u32;
-        seen.pairs.par_iter_mut().for_each(|pair| pair.records = (number(pair.records.0), number(pair.records.1)));
+        ends.for_each(|row| used.insert(records[row as usize]));
         seen.records = used.len();
+        let used = used.numbered();
+        let number = |row: u32| used.number(records[row as usize]);
+        seen.pairs.par_iter_mut().for_each(|pair| pair.records = (number(pair.records.0), number(pair.records.1)));
         Ok(seen)
     }
 
     /// Pairs that are not candidates: each row with those that follow it in the order of their seeds.
     fn random_pairs(&self) -> Vec<Rows> {
-        let (columns, records) = (self.scorer.records(), self.candidates.records());
+        let (sizes, records) = (self.tables.sizes, self.candidates.records());
         let lowest = |rows: std::ops::Range<usize>| {
             // Turned, so that the anchors are not the ones chosen.
             let order = |&row: &u32| (self.seeds[row as usize].rotate_left(32), records[row as usize]);
             rows.map(|row| row as u32).k_smallest_relaxed_by_key(RANDOM_PAIRS / 3, order).collect_vec()
         };
-        let (left, right) = (lowest(0..columns.rows(Side::Left)), lowest(columns.right_start()..records.len()));
+        let (left, right) = (lowest(0..sizes.rows(Side::Left)), lowest(sizes.right_start()..records.len()));
         let (longer, shorter) = if left.len() >= right.len() { (&left, &right) } else { (&right, &left) };
-        let first = usize::from(columns.is_one_table());
+        let first = usize::from(sizes.is_one_table());
         let pairs = (first..shorter.len()).flat_map(|step| {
             longer.iter().enumerate().map(move |(place, &row)| (row, shorter[(place + step) % shorter.len()]))
         });
@@ -114,11 +116,11 @@ impl Sampler<'_> {
         weight: impl Fn(Rows) -> f32,
         known: &mut HashMap<Rows, bool>,
     ) -> Result<()> {
-        let (records, right_start) = (self.candidates.records(), self.scorer.records().right_start() as u32);
+        let (records, right_start) = (self.candidates.records(), self.tables.sizes.right_start() as u32);
         let ends = |&(a, b): &Rows| (records[a as usize], records[b as usize]);
-        rows.par_sort_unstable_by_key(|rows| Some(ends(rows)).map(|(a, b)| (a.min(b), a.max(b), *rows)));
+        rows.par_sort_by_cached_key(|rows| Some(ends(rows)).map(|(a, b)| (a.min(b), a.max(b), *rows)));
         let pairs = rows.into_iter().filter_map(|(a, b)| self.candidates.pair(a, b)).collect_vec();
-        let batches: Vec<_> = pairs.par_chunks(BATCH_PAIRS).map(|pairs| self.grade(pairs)).collect::<Result<_>>()?;
+        let batches = self.tables.map_pairs(self.program, &pairs, |scorer, pairs| self.grade(scorer, pairs))?;
         for (pairs, Graded { grades, rarities, refused }) in pairs.chunks(BATCH_PAIRS).zip(batches) {
             seen.grades.extend(grades);
             for ((pair, rarity), refused) in pairs.iter().zip(rarities).zip(refused) {
@@ -134,21 +136,21 @@ impl Sampler<'_> {
         Ok(())
     }
 
-    fn grade(&self, pairs: &[Pair]) -> Result<Graded> {
+    fn grade(&self, scorer: &Scorer, pairs: &[Pair]) -> Result<Graded> {
         let width = self.model.comparisons.len();
         let (mut all, mut rarities) = (vec![0.0; pairs.len() * width], vec![0.0; pairs.len()]);
         for (place, comparison) in self.model.comparisons.iter().enumerate() {
-            let mut found = grades(comparison, self.scorer, pairs)?;
-            if self.scorer.has_two_way_score() {
-                let backwards = grades(comparison, self.scorer, &swapped(pairs))?;
+            let mut found = grades(comparison, scorer, pairs)?;
+            if scorer.weighing().is_some_and(|weighing| weighing.is_two_way(place)) {
+                let backwards = grades(comparison, scorer, &swapped(pairs))?;
                 found.iter_mut().zip(backwards).for_each(|(grade, backwards)| *grade = grade.min(backwards));
             }
-            if let Some(weighing) = self.scorer.weighing() {
-                weighing.add_rarities(place, comparison, self.scorer, pairs, &found, &mut rarities);
+            if let Some(weighing) = scorer.weighing() {
+                weighing.add_rarities(place, comparison, scorer, pairs, &found, &mut rarities);
             }
             all[place..].iter_mut().step_by(width).zip(found).for_each(|(slot, grade)| *slot = grade as f32);
         }
-        Ok(Graded { grades: all, rarities, refused: self.scorer.fail_checks_at_any_score(pairs)? })
+        Ok(Graded { grades: all, rarities, refused: scorer.fail_checks_at_any_score(pairs)? })
     }
 }
 

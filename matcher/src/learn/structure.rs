@@ -36,9 +36,19 @@ impl<'a> Graph<'a> {
         self.seen.pairs[pair].known() != Some(false)
     }
 
-    /// The pairs that may match and score at least `least`, best first.
+    /// The pairs that may match and score at least `least`.
+    pub fn possible(&self, scores: &[f32], least: f32) -> impl Iterator<Item = usize> {
+        (0..scores.len()).filter(move |&pair| scores[pair] >= least && self.may_match(pair))
+    }
+
+    /// Whether a record that has a partner can take no other.
+    pub fn has_competition(&self, pattern: Pattern) -> bool {
+        !self.seen.is_one_table() && pattern != Pattern::Clusters
+    }
+
+    /// Those of [`Self::possible`], best first.
     pub fn ranked(&self, scores: &[f32], least: f32) -> Vec<usize> {
-        let mut ranked = (0..scores.len()).filter(|&pair| scores[pair] >= least && self.may_match(pair)).collect_vec();
+        let mut ranked = self.possible(scores, least).collect_vec();
         ranked.par_sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
         ranked
     }
@@ -104,10 +114,6 @@ impl<'a> Graph<'a> {
 
     /// The pairs that a low enough threshold would link, best first.
     pub fn contenders(&self, scores: &[f32], pattern: Pattern) -> Vec<usize> {
-        if self.seen.is_one_table() || pattern == Pattern::Clusters {
-            self.ranked(scores, f32::MIN)
-        } else {
-            self.winners(scores, pattern)
-        }
+        if self.has_competition(pattern) { self.winners(scores, pattern) } else { self.ranked(scores, f32::MIN) }
     }
 }

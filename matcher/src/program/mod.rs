@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Frequencies;
 use crate::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
 pub(crate) use walk::Node;
 
@@ -156,6 +157,8 @@ pub struct Comparison {
     pub otherwise: f64,
     /// Whether a value between two thresholds on one measure gets a weight between theirs.
     pub by_degree: bool,
+    /// Of the subject's values, if a level goes by frequency; see [`Program::with_frequencies`].
+    pub frequencies: Option<Arc<Frequencies>>,
 }
 
 impl Comparison {

@@ -1,10 +1,17 @@
 //! Whether swapping the two records can change a result. If not, deduplication tries a pair one way only.
 
-use super::{Arithmetic, Number, Operand, Relation, Score, Side, Test};
+use super::{Arithmetic, Comparison, Number, Operand, Relation, Score, Side, Test};
 
 impl Test {
     pub(crate) fn is_symmetric(&self) -> bool {
         Spelling { swapped: false }.test(self) == Spelling { swapped: true }.test(self)
+    }
+}
+
+impl Comparison {
+    pub(crate) fn is_symmetric(&self) -> bool {
+        self.subject.is_none_or(|(a, b)| a.column == b.column)
+            && self.levels.iter().all(|level| level.test.is_symmetric())
     }
 }
 
@@ -14,10 +21,7 @@ impl Score {
             Self::Formula(formula) => {
                 Spelling { swapped: false }.number(formula) == Spelling { swapped: true }.number(formula)
             }
-            Self::Model(model) => model.comparisons.iter().all(|comparison| {
-                comparison.subject.is_none_or(|(a, b)| a.column == b.column)
-                    && comparison.levels.iter().all(|level| level.test.is_symmetric())
-            }),
+            Self::Model(model) => model.comparisons.iter().all(Comparison::is_symmetric),
         }
     }
 }

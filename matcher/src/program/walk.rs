@@ -1,6 +1,7 @@
 //! Visiting every node of a program.
 
-use super::{Number, Program, Score, Test};
+use super::{Number, Operand, Program, Score, Test};
+use crate::Fallback;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Node<'a> {
@@ -15,6 +16,25 @@ impl Program {
         let score = self.score.clone().filter(|_| average || self.checks.iter().any(Test::uses_score));
         let rules = if average && score.is_none() { self.rules.clone() } else { Vec::new() };
         Self { score, rules, checks: self.checks.clone(), review: None }
+    }
+
+    /// The columns that it reads, some more than once.
+    pub(crate) fn operands(&self, fallback: &dyn Fallback) -> Vec<Operand> {
+        let own = self.nodes().into_iter().flat_map(|node| match node {
+            Node::Test(&Test::Equal(a, b))
+            | Node::Number(&(Number::Texts(_, a, b) | Number::Wording(_, a, b) | Number::Sets(_, _, a, b))) => {
+                vec![a, b]
+            }
+            Node::Test(&Test::Flag(operand)) | Node::Number(&Number::Value(operand)) => vec![operand],
+            Node::Test(&Test::Fallback(id)) | Node::Number(&Number::Fallback(id)) => fallback.operands(id),
+            _ => Vec::new(),
+        });
+        own.chain(self.subjects().flat_map(<[Operand; 2]>::from)).collect()
+    }
+
+    pub(crate) fn subjects(&self) -> impl Iterator<Item = (Operand, Operand)> {
+        let comparisons = if let Some(Score::Model(model)) = &self.score { &model.comparisons[..] } else { &[] };
+        comparisons.iter().filter_map(|comparison| comparison.subject)
     }
 
     pub(crate) fn nodes(&self) -> Vec<Node<'_>> {

@@ -6,4 +6,4 @@ mod tokens;
 
 pub use normalize::{normalize, transliterate};
 pub use phonetic::Phonetic;
-pub use tokens::{ngrams, tokens};
+pub use tokens::{counts, ngrams, tokens};

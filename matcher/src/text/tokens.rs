@@ -11,8 +11,18 @@ pub fn tokens(text: &str, mut each: impl FnMut(&str)) {
     lower.split(breaks).filter(|token| !token.is_empty()).for_each(&mut each);
 }
 
+/// How often each text occurs.
+pub fn counts<'a>(texts: impl Iterator<Item = &'a str>) -> foldhash::HashMap<&'a str, usize> {
+    let mut counts = foldhash::HashMap::default();
+    texts.for_each(|text| *counts.entry(text).or_default() += 1);
+    counts
+}
+
 /// Calls `each` with every run of `n` characters; a shorter text is its own only n-gram.
 pub fn ngrams(text: &str, n: usize, mut each: impl FnMut(&str)) {
+    if text.is_ascii() && (1..=text.len()).contains(&n) {
+        return (0..=text.len() - n).for_each(|start| each(&text[start..start + n]));
+    }
     let starts = || text.char_indices().map(|(start, _)| start);
     let ends = starts().skip(n).chain([text.len()]);
     starts().zip(ends).for_each(|(start, end)| each(&text[start..end]));

@@ -3,8 +3,8 @@
 //! The delimiter and the header are found together, since a title misleads a sniffer that looks only for the first.
 
 use crate::grid::{SAMPLE_ROWS, SampleRow, find_header};
-use crate::input::line_number;
 use crate::is_blank;
+use crate::text::line_number;
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {

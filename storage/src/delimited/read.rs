@@ -1,74 +1,113 @@
-//! Reading delimited text, in parallel pieces.
+//! Reading delimited text, a window at a time and each window in parallel pieces.
 
 use std::ops::Range;
 
-use arrow::array::ArrayRef;
 use rayon::prelude::*;
 
 use super::dialect::{Dialect, declared_delimiter, row_start};
 use crate::grid::Layout;
-use crate::input::line_number;
+use crate::held::{Batch, Memory};
+use crate::text::{Text, line_number};
 use crate::{Error, Format, ReadOptions, Result, Table, is_blank};
 
-const PIECE_BYTES: usize = 4 << 20;
+const PIECE_BYTES: usize = 1 << 20;
+const PIECES_PER_THREAD: usize = 4;
 
-pub(crate) fn read(text: &str, format: Format, options: &ReadOptions) -> Result<Table> {
-    let declared = declared_delimiter(text);
-    let dialect = match options.delimiter.or(declared.map(|(delimiter, _)| delimiter)) {
-        Some(delimiter) => Dialect { delimiter, quote: options.quote },
-        None => Dialect::guess(text, if format == Format::Tsv { *b"\t,;|" } else { *b",\t;|" }, options.quote),
-    };
-    let start = declared.map_or(0, |(_, end)| end);
-    let (sample, ends) = dialect.sample(text, start);
-    let layout = Layout::new(&sample, &options.header, &options.nulls)?;
-    let body = layout.skipped_rows.checked_sub(1).map_or(start, |header| ends[header]);
-    let reader = Reader { text, dialect, layout: &layout, keep_bad_rows: options.keep_bad_rows };
-    let header_start = layout.skipped_rows.checked_sub(2).map_or(start, |title| ends[title]);
-    if let Some(open) = dialect.unclosed_quote(&text[header_start..body]) {
-        let offset = header_start + open;
-        return Err(Fault::UnclosedQuote.error(&layout).at(format!("line {}", line_number(text.as_bytes(), offset))));
-    }
+/// The delimiter and the header are looked for in this much of the text.
+const HEAD_BYTES: usize = 4 << 20;
 
-    // A cut inside a quoted cell shows as an unclosed quote before it; the text is then read in one piece.
-    let mut pieces: Vec<Piece> = cut(text, body).into_par_iter().map(|range| reader.piece(range)).collect();
-    let doubtful = |piece: &Piece| piece.faults.iter().any(|(fault, _)| *fault == Fault::UnclosedQuote);
-    if pieces.len() > 1 && pieces.iter().any(doubtful) {
-        pieces = vec![reader.piece(body..text.len())];
-    }
+const MAX_ROW_BYTES: usize = 64 << 20;
 
-    let (mut line, mut counted) = (1, 0);
-    let mut bad_rows = Vec::new();
-    for (fault, range) in pieces.iter().flat_map(|piece| &piece.faults) {
-        line += line_number(&text.as_bytes()[counted..], range.start - counted) - 1;
-        counted = range.start;
-        let error = fault.error(&layout).at(format!("line {line}"));
-        if !options.keep_bad_rows {
-            return Err(error);
+pub(crate) fn read(mut text: Text, format: Format, options: &ReadOptions, memory: &Memory) -> Result<Table> {
+    let (dialect, layout) = read_head(&mut text, format, options)?;
+    let (mut batches, mut bad_rows, mut short_rows, mut first_short_line) = (Vec::new(), Vec::new(), 0, None);
+    let mut piece_bytes = PIECE_BYTES;
+    while !(text.has_ended && text.window.is_empty()) {
+        text.fill((2 * piece_bytes).max(PIECE_BYTES * PIECES_PER_THREAD * rayon::current_num_threads()))?;
+        let lines = text.whole_lines();
+        let reader = Reader { text: lines, dialect, layout: &layout, keep_bad_rows: options.keep_bad_rows, memory };
+        let piece = |range: Range<usize>| {
+            let may_go_on = piece_bytes < MAX_ROW_BYTES && !(text.has_ended && range.end == lines.len());
+            reader.piece(range, may_go_on)
+        };
+        let pieces = cut(lines, piece_bytes).into_par_iter().with_max_len(1).map(piece).collect::<Result<Vec<_>>>()?;
+        let (mut read, mut line, mut counted) = (0, text.line(0), 0);
+        for piece in pieces {
+            // After a cut inside a quoted cell, the pieces are out of step, and are read again.
+            if piece.read.start != read {
+                break;
+            }
+            for (fault, range) in piece.faults {
+                line += line_number(&lines.as_bytes()[counted..], range.start - counted) - 1;
+                counted = range.start;
+                let error = fault.error(&layout).at(format!("line {line}"));
+                if !options.keep_bad_rows {
+                    return Err(error);
+                }
+                bad_rows.push((error, lines[range].trim_end_matches(['\r', '\n']).to_owned()));
+            }
+            first_short_line = first_short_line.or_else(|| Some(text.place(piece.first_short_row?)));
+            short_rows += piece.short_rows;
+            batches.extend(piece.batches);
+            read = piece.read.end;
         }
-        bad_rows.push((error, text[range.clone()].trim_end_matches(['\r', '\n']).to_owned()));
+        piece_bytes = if read > 0 { PIECE_BYTES } else { widened(piece_bytes, &text)? };
+        text.advance(read);
     }
-    let short_rows: usize = pieces.iter().map(|piece| piece.short_rows).sum();
-    let short_warning = pieces.iter().find_map(|piece| piece.first_short_row).map(|offset| {
+    let mut table = layout.table(batches)?;
+    table.warnings.extend(first_short_line.map(|line| {
         let rows = if short_rows == 1 {
             "this row has".to_owned()
         } else {
             format!("{short_rows} rows, of which this is the first, have")
         };
-        let line = line_number(text.as_bytes(), offset);
-        Error::new(format!("{rows} fewer cells than the header; the missing ones are null")).at(format!("line {line}"))
-    });
-    let mut table = layout.table(pieces.into_iter().flat_map(|piece| piece.batches).collect())?;
-    table.warnings.extend(short_warning);
+        Error::new(format!("{rows} fewer cells than the header; the missing ones are null")).at(line)
+    }));
     Ok(Table { delimiter: Some(dialect.delimiter), bad_rows, ..table })
 }
 
-/// Ranges of about [`PIECE_BYTES`] that end at line ends, outside quotes as far as counting them can tell.
-fn cut(text: &str, mut start: usize) -> Vec<Range<usize>> {
+/// Room for a row that does not end within `bytes`.
+fn widened(bytes: usize, text: &Text) -> Result<usize> {
+    if bytes >= MAX_ROW_BYTES {
+        let error = Error::new(format!("this row is longer than {} MB", MAX_ROW_BYTES >> 20));
+        return Err(error.at(text.place(0)).hint("if the file is not delimited text, name its format with `format:`"));
+    }
+    Ok(4 * bytes)
+}
+
+/// Leaves `text` at the first record.
+fn read_head(text: &mut Text, format: Format, options: &ReadOptions) -> Result<(Dialect, Layout)> {
+    let mut bytes = HEAD_BYTES;
+    text.fill(bytes)?;
+    while !text.has_ended && is_blank(text.whole_lines()) {
+        bytes = widened(bytes, text)?;
+        text.fill(bytes)?;
+    }
+    let head = text.whole_lines();
+    let declared = declared_delimiter(head);
+    let dialect = match options.delimiter.or(declared.map(|(delimiter, _)| delimiter)) {
+        Some(delimiter) => Dialect { delimiter, quote: options.quote },
+        None => Dialect::guess(head, if format == Format::Tsv { *b"\t,;|" } else { *b",\t;|" }, options.quote),
+    };
+    let start = declared.map_or(0, |(_, end)| end);
+    let (sample, ends) = dialect.sample(head, start);
+    let layout = Layout::new(&sample, &options.header, &options.nulls)?;
+    let body = layout.skipped_rows.checked_sub(1).map_or(start, |header| ends[header]);
+    let header_start = layout.skipped_rows.checked_sub(2).map_or(start, |title| ends[title]);
+    if let Some(open) = dialect.unclosed_quote(&head[header_start..body]) {
+        return Err(Fault::UnclosedQuote.error(&layout).at(text.place(header_start + open)));
+    }
+    text.advance(body);
+    Ok((dialect, layout))
+}
+
+/// Ranges of about `size` bytes that end at line ends, outside quotes as far as counting them can tell.
+fn cut(text: &str, size: usize) -> Vec<Range<usize>> {
     let bytes = text.as_bytes();
     let quotes = |range: Range<usize>| memchr::memchr_iter(b'"', &bytes[range]).count();
-    let mut pieces = Vec::new();
+    let (mut pieces, mut start) = (Vec::new(), 0);
     while start < bytes.len() {
-        let mut end = bytes.len().min(start + PIECE_BYTES);
+        let mut end = bytes.len().min(start + size);
         let mut seen = quotes(start..end);
         loop {
             let next = memchr::memchr(b'\n', &bytes[end..]).map_or(bytes.len(), |found| end + found + 1);
@@ -109,7 +148,9 @@ impl Fault {
 
 #[derive(Default)]
 struct Piece {
-    batches: Vec<Vec<ArrayRef>>,
+    /// The text that its rows came from.
+    read: Range<usize>,
+    batches: Vec<Batch>,
     faults: Vec<(Fault, Range<usize>)>,
     short_rows: usize,
     first_short_row: Option<usize>,
@@ -120,18 +161,28 @@ struct Reader<'a> {
     dialect: Dialect,
     layout: &'a Layout,
     keep_bad_rows: bool,
+    memory: &'a Memory,
 }
 
 impl Reader<'_> {
-    fn piece(&self, range: Range<usize>) -> Piece {
-        let text = &self.text[..range.end];
-        let (mut piece, mut builder) = (Piece::default(), self.layout.builder());
+    /// If the text `may_go_on`, a quote that is open at the end of `range` is no fault, and its row is left unread.
+    fn piece(&self, range: Range<usize>, may_go_on: bool) -> Result<Piece> {
+        let (text, bytes) = (&self.text[..range.end], &self.text.as_bytes()[range.clone()]);
+        let has_quotes = self.dialect.quote.is_some_and(|quote| memchr::memchr(quote, bytes).is_some());
+        // A row that is not blank takes two bytes at least, and a wide one a delimiter for each column.
+        let rows = line_number(bytes, bytes.len()).min(1 + bytes.len() / self.layout.width().max(2));
+        let (mut piece, mut builder) =
+            (Piece { read: range.clone(), ..Piece::default() }, self.layout.builder(rows, self.memory));
         let (mut base, mut offset) = (range.start, range.start);
         let (mut reader, mut record) = (self.dialect.reader(&text[base..]), csv::StringRecord::new());
         while (self.keep_bad_rows || piece.faults.is_empty()) && reader.read_record(&mut record).unwrap_or(false) {
             let end = base + reader.position().byte() as usize;
             let start = row_start(&text[..end], std::mem::replace(&mut offset, end));
-            if let Some(open) = self.dialect.unclosed_quote(&text[start..end]) {
+            if let Some(open) = has_quotes.then(|| self.dialect.unclosed_quote(&text[start..end])).flatten() {
+                if may_go_on && end == text.len() {
+                    piece.read.end = start;
+                    break;
+                }
                 // The fault is in one line; what the cell swallowed is read again.
                 base = text[start + open..].find(['\r', '\n']).map_or(text.len(), |found| start + open + found);
                 (reader, offset) = (self.dialect.reader(&text[base..]), base);
@@ -143,9 +194,9 @@ impl Reader<'_> {
                     piece.short_rows += 1;
                     piece.first_short_row.get_or_insert(start);
                 }
-                builder.push(record.iter());
+                builder.push(record.iter())?;
             }
         }
-        Piece { batches: builder.finish(), ..piece }
+        Ok(Piece { batches: builder.finish()?, ..piece })
     }
 }

@@ -1,52 +1,48 @@
-//! Writing delimited text, formatting batches in parallel.
+//! Writing delimited text. While some batches are written out, the next are formatted in parallel.
 
 use std::io::{self, Write};
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use rayon::prelude::*;
 
+use crate::held::{Batch, batch_len};
+use crate::output::loaded;
 use crate::render::Renderer;
-use crate::{BATCH_ROWS, Error, WriteOptions};
+use crate::{Error, WriteOptions};
 
 /// Returns a warning if a spreadsheet would run some cells.
 pub(crate) fn write(
     out: &mut dyn Write,
     schema: &Schema,
-    batches: &[RecordBatch],
+    batches: &[Batch],
     delimiter: u8,
     options: &WriteOptions,
 ) -> io::Result<Option<Error>> {
-    let lines = || Lines {
-        writer: csv::WriterBuilder::new().delimiter(delimiter).buffer_capacity(1 << 16).from_writer(Vec::new()),
-        escape_formulas: options.escape_formulas,
-        formulas: 0,
-    };
-    let mut formulas = 0;
+    let mut header = Lines::new(delimiter, options, 0);
     if options.header {
-        let mut header = lines();
-        schema.fields().iter().try_for_each(|field| header.cell(field.name()))?;
-        header.end_row()?;
-        formulas += header.drain_into(out)?;
+        schema.fields().iter().for_each(|field| header.cell(field.name()));
+        header.end_row(schema.fields().len());
     }
-    let slices = batches.iter().flat_map(|batch| {
-        (0..batch.num_rows())
-            .step_by(BATCH_ROWS)
-            .map(|start| batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start)))
-    });
-    let format = |batch: &RecordBatch| {
-        let columns: Vec<Renderer> = batch.columns().iter().map(|column| Renderer::new(column)).collect();
-        let (mut lines, mut scratch) = (lines(), String::new());
-        for row in 0..batch.num_rows() {
-            columns.iter().try_for_each(|column| lines.cell(column.text(row, &mut scratch).unwrap_or_default()))?;
-            lines.end_row()?;
+    let format = |batch: &Batch| {
+        let columns = loaded(batch)?;
+        let columns: Vec<Renderer> = columns.iter().map(|column| Renderer::new(column)).collect();
+        let (mut lines, mut scratch) =
+            (Lines::new(delimiter, options, batch_len(batch) * columns.len()), String::new());
+        for row in 0..batch_len(batch) {
+            columns.iter().for_each(|column| lines.cell(column.text(row, &mut scratch).unwrap_or_default()));
+            lines.end_row(columns.len());
         }
         Ok(lines)
     };
-    for wave in slices.collect::<Vec<_>>().chunks(2 * rayon::current_num_threads()) {
-        for lines in wave.par_iter().map(format).collect::<io::Result<Vec<_>>>()? {
-            formulas += lines.drain_into(out)?;
-        }
+    let (mut formatted, mut formulas) = (vec![header], 0);
+    for wave in batches.chunks(2 * rayon::current_num_threads()).chain([&[][..]]) {
+        let mut next = Ok(Vec::new());
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| next = wave.par_iter().with_max_len(1).map(format).collect::<io::Result<_>>());
+            formatted.iter().try_for_each(|lines| out.write_all(&lines.bytes))
+        })?;
+        formulas += formatted.iter().map(|lines| lines.formulas).sum::<usize>();
+        formatted = next?;
     }
     Ok((formulas > 0).then(|| {
         let cells = if formulas == 1 { "1 cell starts".to_owned() } else { format!("{formulas} cells start") };
@@ -55,33 +51,61 @@ pub(crate) fn write(
     }))
 }
 
+/// `csv::Writer` spells cells the same way, but takes three times as long over short ones.
 struct Lines {
-    writer: csv::Writer<Vec<u8>>,
+    bytes: Vec<u8>,
+    row_start: usize,
+    delimiter: u8,
+    needs_quotes: [bool; 256],
     escape_formulas: bool,
+    /// How many cells start with `=`.
     formulas: usize,
 }
 
 impl Lines {
-    fn cell(&mut self, text: &str) -> io::Result<()> {
+    fn new(delimiter: u8, options: &WriteOptions, cells: usize) -> Self {
+        Self {
+            bytes: Vec::with_capacity(12 * cells),
+            row_start: 0,
+            delimiter,
+            needs_quotes: std::array::from_fn(|byte| [delimiter, b'"', b'\n', b'\r'].contains(&(byte as u8))),
+            escape_formulas: options.escape_formulas,
+            formulas: 0,
+        }
+    }
+
+    #[inline]
+    fn cell(&mut self, text: &str) {
         if !self.escape_formulas {
             self.formulas += usize::from(text.starts_with('='));
         } else if text.starts_with(['\t', '\r'])
             || text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number(text)
         {
-            return Ok(self.writer.write_field(format!("'{text}"))?);
+            return self.push(&format!("'{text}"));
         }
-        Ok(self.writer.write_field(text)?)
+        self.push(text);
     }
 
-    fn end_row(&mut self) -> io::Result<()> {
-        Ok(self.writer.write_record(None::<&[u8]>)?)
+    #[inline]
+    fn push(&mut self, text: &str) {
+        if text.bytes().fold(false, |found, byte| found | self.needs_quotes[usize::from(byte)]) {
+            self.bytes.push(b'"');
+            self.bytes.extend_from_slice(text.replace('"', "\"\"").as_bytes());
+            self.bytes.push(b'"');
+        } else {
+            self.bytes.extend_from_slice(text.as_bytes());
+        }
+        self.bytes.push(self.delimiter);
     }
 
-    /// Returns how many cells start with `=`.
-    fn drain_into(mut self, out: &mut dyn Write) -> io::Result<usize> {
-        self.writer.flush()?;
-        out.write_all(self.writer.get_ref())?;
-        Ok(self.formulas)
+    fn end_row(&mut self, cells: usize) {
+        self.bytes.truncate(self.bytes.len() - cells.min(1));
+        // An empty line would be no row.
+        if self.bytes.len() == self.row_start {
+            self.bytes.extend_from_slice(b"\"\"");
+        }
+        self.bytes.push(b'\n');
+        self.row_start = self.bytes.len();
     }
 }
 

@@ -6,17 +6,20 @@ mod value;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch, StructArray};
+use arrow::array::{AsArray, StructArray};
 use arrow::datatypes::Schema;
 use serde_json::value::RawValue;
 
+use crate::held::{Batch, Memory, batch_len};
+use crate::output::loaded;
 use crate::render::push_json;
+use crate::text::line_number;
 use crate::{BATCH_ROWS, Error, Format, ReadOptions, Result, Table};
 use columns::Shape;
 use value::Value;
 
 /// Takes an array of records, records one after another, or a record that only wraps such an array.
-pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Table> {
+pub(crate) fn read(text: &str, options: &ReadOptions, memory: &Memory) -> Result<Table> {
     let mut records = Vec::new();
     let documents: Vec<&RawValue> =
         serde_json::Deserializer::from_str(text).into_iter().collect::<serde_json::Result<_>>().map_err(malformed)?;
@@ -44,8 +47,11 @@ pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Table> {
         }
         shape.widen(record);
     }
+    if shape.names().is_empty() && !records.is_empty() {
+        return Err(Error::new("the records have no columns"));
+    }
     let nulls = options.nulls.for_columns(&shape.names())?;
-    let build = |rows: &[Value]| Ok(RecordBatch::from(shape.build_rows(rows, &nulls)?.as_struct()));
+    let build = |rows: &[Value]| Ok(memory.keep_all(shape.build_rows(rows, &nulls)?.as_struct().columns().to_vec())?);
     let schema = Arc::new(Schema::new(shape.build_rows(&[], &nulls)?.as_struct().fields().clone()));
     let batches = records.chunks(BATCH_ROWS).map(build).collect::<Result<_>>()?;
     Ok(Table { schema, batches, delimiter: None, warnings: Vec::new(), bad_rows: Vec::new() })
@@ -62,15 +68,17 @@ fn malformed(error: serde_json::Error) -> Error {
 }
 
 fn line_of(part: &str, text: &str) -> String {
-    crate::input::line_at(text.as_bytes(), part.as_ptr().addr() - text.as_ptr().addr())
+    format!("line {}", line_number(text.as_bytes(), part.as_ptr().addr() - text.as_ptr().addr()))
 }
 
-pub(crate) fn write(out: &mut dyn Write, batches: &[RecordBatch], format: Format) -> io::Result<()> {
+pub(crate) fn write(out: &mut dyn Write, schema: &Schema, batches: &[Batch], format: Format) -> io::Result<()> {
     let (open, between, close) = if format == Format::Json { ("[\n", ",\n", "]\n") } else { ("", "\n", "") };
     out.write_all(open.as_bytes())?;
     let mut line = String::new();
-    for rows in batches.iter().cloned().map(StructArray::from) {
-        for row in 0..arrow::array::Array::len(&rows) {
+    for batch in batches {
+        let rows = StructArray::try_new_with_length(schema.fields().clone(), loaded(batch)?, None, batch_len(batch));
+        let rows = rows.map_err(io::Error::other)?;
+        for row in 0..batch_len(batch) {
             let separator = if line.is_empty() { "" } else { between };
             line.replace_range(.., separator);
             push_json(&rows, row, &mut line);

@@ -6,12 +6,13 @@ use calamine::{Data, Reader, SheetVisible, Sheets};
 use chrono::NaiveTime;
 
 use crate::grid::{Layout, SAMPLE_ROWS, SampleRow};
+use crate::held::Memory;
 use crate::render::Plain;
 use crate::{Error, ReadOptions, Result, Table, is_blank};
 
 type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 
-pub(crate) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
+pub(crate) fn read(bytes: &[u8], options: &ReadOptions, memory: &Memory) -> Result<Table> {
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(damaged)?;
     let (cells, mut warnings) = chosen_sheet(&mut workbook, options.sheet.as_deref())?;
     let first_column = cells.iter().map(|cell| cell.column).min().unwrap_or(0);
@@ -31,10 +32,10 @@ pub(crate) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
     sample.iter_mut().for_each(|row| row.cells.resize(width, String::new()));
     let layout = Layout::new(&sample, &options.header, &options.nulls)?.without_unnamed_tail();
 
-    let (mut builder, mut bad_rows) = (layout.builder(), Vec::new());
+    let (mut builder, mut bad_rows) = (layout.builder(rows().count(), memory), Vec::new());
     for (line, texts) in rows().skip(layout.skipped_rows) {
         if !layout.overflows(texts.iter().copied()) {
-            builder.push(texts.into_iter());
+            builder.push(texts.into_iter())?;
             continue;
         }
         let error = Error::new("this row has a filled cell to the right of the header").at(format!("row {line}"));
@@ -45,7 +46,7 @@ pub(crate) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
         }
         bad_rows.push((error, texts.join("\t")));
     }
-    let batches = builder.finish();
+    let batches = builder.finish()?;
     let mut table = layout.table(batches)?;
     table.warnings.append(&mut warnings);
     Ok(Table { bad_rows, ..table })

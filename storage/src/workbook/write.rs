@@ -2,23 +2,19 @@
 
 use std::io::{self, Write};
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use rust_xlsxwriter::{DocProperties, ExcelDateTime, Workbook, XlsxError};
 
 use crate::WriteOptions;
+use crate::held::{Batch, batch_len};
+use crate::output::loaded;
 use crate::render::Renderer;
 
 const MAX_ROWS: usize = 1_048_576;
 const MAX_COLUMNS: usize = 16_384;
 
-pub(crate) fn write(
-    out: &mut dyn Write,
-    schema: &Schema,
-    batches: &[RecordBatch],
-    options: &WriteOptions,
-) -> io::Result<()> {
-    let rows = usize::from(options.header) + batches.iter().map(RecordBatch::num_rows).sum::<usize>();
+pub(crate) fn write(out: &mut dyn Write, schema: &Schema, batches: &[Batch], options: &WriteOptions) -> io::Result<()> {
+    let rows = usize::from(options.header) + batches.iter().map(|batch| batch_len(batch)).sum::<usize>();
     for (count, most, what) in [(rows, MAX_ROWS, "rows"), (schema.fields().len(), MAX_COLUMNS, "columns")] {
         if count > most {
             return Err(io::Error::other(format!(
@@ -42,13 +38,13 @@ pub(crate) fn write(
     }
     let (mut first_row, mut scratch) = (u32::from(options.header), String::new());
     for batch in batches {
-        for (column, values) in (0..).zip(batch.columns()) {
+        for (column, values) in (0..).zip(&loaded(batch)?) {
             let values = Renderer::new(values);
-            for row in 0..batch.num_rows() {
+            for row in 0..batch_len(batch) {
                 put(first_row + row as u32, column, values.text(row, &mut scratch).unwrap_or_default())?;
             }
         }
-        first_row += batch.num_rows() as u32;
+        first_row += batch_len(batch) as u32;
     }
     out.write_all(&workbook.save_to_buffer().map_err(io::Error::other)?)
 }

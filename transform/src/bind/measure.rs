@@ -1,12 +1,15 @@
 //! Measures, and the statistics that some of them take from whole relations.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array, StringViewArray};
-use foldhash::{HashMap, HashSet};
+use arrow::array::{AsArray, Int64Array, StringViewBuilder};
+use foldhash::HashMap;
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, ExprKind};
 use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
+use hil_storage::held::{Chunk, load_all};
+use rayon::prelude::*;
 
 use super::Binder;
 use super::call::{check_arity, find};
@@ -14,7 +17,7 @@ use crate::expr::{Expr, Measure, Op, SideTable};
 use crate::failure::{Result, all, error, fail};
 use crate::functions::Shape;
 use crate::reading::Target;
-use crate::relation::Hidden;
+use crate::relation::{Hidden, identities, same_values};
 use crate::types::Type;
 
 #[derive(Clone, Copy)]
@@ -133,12 +136,13 @@ impl Binder<'_> {
         let weighted = match measure {
             Some(measure) => {
                 let mut corpus = Corpus::default();
-                documents.iter().for_each(|documents| corpus.add(documents.as_list()));
+                documents.iter().try_for_each(|chunk| chunk.load().map(|documents| corpus.add(documents.as_list())))?;
                 Measure::Sets(measure, Some(Arc::new(corpus)))
             }
             None => {
-                let texts: Vec<_> = documents.iter().map(|texts| texts.as_string_view()).collect();
-                Measure::Wording(Arc::new(Vocabulary::of(&texts)))
+                let parts =
+                    documents.par_iter().map(|chunk| chunk.load().map(|texts| Vocabulary::of(texts.as_string_view())));
+                Measure::Wording(Arc::new(parts.try_reduce(Vocabulary::default, |a, b| Ok(a.merge(b)))?))
             }
         };
         self.weighted.push((call, weighted.clone()));
@@ -146,8 +150,8 @@ impl Binder<'_> {
     }
 
     /// Each distinct column of documents counts once, however many aliases or lookups reach it.
-    fn documents(&self, operands: &[Expr]) -> Result<Vec<ArrayRef>> {
-        let mut columns: Vec<(Option<&str>, Vec<ArrayRef>)> = Vec::new();
+    fn documents(&self, operands: &[Expr]) -> Result<Vec<Chunk>> {
+        let mut columns: Vec<(Option<&str>, Vec<Chunk>)> = Vec::new();
         let all_constant = operands.iter().all(Expr::is_constant);
         for operand in operands.iter().filter(|operand| all_constant || !operand.is_constant()) {
             let is_looked_up = operand.nodes().any(|node| matches!(node.op, Op::Lookup(_)));
@@ -156,9 +160,10 @@ impl Binder<'_> {
             let documents = self.population(operand)?.ok_or_else(|| {
                 Diagnostic::error("this measure weighs tokens by how many records hold them, so each argument must come from one relation")
             })?;
-            let column = (relation.map(|relation| relation.name.as_str()), documents);
-            if all_constant || !columns.contains(&column) {
-                columns.push(column);
+            let name = relation.map(|relation| relation.name.as_str());
+            let known = columns.iter().filter(|(known, _)| *known == name && !all_constant);
+            if !all(known.map(|(_, known)| same_values(known, &documents)))?.contains(&true) {
+                columns.push((name, documents));
             }
         }
         Ok(columns.into_iter().flat_map(|(_, documents)| documents).collect())
@@ -167,7 +172,7 @@ impl Binder<'_> {
     /// How many records hold the value: of both sides in a link, and else of its relation.
     pub(super) fn frequency(&mut self, value: Expr) -> Result<Expr> {
         let key = self.fit(value, Shape::Text)?;
-        let mut columns = Vec::new();
+        let mut batches = Vec::new();
         for side in self.on_linked_sides(&key) {
             let item = self
                 .only_item(&side)
@@ -176,30 +181,40 @@ impl Binder<'_> {
             let Some((item, relation)) = item.and_then(|item| Some((item, item.relation()?))) else {
                 return fail(Diagnostic::error("`frequency` takes a value of one relation's records"));
             };
-            let values = relation.rows.evaluate(&side.renumber(|slot| slot - item.slots.start))?;
-            columns.push([
-                values,
-                relation.rows.chunks(relation.hidden(Hidden::Source)),
-                relation.rows.chunks(relation.hidden(Hidden::Key)),
-            ]);
+            let [source, key] = [Hidden::Source, Hidden::Key].map(|hidden| relation.rows.expr(relation.hidden(hidden)));
+            batches.extend(relation.rows.views(&[side.renumber(|slot| slot - item.slots.start), source, key]).batches);
         }
-        let (mut counts, mut seen) = (HashMap::<&str, i64>::default(), HashSet::default());
-        for [values, sources, keys] in &columns {
-            let texts = |chunks| <[ArrayRef]>::iter(chunks).flat_map(|chunk| chunk.as_string_view().iter());
-            for (value, record) in texts(values).zip(texts(sources).zip(texts(keys))) {
-                // A record may have several rows.
-                let hash = std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), (value, record));
-                if let Some(value) = value.filter(|_| seen.insert(hash)) {
-                    *counts.entry(value).or_default() += 1;
-                }
-            }
-        }
-        let shared = counts.into_iter().filter(|&(_, count)| count > 1);
-        let (values, counts): (Vec<&str>, Vec<i64>) = itertools::Itertools::sorted_unstable(shared).unzip();
-        let table = SideTable::new(StringViewArray::from(values), Arc::new(Int64Array::from(counts)));
+        let table = shared_values(&batches)?;
         let count = Expr::new(Op::Lookup(table), [key.clone()], Type::Int).or_else(Expr::int(1));
         Ok(Expr::new(Op::Case, [key.null_test(), Expr::null(Type::Int), count], Type::Int))
     }
+}
+
+/// The values that several records hold, with their counts. Each batch has values, sources and keys.
+fn shared_values(batches: &[Vec<Chunk>]) -> Result<Arc<SideTable>> {
+    let state = foldhash::quality::FixedState::default();
+    let hashes = |batch: &Vec<Chunk>| {
+        let columns = load_all(batch)?;
+        let rows = columns[0].as_string_view().iter().zip(identities(&columns[1..]));
+        Ok(rows.filter_map(|(value, record)| Some((state.hash_one(value?), state.hash_one(record)))).collect())
+    };
+    let mut held = batches.par_iter().map(hashes).collect::<Result<Vec<Vec<_>>>>()?.concat();
+    held.par_sort_unstable();
+    // A record may have several rows.
+    held.dedup();
+    let runs = held.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1);
+    let mut unseen: HashMap<u64, i64> = runs.map(|run| (run[0].0, run.len() as i64)).collect();
+    drop(held);
+    let (mut values, mut counts) = (StringViewBuilder::new(), Vec::new());
+    for batch in batches {
+        for value in batch[0].load()?.as_string_view().iter().flatten() {
+            if let Some(count) = unseen.remove(&state.hash_one(value)) {
+                values.append_value(value);
+                counts.push(count);
+            }
+        }
+    }
+    Ok(SideTable::new(values.finish(), Arc::new(Int64Array::from(counts))))
 }
 
 fn inner_measure(syntax: Option<&ast::Expr>) -> Result<TextMeasure> {

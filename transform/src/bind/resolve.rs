@@ -208,25 +208,22 @@ impl Binder<'_> {
         let name = if let ExprKind::Name(name) = &syntax.kind { name.clone() } else { self.constant_text(syntax)? };
         let (union, sources) = (&fusing.union, &fusing.union.sources);
         let source = union.hidden(Hidden::Source);
-        let occurs = || {
-            union
-                .rows
-                .chunks(source)
-                .iter()
-                .any(|chunk| chunk.as_string_view().iter().any(|source| source == Some(&name)))
-        };
+        let mut seen = std::collections::BTreeSet::new();
+        for chunk in union.rows.chunks(source).iter().filter(|_| sources.open && !sources.known.contains(&name)) {
+            seen.extend(
+                itertools::Itertools::unique(chunk.load()?.as_string_view().iter().flatten()).map(str::to_owned),
+            );
+        }
         let place = fusing.relations.iter().position(|relation| *relation == name);
         match place {
             Some(place) if !sources.known.contains(&name) => {
                 Ok(fusing.place.clone().compare(Comparison::Eq, Expr::int(place as i64)))
             }
-            _ if sources.known.contains(&name) || sources.open && (union.rows.len() == 0 || occurs()) => {
+            _ if sources.known.contains(&name) || sources.open && (union.rows.len() == 0 || seen.contains(&name)) => {
                 Ok(self.items[0].column(source).compare(Comparison::Eq, Expr::text(&name)))
             }
             _ => {
-                let chunks = union.rows.chunks(source);
-                let seen = chunks.iter().flat_map(|chunk| chunk.as_string_view().iter().flatten());
-                let known = itertools::Itertools::unique(sources.known.iter().map(String::as_str).chain(seen));
+                let known = itertools::Itertools::unique(sources.known.iter().chain(&seen).map(String::as_str));
                 fail(
                     Diagnostic::error(format!("`{name}` is not a source of this fusion"))
                         .at(syntax.span)

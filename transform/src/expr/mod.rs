@@ -255,9 +255,27 @@ impl Expr {
         })
     }
 
+    /// Whether it is a column, or a field of such a path.
+    pub fn is_path(&self) -> bool {
+        matches!(self.op, Op::Column(_)) || matches!(self.op, Op::Field(_)) && self.args[0].is_path()
+    }
+
+    /// The same over only what it reads: column `i` of the result is `paths[i]`, which are added to as needed.
+    pub fn over_paths(&self, paths: &mut Vec<Expr>) -> Expr {
+        self.replace(&mut |node| node.is_path().then(|| Self::column(place_in(paths, node.clone()), node.ty.clone())))
+    }
+
     pub fn renumber(&self, new_slot: impl Fn(usize) -> usize) -> Expr {
         self.replace(&mut |expr| {
             if let Op::Column(slot) = expr.op { Some(Self::column(new_slot(slot), expr.ty.clone())) } else { None }
         })
     }
+}
+
+/// The place of `expr` in `known`, to which it is added if it is new.
+pub(crate) fn place_in<T: PartialEq>(known: &mut Vec<T>, expr: T) -> usize {
+    known.iter().position(|other| *other == expr).unwrap_or_else(|| {
+        known.push(expr);
+        known.len() - 1
+    })
 }

@@ -2,19 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::AsArray;
-use arrow::datatypes::Int64Type;
 use hil_lang::{ast, names};
 use hil_matcher::cluster::Clustering;
 
 use super::{known_pairs, link};
 use crate::bind::Binder;
 use crate::failure::{Result, all, both, error, fail};
-use crate::operators::Operator;
 use crate::operators::cluster::{Cluster, ClusterLink};
-use crate::operators::link::pair_types;
-use crate::plan::Plan;
-use crate::relation::{Relation, Rows};
+use crate::operators::link::Matched;
+use crate::relation::Relation;
 use crate::script::{Session, StepKind};
 use crate::types::{Field, Type};
 
@@ -38,49 +34,37 @@ pub(crate) fn lower(session: &Session, entity: &ast::Entity) -> Result<Relation>
     }
 
     let decisions = known_pairs::lower(session, "decisions", entity.decisions.as_ref(), &[&records])?;
-    let mut inputs = vec![Plan::scan(&records.rows, 0)?, Plan::scan(&decisions, 0)?];
-    let mut links = Vec::new();
+    let place = |side: &Arc<Relation>| {
+        let start = relations.iter().take_while(|known| known.name != side.name).map(|known| known.rows.len()).sum();
+        start..start + side.rows.len()
+    };
+    let mut within = Vec::new();
     for (name, step) in entity.links.iter().zip(&steps) {
-        let start = |side: &Arc<Relation>| {
-            relations.iter().take_while(|known| known.name != side.name).map(|known| known.rows.len()).sum()
-        };
-        for side in step.sides.iter().filter(|_| step.matched.tables.len() == 2) {
-            // To the clustering, these are links that link nothing, and guard those after them.
-            if let Some((program, fallbacks, tables)) = link::checks_within(session, session.link_syntax(name)?, side)?
-            {
-                links.push(ClusterLink { starts: vec![start(side)], program, fallbacks });
-                let no_pairs = Rows { types: pair_types().to_vec(), batches: Vec::new() };
-                inputs.extend([Plan::scan(&no_pairs, 0)?, Plan::scan(&tables[0], 0)?]);
-            }
-        }
-        let operator = &step.matched.operator;
-        let program = operator.plan.program.for_clustering(average.is_some());
-        links.push(ClusterLink {
-            starts: step.sides[..step.matched.tables.len()].iter().map(start).collect(),
-            program,
-            fallbacks: operator.fallbacks.clone(),
-        });
-        inputs.extend(all([&step.matched.pairs]
-            .into_iter()
-            .chain(&step.matched.tables)
-            .map(|rows| Plan::scan(rows, 0)))?);
+        let (syntax, sides) =
+            (session.link_syntax(name)?, step.sides.iter().filter(|_| step.matched.features.side_count() == 2));
+        let checks = sides.map(|side| Ok(link::checks_within(session, syntax, side)?.map(|checks| (side, checks))));
+        within.push(checks.collect::<Result<Vec<_>>>()?);
     }
-    let operator =
-        Operator::Cluster(Cluster { clustering: Clustering { average, one_per_source: entity.one_per_source }, links });
-    let rows = session.collect(session.operator(
-        operator,
-        inputs,
-        [Type::Int].into_iter().chain(records.rows.types.clone()),
-    )?)?;
-
-    let last_id =
-        rows.batches.last().and_then(|columns| columns[0].as_primitive::<Int64Type>().values().last().copied());
-    session.record(
-        &entity.name.text,
-        StepKind::Entity { entities: last_id.unwrap_or(0) as usize },
-        rows.len(),
-        started,
-    );
+    let mut links = Vec::new();
+    for (step, within) in steps.iter().zip(&within) {
+        // To the clustering, these are links that link nothing, and guard those after them.
+        for (side, (program, features)) in within.iter().flatten() {
+            links.push(ClusterLink { tables: vec![place(side)], links: &[], program: program.clone(), features });
+        }
+        let Matched { program, features, linked, .. } = &step.matched;
+        links.push(ClusterLink {
+            tables: step.sides[..features.side_count()].iter().map(place).collect(),
+            links: &linked.links,
+            program: program.for_clustering(average.is_some()),
+            features,
+        });
+    }
+    // The first link's tables come first among the records.
+    let identities = Some(&steps[0].matched.identities).filter(|known| known.records().len() == records.rows.len());
+    let clustering = Clustering { average, one_per_source: entity.one_per_source };
+    let (entities, rows) =
+        Cluster { clustering, links, decisions: &decisions, identities }.run(&records.rows, session.memory())?;
+    session.record(&entity.name.text, StepKind::Entity { entities }, rows.len(), started);
     let fields = [Field::new(id, Type::Int)].into_iter().chain(records.fields).collect();
     Ok(Relation::new(&entity.name.text, fields, records.sources, rows.batches))
 }

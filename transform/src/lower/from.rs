@@ -1,6 +1,5 @@
 //! `from` and `where`: scans, joins and unnesting.
 
-use crate::operators::link::Match;
 use datafusion::common::JoinType;
 use hil_lang::ast::{self, FromSource, JoinKind, Mapping, RelationRef};
 use hil_matcher::LinkPlan;
@@ -11,9 +10,9 @@ use super::reference;
 use crate::bind::{Binder, ItemKind};
 use crate::expr::{Expr, Op};
 use crate::failure::{Result, all, both, error, fail};
-use crate::operators::Operator;
+use crate::operators::link::{Match, gather};
 use crate::plan::Plan;
-use crate::relation::Rows;
+use crate::rows::Rows;
 use crate::script::Session;
 use crate::types::Type;
 
@@ -121,7 +120,10 @@ pub(super) fn join_all(binder: &mut Binder, mut steps: Vec<Join>, mut conditions
 }
 
 fn one_row(binder: &mut Binder) -> Result<Plan> {
-    Plan::scan(&Rows { types: vec![Type::Int], batches: vec![vec![Expr::int(1).evaluate(&[], 1)?]] }, binder.new_slot())
+    Plan::scan(
+        &Rows { types: vec![Type::Int], batches: vec![vec![Expr::int(1).evaluate(&[], 1)?.into()]] },
+        binder.new_slot(),
+    )
 }
 
 /// Puts each element in `slot`, and its position in the next.
@@ -187,22 +189,11 @@ fn join(binder: &mut Binder, mut left: Plan, mut right: Plan, kind: JoinKind, mu
 fn similarity_join(session: &Session, left: Plan, right: Plan, conditions: Vec<Expr>) -> Result<Plan> {
     let slots: [Vec<usize>; 2] = [left.slots().collect(), right.slots().collect()];
     let sides = [session.collect(left)?, session.collect(right)?];
-    let mut compiler = Compiler::new(slots.clone(), false, [vec![Expr::bool(true)], vec![Expr::bool(true)]]);
+    let mut compiler = Compiler::new(slots.clone(), false);
     let rules = Expr::conjunction(conditions).iter().map(|condition| compiler.test(condition)).collect();
     let plan = LinkPlan { program: Program { rules, ..Program::default() }, ..LinkPlan::default() };
-    let matched =
-        compiler.run(session, [&sides[0], &sides[1]], Match { plan, is_join: true, ..Match::default() }, None)?;
-    let rows = gathered(session, &matched.pairs, [&sides[0], &sides[1]], true)?;
+    let matched = compiler.run(session, [&sides[0], &sides[1]], Match { plan, is_join: true, ..Match::default() })?;
+    let rows = Plan::scan(&gather(&matched.linked.links, [&sides[0], &sides[1]], session.memory())?, 0)?;
     let columns = rows.column_exprs();
     rows.project_into(slots.concat().into_iter().zip(columns).collect())
-}
-
-/// The left row, right row, score and rule of the pairs that are linked, or else of those for review.
-pub(super) fn gathered(session: &Session, pairs: &Rows, sides: [&Rows; 2], linked: bool) -> Result<Plan> {
-    let types = sides.iter().flat_map(|side| side.types.clone()).chain([Type::Number, Type::Int]);
-    session.operator(
-        Operator::Gather { linked },
-        vec![Plan::scan(pairs, 0)?, Plan::scan(sides[0], 0)?, Plan::scan(sides[1], 0)?],
-        types,
-    )
 }

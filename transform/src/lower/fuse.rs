@@ -6,17 +6,17 @@ use hil_fusion::resolve::{Function, Fusion, Resolution, TieOrder};
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, FromSource, Query};
 
-use super::group::{joined_key, place_in, regroup};
+use super::group::{joined_key, regroup};
 use super::query::{Projection, Provenance};
 use super::{from, reference};
 use crate::bind::{Binder, Fusing, ItemKind, builtin};
-use crate::expr::{Aggregate, Expr, Op};
+use crate::expr::{Aggregate, Expr, Op, place_in};
 use crate::failure::{Result, all, both, error, fail};
-use crate::operators::Operator;
 use crate::operators::fuse::{Fuse, Label, Report};
 use crate::operators::unite::Unite;
 use crate::plan::Plan;
-use crate::relation::{Hidden, Relation, Rows, SourceNames, batch_len};
+use crate::relation::{Hidden, Relation, SourceNames};
+use crate::rows::Rows;
 use crate::script::Session;
 use crate::types::{Field, Type};
 
@@ -53,7 +53,7 @@ pub(crate) fn lower(
     let ((filter, on_order), (ids, mut projection)) =
         both(both(filter, on_order), both(ids, Projection::bind(&mut binder, query, index_key)))?;
 
-    let rows = Plan::scan(&with_places(&union, &parts)?, 0)?.filter(filter.into_iter().collect())?;
+    let rows = Plan::scan(&with_places(&union, &parts), 0)?.filter(filter.into_iter().collect())?;
     let hidden = |hidden| binder.items[0].column(union.hidden(hidden));
     let content: Vec<Expr> = binder.items[0].content().into_iter().map(|(_, column)| column).collect();
     let mut planner = Planner::default();
@@ -88,11 +88,11 @@ pub(crate) fn lower(
         resolutions: planner.resolutions,
     };
     let id_types = || ids.iter().map(|id| id.ty.clone());
-    let operator = Operator::Fuse(Box::new(Fuse { fusion, report, labels: planner.labels }));
-    let inputs = vec![rows.project(&planner.inputs)?];
+    let operator = session.sent(Fuse { fusion, report, labels: planner.labels })?;
+    let batches = operator.run(&session.stream(rows.project(&planner.inputs)?)?, session.memory())?;
     if report == Report::Golden {
-        let plan =
-            session.operator(operator, inputs, id_types().chain([Type::text(), Type::text()]).chain(planner.types))?;
+        let types = id_types().chain([Type::text(), Type::text()]).chain(planner.types).collect();
+        let plan = Plan::scan(&Rows { types, batches }, 0)?;
         let (hidden, sources) = if body.by.is_empty() {
             let columns = plan.column_exprs();
             ([columns[1].clone(), columns[2].clone()], union.sources.clone())
@@ -109,19 +109,13 @@ pub(crate) fn lower(
     } else {
         [id_fields, texts(&TRACE_COLUMNS)].concat()
     };
-    let rows = session.collect(session.operator(operator, inputs, fields.iter().map(|field| field.ty.clone()))?)?;
-    Relation::standalone(name, fields, rows.batches)
+    Ok(Relation::standalone(name, fields, batches))
 }
 
 /// The rows of `union`, with the place in `parts` of the relation that each is from.
-fn with_places(union: &Relation, parts: &[Arc<Relation>]) -> Result<Rows> {
-    let mut rows = union.rows.clone();
-    let places = parts.iter().zip(0..).flat_map(|(part, place)| part.rows.batches.iter().map(move |_| place));
-    for (columns, place) in rows.batches.iter_mut().zip(places) {
-        columns.push(Expr::int(place).evaluate(&[], batch_len(columns))?);
-    }
-    rows.types.push(Type::Int);
-    Ok(rows)
+fn with_places(union: &Relation, parts: &[Arc<Relation>]) -> Rows {
+    let places = parts.iter().zip(0..).flat_map(|(part, place)| part.rows.view(&Expr::int(place))).collect();
+    union.rows.clone().beside(Rows::of_columns(vec![Type::Int], &[places]))
 }
 
 /// The rows that are neither duplicates nor subsumed, in the slots that they had.
@@ -130,8 +124,9 @@ fn minimum_union(session: &Session, rows: Plan, union: &Relation, place: &Expr) 
     // The place travels as the row's number, which a fusion has no other use for.
     let hidden = [all[union.hidden(Hidden::Source)].clone(), all[union.hidden(Hidden::Key)].clone(), place.clone()];
     let inputs: Vec<Expr> = content.iter().map(|&column| all[column].clone()).chain(hidden).collect();
-    let operator = Operator::Unite(Unite { operator: hil_fusion::union::Operator::Minimum, arguments: Vec::new() });
-    let kept = session.operator(operator, vec![rows.project(&inputs)?], inputs.iter().map(|input| input.ty.clone()))?;
+    let operator = Unite { operator: hil_fusion::union::Operator::Minimum, arguments: Vec::new() };
+    let rows = session.stream(rows.project(&inputs)?)?;
+    let kept = Plan::scan(&Rows { batches: operator.run(&rows, session.memory())?, ..rows }, 0)?;
     let restored = all.iter().enumerate().map(|(slot, column)| {
         let shown = union
             .fields

@@ -5,19 +5,11 @@ use hil_lang::Diagnostic;
 
 use super::query::{Projection, Provenance};
 use crate::bind::{Binder, builtin};
-use crate::expr::{Aggregate, Expr, Op};
+use crate::expr::{Aggregate, Expr, Op, place_in};
 use crate::failure::{Failure, Result};
 use crate::plan::{Plan, to_plan_expr};
 use crate::relation::SourceNames;
 use crate::types::Type;
-
-/// The place of `expr` in `known`, to which it is added if it is new.
-pub(super) fn place_in<T: PartialEq>(known: &mut Vec<T>, expr: T) -> usize {
-    known.iter().position(|other| *other == expr).unwrap_or_else(|| {
-        known.push(expr);
-        known.len() - 1
-    })
-}
 
 /// `expr` over the rows after grouping: each of `keys` becomes its column, and `other` stands in for each aggregate
 /// and each remaining column.

@@ -14,7 +14,6 @@ use super::query::INDEX_KEY_PREFIX;
 use crate::bind::Binder;
 use crate::expr::{Expr, Op, SideTable, lists};
 use crate::failure::{Result, error, fail};
-use crate::plan::Plan;
 use crate::relation::{Hidden, Relation};
 use crate::script::Session;
 use crate::types::Type;
@@ -51,7 +50,7 @@ impl Index {
             source,
             column(relation.hidden(Hidden::Key)),
         ];
-        let columns = session.collect(Plan::scan(&relation.rows, 0)?.project(&exprs)?)?.columns()?;
+        let columns = relation.rows.views(&exprs).whole(session.memory(), "to make an index")?;
 
         let [keys, sources, record_keys] = [0, 3, 4].map(|place| columns[place].as_string_view());
         let ranks = columns[2].as_primitive::<Int64Type>();

@@ -1,19 +1,19 @@
 //! `decisions` and `labels`: pairs that a person has called the same, or not.
 
-use arrow::array::{AsArray, BooleanArray};
-use arrow::compute::filter;
-use foldhash::HashSet;
+use arrow::array::AsArray;
+use foldhash::HashMap;
 use hil_lang::Diagnostic;
 use hil_lang::ast::RelationRef;
+use hil_storage::held::load_all;
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::reference;
 use crate::bind::{Binder, ItemKind};
 use crate::failure::{Result, fail};
-use crate::plan::Plan;
+use crate::operators::cluster::KnownPair;
 use crate::reading::Target;
-use crate::relation::{Hidden, Relation, Rows, identities};
+use crate::relation::{Hidden, Relation, identities};
 use crate::script::Session;
-use crate::types::Type;
 
 pub const PAIR_COLUMNS: [&str; 5] = ["left_source", "left_key", "right_source", "right_key", "same"];
 
@@ -23,17 +23,13 @@ pub(super) fn lower(
     what: &str,
     syntax: Option<&RelationRef>,
     records: &[&Relation],
-) -> Result<Rows> {
-    match syntax {
-        Some(syntax) => usable(session, what, syntax, records).map_err(|failure| failure.at(syntax.span())),
-        None => Ok(Rows {
-            types: vec![Type::text(), Type::text(), Type::text(), Type::text(), Type::Bool],
-            batches: Vec::new(),
-        }),
-    }
+) -> Result<Vec<KnownPair>> {
+    syntax.map_or(Ok(Vec::new()), |syntax| {
+        usable(session, what, syntax, records).map_err(|failure| failure.at(syntax.span()))
+    })
 }
 
-fn usable(session: &Session, what: &str, syntax: &RelationRef, records: &[&Relation]) -> Result<Rows> {
+fn usable(session: &Session, what: &str, syntax: &RelationRef, records: &[&Relation]) -> Result<Vec<KnownPair>> {
     let relation = reference::lower(session, syntax)?;
     let mut binder = Binder::new(session);
     binder.add_item(&[], ItemKind::Relation(relation.clone()))?;
@@ -42,11 +38,12 @@ fn usable(session: &Session, what: &str, syntax: &RelationRef, records: &[&Relat
         let column = binder.items[0].column(relation.require(name).map_err(|unknown| unknown.hint(&shape))?);
         if name == "same" { binder.convert(column, Target::Bool) } else { Ok(column.into_text()) }
     });
-    let rows = session.collect(Plan::scan(&relation.rows, 0)?.project(&exprs.collect::<Result<Vec<_>>>()?)?)?;
-
-    let columns = rows.columns()?;
-    let mut missing: HashSet<_> = identities(&columns[..2]).chain(identities(&columns[2..])).collect();
-    let named = |source: &str| missing.iter().any(|(named, _)| *named == Some(source));
+    let columns = relation
+        .rows
+        .views(&exprs.collect::<Result<Vec<_>>>()?)
+        .whole(session.memory(), &format!("to hold its {what}"))?;
+    let pairs = || identities(&columns[..2]).zip(identities(&columns[2..])).map(<[_; 2]>::from);
+    let named = |source: &str| pairs().flatten().any(|(named, _)| named == Some(source));
     let sources = session.sources();
     let changed = sources.iter().filter(|source| source.has_changed).map(|source| &source.relation.name);
     if let Some(source) = changed.filter(|source| named(source)).min() {
@@ -58,24 +55,35 @@ fn usable(session: &Session, what: &str, syntax: &RelationRef, records: &[&Relat
             .hint(format!("with a key column, {what} outlast changes to the input")),
         );
     }
-    for records in records.iter().filter(|_| !rows.batches.is_empty()) {
-        let source = records.hidden(Hidden::Source);
-        for record in records.rows.batches.iter().flat_map(|columns| identities(&columns[source..])) {
-            missing.remove(&record);
+    let mut row_of: HashMap<u128, Option<u32>> = pairs().flatten().map(|record| (hash(record), None)).collect();
+    let mut rows = 0..;
+    for records in records.iter().filter(|_| !columns[0].is_empty()) {
+        for batch in &records.rows.batches {
+            let identity = load_all(&batch[records.hidden(Hidden::Source)..][..2])?;
+            for (record, row) in identities(&identity).zip(&mut rows) {
+                row_of.entry(hash(record)).and_modify(|found| *found = found.or(Some(row)));
+            }
         }
     }
-    if let Some((source, key)) = missing.iter().min() {
-        let (source, key) = (source.unwrap_or_default(), key.unwrap_or_default());
+    let name = |(source, key): Record| format!("{}:{}", source.unwrap_or_default(), key.unwrap_or_default());
+    if let Some(record) = pairs().flatten().filter(|&record| row_of[&hash(record)].is_none()).min() {
+        let count = row_of.values().filter(|row| row.is_none()).count();
         let warning = Diagnostic::warning(format!(
-            "{what} name records that do not exist, such as {source}:{key} ({} in all)",
-            missing.len()
+            "{what} name records that do not exist, such as {} ({count} in all)",
+            name(record)
         ));
         session.warn(warning.at(syntax.span()).hint(format!("those {what} are ignored")));
     }
-    let usable = itertools::izip!(identities(&columns[..2]), identities(&columns[2..]), columns[4].as_boolean());
-    let usable: BooleanArray = usable
-        .map(|(left, right, same)| Some(same.is_some() && !missing.contains(&left) && !missing.contains(&right)))
-        .collect();
-    let kept = columns.iter().map(|column| Ok(filter(column, &usable)?)).collect::<Result<_>>()?;
-    Ok(Rows { types: rows.types, batches: vec![kept] })
+    let usable = |([a, b], same): ([Record; 2], Option<bool>)| {
+        Some(KnownPair { rows: [row_of[&hash(a)]?, row_of[&hash(b)]?], names: [a, b].map(name), same: same? })
+    };
+    Ok(pairs().zip(columns[4].as_boolean()).filter_map(usable).collect())
+}
+
+/// A source and a key.
+type Record<'a> = (Option<&'a str>, Option<&'a str>);
+
+fn hash(record: Record) -> u128 {
+    let bytes = |text: Option<&str>| xxh3_128(text.unwrap_or_default().as_bytes());
+    bytes(record.0).rotate_left(1) ^ bytes(record.1)
 }

@@ -2,22 +2,23 @@
 
 use std::sync::Arc;
 
-use arrow::array::AsArray;
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, Scoring};
+use hil_matcher::learn::Label;
 use hil_matcher::program::{Program, Relation as Comparison, Score};
-use hil_matcher::{Cardinality, LinkPlan};
+use hil_matcher::{Cardinality, LinkPlan, Linked};
 
-use super::pair_program::{Compiler, Matched};
+use super::pair_program::Compiler;
 use super::query::{Projection, Provenance};
-use super::{blocking, compare, from, known_pairs, reference};
+use super::{blocking, compare, known_pairs, reference};
 use crate::bind::{Binder, ItemKind, Selected};
 use crate::expr::{Expr, Op};
-use crate::failure::{Failure, Result, all, both, error, fail};
-use crate::operators::learning::Learning;
-use crate::operators::link::{Fallbacks, Match, Summary, pairs};
+use crate::failure::{Result, all, both, error, fail};
+use crate::operators::features::Features;
+use crate::operators::link::{Learning, Match, Matched, gather};
+use crate::plan::Plan;
 use crate::reading::Target;
-use crate::relation::{Hidden, Relation, Rows, SourceNames};
+use crate::relation::{Hidden, Relation, SourceNames};
 use crate::script::{Session, StepKind};
 use crate::types::Type;
 
@@ -39,11 +40,8 @@ fn scope<'a>(session: &'a Session<'a>, link: &ast::Link, sides: &[Arc<Relation>;
 }
 
 fn compiler(binder: &Binder, sides: &[Arc<Relation>; 2]) -> Compiler {
-    let identity = |side: &Relation| {
-        [Hidden::Source, Hidden::Key].map(|hidden| Expr::column(side.hidden(hidden), Type::text())).to_vec()
-    };
     let slots = [0, 1].map(|side| binder.items[side].slots.clone().collect());
-    Compiler::new(slots, sides[0].name == sides[1].name, [identity(&sides[0]), identity(&sides[1])])
+    Compiler::new(slots, sides[0].name == sides[1].name)
 }
 
 /// The checks of a link across two relations, as they apply to two records of `side`, with their columns.
@@ -54,7 +52,7 @@ pub(super) fn checks_within(
     session: &Session,
     link: &ast::Link,
     side: &Arc<Relation>,
-) -> Result<Option<(Program, Fallbacks, Vec<Rows>)>> {
+) -> Result<Option<(Program, Features)>> {
     let sides = [side.clone(), side.clone()];
     let (mut binder, _) = scope(session, link, &sides)?;
     let mut compiler = compiler(&binder, &sides);
@@ -69,8 +67,7 @@ pub(super) fn checks_within(
     if checks.is_empty() {
         return Ok(None);
     }
-    let (tables, fallbacks) = compiler.prepare(session, [&side.rows, &side.rows])?;
-    Ok(Some((Program { checks, ..Program::default() }, fallbacks, tables)))
+    Ok(Some((Program { checks, ..Program::default() }, compiler.prepare(session, [&side.rows, &side.rows])?)))
 }
 
 pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
@@ -86,10 +83,17 @@ pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
     let scoring = link.scoring.as_ref().map(|scoring| match scoring {
         Scoring::Compare(syntax) => {
             let relations = [&*sides[0], &*sides[1]];
-            let labels = known_pairs::lower(session, "labels", syntax.labels.as_ref(), &relations);
+            let labels = known_pairs::lower(
+                session,
+                "labels",
+                syntax.labels.as_ref(),
+                &relations[..if one_table { 1 } else { 2 }],
+            );
             let ((model, written), labels) = both(compare::lower(&mut binder, &mut compiler, syntax), labels)?;
-            learning =
-                (!written.is_complete()).then(|| (Learning { written, and_stop: session.only_learns() }, labels));
+            let is_left = |row: u32| (row as usize) < sides[0].rows.len();
+            let labels = labels.iter().filter(|known| one_table || is_left(known.rows[0]) != is_left(known.rows[1]));
+            let labels = labels.map(|known| Label { rows: known.rows.into(), same: known.same }).collect();
+            learning = (!written.is_complete()).then(|| Learning { written, labels, and_stop: session.only_learns() });
             Ok(Score::Model(model))
         }
         Scoring::Expression(syntax) => {
@@ -107,19 +111,12 @@ pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
 
     let key_names = link.blocks.iter().map(|block| session.script.sources().excerpt(block.key.span)).collect();
     let plan = LinkPlan { program: Program { score, rules, checks, review }, keys, cardinality };
-    let (learning, labels) = learning.unzip();
-    let operator = Match { plan, key_names, learning, ..Match::default() };
-    let mut matched = compiler.run(session, [&sides[0].rows, &sides[1].rows], operator, labels)?;
-    for chunk in matched.pairs.chunks(pairs::SUMMARY) {
-        for summary in chunk.as_string_view().iter().flatten() {
-            let mut summary: Summary = serde_json::from_str(summary).map_err(Failure::internal)?;
-            if let (Some(learned), Some(Scoring::Compare(syntax))) = (summary.learned.take(), &link.scoring) {
-                matched.operator.plan.program = matched.operator.plan.program.with_weights(&learned);
-                compare::report(session, syntax, learned);
-            }
-            report(session, link, summary, started);
-        }
+    let operator = Match { plan, key_names, learning, is_join: false };
+    let mut matched = compiler.run(session, [&sides[0].rows, &sides[1].rows], operator)?;
+    if let (Some(learned), Some(Scoring::Compare(syntax))) = (matched.learned.take(), &link.scoring) {
+        compare::report(session, syntax, learned);
     }
+    report(session, link, &matched.linked, started);
     Ok(LinkStep { sides, matched })
 }
 
@@ -135,11 +132,11 @@ fn cardinality(link: &ast::Link, one_table: bool) -> Result<Option<Cardinality>>
     })
 }
 
-fn report(session: &Session, link: &ast::Link, summary: Summary, started: std::time::Instant) {
-    for skipped in summary.skipped {
+fn report(session: &Session, link: &ast::Link, linked: &Linked, started: std::time::Instant) {
+    for skipped in &linked.skipped {
         let key = &link.blocks[skipped.key].key;
         let (name, value, size) =
-            (session.script.sources().excerpt(key.span), skipped.largest_value, skipped.largest_size);
+            (session.script.sources().excerpt(key.span), &skipped.largest_value, skipped.largest_size);
         let blocks = match skipped.blocks {
             1 => format!("1 block of `{name}` is over its `max`, and skipped: '{value}'"),
             count => format!("{count} blocks of `{name}` are over its `max`, and skipped; the largest is '{value}'"),
@@ -148,8 +145,8 @@ fn report(session: &Session, link: &ast::Link, summary: Summary, started: std::t
     }
     session.record(
         &link.name.text,
-        StepKind::Link { candidates: summary.candidates, review: summary.review },
-        summary.links,
+        StepKind::Link { candidates: linked.candidates, review: linked.review.len() },
+        linked.links.len(),
         started,
     );
 }
@@ -177,8 +174,9 @@ pub(crate) fn relation(session: &Session, link: &ast::Link, step: &LinkStep, lin
             named.map(|(name, value)| Selected { name, value, span: link.name.span, starred: false }).collect()
         }
     };
+    let pairs = if linked { &step.matched.linked.links } else { &step.matched.linked.review };
     let sides = step.sides.clone().map(|side| side.rows.clone().numbered());
-    let plan = from::gathered(session, &step.matched.pairs, [&sides[0], &sides[1]], linked)?;
+    let plan = Plan::scan(&gather(pairs, [&sides[0], &sides[1]], session.memory())?, 0)?;
     Projection::of(columns).finish(
         session,
         &name,

@@ -7,6 +7,7 @@ use arrow::array::{ArrayRef, AsArray, RecordBatch, StringViewArray};
 use arrow::datatypes::SchemaRef;
 use hil_lang::ast::{self, Name};
 use hil_lang::{Diagnostic, Span};
+use hil_storage::held::{Batch, Chunk, Loaded, batch_len};
 use hil_storage::render::Renderer;
 use hil_storage::{Location, Table};
 use rayon::prelude::*;
@@ -14,10 +15,10 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::options::{self, LoadOptions};
 use crate::bind::Binder;
-use crate::expr::{Expr, import};
+use crate::expr::import;
 use crate::failure::{Failure, Result, both, error, fail, from_storage};
 use crate::reading::Convention;
-use crate::relation::{Hidden, Relation, SourceNames};
+use crate::relation::{Hidden, Relation};
 use crate::script::{Input, Session};
 use crate::types::{Field, Origin, SourceColumn, Type};
 
@@ -51,27 +52,36 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
         _ => Ok(Vec::new()),
     };
     let locations = locations.map_err(at_path)?;
-    let read = |location: &Location| hil_storage::read(location, &options.read).map_err(Failure::from);
+    let read = |location: &Location| {
+        let read = || Ok(hil_storage::read(location, &options.read, session.memory())?);
+        match location {
+            Location::File(path) if let Ok(path) = path.canonicalize() => {
+                session.recall().table(path, &options.read, read)
+            }
+            _ => read(),
+        }
+    };
     let tables = locations.iter().map(read).collect::<Result<Vec<Table>>>().map_err(at_path)?;
 
     let parts = match input {
-        Some(Input::Batches(schema, batches)) => vec![part(name, schema, batches, true)?],
-        _ => tables.iter().map(|table| part(name, &table.schema, &table.batches, false)).collect::<Result<_>>()?,
+        Some(Input::Batches(schema, batches)) => vec![part(name, schema, imported(name, schema, batches)?)?],
+        Some(Input::Table(table)) => vec![part(name, &table.schema, table.batches.clone())?],
+        _ => tables.iter().map(|table| part(name, &table.schema, table.batches.clone())).collect::<Result<_>>()?,
     };
     let union = Relation::outer_union(name, &parts).map_err(at_path)?;
-    let batches = union.rows.batches.iter().map(|columns| columns[..union.fields.len()].to_vec()).collect();
+    let (_, batches) = union.batches();
     let fields = union
         .fields
         .iter()
         .enumerate()
         .map(|(place, field)| Field::new(&field.name, traced(&field.ty, name, vec![place], &field.name)));
-    let mut relation = Relation::standalone(name, fields.collect(), batches)?;
+    let mut relation = Relation::standalone(name, fields.collect(), batches);
     let place = match &locations[..] {
         [only] => only.to_string(),
         _ => format!("`{name}`"),
     };
     if let Some(key) = load.and_then(|load| load.key.as_ref()) {
-        set_key(&mut relation, key, &place)?;
+        set_key(session, &mut relation, key, &place)?;
     }
 
     let mut warnings: Vec<Diagnostic> = tables
@@ -79,7 +89,7 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
         .flat_map(|table| &table.warnings)
         .map(|warning| from_storage(warning, Diagnostic::warning))
         .collect();
-    warnings.extend(rounded_identifiers(&relation, &place));
+    warnings.extend(rounded_identifiers(&relation, &place)?);
     let bad_rows = bad_rows(session, load.map(|load| load.name.span), &options, &tables, &mut warnings)?;
     let points_may_group = tables.iter().any(|table| table.delimiter == Some(b';'));
     let files = locations
@@ -87,7 +97,8 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
         .filter_map(|location| if let Location::File(path) = location { Some(path) } else { None })
         .collect();
     let cells = || (0..relation.fields.len()).map(|column| relation.rows.chunks(column)).collect::<Vec<_>>();
-    let has_changed = options.checksum.is_some_and(|written| written != checksum(&cells()));
+    let has_changed =
+        options.checksum.map(|written| checksum(&cells()).map(|found| found != written)).transpose()? == Some(true);
     Ok(Source {
         has_changed,
         relation: Arc::new(relation),
@@ -100,36 +111,43 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
 }
 
 /// Of the cells in these columns, each given in chunks.
-pub fn checksum(columns: &[Vec<ArrayRef>]) -> String {
-    let of_column = |chunks: &Vec<ArrayRef>| {
+pub fn checksum(columns: &[Vec<Chunk>]) -> Loaded<String> {
+    let of_column = |chunks: &Vec<Chunk>| {
         let (mut hasher, mut scratch) = (Xxh3::new(), String::new());
         for chunk in chunks {
-            let renderer = Renderer::new(chunk);
+            let chunk = chunk.load()?;
+            let renderer = Renderer::new(&chunk);
             for row in 0..chunk.len() {
                 hasher.update(renderer.text(row, &mut scratch).unwrap_or_default().as_bytes());
                 hasher.update(&[0xff]);
             }
         }
-        hasher.digest().to_le_bytes()
+        Ok(hasher.digest().to_le_bytes())
     };
-    format!("{:016x}", xxh3_64(&columns.par_iter().map(of_column).collect::<Vec<_>>().concat()))
+    Ok(format!("{:016x}", xxh3_64(&columns.par_iter().map(of_column).collect::<Loaded<Vec<_>>>()?.concat())))
 }
 
-/// One file's rows, or a caller's, whose types are `foreign`. Its hidden columns are placeholders.
-fn part(name: &str, schema: &SchemaRef, batches: &[RecordBatch], foreign: bool) -> Result<Arc<Relation>> {
-    let unusable = |column: &str, cause: &dyn std::fmt::Display| {
-        Diagnostic::error(format!("the column `{column}` of `{name}` cannot be used: {cause}"))
-    };
+fn unusable(column: &str, name: &str, cause: &dyn std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(format!("the column `{column}` of `{name}` cannot be used: {cause}"))
+}
+
+/// One file's rows, or a caller's.
+fn part(name: &str, schema: &SchemaRef, batches: Vec<Batch>) -> Result<Arc<Relation>> {
     let field = |field: &arrow::datatypes::FieldRef| {
         let (_, ty) = import(&arrow::array::new_empty_array(field.data_type()))
-            .map_err(|cause| unusable(field.name(), &cause))?;
+            .map_err(|cause| unusable(field.name(), name, &cause))?;
         Ok(Field::new(field.name(), ty))
     };
     let fields = schema.fields().iter().map(field).collect::<Result<Vec<_>>>()?;
-    if fields.is_empty() && batches.iter().any(|batch| batch.num_rows() > 0) {
-        return fail(Diagnostic::error(format!("`{name}` has no columns")));
-    }
+    Ok(Arc::new(Relation::standalone(name, fields, batches.into_iter().filter(|batch| batch_len(batch) > 0).collect())))
+}
+
+/// A caller's rows, in our types.
+fn imported(name: &str, schema: &SchemaRef, batches: &[RecordBatch]) -> Result<Vec<Batch>> {
     let batch = |batch: &RecordBatch| {
+        if schema.fields().is_empty() && batch.num_rows() > 0 {
+            return fail(Diagnostic::error(format!("`{name}` has no columns")));
+        }
         if !batch
             .columns()
             .iter()
@@ -138,18 +156,12 @@ fn part(name: &str, schema: &SchemaRef, batches: &[RecordBatch], foreign: bool) 
         {
             return fail(Diagnostic::error(format!("the batches of `{name}` do not all have the same columns")));
         }
-        let column = |(column, field): (&ArrayRef, &Field)| {
-            if foreign {
-                Ok(import(column).map_err(|cause| unusable(&field.name, &cause))?.0)
-            } else {
-                Ok(column.clone())
-            }
-        };
-        let hidden = Hidden::ALL.map(|hidden| Expr::null(hidden.ty()).evaluate(&[], batch.num_rows()));
-        batch.columns().iter().zip(&fields).map(column).chain(hidden).collect()
+        let columns = batch.columns().iter().zip(schema.fields());
+        let columns =
+            columns.map(|(column, field)| Ok(import(column).map_err(|cause| unusable(field.name(), name, &cause))?.0));
+        Ok(Chunk::batches(&columns.collect::<Result<Vec<_>>>()?))
     };
-    let batches = batches.par_iter().map(batch).collect::<Result<_>>()?;
-    Ok(Arc::new(Relation::new(name, fields, SourceNames::one(name), batches)))
+    Ok(batches.par_iter().map(batch).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// The type with each text in it marked as coming from this source.
@@ -173,20 +185,20 @@ fn traced(ty: &Type, source: &str, path: Vec<usize>, name: &str) -> Type {
     }
 }
 
-fn set_key(relation: &mut Relation, key: &Name, place: &str) -> Result<()> {
+fn set_key(session: &Session, relation: &mut Relation, key: &Name, place: &str) -> Result<()> {
     // An empty JSON array names no columns.
     if relation.fields.is_empty() {
         return Ok(());
     }
     let column = relation.require(&key.text).map_err(|unknown| unknown.at(key.span))?;
     let hint = "rows are counted from the first record; without `key`, that number is the key";
-    if let Some(row) = relation.first_null(column) {
+    if let Some(row) = relation.first_null(column)? {
         return fail(
             error(format!("{place}: row {row} has no value in the key column `{}`", key.text), key.span).hint(hint),
         );
     }
-    let keys = relation.rows.evaluate(&Expr::column(column, relation.rows.types[column].clone()).into_text())?;
-    if let Some((value, first, second)) = first_repeat(&keys) {
+    let keys = session.compute(&relation.rows, &relation.rows.expr(column).into_text())?;
+    if let Some((value, first, second)) = first_repeat(&keys)? {
         return fail(
             error(format!("{place}: rows {first} and {second} have the same key, '{value}'"), key.span).hint(hint),
         );
@@ -197,36 +209,45 @@ fn set_key(relation: &mut Relation, key: &Name, place: &str) -> Result<()> {
 }
 
 /// The first value to occur again, with the numbers of its first two rows.
-fn first_repeat(chunks: &[ArrayRef]) -> Option<(&str, usize, usize)> {
-    let texts = |chunk| AsArray::as_string_view(chunk).iter().flatten();
+fn first_repeat(chunks: &[Chunk]) -> Result<Option<(String, usize, usize)>> {
     let hash = |text: &str| xxh3_64(text.as_bytes());
-    let mut hashes: Vec<u64> = chunks.par_iter().flat_map_iter(|chunk| texts(chunk).map(hash)).collect();
-    hashes.par_sort_unstable();
-    hashes.windows(2).any(|pair| pair[0] == pair[1]).then_some(())?;
-    let mut rows = foldhash::HashMap::default();
-    chunks.iter().flat_map(texts).zip(1..).find_map(|(text, row)| Some((text, rows.insert(text, row)?, row)))
+    let hashes = |chunk: &Chunk| Ok(chunk.load()?.as_string_view().iter().flatten().map(hash).collect());
+    let repeated = hil_matcher::repeated(chunks.par_iter().map(hashes).collect::<Result<_>>()?);
+    let (mut rows, mut next) = (foldhash::HashMap::default(), 1..);
+    for chunk in chunks.iter().filter(|_| !repeated.is_empty()) {
+        for (text, row) in chunk.load()?.as_string_view().iter().flatten().zip(&mut next) {
+            if repeated.binary_search(&hash(text)).is_ok()
+                && let Some(first) = rows.insert(text.to_owned(), row)
+            {
+                return Ok(Some((text.to_owned(), first, row)));
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// A spreadsheet shows a long number as `7.1E+16`, and saves it so.
-fn rounded_identifiers(relation: &Relation, place: &str) -> Vec<Diagnostic> {
+fn rounded_identifiers(relation: &Relation, place: &str) -> Result<Vec<Diagnostic>> {
     let is_rounded = |text: &str| matches!(text.as_bytes(), [b'1'..=b'9', digits @ .., b'E', b'+', b'1' | b'2', b'0'..=b'9'] if digits.iter().all(|byte| b"0123456789.,".contains(byte)));
     let warning = |(column, field): (usize, &Field)| {
-        let chunks = relation.rows.chunks(column);
-        let cells = chunks.iter().filter_map(|chunk| chunk.as_string_view_opt()).flatten().zip(1..);
-        let mut rounded =
-            cells.filter_map(|(text, row): (_, usize)| Some((text.filter(|text| is_rounded(text))?, row)));
-        let (text, row) = rounded.next()?;
-        let message = format!(
-            "{place}: `{}` has values such as '{text}' ({} in all, first in row {row})",
-            field.name,
-            rounded.count() + 1
-        );
-        Some(
-            Diagnostic::warning(message)
-                .hint("if these are identifiers, a spreadsheet has rounded them; export the column again as text"),
-        )
+        let (mut first, mut count, mut rows) = (None, 0, 1..);
+        for chunk in relation.rows.chunks(column).iter().filter(|_| matches!(field.ty, Type::Text(_))) {
+            for (text, row) in chunk.load()?.as_string_view().iter().zip(&mut rows) {
+                if let Some(text) = text.filter(|text| is_rounded(text)) {
+                    first.get_or_insert_with(|| (text.to_owned(), row));
+                    count += 1;
+                }
+            }
+        }
+        Ok(first.map(|(text, row): (_, usize)| {
+            let name = &field.name;
+            Diagnostic::warning(format!(
+                "{place}: `{name}` has values such as '{text}' ({count} in all, first in row {row})"
+            ))
+            .hint("if these are identifiers, a spreadsheet has rounded them; export the column again as text")
+        }))
     };
-    relation.fields.par_iter().enumerate().filter_map(warning).collect()
+    relation.fields.par_iter().enumerate().map(warning).filter_map(Result::transpose).collect()
 }
 
 fn bad_rows(
@@ -256,5 +277,5 @@ fn bad_rows(
         column(|row| Some(&row.1)),
     ];
     let fields = ["file", "place", "problem", "text"].map(|name| Field::new(name, Type::text())).to_vec();
-    Ok(Some((path, Arc::new(Relation::standalone("bad_rows", fields, vec![columns])?))))
+    Ok(Some((path, Arc::new(Relation::standalone("bad_rows", fields, Chunk::batches(&columns))))))
 }

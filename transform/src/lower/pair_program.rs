@@ -3,13 +3,11 @@
 use hil_matcher::measure::NumericMeasure;
 use hil_matcher::program::{Arithmetic, Number, Operand, Relation as Comparison, Side, Test};
 
-use super::group::place_in;
-use crate::expr::{Expr, Literal, Measure, Op};
+use crate::expr::{Expr, Literal, Measure, Op, place_in};
 use crate::failure::Result;
-use crate::operators::Operator;
-use crate::operators::link::{Fallbacks, Match, pair_types};
-use crate::plan::Plan;
-use crate::relation::Rows;
+use crate::operators::features::{Fallbacks, FeatureTable, Features};
+use crate::operators::link::{Match, Matched};
+use crate::rows::Rows;
 use crate::script::Session;
 use crate::types::Type;
 
@@ -22,17 +20,9 @@ pub(super) struct Compiler {
     fallbacks: Fallbacks,
 }
 
-/// A link that has run.
-pub(crate) struct Matched {
-    pub operator: Match,
-    /// The per-record columns of its one or two tables.
-    pub tables: Vec<Rows>,
-    pub pairs: Rows,
-}
-
 impl Compiler {
-    pub fn new(slots: [Vec<usize>; 2], one_table: bool, features: [Vec<Expr>; 2]) -> Self {
-        Self { slots, one_table, features, fallbacks: Fallbacks::default() }
+    pub fn new(slots: [Vec<usize>; 2], one_table: bool) -> Self {
+        Self { slots, one_table, features: Default::default(), fallbacks: Fallbacks::default() }
     }
 
     /// The one record that `expr` depends on. A constant counts as the left one's.
@@ -147,19 +137,35 @@ impl Compiler {
     }
 
     /// The per-record columns of the one or two tables.
-    pub fn prepare(self, session: &Session, sides: [&Rows; 2]) -> Result<(Vec<Rows>, Fallbacks)> {
-        let tables = sides.into_iter().zip(&self.features).take(if self.one_table { 1 } else { 2 });
-        let tables = tables.map(|(rows, features)| session.collect(Plan::scan(rows, 0)?.project(features)?));
-        Ok((tables.collect::<Result<_>>()?, self.fallbacks))
+    pub fn prepare(self, session: &Session, sides: [&Rows; 2]) -> Result<Features> {
+        let table = |(rows, features): (&Rows, Vec<Expr>)| {
+            // The constant gives the rows a length, even if nothing reads them.
+            let (mut inputs, mut exprs) = (vec![Expr::bool(true)], Vec::new());
+            for feature in session.sent(features)? {
+                // A reading gives warnings, so it is done once and for every row. The rest waits until it is needed.
+                let is_read = feature.nodes().any(|node| matches!(node.op, Op::Read(_)));
+                let ty = feature.ty.clone();
+                exprs.push(if is_read {
+                    Expr::column(place_in(&mut inputs, feature), ty)
+                } else {
+                    feature.over_paths(&mut inputs)
+                });
+            }
+            let columns = inputs.iter().map(|input| session.compute(rows, input)).collect::<Result<Vec<_>>>()?;
+            Ok(FeatureTable {
+                inputs: Rows::of_columns(inputs.into_iter().map(|input| input.ty).collect(), &columns),
+                exprs,
+            })
+        };
+        let tables = sides.into_iter().zip(self.features).take(if self.one_table { 1 } else { 2 }).map(table);
+        Features::new(tables.collect::<Result<_>>()?, session.sent(self.fallbacks)?, session.memory())
     }
 
-    /// `labels` go with an operator that learns.
-    pub fn run(self, session: &Session, sides: [&Rows; 2], operator: Match, labels: Option<Rows>) -> Result<Matched> {
-        let (tables, fallbacks) = self.prepare(session, sides)?;
-        let operator = Match { fallbacks, ..operator };
-        let inputs = tables.iter().chain(&labels).map(|table| Plan::scan(table, 0)).collect::<Result<_>>()?;
-        let pairs =
-            session.collect(session.operator(Operator::Match(Box::new(operator.clone())), inputs, pair_types())?)?;
-        Ok(Matched { operator, tables, pairs })
+    pub fn run(self, session: &Session, sides: [&Rows; 2], operator: Match) -> Result<Matched> {
+        let (features, operator) = (self.prepare(session, sides)?, session.sent(operator)?);
+        if session.only_checks() {
+            return Ok(operator.skip(features));
+        }
+        operator.run(&sides[..features.side_count()], features, session.memory())
     }
 }

@@ -116,13 +116,13 @@ impl Projection {
         let rows = session.collect(plan.project(&kept[..width])?)?;
         let mut relation = match hidden {
             Some(_) => Relation::new(name, fields, sources, rows.batches),
-            None => Relation { sources, ..Relation::standalone(name, fields, rows.batches)? },
+            None => Relation { sources, ..Relation::standalone(name, fields, rows.batches) },
         };
         for (place, column) in self.columns.iter().enumerate() {
             let Some(target) = Hidden::named(&column.name).map(|hidden| relation.hidden(hidden)) else { continue };
-            let values = relation.rows.evaluate(&Expr::column(place, column.value.ty.clone()).into_text())?;
+            let values = session.compute(&relation.rows, &relation.rows.expr(place).into_text())?;
             relation.rows.batches.iter_mut().zip(values).for_each(|(batch, values)| batch[target] = values);
-            if let Some(row) = relation.first_null(target) {
+            if let Some(row) = relation.first_null(target)? {
                 return fail(
                     error(format!("`{}` is null in row {row} of `{name}`", column.name), column.span)
                         .hint("every record needs one"),

@@ -10,10 +10,8 @@ use hil_lang::names::function_key;
 use super::{fuse, link, query};
 use crate::expr::Expr;
 use crate::failure::{Result, all, error, fail};
-use crate::operators::Operator;
 use crate::operators::fuse::Report;
 use crate::operators::unite::Unite;
-use crate::plan::Plan;
 use crate::relation::{Hidden, Relation};
 use crate::script::Session;
 use crate::types::{Field, align};
@@ -76,8 +74,8 @@ fn report(session: &Session, label: &str, fused: &RelationRef, report: Report) -
         [only] => Ok(Relation::clone(only)),
         several => {
             let union = Relation::outer_union(label, several)?;
-            let batches = union.rows.batches.iter().map(|columns| columns[..union.fields.len()].to_vec()).collect();
-            Relation::standalone(label, union.fields, batches)
+            let (_, batches) = union.batches();
+            Ok(Relation::standalone(label, union.fields, batches))
         }
     }
 }
@@ -134,15 +132,13 @@ fn unite(
         (rows, align(&part.fields, &fields).into_iter().flatten().collect())
     });
     let keeps_rows = operator == Union::Minimum;
-    let operator = Operator::Unite(Unite { operator, arguments: arguments.collect() });
+    let operator = session.sent(Unite { operator, arguments: arguments.collect() })?;
     let columns = content.iter().copied().chain(Hidden::ALL.map(|hidden| union.hidden(hidden)));
     let inputs: Vec<Expr> = columns.map(|column| Expr::column(column, union.rows.types[column].clone())).collect();
-    let types = inputs.iter().take(if keeps_rows { inputs.len() } else { fields.len() }).map(|input| input.ty.clone());
-    let rows =
-        session.collect(session.operator(operator, vec![Plan::scan(&union.rows, 0)?.project(&inputs)?], types)?)?;
-    if keeps_rows {
-        Ok(Relation::new(label, fields, union.sources, rows.batches))
+    let batches = operator.run(&union.rows.views(&inputs), session.memory())?;
+    Ok(if keeps_rows {
+        Relation::new(label, fields, union.sources, batches)
     } else {
-        Relation::standalone(label, fields, rows.batches)
-    }
+        Relation::standalone(label, fields, batches)
+    })
 }

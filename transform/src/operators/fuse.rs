@@ -1,16 +1,22 @@
-//! Fusing groups, and reporting where the values came from.
+//! Fusing groups, a batch of them at a time.
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Float64Array, Int64Array, StringViewArray, UInt32Array};
-use arrow::compute::{interleave, take};
-use hil_fusion::resolve::{Fused, Fusion, Trace, Witness, fuse};
+use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, StringViewArray};
+use arrow::compute::{max, min};
+use arrow::datatypes::Int64Type;
+use hil_fusion::Groups;
+use hil_fusion::resolve::{Fused, Fusion, Trace, fuse};
+use hil_storage::held::{Batch, Memory, load_all};
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::take_all;
-use crate::expr::{Expr, cast};
+use super::trace::Traced;
+use crate::expr::Expr;
 use crate::failure::Result;
+use crate::rows::{Rows, in_whole_groups};
 use crate::types::Type;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,7 +48,37 @@ pub(crate) struct Label {
 }
 
 impl Fuse {
-    pub(super) fn run(&self, columns: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
+    /// `rows` may be views, each batch of which is then worked out as it is fused.
+    pub fn run(&self, rows: &Rows, memory: &Memory) -> Result<Vec<Batch>> {
+        if self.fusion.learns_trust() && !rows.batches.is_empty() {
+            return self.fuse_part(&rows.whole(memory, "to learn which sources to trust")?, memory);
+        }
+        let rows = if self.has_whole_groups(rows)? { rows } else { &self.grouped(rows, memory)? };
+        let parts = rows.batches.par_iter().with_max_len(1).map(|batch| self.fuse_part(&load_all(batch)?, memory));
+        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Whether it is plain that no id is in two batches, as it is for entities.
+    fn has_whole_groups(&self, rows: &Rows) -> Result<bool> {
+        let id = self.fusion.ids[0];
+        if rows.types[id] != Type::Int {
+            return Ok(rows.batches.len() <= 1);
+        }
+        let range = |ids: ArrayRef| min(ids.as_primitive::<Int64Type>()).zip(max(ids.as_primitive::<Int64Type>()));
+        let ranges = rows.batches.par_iter().map(|batch| Ok(range(batch[id].load()?))).collect::<Result<Vec<_>>>()?;
+        Ok(ranges.into_iter().flatten().tuple_windows().all(|((_, last), (first, _))| last < first))
+    }
+
+    fn grouped(&self, rows: &Rows, memory: &Memory) -> Result<Rows> {
+        let ids = rows.views(&self.fusion.ids.iter().map(|&id| rows.expr(id)).collect_vec());
+        let groups = Groups::of(&ids.whole(memory, "to group its rows")?)?;
+        let order = in_whole_groups(groups.iter().map(|rows| rows.iter().copied()));
+        drop(groups);
+        let stored = rows.batches.par_iter().map(|batch| Ok(memory.store(batch)?)).collect::<Result<_>>()?;
+        Ok(Rows { types: rows.types.clone(), batches: stored }.gather(&order, memory))
+    }
+
+    fn fuse_part(&self, columns: &[ArrayRef], memory: &Memory) -> Result<Vec<Batch>> {
         let trace = match self.report {
             Report::Lineage => Trace::Lineage,
             Report::Conflicts => Trace::Conflicts,
@@ -53,13 +89,15 @@ impl Fuse {
         let leading: Vec<ArrayRef> =
             self.fusion.ids.iter().chain(&identity).map(|&column| columns[column].clone()).collect();
         let golden = [take_all(&leading, &fused.first_rows)?, fused.values.clone()].concat();
-        match self.report {
-            Report::Golden => Ok(golden),
-            Report::Accuracy => Ok(self.accuracies(&fused)),
+        let columns = match self.report {
+            Report::Golden => golden,
+            Report::Accuracy => self.accuracies(&fused),
             Report::Lineage | Report::Conflicts => {
-                self.witnesses(fused, &golden, columns, &leading[self.fusion.ids.len()..])
+                let batches = Traced::new(self, fused.witnesses, &golden, columns)?.batches();
+                return batches.map(|batch| Ok(memory.settle(batch)?)).collect();
             }
-        }
+        };
+        Ok(if columns[0].is_empty() { Vec::new() } else { vec![memory.keep_all(columns)?] })
     }
 
     fn accuracies(&self, fused: &Fused) -> Vec<ArrayRef> {
@@ -70,60 +108,5 @@ impl Fuse {
             Arc::new(Float64Array::from_iter_values(rows().map(|(_, row)| (row.accuracy * 1e4).round() / 1e4))),
             Arc::new(Int64Array::from_iter_values(rows().map(|(_, row)| row.claims as i64))),
         ]
-    }
-
-    fn witnesses(
-        &self,
-        fused: Fused,
-        golden: &[ArrayRef],
-        columns: &[ArrayRef],
-        identity: &[ArrayRef],
-    ) -> Result<Vec<ArrayRef>> {
-        // Lineage shows the golden value, and conflicts show each candidate's own.
-        let shows_golden = self.report == Report::Lineage;
-        let texts = self.labels.par_iter().zip(&self.fusion.resolutions).map(|(label, resolution)| match label {
-            Some(label) if shows_golden => label.value.evaluate(golden, fused.first_rows.len()),
-            Some(label) => cast(&columns[resolution.column], &label.candidate_type, &Type::text()),
-            None => Ok(Arc::new(StringViewArray::new_null(0)) as ArrayRef),
-        });
-        let texts = texts.collect::<Result<Vec<_>>>()?;
-        let place = |witness: &Witness| {
-            (witness.resolution as usize, if shows_golden { witness.group } else { witness.row } as usize)
-        };
-        let mut witnesses = fused.witnesses;
-        witnesses.retain(|witness| {
-            self.labels[place(witness).0].is_some() && texts[place(witness).0].is_valid(place(witness).1)
-        });
-        // A record with several rows stands behind a value once.
-        let record = |witness: &Witness| {
-            [0, 1].map(|part| arrow::array::AsArray::as_string_view(&identity[part]).value(witness.row as usize))
-        };
-        witnesses.dedup_by(|a, b| shows_golden && place(a) == place(b) && record(a) == record(b));
-
-        let numbers = |of: &dyn Fn(&Witness) -> u32| UInt32Array::from_iter_values(witnesses.iter().map(of));
-        let names =
-            StringViewArray::from_iter(self.labels.iter().map(|label| label.as_ref().map(|label| &label.column)));
-        let chains = self.labels.iter().map(|label| label.as_ref().map_or(&[][..], |label| &label.functions));
-        let starts: Vec<u32> =
-            chains.clone().scan(0, |next, chain| Some(std::mem::replace(next, *next + chain.len() as u32))).collect();
-        let functions = StringViewArray::from_iter_values(chains.flatten());
-        let values = if witnesses.is_empty() {
-            Arc::new(StringViewArray::new_null(0))
-        } else {
-            interleave(
-                &texts.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
-                &witnesses.iter().map(place).collect::<Vec<_>>(),
-            )?
-        };
-        let mut result = take_all(&golden[..self.fusion.ids.len()], &numbers(&|witness| witness.group))?;
-        result.push(take(&names, &numbers(&|witness| witness.resolution), None)?);
-        result.push(values);
-        result.push(take(
-            &functions,
-            &numbers(&|witness| starts[witness.resolution as usize] + witness.function),
-            None,
-        )?);
-        result.extend(take_all(identity, &numbers(&|witness| witness.row))?);
-        Ok(result)
     }
 }

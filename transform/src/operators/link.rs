@@ -2,156 +2,95 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, StringViewArray, UInt32Array};
-use arrow::compute::take;
-use arrow::datatypes::{Float64Type, Int64Type};
+use arrow::array::{ArrayRef, Int64Array};
 use hil_lang::Diagnostic;
-use hil_matcher::blocking::{Candidates, MAX_BLOCK, MAX_DERIVED_PAIRS, Share, Skipped};
-use hil_matcher::learn::Learned;
-use hil_matcher::program::{Operand, Side};
-use hil_matcher::{Fallback, Identities, Link, LinkPlan, Linked, Pair, Records, Scorer};
+use hil_matcher::blocking::{Candidates, MAX_BLOCK, MAX_DERIVED_PAIRS};
+use hil_matcher::learn::{Label, Learned, Written, keys_to_learn_by, learn};
+use hil_matcher::program::Program;
+use hil_matcher::{Identities, Keys, Link, LinkPlan, Linked};
+use hil_storage::BATCH_ROWS;
+use hil_storage::held::Memory;
 use serde::{Deserialize, Serialize};
 
-use super::learning::Learning;
-use super::take_all;
-use crate::expr::Expr;
+use super::features::{Features, scores};
+use super::keys;
 use crate::failure::{Failure, Result};
+use crate::rows::{Rows, in_batches};
 use crate::types::Type;
 
-/// The columns of a table of pairs. A last row, with no records, carries the [`Summary`].
-pub(crate) mod pairs {
-    pub const LEFT: usize = 0;
-    pub const RIGHT: usize = 1;
-    pub const SCORE: usize = 2;
-    pub const RULE: usize = 3;
-    /// False for a pair that is left for review.
-    pub const LINKED: usize = 4;
-    pub const SUMMARY: usize = 5;
-}
-
-pub(crate) fn pair_types() -> [Type; 6] {
-    [Type::Int, Type::Int, Type::Number, Type::Int, Type::Bool, Type::text()]
-}
-
-/// Takes one or two tables of per-record columns, whose first two are the source and the key; and then, if it learns,
-/// its labels, as a link's first four columns and `same`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Match {
     pub plan: LinkPlan,
-    pub fallbacks: Fallbacks,
     /// The text of each key, for messages.
     pub key_names: Vec<String>,
-    /// In a join every pair of rows counts, even two of one record, and the tables have no source and key.
+    /// In a join every pair of rows counts, even two of one record, and the sides have no hidden columns.
     pub is_join: bool,
-    pub share: Share,
     pub learning: Option<Learning>,
 }
 
-/// What the pair program leaves to expressions. Column `i` of each is `inputs[i]`, where `None` is the score.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Fallbacks {
-    pub exprs: Vec<Expr>,
-    pub inputs: Vec<Option<Operand>>,
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Learning {
+    pub written: Written,
+    pub labels: Vec<Label>,
+    /// Whether only the weights are wanted, and no links.
+    pub and_stop: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Summary {
-    pub candidates: u64,
-    pub links: usize,
-    pub review: usize,
-    pub skipped: Vec<Skipped>,
+/// A link that has run.
+pub(crate) struct Matched {
+    /// With its weights and frequencies.
+    pub program: Program,
+    pub features: Features,
+    pub identities: Identities,
+    pub linked: Linked,
     pub learned: Option<Learned>,
 }
 
-pub(super) struct Evaluator<'a> {
-    pub fallbacks: &'a Fallbacks,
-    pub records: Records<'a>,
-}
-
-impl Fallback for Evaluator<'_> {
-    fn evaluate(&self, id: usize, pairs: &[Pair]) -> hil_matcher::Result<ArrayRef> {
-        let expr = &self.fallbacks.exprs[id];
-        let slots: Vec<usize> = expr.slots().into_iter().collect();
-        let column = |&slot: &usize| match self.fallbacks.inputs[slot] {
-            Some(Operand { side, column }) => {
-                let rows = UInt32Array::from_iter_values(
-                    pairs.iter().map(|pair| if side == Side::Left { pair.left } else { pair.right }),
-                );
-                take(&self.records.columns(side)[column], &rows, None)
-            }
-            None => Ok(scores(pairs.iter().map(|pair| pair.score))),
-        };
-        let mut columns = vec![
-            arrow::array::new_empty_array(&arrow::datatypes::DataType::Null);
-            slots.last().map_or(0, |last| last + 1)
-        ];
-        for slot in &slots {
-            columns[*slot] = column(slot)?;
-        }
-        expr.evaluate(&columns, pairs.len()).map_err(|failure| hil_matcher::Error::Fallback(Box::new(failure)))
-    }
-}
-
-fn scores(scores: impl Iterator<Item = f64>) -> ArrayRef {
-    Arc::new(scores.map(|score| (!score.is_nan()).then_some(score)).collect::<Float64Array>())
-}
-
-pub(super) fn records(tables: &[Vec<ArrayRef>]) -> Records<'_> {
-    Records { left: &tables[0], right: tables.get(1).map(Vec::as_slice) }
-}
-
 impl Match {
-    pub(super) fn run(&self, inputs: &[Vec<ArrayRef>]) -> Result<Vec<ArrayRef>> {
-        let tables = &inputs[..inputs.len() - usize::from(self.learning.is_some())];
-        let records = records(tables);
-        let evaluator = Evaluator { fallbacks: &self.fallbacks, records };
-        let identities = || {
-            if self.is_join {
-                return (0..records.total_rows() as u32).collect();
-            }
-            let tables: Vec<_> =
-                tables.iter().map(|columns| (columns[0].as_string_view(), columns[1].as_string_view())).collect();
-            Identities::new(&tables).records().to_vec()
-        };
-        let (scorer, identities): (_, Vec<u32>) =
-            rayon::join(|| Scorer::new(&self.plan.program, records, &evaluator), identities);
-        let (linked, learned) = self.link(scorer?, &identities, inputs).map_err(|error| self.explain(error))?;
+    /// What a link gives in a pass that only checks.
+    pub fn skip(self, features: Features) -> Matched {
+        let (identities, linked) = (Identities::distinct(0), Linked::default());
+        Matched { program: self.plan.program, features, identities, linked, learned: None }
+    }
 
-        let (links, review) = (linked.links.len(), linked.review.len());
-        let summary = Summary { candidates: linked.candidates, links, review, skipped: linked.skipped, learned };
-        let summary = serde_json::to_string(&summary).map_err(Failure::internal)?;
-        let rows = || linked.links.iter().chain(&linked.review).map(Some).chain([None]);
-        let ints = |of: fn(&Link) -> Option<u32>| {
-            Arc::new(rows().map(|link| of(link?).map(i64::from)).collect::<Int64Array>())
+    /// `sides` are the rows that `features` is made from.
+    pub fn run(&self, sides: &[&Rows], features: Features, memory: &Memory) -> Result<Matched> {
+        let (identities, seeds) = if self.is_join {
+            (Identities::distinct(sides.iter().map(|rows| rows.len()).sum()), Vec::new())
+        } else {
+            let keys = keys(sides, memory)?;
+            let seeds = || keys.iter().filter(|_| self.learning.is_some()).flat_map(Keys::seeds).collect();
+            rayon::join(|| Identities::new(&keys), seeds)
         };
-        Ok(vec![
-            ints(|link| Some(link.left)),
-            ints(|link| Some(link.right)),
-            scores(rows().map(|link| link.map_or(f64::NAN, |link| link.score))),
-            ints(|link| link.rule),
-            Arc::new(rows().enumerate().map(|(row, link)| link.map(|_| row < links)).collect::<BooleanArray>()),
-            Arc::new(rows().map(|link| link.is_none().then_some(&summary)).collect::<StringViewArray>()),
-        ])
+        let (program, linked, learned) =
+            self.link(&features, identities.records(), seeds).map_err(|error| self.explain(error))?;
+        Ok(Matched { program, features, identities, linked, learned })
     }
 
     fn link(
         &self,
-        scorer: Scorer,
+        features: &Features,
         records: &[u32],
-        inputs: &[Vec<ArrayRef>],
-    ) -> hil_matcher::Result<(Linked, Option<Learned>)> {
-        let LinkPlan { program, keys, cardinality } = &self.plan;
-        let (learned, candidates) = match &self.learning {
-            Some(learning) => learning.run(keys, &scorer, records, inputs)?,
-            None => (None, None),
-        };
-        if self.learning.as_ref().is_some_and(|learning| learning.and_stop) {
-            return Ok((Linked::default(), learned));
+        seeds: Vec<u64>,
+    ) -> hil_matcher::Result<(Program, Linked, Option<Learned>)> {
+        let (LinkPlan { program, keys, cardinality }, tables) = (&self.plan, features.tables());
+        let mut program = program.clone().with_frequencies(&tables)?;
+        let (mut candidates, mut learned) = (None, None);
+        if let Some(Learning { written, labels, and_stop }) = &self.learning {
+            let own = if keys.is_empty() { &keys_to_learn_by(&program, &tables) } else { keys };
+            let found = Candidates::new(own, &program, &tables, records)?;
+            learned = learn(written, &program, &tables, &found, &{ seeds }, labels)?;
+            if let Some(learned) = &learned {
+                program = program.with_weights(learned);
+            }
+            if *and_stop {
+                return Ok((program, Linked::default(), learned));
+            }
+            candidates = Some(found).filter(|_| !keys.is_empty());
         }
-        let program = learned.as_ref().map(|learned| program.with_weights(learned));
-        let scorer = if let Some(program) = &program { scorer.reweighed(program) } else { scorer };
-        let candidates = candidates.map_or_else(|| Candidates::new(keys, &scorer, records), Ok)?;
-        Ok((hil_matcher::link(&scorer, candidates, *cardinality, self.share)?, learned))
+        let candidates = candidates.map_or_else(|| Candidates::new(keys, &program, &tables, records), Ok)?;
+        let linked = hil_matcher::link(&program, &tables, candidates, *cardinality)?;
+        Ok((program, linked, learned))
     }
 
     fn explain(&self, error: hil_matcher::Error) -> Failure {
@@ -176,35 +115,22 @@ impl Match {
             hil_matcher::Error::TooManyLinks => {
                 Diagnostic::error(error.to_string()).hint("a rule holds for nearly every candidate; tighten it").into()
             }
+            hil_matcher::Error::TooManyBlocks => {
+                Diagnostic::error(error.to_string()).hint("use fewer keys, or shorter lists as keys").into()
+            }
             other => other.into(),
         }
     }
 }
 
-/// The linked pairs in a table of pairs, or else those for review.
-pub(super) fn read_pairs(table: &[ArrayRef], linked: bool) -> Vec<Link> {
-    let ints =
-        |column: usize| table[column].as_primitive::<Int64Type>().iter().map(|value| value.map(|value| value as u32));
-    let rows = itertools::izip!(
-        ints(pairs::LEFT),
-        ints(pairs::RIGHT),
-        table[pairs::SCORE].as_primitive::<Float64Type>(),
-        ints(pairs::RULE)
-    );
-    let wanted = rows.zip(table[pairs::LINKED].as_boolean()).filter(|(_, state)| *state == Some(linked));
-    wanted
-        .filter_map(|((left, right, score, rule), _)| {
-            Some(Link { left: left?, right: right?, score: score.unwrap_or(f64::NAN), rule })
-        })
-        .collect()
-}
-
 /// The left row, the right row, the score and the rule of each pair.
-pub(super) fn gather(linked: bool, inputs: &[Vec<ArrayRef>]) -> Result<Vec<ArrayRef>> {
-    let links = read_pairs(&inputs[0], linked);
-    let mut columns = take_all(&inputs[1], &links.iter().map(|link| link.left).collect())?;
-    columns.extend(take_all(&inputs[2], &links.iter().map(|link| link.right).collect())?);
-    columns.push(scores(links.iter().map(|link| link.score)));
-    columns.push(Arc::new(links.iter().map(|link| link.rule.map(i64::from)).collect::<Int64Array>()));
-    Ok(columns)
+pub(crate) fn gather(links: &[Link], sides: [&Rows; 2], memory: &Memory) -> Result<Rows> {
+    let left = sides[0].gather(&in_batches(links.iter().map(|link| link.left)), memory);
+    let right = sides[1].gather(&in_batches(links.iter().map(|link| link.right)), memory);
+    let own = |links: &[Link]| {
+        let rules: ArrayRef = Arc::new(links.iter().map(|link| link.rule.map(i64::from)).collect::<Int64Array>());
+        Ok(memory.keep_all([scores(links.iter().map(|link| link.score)), rules])?)
+    };
+    let batches = links.chunks(BATCH_ROWS).map(own).collect::<Result<_>>()?;
+    Ok(left.beside(right).beside(Rows { types: vec![Type::Number, Type::Int], batches }))
 }

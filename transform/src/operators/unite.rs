@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::AsArray;
 use hil_fusion::union::{self, Argument, MAX_COMBINATIONS, MAX_RESULTS_PER_ROW};
 use hil_lang::Diagnostic;
+use hil_storage::held::{Batch, Chunk, Memory};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::take_all;
 use crate::failure::{Failure, Result};
+use crate::rows::Rows;
 
 /// Takes the outer union of the arguments, which ends in its hidden columns. Those are given back only by an
 /// operator whose results are rows of its input.
@@ -21,8 +23,12 @@ pub(crate) struct Unite {
 }
 
 impl Unite {
-    pub(super) fn run(&self, inputs: &[Vec<ArrayRef>]) -> Result<Vec<ArrayRef>> {
-        let (content, hidden) = inputs[0].split_at(inputs[0].len() - 3);
+    pub fn run(&self, rows: &Rows, memory: &Memory) -> Result<Vec<Batch>> {
+        if rows.batches.is_empty() {
+            return Ok(Vec::new());
+        }
+        let columns = rows.whole(memory, "to unite its rows")?;
+        let (content, hidden) = columns.split_at(columns.len() - 3);
         let mut arguments =
             self.arguments.iter().cloned().map(|(rows, columns)| Argument { rows, columns }).collect_vec();
         if arguments.is_empty() {
@@ -45,6 +51,7 @@ impl Unite {
             other => Failure::from(other),
         })?;
         let kept = united.rows.map(|rows| take_all(hidden, &rows)).transpose()?;
-        Ok([united.columns, kept.unwrap_or_default()].concat())
+        let batches = Chunk::batches(&[united.columns, kept.unwrap_or_default()].concat());
+        batches.into_iter().map(|batch| Ok(memory.settle(batch)?)).collect()
     }
 }

@@ -2,90 +2,104 @@
 
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
-use async_trait::async_trait;
-use datafusion::catalog::Session;
-use datafusion::execution::context::QueryPlanner;
-use datafusion::execution::{SessionState, SessionStateBuilder, TaskContext};
-use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::{ExecutionPlan, collect_partitioned};
-use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::error::DataFusionError;
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::physical_plan::execute_stream_partitioned;
 use datafusion::prelude::SessionConfig;
-use hil_storage::BATCH_ROWS;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use futures::TryStreamExt;
+use hil_storage::held::{Batch, Memory};
+use hil_storage::{BATCH_ROWS, Provisional};
+use rayon::ThreadPoolBuilder;
 use tokio::runtime::Runtime;
 
 use super::Plan;
-use super::node::OperatorPlanner;
 use crate::failure::{Failure, Result};
-use crate::relation::Rows;
+use crate::rows::Rows;
 
 /// Room for the deepest script that the limits allow. Only what is used is ever mapped.
 const STACK_BYTES: usize = 64 << 20;
 
-/// The pool that operators run their parallel work on.
-pub(super) struct Threads(pub ThreadPool);
+/// Sorting reserves memory by the batch, so under a limit batches are small.
+const LIMITED_BATCH_ROWS: usize = 2048;
 
 pub(crate) struct Engine {
     runtime: Runtime,
     state: SessionState,
+    memory: Memory,
 }
 
 impl Engine {
-    /// Runs `work` on a thread of its own, so that the caller's stack and runtime do not matter.
-    pub fn run<T: Send>(threads: usize, optimise: bool, work: impl FnOnce(&Engine) -> T + Send) -> Result<T> {
-        // `work` waits for operators, so they cannot share its pool. Only one of the two is ever busy.
-        let pool =
-            || ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build().map_err(Failure::internal);
+    /// Runs `work` on a pool of its own, so that the caller's stack and runtime do not matter.
+    pub fn run<T: Send>(
+        threads: usize,
+        memory: &Memory,
+        optimise: bool,
+        work: impl FnOnce(&Engine) -> T + Send,
+    ) -> Result<T> {
+        memory.check()?;
+        let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
         // Without these two, nothing reorders the rows of a scan.
         let config = SessionConfig::new().with_round_robin_repartition(false).with_repartition_file_scans(false);
-        let config = config
-            .with_target_partitions(threads)
-            .with_batch_size(BATCH_ROWS)
-            .with_extension(Arc::new(Threads(pool()?)));
-        let mut state = SessionStateBuilder::new().with_config(config).with_query_planner(Arc::new(Planner));
+        let mut config = config.with_target_partitions(threads).with_batch_size(BATCH_ROWS);
+        let (mut environment, mut work_folder) = (RuntimeEnvBuilder::new(), Provisional::default());
+        if let Some(room) = memory.room() {
+            // A hash join cannot spill, and a merge join is chosen only for several partitions.
+            config = config.with_target_partitions(threads.max(2)).with_batch_size(LIMITED_BATCH_ROWS);
+            config.options_mut().optimizer.prefer_hash_join = false;
+            config.options_mut().execution.sort_spill_reservation_bytes = room / 32 / threads.max(2);
+            let folder = work_folder.add_work_folder().map_err(|cause| memory.cannot_spill(cause))?;
+            environment = environment.with_memory_pool(Arc::new(FairSpillPool::new(2 * room)));
+            environment = environment.with_temp_file_path(folder).with_max_temp_directory_size(u64::MAX);
+        }
+        let mut state = SessionStateBuilder::new().with_config(config).with_runtime_env(environment.build_arc()?);
         if !optimise {
             state = state.with_optimizer_rules(Vec::new());
         }
         let state = state.build();
-        pool()?.install(|| {
+        pool.map_err(Failure::internal)?.install(|| {
             let runtime = tokio::runtime::Builder::new_multi_thread()
                 .worker_threads(threads)
                 .thread_stack_size(STACK_BYTES)
                 .build();
-            Ok(work(&Self { runtime: runtime.map_err(Failure::internal)?, state }))
+            Ok(work(&Self { runtime: runtime.map_err(Failure::internal)?, state, memory: memory.clone() }))
         })
     }
 
-    pub fn collect(&self, plan: Plan) -> Result<Rows> {
-        let batches = self.runtime.block_on(async {
-            collect_in_order(self.state.create_physical_plan(&plan.logical).await?, self.state.task_ctx()).await
+    pub fn collect(&self, plan: &Plan) -> Result<Rows> {
+        let batches = self.runtime.block_on(self.batches(plan)).map_err(|error| match error.find_root() {
+            DataFusionError::ResourcesExhausted(_) => {
+                self.memory.too_small("more memory to join, group or sort").into()
+            }
+            DataFusionError::IoError(cause) => {
+                self.memory.cannot_spill(std::io::Error::other(cause.to_string())).into()
+            }
+            _ => Failure::from(error),
         });
         Ok(Rows { types: plan.types(), batches: batches? })
     }
-}
 
-/// The batches of the first partition, then those of the second, and so on.
-pub(super) async fn collect_in_order(
-    plan: Arc<dyn ExecutionPlan>,
-    context: Arc<TaskContext>,
-) -> datafusion::error::Result<Vec<Vec<ArrayRef>>> {
-    let batches = collect_partitioned(plan, context).await?.into_iter().flatten();
-    Ok(batches.filter(|batch| batch.num_rows() > 0).map(|batch| batch.into_parts().1).collect())
-}
-
-#[derive(Debug)]
-struct Planner;
-
-#[async_trait]
-impl QueryPlanner for Planner {
-    async fn create_physical_plan(
-        &self,
-        plan: &LogicalPlan,
-        session: &dyn Session,
-    ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
-        DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(OperatorPlanner)])
-            .create_physical_plan(plan, session)
-            .await
+    /// The batches of the first partition, then those of the second, and so on.
+    async fn batches(&self, plan: &Plan) -> datafusion::error::Result<Vec<Batch>> {
+        let plan = self.state.create_physical_plan(&plan.logical).await?;
+        let drain = |mut stream: datafusion::execution::SendableRecordBatchStream| {
+            let (memory, mut batches) = (self.memory.clone(), Vec::new());
+            SpawnedTask::spawn(async move {
+                while let Some(batch) = stream.try_next().await? {
+                    if batch.num_rows() > 0 {
+                        batches.push(memory.keep_all(batch.into_parts().1)?);
+                    }
+                }
+                datafusion::error::Result::<_>::Ok(batches)
+            })
+        };
+        let tasks: Vec<_> = execute_stream_partitioned(plan, self.state.task_ctx())?.into_iter().map(drain).collect();
+        let mut batches = Vec::new();
+        for task in tasks {
+            batches.extend(task.await.map_err(Failure::internal)??);
+        }
+        Ok(batches)
     }
 }

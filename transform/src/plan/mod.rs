@@ -1,32 +1,31 @@
 //! DataFusion logical plans whose columns are numbered slots.
 
 mod engine;
-mod node;
+mod scan;
 mod udf;
 
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::common::{Column, JoinType, NullHandling, UnnestOptions};
-use datafusion::datasource::{MemTable, provider_as_source};
-use datafusion::logical_expr::{Expr as PlanExpr, Extension, LogicalPlan, LogicalPlanBuilder};
-use hil_storage::BATCH_ROWS;
+use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::{Expr as PlanExpr, LogicalPlan, LogicalPlanBuilder};
 
-use crate::expr::Expr;
+use crate::expr::{Expr, Op};
 use crate::failure::Result;
-use crate::operators::Operator;
-use crate::relation::{Rows, batch_len};
+use crate::rows::Rows;
 use crate::types::Type;
 pub(crate) use engine::Engine;
 pub(crate) use udf::to_plan_expr;
 
-/// Scans, filters, projections and operators keep the order of rows. After anything else, sort.
+/// Scans, filters and projections keep the order of rows. After anything else, sort.
 #[derive(Clone)]
 pub(crate) struct Plan {
     logical: LogicalPlan,
     /// The slot and type of each column.
     columns: Vec<(usize, Type)>,
+    /// While it only projects a scan: those rows, and each column over theirs. It can then share their chunks.
+    projection: Option<(Arc<Rows>, Vec<Expr>)>,
 }
 
 fn slot_name(slot: usize) -> String {
@@ -43,37 +42,22 @@ fn schema(columns: &[(usize, Type)]) -> SchemaRef {
     ))
 }
 
-/// Batches of at most [`BATCH_ROWS`] rows.
-fn batches(schema: &SchemaRef, columns: &[arrow::array::ArrayRef]) -> Result<Vec<RecordBatch>> {
-    let rows = batch_len(columns);
-    let whole = RecordBatch::try_new_with_options(
-        schema.clone(),
-        columns.to_vec(),
-        &RecordBatchOptions::new().with_row_count(Some(rows)),
-    )?;
-    Ok((0..rows).step_by(BATCH_ROWS).map(|start| whole.slice(start, BATCH_ROWS.min(rows - start))).collect())
-}
-
 impl Plan {
-    /// The columns of `rows` in the slots from `first_slot`, as one run of rows for each thread.
-    pub fn scan(rows: &Rows, first_slot: usize) -> Result<Self> {
-        let columns: Vec<_> = (first_slot..).zip(rows.types.iter().cloned()).collect();
-        let schema = schema(&columns);
-        let all = rows.batches.iter().map(|columns| batches(&schema, columns)).collect::<Result<Vec<_>>>()?.concat();
-        let mut partitions: Vec<_> =
-            all.chunks(all.len().div_ceil(rayon::current_num_threads()).max(1)).map(<[_]>::to_vec).collect();
-        if partitions.is_empty() {
-            partitions.push(Vec::new());
-        }
-        let table = provider_as_source(Arc::new(MemTable::try_new(schema, partitions)?));
-        Ok(Self { logical: LogicalPlanBuilder::scan(format!("t{first_slot}"), table, None)?.build()?, columns })
+    fn new(logical: LogicalPlanBuilder, columns: Vec<(usize, Type)>) -> Result<Self> {
+        Ok(Self { logical: logical.build()?, columns, projection: None })
     }
 
-    /// Runs `operator` on the whole of each input. Its columns, of `types`, take the slots from 0.
-    pub fn operator(operator: Operator, inputs: Vec<Plan>, types: impl IntoIterator<Item = Type>) -> Result<Self> {
-        let columns: Vec<_> = types.into_iter().enumerate().collect();
-        let node = node::OperatorNode::new(operator, inputs, schema(&columns))?;
-        Ok(Self { logical: LogicalPlan::Extension(Extension { node: Arc::new(node) }), columns })
+    /// The columns of `rows` in the slots from `first_slot`.
+    pub fn scan(rows: &Rows, first_slot: usize) -> Result<Self> {
+        let columns: Vec<_> = (first_slot..).zip(rows.types.iter().cloned()).collect();
+        let table =
+            provider_as_source(Arc::new(scan::Scan { schema: schema(&columns), batches: rows.batches.clone() }));
+        let projection = Some((Arc::new(rows.clone()), (0..columns.len()).map(|column| rows.expr(column)).collect()));
+        Ok(Self { projection, ..Self::new(LogicalPlanBuilder::scan(format!("t{first_slot}"), table, None)?, columns)? })
+    }
+
+    pub fn as_projection(&self) -> Option<(&Rows, &[Expr])> {
+        self.projection.as_ref().map(|(rows, exprs)| (&**rows, &exprs[..]))
     }
 
     pub fn types(&self) -> Vec<Type> {
@@ -103,7 +87,7 @@ impl Plan {
 
     pub fn filter(self, conditions: Vec<Expr>) -> Result<Self> {
         let Some(condition) = Expr::conjunction(conditions) else { return Ok(self) };
-        Ok(Self { logical: LogicalPlanBuilder::from(self.logical).filter(to_plan_expr(&condition))?.build()?, ..self })
+        Self::new(LogicalPlanBuilder::from(self.logical).filter(to_plan_expr(&condition))?, self.columns)
     }
 
     /// Only `exprs`, in the slots from 0.
@@ -113,8 +97,21 @@ impl Plan {
 
     pub fn project_into(self, outputs: Vec<(usize, Expr)>) -> Result<Self> {
         let exprs = outputs.iter().map(|(slot, expr)| to_plan_expr(expr).alias(slot_name(*slot)));
-        let logical = LogicalPlanBuilder::from(self.logical).project(exprs)?.build()?;
-        Ok(Self { logical, columns: outputs.into_iter().map(|(slot, expr)| (slot, expr.ty)).collect() })
+        // Putting one projection into another must not repeat any work.
+        let are_plain = outputs.iter().all(|(_, expr)| matches!(expr.op, Op::Column(_)));
+        let projection =
+            self.projection.filter(|(_, inner)| are_plain || inner.iter().all(Expr::is_path)).map(|(rows, inner)| {
+                let mut column = |node: &Expr| {
+                    let place = self.columns.iter().position(|(slot, _)| node.op == Op::Column(*slot))?;
+                    Some(Expr { ty: node.ty.clone(), ..inner[place].clone() })
+                };
+                (rows, outputs.iter().map(|(_, expr)| expr.replace(&mut column)).collect())
+            });
+        let logical = LogicalPlanBuilder::from(self.logical).project(exprs)?;
+        Ok(Self {
+            projection,
+            ..Self::new(logical, outputs.into_iter().map(|(slot, expr)| (slot, expr.ty)).collect())?
+        })
     }
 
     /// These columns and `more`.
@@ -127,8 +124,8 @@ impl Plan {
     pub fn join(self, right: Plan, kind: JoinType, keys: &[(usize, usize)], conditions: Vec<Expr>) -> Result<Self> {
         let equalities = keys.iter().map(|&(left, right)| slot_column(left).eq(slot_column(right)));
         let on = equalities.chain([to_plan_expr(&Expr::conjunction(conditions).unwrap_or(Expr::bool(true)))]);
-        let logical = LogicalPlanBuilder::from(self.logical).join_on(right.logical, kind, on)?.build()?;
-        Ok(Self { logical, columns: [self.columns, right.columns].concat() })
+        let logical = LogicalPlanBuilder::from(self.logical).join_on(right.logical, kind, on)?;
+        Self::new(logical, [self.columns, right.columns].concat())
     }
 
     /// One row for each element of the lists in `slots`, which run side by side. An empty list gives none.
@@ -138,10 +135,7 @@ impl Plan {
         for (_, ty) in self.columns.iter_mut().filter(|(slot, _)| slots.contains(slot)) {
             *ty = ty.element().cloned().unwrap_or(Type::Null);
         }
-        Ok(Self {
-            logical: LogicalPlanBuilder::from(self.logical).unnest_columns_with_options(names, options)?.build()?,
-            ..self
-        })
+        Self::new(LogicalPlanBuilder::from(self.logical).unnest_columns_with_options(names, options)?, self.columns)
     }
 
     /// One row for each distinct value of the first `keys` columns: those, and then `aggregates`.
@@ -150,8 +144,8 @@ impl Plan {
         let (exprs, added): (Vec<_>, Vec<_>) =
             slots.zip(aggregates).map(|(slot, (expr, ty))| (expr.alias(slot_name(slot)), (slot, ty))).unzip();
         let groups = self.slots().take(keys).map(slot_column).collect::<Vec<_>>();
-        let logical = LogicalPlanBuilder::from(self.logical).aggregate(groups, exprs)?.build()?;
-        let plan = Self { logical, columns: self.columns.into_iter().take(keys).chain(added).collect() };
+        let logical = LogicalPlanBuilder::from(self.logical).aggregate(groups, exprs)?;
+        let plan = Self::new(logical, self.columns.into_iter().take(keys).chain(added).collect())?;
         let exprs = plan.column_exprs();
         plan.project(&exprs)
     }
@@ -160,10 +154,10 @@ impl Plan {
     pub fn sort(self, keys: impl IntoIterator<Item = (usize, bool)>) -> Result<Self> {
         let keys =
             keys.into_iter().map(|(slot, descending)| slot_column(slot).sort(!descending, false)).collect::<Vec<_>>();
-        Ok(Self { logical: LogicalPlanBuilder::from(self.logical).sort(keys)?.build()?, ..self })
+        Self::new(LogicalPlanBuilder::from(self.logical).sort(keys)?, self.columns)
     }
 
     pub fn limit(self, rows: usize) -> Result<Self> {
-        Ok(Self { logical: LogicalPlanBuilder::from(self.logical).limit(0, Some(rows))?.build()?, ..self })
+        Self::new(LogicalPlanBuilder::from(self.logical).limit(0, Some(rows))?, self.columns)
     }
 }

@@ -1,6 +1,7 @@
 //! What a whole column says about how to read it.
 
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::AsArray;
+use hil_storage::held::{Chunk, Loaded};
 use rayon::prelude::*;
 
 use super::date::{self, DayOrder};
@@ -29,8 +30,12 @@ pub enum Verdict {
 
 impl Evidence {
     /// Day first, or month first.
-    pub fn of_day_order(chunks: &[ArrayRef]) -> Self {
+    pub fn of_day_order(chunks: &[Chunk]) -> Loaded<Self> {
         Self::gather(chunks, |text| {
+            // Most dates start with their year.
+            if matches!(text.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'-', _, _, b'-', _, _]) {
+                return Self::default();
+            }
             // A rule may cut the date out of a longer cell.
             let is_numeric_date = |word: &&str| word.bytes().filter(|byte| b"./-".contains(byte)).count() == 2;
             let word =
@@ -44,7 +49,7 @@ impl Evidence {
     }
 
     /// A decimal point, or a comma. Unless `points_may_group`, `1.250` alone is no reason to doubt the point.
-    pub fn of_decimal_mark(chunks: &[ArrayRef], points_may_group: bool) -> Self {
+    pub fn of_decimal_mark(chunks: &[Chunk], points_may_group: bool) -> Loaded<Self> {
         Self::gather(chunks, |text| {
             if !text.contains(['.', ',']) {
                 return Self::default();
@@ -65,15 +70,16 @@ impl Evidence {
         }
     }
 
-    fn gather(chunks: &[ArrayRef], of_cell: impl Fn(&str) -> Self + Sync) -> Self {
+    fn gather(chunks: &[Chunk], of_cell: impl Fn(&str) -> Self + Sync) -> Loaded<Self> {
         let add = |a: Self, b: Self| Self {
             first: a.first + b.first,
             second: a.second + b.second,
             ambiguous: a.ambiguous + b.ambiguous,
         };
-        let of_chunk =
-            |chunk: &ArrayRef| chunk.as_string_view().iter().flatten().map(&of_cell).fold(Self::default(), add);
-        chunks.par_iter().map(of_chunk).reduce(Self::default, add)
+        let of_chunk = |chunk: &Chunk| {
+            Ok(chunk.load()?.as_string_view().iter().flatten().map(&of_cell).fold(Self::default(), add))
+        };
+        chunks.par_iter().map(of_chunk).try_reduce(Self::default, |a, b| Ok(add(a, b)))
     }
 
     pub fn verdict(self) -> Verdict {
@@ -112,24 +118,26 @@ pub(crate) enum Kind {
 
 impl Kind {
     /// `None` if there are no values. Unless `most_will_do`, all must be of one kind.
-    pub fn of(chunks: &[ArrayRef], most_will_do: bool) -> Option<Self> {
+    pub fn of(chunks: &[Chunk], most_will_do: bool) -> Loaded<Option<Self>> {
         const EXACT_DIGITS: usize = 15;
-        let count = |holds: &(dyn Fn(&str) -> bool + Sync)| -> usize {
-            chunks
-                .par_iter()
-                .map(|chunk| chunk.as_string_view().iter().flatten().filter(|text| holds(text)).count())
-                .sum()
+        // The filled cells, and among them the numbers, the long integers and the dates.
+        let count = |chunk: &Chunk| {
+            let (texts, mut counts) = (chunk.load()?, [0; 4]);
+            for (text, times) in hil_matcher::text::counts(texts.as_string_view().iter().flatten()) {
+                let is_long = text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit());
+                let holds = [true, read_number(text).is_some(), is_long, read_date(text).is_some()];
+                counts.iter_mut().zip(holds).for_each(|(count, holds)| *count += times * usize::from(holds));
+            }
+            Loaded::Ok(counts)
         };
-        let filled: usize = chunks.iter().map(|chunk| chunk.len() - chunk.null_count()).sum();
-        let numbers = count(&|text| read_number(text).is_some());
-        let dates = || count(&|text| read_date(text).is_some());
-        let long = || count(&|text| text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit())) > 0;
+        let add = |a: [usize; 4], b: [usize; 4]| Ok(std::array::from_fn(|place| a[place] + b[place]));
+        let [filled, numbers, long, dates] = chunks.par_iter().map(count).try_reduce(|| [0; 4], add)?;
         let suffices = |count: usize| count == filled || most_will_do && 2 * count > filled;
-        match filled {
+        Ok(match filled {
             0 => None,
-            _ if suffices(numbers) => Some(if long() { Self::LongIntegers } else { Self::Numbers }),
-            _ if suffices(dates()) => Some(Self::Dates),
+            _ if suffices(numbers) => Some(if long > 0 { Self::LongIntegers } else { Self::Numbers }),
+            _ if suffices(dates) => Some(Self::Dates),
             _ => Some(Self::Text),
-        }
+        })
     }
 }

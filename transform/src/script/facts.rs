@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
 use hil_lang::Diagnostic;
+use hil_storage::held::Chunk;
 use itertools::Itertools;
 
 use crate::expr::lists;
@@ -109,19 +110,17 @@ impl<'a> Facts<'a> {
             Some(verdict) => verdict,
             None => {
                 let path = &question.column.path;
-                let cells = source
-                    .relation
-                    .rows
-                    .chunks(path[0])
-                    .into_iter()
-                    .map(|chunk| texts_at(chunk, &path[1..]))
-                    .collect::<Result<Vec<_>>>()?;
+                let texts = |chunk: Chunk| {
+                    let path = path[1..].to_vec();
+                    Chunk::deferred(chunk.rows(), move || Ok(texts_at(chunk.load()?, &path)?))
+                };
+                let cells = source.relation.rows.chunks(path[0]).into_iter().map(texts).collect_vec();
                 let evidence = if question.about_dates {
                     Evidence::of_day_order(&cells)
                 } else {
                     Evidence::of_decimal_mark(&cells, source.points_may_group)
                 };
-                *self.sourced.verdicts.borrow_mut().entry(question.clone()).or_insert(evidence.verdict())
+                *self.sourced.verdicts.borrow_mut().entry(question.clone()).or_insert(evidence?.verdict())
             }
         };
         Ok(match verdict {

@@ -1,6 +1,7 @@
 //! A rule file with its imports: what it declares, and running it.
 
 mod facts;
+mod recall;
 mod run;
 mod session;
 
@@ -15,6 +16,7 @@ use indexmap::IndexMap;
 
 use crate::failure::{Result, error};
 use crate::lower::compare::Lesson;
+pub use recall::Recall;
 pub use run::{Finished, Input, Job, Output, Progress, Step, StepKind, Stored};
 pub(crate) use session::Session;
 

@@ -9,11 +9,12 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use hil_lang::ast::{Query, RelationRef, StatementKind};
 use hil_lang::{Diagnostic, Severity, Span};
+use hil_storage::held::{Batch, Memory};
 use hil_storage::{Location, Staging, WriteOptions};
 use itertools::Itertools;
 
 use super::facts::Sourced;
-use super::{Definition, Script, Session};
+use super::{Definition, Recall, Script, Session};
 use crate::bind::Binder;
 use crate::failure::{Failure, Result, all, both, fail, from_storage};
 use crate::lower::compare::Lesson;
@@ -25,6 +26,8 @@ use crate::relation::Relation;
 pub enum Input {
     Path(PathBuf),
     Batches(SchemaRef, Vec<RecordBatch>),
+    /// What an earlier job gave back.
+    Table(Output),
 }
 
 /// What a caller adds to a script for one run.
@@ -39,12 +42,17 @@ pub struct Job {
     pub threads: Option<NonZeroUsize>,
     /// Links learn their weights, and then link nothing.
     pub only_learn: bool,
+    pub memory: Memory,
+    pub recall: Recall,
+    /// Is told of each step that is done.
     pub progress: Option<Progress>,
+    /// Is told of each step that work turns to, and each file that it writes.
+    pub activity: Option<Progress>,
     /// For tests: plans are not optimised, and operators go through their serialised form.
     pub plain: bool,
 }
 
-/// Is told the name of each step that is done.
+/// Is told the names of steps.
 #[derive(Clone)]
 pub struct Progress(pub Arc<dyn Fn(&str) + Send + Sync>);
 
@@ -55,6 +63,19 @@ impl std::fmt::Debug for Progress {
 }
 
 impl Job {
+    /// One for each core by default, as far as the memory has room for their buffers.
+    pub fn thread_count(&self) -> usize {
+        let wanted = self.threads.or_else(|| std::thread::available_parallelism().ok());
+        wanted.map_or(1, NonZeroUsize::get).min(self.memory.threads())
+    }
+
+    pub fn announce(&self, step: &str) {
+        self.memory.enter(step);
+        if let Some(Progress(tell)) = &self.activity {
+            tell(step);
+        }
+    }
+
     pub(crate) fn input(&self, name: &str) -> Option<&Input> {
         self.inputs.iter().rfind(|(given, _)| given == name).map(|(_, input)| input)
     }
@@ -64,7 +85,7 @@ impl Job {
 pub struct Output {
     pub name: String,
     pub schema: SchemaRef,
-    pub batches: Vec<RecordBatch>,
+    pub batches: Vec<Batch>,
     /// How a `store` into `-` wants it written; `None` for a `dump`.
     pub options: Option<WriteOptions>,
 }
@@ -140,8 +161,8 @@ impl Script {
         if !self.errors.is_empty() {
             return Err(self.errors.clone());
         }
-        let threads = job.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        let outcome = Engine::run(threads, !job.plain, |engine| self.run_on(engine, job)).and_then(|outcome| outcome);
+        let outcome = Engine::run(job.thread_count(), &job.memory, !job.plain, |engine| self.run_on(engine, job))
+            .and_then(|outcome| outcome);
         outcome.map_err(|failure| failure.0.into_iter().unique().sorted_by_key(|error| error.span).collect())
     }
 
@@ -193,7 +214,7 @@ impl Script {
         });
         let wanted =
             targets.into_iter().zip(relations).map(|(target, relation)| (target.name, target.destination, relation));
-        deliver(wanted.chain(set_aside), &mut finished)?;
+        deliver(wanted.chain(set_aside), job, &mut finished)?;
         Ok(finished)
     }
 
@@ -355,14 +376,19 @@ fn with_errors_of<T>(session: &Session, outcome: Result<T>) -> Result<T> {
     both(outcome, if reported.is_empty() { Ok(()) } else { Err(Failure(reported)) }).map(|(value, ())| value)
 }
 
-fn deliver(outputs: impl Iterator<Item = (String, Destination, Arc<Relation>)>, finished: &mut Finished) -> Result<()> {
+fn deliver(
+    outputs: impl Iterator<Item = (String, Destination, Arc<Relation>)>,
+    job: &Job,
+    finished: &mut Finished,
+) -> Result<()> {
     let mut staging = Staging::default();
     for (name, destination, relation) in outputs {
-        let (schema, batches) = relation.batches()?;
+        let (schema, batches) = relation.batches();
         match destination {
             Destination::Table => finished.tables.push(Output { name, schema, batches, options: None }),
             Destination::Dump => finished.dumps.push(Output { name, schema, batches, options: None }),
             Destination::Store(Location::File(path), options) => {
+                job.announce(&format!("writing {name}"));
                 let warning = staging.stage(&path, &schema, &batches, &options)?;
                 finished.warnings.extend(warning.map(|warning| from_storage(&warning, Diagnostic::warning)));
                 finished.stored.push(Stored { name, path, rows: relation.rows.len() });

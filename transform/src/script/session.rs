@@ -10,10 +10,14 @@ use std::time::Instant;
 use arrow::array::Int64Array;
 use hil_lang::ast::{self, Name};
 use hil_lang::{Diagnostic, Span};
+use hil_storage::held::{Chunk, Memory};
+use rayon::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::facts::{Facts, Question, Sourced};
 use super::run::{Job, Progress, Step, StepKind};
-use super::{Definition, Script};
+use super::{Definition, Recall, Script};
 use crate::bind::Binder;
 use crate::expr::{Expr, Op, SideTable};
 use crate::failure::{Failure, Result, all, error, fail};
@@ -22,9 +26,9 @@ use crate::lower::index::Index;
 use crate::lower::link::LinkStep;
 use crate::lower::load::Source;
 use crate::lower::{entity, link, load, query};
-use crate::operators::Operator;
 use crate::plan::{Engine, Plan};
-use crate::relation::{Relation, Rows};
+use crate::relation::Relation;
+use crate::rows::Rows;
 use crate::types::Type;
 
 /// How long a chain of steps may be, each waiting for the next.
@@ -83,20 +87,55 @@ impl<'a> Session<'a> {
         self.steps.borrow_mut().push(Step { name: name.to_owned(), kind, rows, elapsed: started.elapsed() });
     }
 
+    pub fn memory(&self) -> &'a Memory {
+        &self.job.memory
+    }
+
+    pub fn recall(&self) -> &'a Recall {
+        &self.job.recall
+    }
+
+    pub fn only_checks(&self) -> bool {
+        self.engine.is_none()
+    }
+
     pub fn collect(&self, plan: Plan) -> Result<Rows> {
-        match self.engine {
-            Some(engine) => engine.collect(plan),
-            None => Ok(Rows { types: plan.types(), batches: Vec::new() }),
+        match (self.engine, plan.as_projection().filter(|_| !self.job.plain)) {
+            (None, _) => Ok(Rows::empty(plan.types())),
+            (_, Some((rows, exprs))) => {
+                let columns = exprs.iter().map(|expr| self.compute(rows, expr)).collect::<Result<Vec<_>>>()?;
+                Ok(Rows::of_columns(plan.types(), &columns))
+            }
+            (Some(engine), None) => engine.collect(&plan),
         }
     }
 
-    pub fn operator(
-        &self,
-        operator: Operator,
-        inputs: Vec<Plan>,
-        types: impl IntoIterator<Item = Type>,
-    ) -> Result<Plan> {
-        Plan::operator(if self.job.plain { operator.sent()? } else { operator }, inputs, types)
+    /// As [`Self::collect`], for rows that are read once: where it can, it leaves the work until then.
+    pub fn stream(&self, plan: Plan) -> Result<Rows> {
+        plan.as_projection().map(|(rows, exprs)| rows.views(exprs)).map_or_else(|| self.collect(plan), Ok)
+    }
+
+    /// The values of `expr`, worked out once and kept.
+    pub fn compute(&self, rows: &Rows, expr: &Expr) -> Result<Vec<Chunk>> {
+        let memory = self.memory();
+        let keep = |expr: &Expr| rows.view(expr).par_iter().map(|chunk| Ok(memory.keep(chunk.load()?)?)).collect();
+        rows.arrange(expr, &|expr| self.recall().column(rows, expr, || keep(expr)))
+    }
+
+    /// An operator, or a part of one. In tests it makes a trip through its serialised form.
+    pub fn sent<T: Serialize + DeserializeOwned>(&self, value: T) -> Result<T> {
+        let trip = |value| serde_json::to_vec(&value).and_then(|bytes| serde_json::from_slice(&bytes));
+        if self.job.plain { trip(value).map_err(Failure::internal) } else { Ok(value) }
+    }
+
+    /// Says which step the work is on now.
+    fn announce(&self) {
+        let building = self.building.borrow();
+        if let Some((_, name)) =
+            building.iter().rfind(|(kind, _)| *kind != Kind::Param).filter(|_| self.engine.is_some())
+        {
+            self.job.announce(name);
+        }
     }
 
     /// Builds a step once. Its errors are reported here, so that the steps which need it stay quiet.
@@ -123,8 +162,10 @@ impl<'a> Session<'a> {
             )));
         }
         self.building.borrow_mut().push(key.clone());
+        self.announce();
         let built = build().map_err(|failure| span.map_or(failure.clone(), |span| failure.at(span)));
         self.building.borrow_mut().pop();
+        self.announce();
         self.built.borrow_mut().insert(key, built.clone().ok().map(|built| Rc::new(built) as Rc<dyn Any>));
         built.map_err(|failure| {
             self.diagnostics.borrow_mut().extend(failure.0);
@@ -252,6 +293,7 @@ impl<'a> Session<'a> {
         let known = self.sourced.sources.borrow().get(name).cloned();
         let source = known.unwrap_or_else(|| {
             let started = Instant::now();
+            self.job.announce(name);
             let source = load::read(self, name, load, self.job.input(name)).map(Rc::new);
             if let Some(source) =
                 source.as_ref().ok().filter(|_| load.is_none_or(|load| !self.script.is_pack(load.name.span.file)))

@@ -1,0 +1,46 @@
+//! Sorting by hash in two rounds, each small enough for the cache and free to run beside its like.
+
+use rayon::prelude::*;
+
+const BUCKETS: usize = 256;
+
+/// Items in the order of the first byte of their hashes.
+pub(crate) struct Bucketed<T> {
+    items: Vec<T>,
+    bounds: Box<[u32; BUCKETS + 1]>,
+}
+
+impl<T: Copy> Bucketed<T> {
+    pub fn new(items: &[T], hash: impl Fn(&T) -> u64) -> Self {
+        let bucket = |item: &T| (hash(item) >> 56) as usize;
+        let mut bounds = Box::new([0; BUCKETS + 1]);
+        items.iter().for_each(|item| bounds[bucket(item)] += 1);
+        (1..=BUCKETS).for_each(|bucket| bounds[bucket] += bounds[bucket - 1]);
+        let mut sorted = items.to_vec();
+        for item in items {
+            bounds[bucket(item)] -= 1;
+            sorted[bounds[bucket(item)] as usize] = *item;
+        }
+        Self { items: sorted, bounds }
+    }
+}
+
+/// Runs `work` on each bucket's items from all `parts`, in no order. Equal hashes are in one bucket, and buckets ascend.
+pub(crate) fn map_buckets<T: Copy + Sync, U: Send>(parts: &[Bucketed<T>], work: impl Fn(Vec<T>) -> U + Sync) -> Vec<U> {
+    let gathered = |bucket: usize| {
+        let slices =
+            parts.iter().map(|part| &part.items[part.bounds[bucket] as usize..part.bounds[bucket + 1] as usize]);
+        work(slices.collect::<Vec<_>>().concat())
+    };
+    (0..BUCKETS).into_par_iter().map(gathered).collect()
+}
+
+/// The hashes that occur more than once, in order.
+pub fn repeated(parts: Vec<Vec<u64>>) -> Vec<u64> {
+    let parts: Vec<_> = parts.into_par_iter().map(|hashes| Bucketed::new(&hashes, |&hash| hash)).collect();
+    let repeated = |mut hashes: Vec<u64>| {
+        hashes.sort_unstable();
+        hashes.chunk_by(u64::eq).filter(|run| run.len() > 1).map(|run| run[0]).collect::<Vec<_>>()
+    };
+    map_buckets(&parts, repeated).concat()
+}

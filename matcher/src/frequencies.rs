@@ -1,0 +1,72 @@
+//! How common each value of a column is, for levels that go by frequency.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray};
+use foldhash::HashMap;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::buckets::{Bucketed, map_buckets};
+use crate::program::{Operand, Program, Score};
+use crate::{Error, Result, Tables};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Frequencies {
+    /// The counts over 1, by the hash of the value. One table for each first byte of that.
+    repeated: Vec<HashMap<u64, u32>>,
+    total: u64,
+    squares: u64,
+}
+
+impl Frequencies {
+    fn count(tables: &Tables, a: Operand, b: Operand) -> Result<Self> {
+        let mut parts = Vec::new();
+        for operand in [a, b].into_iter().unique_by(|&operand| tables.sizes.stored(operand)) {
+            parts.extend(tables.map_batches(operand.side, &[operand.column], |_, _, columns: &[ArrayRef]| {
+                let texts = columns[0].as_string_view_opt().ok_or(Error::ColumnType(operand.column))?;
+                let hashes = texts.iter().flatten().map(|text| xxh3_64(text.as_bytes())).collect_vec();
+                Ok(Bucketed::new(&hashes, |&hash| hash))
+            })?);
+        }
+        let buckets = map_buckets(&parts, |mut hashes| {
+            hashes.sort_unstable();
+            let runs = || hashes.chunk_by(u64::eq);
+            let repeated = runs().filter(|run| run.len() > 1).map(|run| (run[0], run.len() as u32)).collect_vec();
+            let squares: u64 = runs().map(|run| (run.len() as u64).pow(2)).sum();
+            (repeated.into_iter().collect(), hashes.len() as u64, squares)
+        });
+        let (repeated, totals, squares): (_, Vec<u64>, Vec<u64>) = buckets.into_iter().multiunzip();
+        Ok(Self { repeated, total: totals.into_iter().sum(), squares: squares.into_iter().sum() })
+    }
+
+    /// log2(u / f), where f is the value's share and u the sum of squared shares.
+    pub(crate) fn rarity(&self, text: &str) -> f64 {
+        let hash = xxh3_64(text.as_bytes());
+        self.bits(self.repeated[(hash >> 56) as usize].get(&hash).copied().unwrap_or(1))
+    }
+
+    pub(crate) fn rarest(&self) -> f64 {
+        self.bits(1)
+    }
+
+    fn bits(&self, count: u32) -> f64 {
+        (self.squares.max(1) as f64 / self.total.max(1) as f64 / f64::from(count)).log2()
+    }
+}
+
+impl Program {
+    /// With the counts that `by frequency` needs from the whole of `tables`. It can then score any share of them.
+    pub fn with_frequencies(mut self, tables: &Tables) -> Result<Self> {
+        let Some(Score::Model(model)) = &mut self.score else { return Ok(self) };
+        for comparison in &mut model.comparisons {
+            if let Some((a, b)) =
+                comparison.subject.filter(|_| comparison.levels.iter().any(|level| level.by_frequency))
+            {
+                comparison.frequencies = Some(Arc::new(Frequencies::count(tables, a, b)?));
+            }
+        }
+        Ok(self)
+    }
+}

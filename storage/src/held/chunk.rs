@@ -1,0 +1,102 @@
+//! One column of one batch of rows.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StructArray, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::Fields;
+
+use super::Loaded;
+use crate::BATCH_ROWS;
+
+pub type Batch = Vec<Chunk>;
+
+/// Cheap to clone, and shared by every relation that has the column.
+#[derive(Clone)]
+pub struct Chunk {
+    rows: usize,
+    pub(super) form: Form,
+}
+
+#[derive(Clone)]
+pub(super) enum Form {
+    Held(ArrayRef),
+    /// One value for all rows.
+    Constant(ArrayRef),
+    /// Records that are never null, so that a field can be had without the others.
+    Record(Fields, Arc<[Chunk]>),
+    Deferred(Arc<dyn Fn() -> Loaded<ArrayRef> + Send + Sync>),
+}
+
+impl From<ArrayRef> for Chunk {
+    fn from(values: ArrayRef) -> Self {
+        Self { rows: values.len(), form: Form::Held(values) }
+    }
+}
+
+impl Chunk {
+    pub fn constant(rows: usize, value: ArrayRef) -> Self {
+        Self { rows, form: Form::Constant(value) }
+    }
+
+    pub fn record(rows: usize, fields: Fields, columns: Vec<Chunk>) -> Self {
+        Self { rows, form: Form::Record(fields, columns.into()) }
+    }
+
+    /// `load` runs each time that the values are needed.
+    pub fn deferred(rows: usize, load: impl Fn() -> Loaded<ArrayRef> + Send + Sync + 'static) -> Self {
+        Self { rows, form: Form::Deferred(Arc::new(load)) }
+    }
+
+    /// Whole columns as batches of at most [`BATCH_ROWS`].
+    pub fn batches(columns: &[ArrayRef]) -> Vec<Batch> {
+        let rows = columns.first().map_or(0, |column| column.len());
+        let batch =
+            |start: usize| columns.iter().map(move |column| column.slice(start, BATCH_ROWS.min(rows - start)).into());
+        (0..rows).step_by(BATCH_ROWS).map(|start| batch(start).collect()).collect()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn load(&self) -> Loaded<ArrayRef> {
+        match &self.form {
+            Form::Held(values) => Ok(values.clone()),
+            Form::Constant(value) => take(value, &UInt32Array::from_value(0, self.rows), None),
+            Form::Record(fields, columns) => {
+                Ok(Arc::new(StructArray::try_new_with_length(fields.clone(), load_all(columns)?, None, self.rows)?))
+            }
+            Form::Deferred(load) => load(),
+        }
+    }
+
+    /// Whether both are clones of one chunk.
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (&self.form, &other.form) {
+            (Form::Held(a), Form::Held(b)) => Arc::ptr_eq(a, b),
+            (Form::Deferred(a), Form::Deferred(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+
+    /// A field of its records, where that takes no work.
+    pub fn field(&self, place: usize) -> Option<Chunk> {
+        if let Form::Record(_, columns) = &self.form { columns.get(place).cloned() } else { None }
+    }
+}
+
+impl fmt::Debug for Chunk {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Chunk({} rows)", self.rows)
+    }
+}
+
+pub fn batch_len(batch: &[Chunk]) -> usize {
+    batch.first().map_or(0, Chunk::rows)
+}
+
+pub fn load_all(chunks: &[Chunk]) -> Loaded<Vec<ArrayRef>> {
+    chunks.iter().map(Chunk::load).collect()
+}

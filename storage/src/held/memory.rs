@@ -1,0 +1,143 @@
+//! How a run shares out its memory limit.
+
+use std::fmt;
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::error::ArrowError;
+use bytesize::ByteSize;
+
+use super::chunk::Form;
+use super::spill::{SpillFile, decode, encode};
+use super::{Batch, Chunk, Loaded};
+use crate::{Error, Result};
+
+/// The program itself, and the buffers of one thread.
+const LEAST: usize = 100_000_000;
+const PER_THREAD: usize = 75_000_000;
+
+/// Columns stay in memory up to this part of the limit, and a step works on about that part at a time. The rest is
+/// for what steps keep of every row, such as blocks and links.
+const HELD_PART: usize = 16;
+const WORKING_PART: usize = 4;
+
+/// The default has no limit, and never spills.
+#[derive(Clone, Default)]
+pub struct Memory(Option<Arc<Limited>>);
+
+struct Limited {
+    bytes: usize,
+    held: AtomicUsize,
+    file: SpillFile,
+    /// For messages.
+    step: Mutex<String>,
+}
+
+impl Memory {
+    pub fn limited(bytes: u64) -> Self {
+        let (held, file, step) = Default::default();
+        Self(Some(Arc::new(Limited { bytes: usize::try_from(bytes).unwrap_or(usize::MAX), held, file, step })))
+    }
+
+    /// Refuses a limit that no run could keep to.
+    pub fn check(&self) -> Result<()> {
+        let Some(limited) = self.0.as_ref().filter(|limited| limited.bytes < LEAST) else { return Ok(()) };
+        let error = Error::new(format!("the memory limit of {} is too small to start with", size(limited.bytes)));
+        Err(error.hint(format!("the least is {}", size(LEAST))))
+    }
+
+    /// The most threads whose buffers fit.
+    pub fn threads(&self) -> usize {
+        self.0.as_ref().map_or(usize::MAX, |limited| (limited.bytes / PER_THREAD).max(1))
+    }
+
+    /// The bytes that a step may work on at a time, if there is a limit.
+    pub fn room(&self) -> Option<usize> {
+        self.0.as_ref().map(|limited| limited.bytes / WORKING_PART)
+    }
+
+    /// Names the step that later messages are about.
+    pub fn enter(&self, step: &str) {
+        if let Some(limited) = &self.0 {
+            step.clone_into(&mut limited.step.lock().unwrap_or_else(PoisonError::into_inner));
+        }
+    }
+
+    /// Refuses work that cannot be done in parts, if its `bytes` are over the limit.
+    pub fn require(&self, bytes: usize, purpose: &str) -> Result<()> {
+        match self.0.as_ref().filter(|limited| bytes > limited.bytes) {
+            Some(_) => Err(self.too_small(&format!("about {} {purpose}", size(bytes)))),
+            None => Ok(()),
+        }
+    }
+
+    /// `need` is such as `more memory to join`.
+    pub fn too_small(&self, need: &str) -> Error {
+        let limit = self.0.as_ref().map_or(0, |limited| limited.bytes);
+        Error::new(format!("{} needs {need}, and the memory limit is {}", self.step(), size(limit)))
+            .hint("raise the limit, or leave it out")
+    }
+
+    pub fn cannot_spill(&self, cause: io::Error) -> Error {
+        let (folder, cause) = (std::env::temp_dir(), Error::from(cause));
+        Error::new(format!("{} cannot spill to {}: {cause}", self.step(), folder.display()))
+            .hint("make room there, name another folder in TMPDIR, or raise the memory limit")
+    }
+
+    fn step(&self) -> String {
+        let name = self.0.as_ref().map(|limited| limited.step.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        name.filter(|name| !name.is_empty()).map_or("the run".to_owned(), |name| format!("the step `{name}`"))
+    }
+
+    /// Holds `values` if there is room, and else spills them.
+    pub fn keep(&self, values: ArrayRef) -> Loaded<Chunk> {
+        let is_full = |limited: &&Arc<Limited>| {
+            let fits = |held: usize| {
+                Some(held + values.get_array_memory_size()).filter(|&held| held <= limited.bytes / HELD_PART)
+            };
+            limited.held.fetch_update(Relaxed, Relaxed, fits).is_err()
+        };
+        let Some(limited) = self.0.as_ref().filter(is_full) else {
+            // A builder leaves its text in several blocks, with a third of their room unused.
+            let scattered = values.as_string_view_opt().filter(|texts| texts.data_buffers().len() > 1);
+            return Ok(scattered.map_or_else(|| values.clone(), |texts| Arc::new(texts.gc())).into());
+        };
+        let (memory, limited, data_type) = (self.clone(), limited.clone(), values.data_type().clone());
+        let failed = move |cause| ArrowError::ExternalError(Box::new(memory.cannot_spill(cause)));
+        let place = limited.file.append(&encode(&values)?).map_err(&failed)?;
+        Ok(Chunk::deferred(values.len(), move || decode(limited.file.read(&place).map_err(&failed)?, &data_type)))
+    }
+
+    pub fn keep_all(&self, columns: impl IntoIterator<Item = ArrayRef>) -> Loaded<Vec<Chunk>> {
+        columns.into_iter().map(|values| self.keep(values)).collect()
+    }
+
+    /// Works out what is deferred in a batch, and keeps that.
+    pub fn store(&self, batch: &[Chunk]) -> Loaded<Batch> {
+        let store = |chunk: &Chunk| {
+            if matches!(chunk.form, Form::Held(_) | Form::Constant(_)) {
+                Ok(chunk.clone())
+            } else {
+                self.keep(chunk.load()?)
+            }
+        };
+        batch.iter().map(store).collect()
+    }
+
+    /// For a batch that keeps something else in memory: under a limit, trades that for its values.
+    pub fn settle(&self, batch: Batch) -> Loaded<Batch> {
+        if self.0.is_some() { batch.iter().map(|chunk| self.keep(chunk.load()?)).collect() } else { Ok(batch) }
+    }
+}
+
+fn size(bytes: usize) -> String {
+    ByteSize(bytes as u64).display().si().to_string().replace(".0", "")
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Memory({:?})", self.0.as_ref().map(|limited| limited.bytes))
+    }
+}

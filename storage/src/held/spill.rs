@@ -1,0 +1,72 @@
+//! The file that columns are spilled to, as Arrow IPC.
+//!
+//! It has no name, so the system frees it however the process ends.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::buffer::Buffer;
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow::error::ArrowError;
+use arrow::ipc::reader::StreamDecoder;
+use arrow::ipc::writer::StreamWriter;
+
+use super::Loaded;
+
+#[derive(Default)]
+pub(super) struct SpillFile(Mutex<Option<File>>);
+
+impl SpillFile {
+    pub fn append(&self, bytes: &[u8]) -> io::Result<Range<u64>> {
+        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let file = match &mut *file {
+            Some(file) => file,
+            unmade => unmade.insert(tempfile::tempfile()?),
+        };
+        let start = file.seek(SeekFrom::End(0))?;
+        file.write_all(bytes)?;
+        Ok(start..start + bytes.len() as u64)
+    }
+
+    pub fn read(&self, place: &Range<u64>) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity((place.end - place.start) as usize);
+        if let Some(file) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+            file.seek(SeekFrom::Start(place.start))?;
+            file.take(place.end - place.start).read_to_end(&mut bytes)?;
+        }
+        Ok(bytes)
+    }
+}
+
+/// The type with `text` in place of each `Utf8View` in it.
+pub fn with_plain_text(data_type: &DataType, text: &DataType) -> DataType {
+    let field = |field: &FieldRef| Arc::new(Field::new(field.name(), with_plain_text(field.data_type(), text), true));
+    match data_type {
+        DataType::Utf8View => text.clone(),
+        DataType::List(element) => DataType::List(field(element)),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(field).collect()),
+        other => other.clone(),
+    }
+}
+
+/// A copy that holds only its own text. Views keep alive the whole of every buffer that they came from.
+pub(super) fn compact(values: &ArrayRef) -> Loaded<ArrayRef> {
+    cast(values, &with_plain_text(values.data_type(), &DataType::LargeUtf8))
+}
+
+pub(super) fn encode(values: &ArrayRef) -> Loaded<Vec<u8>> {
+    let batch = RecordBatch::try_from_iter_with_nullable([("", compact(values)?, true)])?;
+    let bytes = Vec::with_capacity(batch.get_array_memory_size().min(1 << 24) + 1024);
+    let mut writer = StreamWriter::try_new(bytes, batch.schema_ref())?;
+    writer.write(&batch)?;
+    writer.into_inner()
+}
+
+pub(super) fn decode(bytes: Vec<u8>, data_type: &DataType) -> Loaded<ArrayRef> {
+    let batch = StreamDecoder::new().decode(&mut Buffer::from_vec(bytes))?;
+    cast(batch.ok_or_else(|| ArrowError::IpcError("the spill file is cut off".to_owned()))?.column(0), data_type)
+}

@@ -1,0 +1,91 @@
+//! Files and folders that must not outlast a run which fails or is interrupted.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// In the order that they were made. A signal is the whole process's, so this is too.
+static MADE: Mutex<BTreeMap<u64, Made>> = Mutex::new(BTreeMap::new());
+
+struct Made {
+    path: PathBuf,
+    with_contents: bool,
+}
+
+impl Made {
+    fn remove(&self) {
+        // Any other folder stays if something else has filled it meanwhile.
+        let folder = || if self.with_contents { fs::remove_dir_all(&self.path) } else { fs::remove_dir(&self.path) };
+        let _ = fs::remove_file(&self.path).or_else(|_| folder());
+    }
+}
+
+fn made() -> MutexGuard<'static, BTreeMap<u64, Made>> {
+    MADE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Paths that are removed, last first, when this is dropped without being kept.
+#[derive(Default)]
+pub struct Provisional(Vec<u64>);
+
+impl Provisional {
+    /// Runs `make`, which makes a file or an empty folder and gives its path. An interruption waits for it.
+    pub fn add<T, E>(&mut self, make: impl FnOnce() -> Result<(PathBuf, T), E>) -> Result<T, E> {
+        self.insert(false, make)
+    }
+
+    /// Makes a folder, and those above it that are missing.
+    pub fn add_folders(&mut self, folder: &std::path::Path) -> std::io::Result<()> {
+        let missing = folder.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
+        let mut outermost_first = missing.collect::<Vec<_>>().into_iter().rev();
+        outermost_first
+            .try_for_each(|folder| self.add(|| fs::create_dir_all(folder).map(|()| (folder.to_owned(), ()))))?;
+        fs::create_dir_all(folder)
+    }
+
+    /// Makes a folder among the system's temporary ones, which goes with all that is in it.
+    pub fn add_work_folder(&mut self) -> std::io::Result<PathBuf> {
+        let make = || tempfile::Builder::new().prefix("hil-").tempdir().map(tempfile::TempDir::keep);
+        self.insert(true, || make().map(|path| (path.clone(), path)))
+    }
+
+    fn insert<T, E>(&mut self, with_contents: bool, make: impl FnOnce() -> Result<(PathBuf, T), E>) -> Result<T, E> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let mut made = made();
+        let ((path, value), number) = (make()?, NEXT.fetch_add(1, Relaxed));
+        made.insert(number, Made { path, with_contents });
+        self.0.push(number);
+        Ok(value)
+    }
+
+    /// Takes over the paths of `later`.
+    pub fn join(&mut self, mut later: Self) {
+        self.0.append(&mut later.0);
+    }
+
+    /// Keeps the paths if `finish` succeeds. An interruption waits for it.
+    pub fn keep<E>(mut self, finish: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
+        let mut made = made();
+        let finished = finish();
+        if finished.is_ok() {
+            self.0.drain(..).for_each(|number| drop(made.remove(&number)));
+        }
+        finished
+    }
+
+    /// Removes those of every run, and then calls `exit`. No run can make another meanwhile.
+    pub fn abandon_all(exit: impl FnOnce()) {
+        let made = made();
+        made.values().rev().for_each(Made::remove);
+        exit();
+    }
+}
+
+impl Drop for Provisional {
+    fn drop(&mut self) {
+        let mut made = made();
+        self.0.iter().rev().filter_map(|number| made.remove(number)).for_each(|made| made.remove());
+    }
+}

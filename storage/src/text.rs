@@ -1,0 +1,125 @@
+//! A file as a stream of bytes and of text: standard input, gzip and encodings.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Take};
+
+use encoding_rs::{Decoder, DecoderResult, Encoding};
+use flate2::bufread::MultiGzDecoder;
+
+use crate::{Error, Location, ReadOptions, Result};
+
+/// An archive may grow to this many times its size, or to [`FREE_EXPANSION`] bytes if that is more.
+const MAX_EXPANSION: u64 = 200;
+const FREE_EXPANSION: u64 = 1 << 30;
+
+const READ_BYTES: usize = 1 << 18;
+
+/// The limit of the `Take` counts down what has been read.
+type Counted = Take<BufReader<Box<dyn Read>>>;
+
+pub(crate) enum Bytes {
+    Plain(Counted),
+    /// With how many bytes have come out.
+    Packed(Box<MultiGzDecoder<Counted>>, u64),
+}
+
+impl Bytes {
+    pub fn open(location: &Location) -> Result<Self> {
+        let source: Box<dyn Read> = match location {
+            Location::Standard => Box::new(io::stdin()),
+            Location::File(path) => Box::new(File::open(path)?),
+            Location::Embedded(_, text) => Box::new(text.as_bytes()),
+        };
+        let mut source = BufReader::new(source).take(u64::MAX);
+        let is_packed = source.fill_buf()?.starts_with(&[0x1f, 0x8b]);
+        Ok(if is_packed { Self::Packed(Box::new(MultiGzDecoder::new(source)), 0) } else { Self::Plain(source) })
+    }
+
+    /// Appends some bytes, and says whether there were any left.
+    pub fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
+        let (archive, expanded) = match self {
+            Self::Plain(source) => return Ok(source.take(READ_BYTES as u64).read_to_end(bytes)? > 0),
+            Self::Packed(archive, expanded) => (archive, expanded),
+        };
+        let count = archive.take(READ_BYTES as u64).read_to_end(bytes).map_err(|error| {
+            Error::new(format!("the gzip archive is cut off or damaged ({error})")).hint("fetch the file again")
+        })?;
+        *expanded += count as u64;
+        if *expanded >= ((u64::MAX - archive.get_ref().limit()) * MAX_EXPANSION).max(FREE_EXPANSION) {
+            let error = Error::new(format!("the archive expands to over {MAX_EXPANSION} times its size"));
+            return Err(error.hint("if that is right, unpack it first"));
+        }
+        Ok(count > 0)
+    }
+}
+
+/// A window on a file's text, which moves forwards.
+pub(crate) struct Text {
+    bytes: Bytes,
+    decoder: Decoder,
+    pub window: String,
+    lines_before: usize,
+    pub has_ended: bool,
+}
+
+impl Text {
+    /// A byte-order mark outranks the `encoding` option.
+    pub fn open(location: &Location, options: &ReadOptions) -> Result<Self> {
+        let (bytes, label) = (Bytes::open(location)?, options.encoding.as_deref().unwrap_or("utf-8"));
+        let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+            Error::new(format!("`{label}` is not a known encoding"))
+                .hint("common ones are 'utf-8', 'utf-16le' and 'windows-1252'")
+        })?;
+        Ok(Self { bytes, decoder: encoding.new_decoder(), window: String::new(), lines_before: 0, has_ended: false })
+    }
+
+    /// Reads on until the window has at least `size` bytes, or the file ends.
+    pub fn fill(&mut self, size: usize) -> Result<()> {
+        let (mut bytes, mut text) = (Vec::with_capacity(READ_BYTES), String::new());
+        while self.window.len() < size && !self.has_ended {
+            bytes.clear();
+            text.clear();
+            let read = self.bytes.read(&mut bytes);
+            self.has_ended = read == Ok(false);
+            text.reserve(self.decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
+            let (outcome, _) = self.decoder.decode_to_string_without_replacement(&bytes, &mut text, self.has_ended);
+            let nul = memchr::memchr(0, text.as_bytes());
+            self.window.push_str(&text[..nul.unwrap_or(text.len())]);
+            read.map_err(|error| error.at(self.place(self.window.len())))?;
+            if nul.is_some() || outcome != DecoderResult::InputEmpty {
+                return Err(Error::new(format!("these bytes are not {} text", self.decoder.encoding().name()))
+                    .at(self.place(self.window.len()))
+                    .hint("name the file's encoding, as in `with (encoding: 'windows-1252')` or `'utf-16le'`"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The window up to its last line end, or all of it at the end of the file.
+    pub fn whole_lines(&self) -> &str {
+        // A `\r` at the very end may be half of a line end.
+        let known = self.window.strip_suffix('\r').unwrap_or(&self.window);
+        let end = memchr::memrchr2(b'\n', b'\r', known.as_bytes()).map_or(0, |last| last + 1);
+        if self.has_ended { &self.window } else { &self.window[..end] }
+    }
+
+    /// Moves the start of the window to `offset` in it.
+    pub fn advance(&mut self, offset: usize) {
+        self.lines_before = self.line(offset) - 1;
+        self.window.drain(..offset);
+    }
+
+    pub fn line(&self, offset: usize) -> usize {
+        self.lines_before + line_number(self.window.as_bytes(), offset)
+    }
+
+    pub fn place(&self, offset: usize) -> String {
+        format!("line {}", self.line(offset))
+    }
+}
+
+/// The line that `offset` is on, from 1, whichever line ends the text uses.
+pub(crate) fn line_number(text: &[u8], offset: usize) -> usize {
+    let lone_returns = memchr::memchr_iter(b'\r', &text[..offset]).filter(|&end| text.get(end + 1) != Some(&b'\n'));
+    1 + memchr::memchr_iter(b'\n', &text[..offset]).count() + lone_returns.count()
+}

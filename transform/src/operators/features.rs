@@ -1,0 +1,138 @@
+//! The per-record columns of a link, as the matcher asks for them.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Float64Array, new_empty_array};
+use arrow::datatypes::DataType;
+use hil_matcher::program::{Operand, Side};
+use hil_matcher::{Column, Fallback, Pair, Records, Table, Tables};
+use hil_storage::held::{self, Memory, batch_len};
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::expr::Expr;
+use crate::failure::{Failure, Result};
+use crate::rows::{Rows, evaluate, in_batches};
+use crate::types::Type;
+
+/// What the pair program leaves to expressions. Column `i` of each is `inputs[i]`, where `None` is the score.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fallbacks {
+    pub exprs: Vec<Expr>,
+    pub inputs: Vec<Option<Operand>>,
+}
+
+impl Fallback for Fallbacks {
+    fn operands(&self, id: usize) -> Vec<Operand> {
+        self.exprs[id].slots().into_iter().filter_map(|slot| self.inputs[slot]).collect()
+    }
+
+    fn evaluate(&self, id: usize, records: &Records, pairs: &[Pair]) -> hil_matcher::Result<ArrayRef> {
+        let mut columns = vec![new_empty_array(&DataType::Null); self.inputs.len()];
+        for slot in self.exprs[id].slots() {
+            columns[slot] = match self.inputs[slot] {
+                Some(operand) => {
+                    let rows = pairs.iter().map(|pair| if operand.side == Side::Left { pair.left } else { pair.right });
+                    records.column(operand)?.take(rows)?
+                }
+                None => scores(pairs.iter().map(|pair| pair.score)),
+            };
+        }
+        self.exprs[id].evaluate(&columns, pairs.len()).map_err(for_matcher)
+    }
+}
+
+pub(super) fn scores(scores: impl Iterator<Item = f64>) -> ArrayRef {
+    Arc::new(scores.map(|score| (!score.is_nan()).then_some(score)).collect::<Float64Array>())
+}
+
+fn for_matcher(failure: Failure) -> hil_matcher::Error {
+    hil_matcher::Error::Fallback(Box::new(failure))
+}
+
+/// The columns of one side, as expressions over `inputs`.
+pub(crate) struct FeatureTable {
+    pub inputs: Rows,
+    pub exprs: Vec<Expr>,
+}
+
+impl FeatureTable {
+    /// The one text that a column is made from, if that is all that it needs.
+    fn text_behind(&self, column: usize) -> Option<usize> {
+        let slot = self.exprs[column].slots().into_iter().exactly_one().ok()?;
+        matches!(self.inputs.types[slot], Type::Text(_)).then_some(slot)
+    }
+}
+
+impl Table for FeatureTable {
+    fn batch_sizes(&self) -> Vec<usize> {
+        self.inputs.batches.iter().map(|batch| batch_len(batch)).collect()
+    }
+
+    fn batch(&self, batch: usize, column: usize) -> hil_matcher::Result<ArrayRef> {
+        evaluate(&self.exprs[column], &self.inputs.batches[batch]).map_err(for_matcher)
+    }
+
+    /// A column that is made from one text is worked out once for each distinct value of that.
+    fn gather(&self, columns: &[usize], rows: &[u32]) -> hil_matcher::Result<Vec<Column>> {
+        let (is_whole, order) = (rows.len() == self.inputs.len(), in_batches(rows.iter().copied()));
+        // A share is made to fit, so nothing of it is spilled.
+        let inputs = || if is_whole { self.inputs.clone() } else { self.inputs.gather(&order, &Memory::default()) };
+        let of_text = |slot: usize, own: Vec<usize>| {
+            let chunks = self.inputs.chunks(slot);
+            let chunks = if is_whole { chunks } else { held::gather(&chunks, &order, &Memory::default()) };
+            let texts = Column::intern(chunks.into_iter().map(|chunk| Ok(chunk.load()?)))?;
+            let derive = |column: usize| {
+                let expr = self.exprs[column].renumber(|_| 0);
+                let function =
+                    |values: ArrayRef| expr.evaluate(std::slice::from_ref(&values), values.len()).map_err(for_matcher);
+                Ok((column, if expr.is_path() { texts.clone() } else { texts.derive(function)? }))
+            };
+            own.into_par_iter().map(derive).collect::<hil_matcher::Result<Vec<_>>>()
+        };
+        let of_rows = |own: Vec<usize>| {
+            let inputs = inputs();
+            let whole = |column: usize| {
+                let values = inputs.batches.par_iter().map(|batch| Ok(evaluate(&self.exprs[column], batch)?.into()));
+                let chunks = values.collect::<Result<Vec<_>>>().map_err(for_matcher)?;
+                Ok((column, held::whole(&chunks, &self.exprs[column].ty.data_type())?.into()))
+            };
+            own.into_iter().map(whole).collect()
+        };
+        let groups = columns.iter().copied().unique().into_group_map_by(|&column| self.text_behind(column));
+        let groups = groups.into_iter().sorted().collect_vec().into_par_iter().with_max_len(1);
+        let made = groups.map(|(slot, own)| if let Some(slot) = slot { of_text(slot, own) } else { of_rows(own) });
+        let made: foldhash::HashMap<usize, Column> =
+            made.collect::<hil_matcher::Result<Vec<_>>>()?.into_iter().flatten().collect();
+        Ok(columns.iter().map(|column| made[column].clone()).collect())
+    }
+}
+
+/// The one or two tables of a link.
+pub(crate) struct Features {
+    sides: Vec<FeatureTable>,
+    fallbacks: Fallbacks,
+    share_rows: usize,
+}
+
+impl Features {
+    pub fn new(sides: Vec<FeatureTable>, fallbacks: Fallbacks, memory: &Memory) -> Result<Self> {
+        let mut share_rows = usize::MAX;
+        for (side, room) in sides.iter().filter_map(|side| Some(side).zip(memory.room())) {
+            // A value is held as it was read, and then in a dictionary with its code.
+            let bytes = side.inputs.bytes_per_row()? + side.inputs.views(&side.exprs).bytes_per_row()?;
+            share_rows = share_rows.min((room / bytes).max(1));
+        }
+        Ok(Self { sides, fallbacks, share_rows })
+    }
+
+    pub fn side_count(&self) -> usize {
+        self.sides.len()
+    }
+
+    pub fn tables(&self) -> Tables<'_> {
+        let right = self.sides.get(1).map(|side| side as &dyn Table);
+        Tables::new(&self.sides[0], right, &self.fallbacks).in_shares_of(self.share_rows)
+    }
+}

@@ -1,0 +1,174 @@
+//! Batches of columns, which may be in memory, on disk or not yet worked out.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, new_empty_array};
+use arrow::datatypes::DataType;
+use hil_storage::BATCH_ROWS;
+use hil_storage::held::{self, Batch, Chunk, Memory, Order, batch_len};
+use rayon::prelude::*;
+
+use crate::expr::{Expr, Op};
+use crate::failure::Result;
+use crate::types::{Type, arrow_fields};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rows {
+    pub types: Vec<Type>,
+    pub batches: Vec<Batch>,
+}
+
+impl Rows {
+    pub fn empty(types: impl IntoIterator<Item = Type>) -> Self {
+        Self { types: types.into_iter().collect(), batches: Vec::new() }
+    }
+
+    /// From the chunks of each column.
+    pub fn of_columns(types: Vec<Type>, columns: &[Vec<Chunk>]) -> Self {
+        let batch = |batch: usize| columns.iter().map(|chunks| chunks[batch].clone()).collect();
+        Self { types, batches: (0..columns.first().map_or(0, Vec::len)).map(batch).collect() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.batches.iter().map(|batch| batch_len(batch)).sum()
+    }
+
+    pub fn chunks(&self, column: usize) -> Vec<Chunk> {
+        self.batches.iter().map(|batch| batch[column].clone()).collect()
+    }
+
+    pub fn expr(&self, column: usize) -> Expr {
+        Expr::column(column, self.types[column].clone())
+    }
+
+    /// One column as one array.
+    pub fn column(&self, column: usize) -> Result<ArrayRef> {
+        Ok(held::whole(&self.chunks(column), &self.types[column].data_type())?)
+    }
+
+    /// Each column as one array, for work that cannot be done in parts. `purpose` is such as `to make an index`.
+    pub fn whole(&self, memory: &Memory, purpose: &str) -> Result<Vec<ArrayRef>> {
+        if memory.room().is_some() {
+            // The work on them takes about as much again.
+            memory.require(2 * self.len() * self.bytes_per_row()?, purpose)?;
+        }
+        (0..self.types.len()).into_par_iter().map(|column| self.column(column)).collect()
+    }
+
+    pub fn bytes_per_row(&self) -> Result<usize> {
+        (0..self.types.len()).into_par_iter().map(|column| Ok(held::bytes_per_row(&self.chunks(column))?)).sum()
+    }
+
+    /// Adds a column that numbers the rows from 1.
+    pub fn numbered(mut self) -> Self {
+        let mut next = 1;
+        for batch in &mut self.batches {
+            let numbers = next..next + batch_len(batch) as i64;
+            next = numbers.end;
+            batch.push(Chunk::deferred(batch_len(batch), move || {
+                Ok(Arc::new(Int64Array::from_iter_values(numbers.clone())))
+            }));
+        }
+        self.types.push(Type::Int);
+        self
+    }
+
+    /// These columns and then those of `other`, whose batches are as long.
+    pub fn beside(mut self, other: Self) -> Self {
+        self.types.extend(other.types);
+        self.batches.iter_mut().zip(other.batches).for_each(|(batch, more)| batch.extend(more));
+        self
+    }
+
+    /// No column is fetched until it is needed.
+    pub fn gather(&self, order: &Order, memory: &Memory) -> Self {
+        let columns: Vec<_> =
+            (0..self.types.len()).map(|column| held::gather(&self.chunks(column), order, memory)).collect();
+        Self::of_columns(self.types.clone(), &columns)
+    }
+
+    /// The values of `expr`, whose columns are these. They are worked out each time that they are loaded.
+    pub fn view(&self, expr: &Expr) -> Vec<Chunk> {
+        let deferred = |expr: &Expr| {
+            let mut paths = Vec::new();
+            let expr = Arc::new(expr.over_paths(&mut paths));
+            let chunk = |batch: &Batch| {
+                let (expr, rows, inputs) =
+                    (expr.clone(), batch_len(batch), paths.iter().map(|path| at(path, batch)).collect::<Vec<_>>());
+                Chunk::deferred(rows, move || Ok(expr.evaluate(&held::load_all(&inputs)?, rows)?))
+            };
+            Ok::<_, std::convert::Infallible>(self.batches.iter().map(chunk).collect())
+        };
+        let Ok(chunks) = self.arrange(expr, &deferred);
+        chunks
+    }
+
+    pub fn views(&self, exprs: &[Expr]) -> Self {
+        let columns: Vec<_> = exprs.iter().map(|expr| self.view(expr)).collect();
+        Self::of_columns(exprs.iter().map(|expr| expr.ty.clone()).collect(), &columns)
+    }
+
+    /// The values of `expr`. Columns, their fields, constants and records of those take no work; `compute` does the rest.
+    pub fn arrange<E>(
+        &self,
+        expr: &Expr,
+        compute: &impl Fn(&Expr) -> std::result::Result<Vec<Chunk>, E>,
+    ) -> std::result::Result<Vec<Chunk>, E> {
+        let batches = self.batches.iter();
+        Ok(match (&expr.op, &expr.ty) {
+            _ if expr.is_path() => batches.map(|batch| at(expr, batch)).collect(),
+            (Op::Literal(_), _) if let Ok(value) = expr.evaluate(&[], 1) => {
+                batches.map(|batch| Chunk::constant(batch_len(batch), value.clone())).collect()
+            }
+            (Op::Record, Type::Record(fields)) => {
+                let columns = expr.args.iter().map(|field| self.arrange(field, compute));
+                let (fields, columns) = (arrow_fields(fields), columns.collect::<std::result::Result<Vec<_>, E>>()?);
+                let of_batch = |place: usize| columns.iter().map(|chunks| chunks[place].clone()).collect();
+                batches
+                    .enumerate()
+                    .map(|(place, batch)| Chunk::record(batch_len(batch), fields.clone(), of_batch(place)))
+                    .collect()
+            }
+            _ => compute(expr)?,
+        })
+    }
+}
+
+/// What a column, or a path of fields from one, holds in a batch.
+fn at(path: &Expr, batch: &[Chunk]) -> Chunk {
+    match (&path.op, &path.args[..]) {
+        (&Op::Field(place), [record]) => {
+            let records = at(record, batch);
+            let field = Expr::column(0, record.ty.clone()).field(place);
+            records.field(place).unwrap_or_else(|| {
+                Chunk::deferred(records.rows(), move || Ok(field.evaluate(&[records.load()?], records.rows())?))
+            })
+        }
+        _ => batch[path.slots().first().copied().unwrap_or(0)].clone(),
+    }
+}
+
+/// The value of `expr` on one batch, of which only the columns that it reads are loaded.
+pub(crate) fn evaluate(expr: &Expr, batch: &[Chunk]) -> Result<ArrayRef> {
+    let mut columns = vec![new_empty_array(&DataType::Null); batch.len()];
+    for slot in expr.slots() {
+        columns[slot] = batch[slot].load()?;
+    }
+    expr.evaluate(&columns, batch_len(batch))
+}
+
+pub(crate) fn in_batches(rows: impl IntoIterator<Item = u32>) -> Order {
+    itertools::Itertools::chunks(rows.into_iter(), BATCH_ROWS).into_iter().map(Iterator::collect).collect()
+}
+
+/// The rows of `groups`, in batches that each hold whole groups.
+pub(crate) fn in_whole_groups(groups: impl IntoIterator<Item = impl IntoIterator<Item = u32>>) -> Order {
+    let mut batches: Vec<Vec<u32>> = Vec::new();
+    for group in groups {
+        match batches.last_mut().filter(|batch| batch.len() < BATCH_ROWS - BATCH_ROWS / 16) {
+            Some(batch) => batch.extend(group),
+            None => batches.push(group.into_iter().collect()),
+        }
+    }
+    batches.into()
+}
