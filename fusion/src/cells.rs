@@ -2,6 +2,8 @@
 
 use arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
 use arrow::buffer::NullBuffer;
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Int64Type};
 use arrow::row::{RowConverter, Rows, SortField};
 
 use crate::Result;
@@ -13,6 +15,8 @@ pub(crate) struct Cells {
 
 enum Values {
     Texts(StringViewArray),
+    /// Integers or times.
+    Fixed(Vec<[u8; 8]>),
     Encoded(Rows),
 }
 
@@ -20,6 +24,12 @@ impl Cells {
     pub fn new(column: &ArrayRef) -> Result<Self> {
         match column.as_string_view_opt() {
             Some(texts) => Ok(Self { values: Values::Texts(texts.clone()), nulls: texts.nulls().cloned() }),
+            None if matches!(column.data_type(), DataType::Int64 | DataType::Date32 | DataType::Timestamp(..)) => {
+                let numbers = cast(column, &DataType::Int64)?;
+                let bytes =
+                    numbers.as_primitive::<Int64Type>().values().iter().map(|number| (number ^ i64::MIN).to_be_bytes());
+                Ok(Self { values: Values::Fixed(bytes.collect()), nulls: column.nulls().cloned() })
+            }
             None => Self::encode(std::slice::from_ref(column)),
         }
     }
@@ -37,13 +47,16 @@ impl Cells {
         Ok(Self { values: Values::Encoded(RowConverter::new(fields)?.convert_columns(columns)?), nulls })
     }
 
+    #[inline]
     pub fn is_present(&self, row: u32) -> bool {
         self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row as usize))
     }
 
+    #[inline]
     pub fn get(&self, row: u32) -> Option<&[u8]> {
         self.is_present(row).then(|| match &self.values {
             Values::Texts(texts) => texts.value(row as usize).as_bytes(),
+            Values::Fixed(numbers) => &numbers[row as usize][..],
             Values::Encoded(rows) => rows.row(row as usize).data(),
         })
     }

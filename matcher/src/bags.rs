@@ -4,7 +4,7 @@ use arrow::array::{Array, ListArray};
 use arrow::buffer::NullBuffer;
 
 use crate::column::Places;
-use crate::dictionary::NULL;
+use crate::dictionary::{NULL, warm_up};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Term {
@@ -34,8 +34,20 @@ impl Bags {
         Self { bounds, terms, nulls: lists.nulls().cloned(), places }
     }
 
+    /// As [`Self::get`], in loops of their own where the cache misses overlap.
+    pub fn of(&self, rows: impl Iterator<Item = u32>) -> Vec<Option<&[Term]>> {
+        let places: Vec<usize> = rows.map(|row| self.places.of(row)).collect();
+        let bags: Vec<_> = places.into_iter().map(|place| self.at(place)).collect();
+        warm_up(bags.iter().map(|bag| bag.and_then(<[_]>::first).map_or(0, |term| term.code)));
+        bags
+    }
+
     pub fn get(&self, row: u32) -> Option<&[Term]> {
-        let row = self.places.of(row);
+        self.at(self.places.of(row))
+    }
+
+    #[inline]
+    fn at(&self, row: usize) -> Option<&[Term]> {
         self.nulls
             .as_ref()
             .is_none_or(|nulls| nulls.is_valid(row))

@@ -35,10 +35,27 @@ pub(crate) fn map_buckets<T: Copy + Sync, U: Send>(parts: &[Bucketed<T>], work: 
     (0..BUCKETS).into_par_iter().map(gathered).collect()
 }
 
+/// Drops most of the items whose hash occurs only once, and no other. That is cheaper than sorting them.
+pub(crate) fn drop_most_unique<T: Copy>(items: &mut Vec<T>, hash: impl Fn(&T) -> u64) {
+    let mut counts = vec![0_u8; (8 * items.len()).next_power_of_two()];
+    let mask = counts.len() - 1;
+    for item in items.iter() {
+        let count = &mut counts[hash(item) as usize & mask];
+        *count = count.saturating_add(1);
+    }
+    let mut kept = 0;
+    for place in 0..items.len() {
+        items[kept] = items[place];
+        kept += usize::from(counts[hash(&items[place]) as usize & mask] > 1);
+    }
+    items.truncate(kept);
+}
+
 /// The hashes that occur more than once, in order.
 pub fn repeated(parts: Vec<Vec<u64>>) -> Vec<u64> {
     let parts: Vec<_> = parts.into_par_iter().map(|hashes| Bucketed::new(&hashes, |&hash| hash)).collect();
     let repeated = |mut hashes: Vec<u64>| {
+        drop_most_unique(&mut hashes, |&hash| hash);
         hashes.sort_unstable();
         hashes.chunk_by(u64::eq).filter(|run| run.len() > 1).map(|run| run[0]).collect::<Vec<_>>()
     };

@@ -40,6 +40,7 @@ pub(crate) struct Places {
 }
 
 impl Places {
+    #[inline]
     pub fn of(&self, row: u32) -> usize {
         self.codes.as_ref().map_or(row as usize, |codes| (codes[row as usize] as usize).min(self.values - 1))
     }

@@ -1,13 +1,9 @@
 //! Distinct texts, numbered, so that equality is an integer comparison.
 
-use std::hash::BuildHasher;
+use arrow::array::{Array, StringViewArray};
+use xxhash_rust::xxh3::xxh3_128;
 
-use arrow::array::StringViewArray;
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
-
-use crate::measure::{Text, TextMeasure};
+use crate::measure::{Outline, Text, TextMeasure};
 
 /// The code of a null.
 pub(crate) const NULL: u32 = u32::MAX;
@@ -26,36 +22,74 @@ struct Summary {
     classes: u64,
 }
 
-/// Makes a dictionary.
+/// Makes a dictionary. It knows a text by 96 bits of its hash, so a lookup reads one line of memory and no text.
+/// Among a billion texts, two collide with a chance of one in a hundred billion.
 #[derive(Default)]
 pub(crate) struct Interner {
     dictionary: Dictionary,
-    hasher: RandomState,
-    /// Half of the hash is kept beside the code, so that growing the table reads no text.
-    table: HashTable<(u32, u32)>,
+    /// Open addressing. A slot has the hash above the code, or is 0.
+    slots: Vec<u128>,
 }
 
 impl Interner {
     /// Appends the code of each text.
     pub fn add(&mut self, texts: &StringViewArray, codes: &mut Vec<u32>) {
-        let Self { dictionary, hasher, table } = self;
-        let spread = |half: u32| u64::from(half) << 32 | u64::from(half);
-        let mut code_of = |text: &str| {
-            let half = hasher.hash_one(text.as_bytes()) as u32;
-            let same = |&(other, code): &(u32, u32)| other == half && dictionary.bytes(code) == text.as_bytes();
-            match table.entry(spread(half), same, |&(half, _)| spread(half)) {
-                Entry::Occupied(entry) => entry.get().1,
-                Entry::Vacant(entry) => entry.insert((half, dictionary.push(text))).get().1,
+        const RUN: usize = 256;
+        let mut hashes = Vec::with_capacity(RUN);
+        codes.reserve(texts.len());
+        for start in (0..texts.len()).step_by(RUN) {
+            let rows = start..texts.len().min(start + RUN);
+            self.make_room(rows.len());
+            let hash = |row| if texts.is_valid(row) { (xxh3_128(texts.value(row).as_bytes()) | 1) << 32 } else { 0 };
+            hashes.clear();
+            hashes.extend(rows.clone().map(hash));
+            warm_up(hashes.iter().map(|&hash| self.slots[self.home(hash)] as u32));
+            for (row, &hash) in rows.zip(&hashes) {
+                codes.push(if hash == 0 { NULL } else { self.code(hash, || texts.value(row)) });
             }
-        };
-        codes.extend(texts.iter().map(|text| text.map_or(NULL, &mut code_of)));
+        }
     }
 
-    pub fn finish(mut self) -> Dictionary {
-        self.dictionary.buffer.shrink_to_fit();
-        self.dictionary.entries.shrink_to_fit();
+    fn home(&self, hash: u128) -> usize {
+        (((hash >> 64) * self.slots.len() as u128) >> 64) as usize
+    }
+
+    /// The slot that has `hash`, or else the free one for it.
+    fn place(&self, hash: u128) -> usize {
+        let mut place = self.home(hash);
+        while self.slots[place] != 0 && (self.slots[place] ^ hash) >> 32 != 0 {
+            place = (place + 1) & (self.slots.len() - 1);
+        }
+        place
+    }
+
+    fn code<'a>(&mut self, hash: u128, text: impl FnOnce() -> &'a str) -> u32 {
+        let place = self.place(hash);
+        if self.slots[place] == 0 {
+            self.slots[place] = hash | u128::from(self.dictionary.push(text()));
+        }
+        self.slots[place] as u32
+    }
+
+    fn make_room(&mut self, more: usize) {
+        let wanted = ((self.dictionary.len() + more) * 10 / 7 + 1).next_power_of_two();
+        if wanted > self.slots.len() {
+            for slot in std::mem::replace(&mut self.slots, vec![0; wanted]).into_iter().filter(|&slot| slot != 0) {
+                let place = self.place(slot);
+                self.slots[place] = slot;
+            }
+        }
+    }
+
+    pub fn finish(self) -> Dictionary {
         self.dictionary
     }
+}
+
+/// Reads values in a loop with no branches, where their cache misses overlap, for a later loop that has many.
+#[inline]
+pub(crate) fn warm_up(values: impl Iterator<Item = u32>) {
+    std::hint::black_box(values.fold(0, u32::wrapping_add));
 }
 
 impl Dictionary {
@@ -83,7 +117,7 @@ impl Dictionary {
     }
 
     fn push(&mut self, text: &str) -> u32 {
-        let Text { length, classes, .. } = Text::new(text);
+        let Outline { length, classes } = Text::new(text).outline;
         self.entries.push(Summary {
             start: self.buffer.len(),
             bytes: text.len() as u32,
@@ -103,9 +137,27 @@ impl Dictionary {
         &self.buffer.as_bytes()[start..start + bytes as usize]
     }
 
+    #[inline]
+    pub fn outline(&self, code: u32) -> Outline {
+        let Summary { length, classes, .. } = self.entries[code as usize];
+        Outline { length: length as usize, classes }
+    }
+
+    /// Brings the outlines of some texts into the cache. Null codes are passed over.
+    pub fn warm_outlines(&self, codes: &[(u32, u32)]) {
+        let length = |code: u32| self.entries.get(code as usize).map_or(0, |summary| summary.length);
+        warm_up(codes.iter().map(|&(a, b)| length(a) ^ length(b)));
+    }
+
+    pub fn warm_texts(&self, codes: impl Iterator<Item = (u32, u32)>) {
+        let first = |code: u32| self.buffer.as_bytes().get(self.entries[code as usize].start).copied().unwrap_or(0);
+        warm_up(codes.map(|(a, b)| u32::from(first(a) ^ first(b))));
+    }
+
+    #[inline]
     pub fn text(&self, code: u32) -> Text<'_> {
-        let Summary { start, bytes, length, classes } = self.entries[code as usize];
-        Text { text: &self.buffer[start..start + bytes as usize], length: length as usize, classes }
+        let Summary { start, bytes, .. } = self.entries[code as usize];
+        Text { text: &self.buffer[start..start + bytes as usize], outline: self.outline(code) }
     }
 
     pub fn texts(&self) -> impl Iterator<Item = Text<'_>> {

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray};
 use foldhash::HashMap;
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::buckets::{Bucketed, map_buckets};
+use crate::buckets::{Bucketed, drop_most_unique, map_buckets};
+use crate::dictionary::Dictionary;
 use crate::program::{Operand, Program, Score};
 use crate::{Error, Result, Tables};
 
@@ -31,20 +33,27 @@ impl Frequencies {
             })?);
         }
         let buckets = map_buckets(&parts, |mut hashes| {
+            let total = hashes.len() as u64;
+            drop_most_unique(&mut hashes, |&hash| hash);
             hashes.sort_unstable();
-            let runs = || hashes.chunk_by(u64::eq);
-            let repeated = runs().filter(|run| run.len() > 1).map(|run| (run[0], run.len() as u32)).collect_vec();
-            let squares: u64 = runs().map(|run| (run.len() as u64).pow(2)).sum();
-            (repeated.into_iter().collect(), hashes.len() as u64, squares)
+            let runs = hashes.chunk_by(u64::eq).filter(|run| run.len() > 1);
+            let repeated = runs.map(|run| (run[0], run.len() as u32)).collect_vec();
+            let squares =
+                total + repeated.iter().map(|&(_, count)| u64::from(count) * u64::from(count - 1)).sum::<u64>();
+            (repeated.into_iter().collect(), total, squares)
         });
         let (repeated, totals, squares): (_, Vec<u64>, Vec<u64>) = buckets.into_iter().multiunzip();
         Ok(Self { repeated, total: totals.into_iter().sum(), squares: squares.into_iter().sum() })
     }
 
-    /// log2(u / f), where f is the value's share and u the sum of squared shares.
-    pub(crate) fn rarity(&self, text: &str) -> f64 {
-        let hash = xxh3_64(text.as_bytes());
-        self.bits(self.repeated[(hash >> 56) as usize].get(&hash).copied().unwrap_or(1))
+    /// log2(u / f), for each text, where f is its share and u the sum of squared shares.
+    pub(crate) fn rarities(&self, dictionary: &Dictionary) -> Vec<f64> {
+        let rarest = self.rarest();
+        let rarity = |code: u32| {
+            let hash = xxh3_64(dictionary.text(code).text.as_bytes());
+            self.repeated[(hash >> 56) as usize].get(&hash).map_or(rarest, |&count| self.bits(count))
+        };
+        (0..dictionary.len() as u32).into_par_iter().with_min_len(4096).map(rarity).collect()
     }
 
     pub(crate) fn rarest(&self) -> f64 {

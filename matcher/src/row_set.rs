@@ -17,6 +17,7 @@ impl RowSet {
         set
     }
 
+    #[inline]
     pub fn insert(&mut self, row: u32) {
         let (word, bit) = (&mut self.words[row as usize / 64], 1 << (row % 64));
         self.len += usize::from(*word & bit == 0);
@@ -47,6 +48,7 @@ pub(crate) struct Numbering {
 
 impl Numbering {
     /// The place in `rows` of one that is there.
+    #[inline]
     pub fn number(&self, row: u32) -> u32 {
         let word = row as usize / 64;
         self.before[word] + (self.words[word] & ((1 << (row % 64)) - 1)).count_ones()

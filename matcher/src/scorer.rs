@@ -29,6 +29,7 @@ impl Pair {
         Self { left: self.right, right: self.left, ..self }
     }
 
+    #[inline]
     pub(crate) fn row(self, operand: Operand) -> u32 {
         if operand.side == Side::Left { self.left } else { self.right }
     }
@@ -212,6 +213,9 @@ impl<'a> Scorer<'a> {
             }
             Test::Compare(relation, a, b) => self.compare(*relation, a, b, pairs)?,
             Test::Not(test) => self.test(test, pairs)?.into_iter().map(|truth| truth.map(|truth| !truth)).collect(),
+            Test::IfNull(test, truth) => {
+                self.test(test, pairs)?.into_iter().map(|found| found.or(Some(*truth))).collect()
+            }
             Test::All(tests) => self.junction(false, tests, pairs)?,
             Test::Any(tests) => self.junction(true, tests, pairs)?,
             Test::Fallback(id) => self
@@ -265,12 +269,25 @@ impl<'a> Scorer<'a> {
         let dictionary = &self.features.texts(a).dictionary;
         // Gathered in a loop of their own, the codes' cache misses overlap.
         let codes: Vec<(u32, u32)> = self.codes(a, b, pairs).collect();
-        let value = |(a, b)| match cutoff {
-            _ if a == NULL || b == NULL => f64::NAN,
-            Some(cutoff) if a != b => measure.within(dictionary.text(a), dictionary.text(b), cutoff),
-            _ => dictionary.measure(measure, a, b),
-        };
-        codes.into_iter().map(value).collect()
+        let cutoff = cutoff.unwrap_or(if measure.is_distance() { f64::INFINITY } else { f64::NEG_INFINITY });
+        let (mut values, mut unsettled) = (vec![measure.of_equals(); codes.len()], Vec::with_capacity(codes.len()));
+        dictionary.warm_outlines(&codes);
+        for (place, &(a, b)) in codes.iter().enumerate() {
+            if a == NULL || b == NULL {
+                values[place] = f64::NAN;
+            } else if a != b {
+                match measure.dismissal(dictionary.outline(a), dictionary.outline(b), cutoff) {
+                    Some(bound) => values[place] = bound,
+                    None => unsettled.push(place),
+                }
+            }
+        }
+        dictionary.warm_texts(unsettled.iter().map(|&place| codes[place]));
+        for place in unsettled {
+            let (a, b) = codes[place];
+            values[place] = measure.of_texts(dictionary.text(a), dictionary.text(b), cutoff);
+        }
+        values
     }
 
     pub(crate) fn number(&self, number: &Number, pairs: &[Pair]) -> Result<Vec<f64>> {
@@ -289,7 +306,11 @@ impl<'a> Scorer<'a> {
             Number::Sets(measure, corpus, a, b) => {
                 let context = self.features.set_context(*measure, corpus.as_ref(), *a);
                 let (a_bags, b_bags) = (&self.features.bags(*a).rows, &self.features.bags(*b).rows);
-                let bags = pairs.iter().map(|pair| a_bags.get(pair.row(*a)).zip(b_bags.get(pair.row(*b))));
+                let (a_lists, b_lists) = (
+                    a_bags.of(pairs.iter().map(|pair| pair.row(*a))),
+                    b_bags.of(pairs.iter().map(|pair| pair.row(*b))),
+                );
+                let bags = a_lists.into_iter().zip(b_lists).map(|(a, b)| a.zip(b));
                 bags.map(|bags| bags.map_or(f64::NAN, |(a, b)| measure.between(a, b, context))).collect()
             }
             Number::Wording(vocabulary, a, b) => {
@@ -342,12 +363,10 @@ impl Selection {
 
     /// Gives `settles` each pair's position and outcome, and drops the pairs for which it returns true.
     pub fn settle<T>(&mut self, outcomes: impl IntoIterator<Item = T>, mut settles: impl FnMut(usize, T) -> bool) {
-        let mut kept = 0;
+        let (mut kept, pairs, positions) = (0, &mut self.pairs[..], &mut self.positions[..]);
         for (place, outcome) in outcomes.into_iter().enumerate() {
-            let position = self.positions[place];
-            self.pairs[kept] = self.pairs[place];
-            self.positions[kept] = position;
-            kept += usize::from(!settles(position as usize, outcome));
+            (pairs[kept], positions[kept]) = (pairs[place], positions[place]);
+            kept += usize::from(!settles(positions[kept] as usize, outcome));
         }
         self.pairs.truncate(kept);
         self.positions.truncate(kept);

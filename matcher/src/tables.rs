@@ -116,7 +116,12 @@ impl<'a> Tables<'a> {
             records.columns.extend(columns.into_iter().map(|column| Operand { side, column }).zip(gathered));
         }
         let right_starts = [self.sizes, sizes].map(|sizes| sizes.right_start() as u32);
-        Ok(Share { scorer: Scorer::new(program, records, self.fallback)?, numbering, right_starts })
+        Ok(Share {
+            scorer: Scorer::new(program, records, self.fallback)?,
+            numbering,
+            right_starts,
+            is_whole: sizes == self.sizes,
+        })
     }
 
     /// Runs `work` on each [`BATCH_PAIRS`] of `pairs`, which it gets as its scorer numbers them.
@@ -147,11 +152,16 @@ pub(crate) struct Share<'a> {
     numbering: Numbering,
     /// Among all rows, and among these.
     right_starts: [u32; 2],
+    is_whole: bool,
 }
 
 impl Share<'_> {
     /// A pair of the tables' rows, as the scorer numbers them.
+    #[inline]
     pub fn own(&self, pair: Pair) -> Pair {
+        if self.is_whole {
+            return pair;
+        }
         let [all, own] = self.right_starts;
         Pair { left: self.numbering.number(pair.left), right: self.numbering.number(pair.right + all) - own, ..pair }
     }

@@ -1,14 +1,13 @@
 //! Adding up the weights of a `compare` clause, for as long as a pair can still reach the score that it needs.
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use crate::Result;
 use crate::dictionary::NULL;
 use crate::features::Features;
 use crate::grading::grades;
 use crate::program::{Comparison, Level, Model, Number, Test, bits, chance};
-use crate::scorer::{Pair, Scorer, Selection, swapped};
+use crate::scorer::{Pair, Scorer, swapped};
 
 /// What is worked out once about a model's comparisons.
 pub(crate) struct Weighing {
@@ -22,24 +21,32 @@ struct Scale {
     rarities: Vec<f64>,
     /// Whether a pair has to be tried both ways round.
     two_way: bool,
-    /// The most that it can add where its subject's values are equal, before frequency; differ; or are missing.
-    if_equal: f64,
-    if_unequal: f64,
-    if_missing: f64,
+    /// Where its subject's values are equal, before frequency; differ; or are missing.
+    if_equal: Bound,
+    if_unequal: Bound,
+    if_missing: Bound,
     /// Whether equal values are on the first level, and that goes by frequency.
     equals_by_frequency: bool,
+}
+
+/// The most that a comparison can add to a pair.
+#[derive(Clone, Copy)]
+struct Bound {
+    bits: f64,
+    is_exact: bool,
+}
+
+impl Bound {
+    fn at_most(bits: f64) -> Self {
+        Self { bits, is_exact: false }
+    }
 }
 
 impl Scale {
     fn new(comparison: &Comparison, features: &Features) -> Self {
         let counted = comparison.subject.zip(comparison.frequencies.as_ref());
-        let rarities = counted.map_or(Vec::new(), |((subject, _), frequencies)| {
-            let dictionary = &features.texts(subject).dictionary;
-            (0..dictionary.len() as u32)
-                .into_par_iter()
-                .map(|code| frequencies.rarity(dictionary.text(code).text))
-                .collect()
-        });
+        let rarities =
+            counted.map_or(Vec::new(), |((subject, _), counts)| counts.rarities(&features.texts(subject).dictionary));
         let is_exact = |level: &Level| comparison.subject.is_some_and(|(a, b)| level.test == Test::Equal(a, b));
         let needs_subject = |level: &Level| match &level.test {
             Test::Compare(_, measure, _) => {
@@ -54,7 +61,7 @@ impl Scale {
         let (otherwise, exact) =
             (comparison.ceiling(comparison.levels.len()), comparison.levels.first().filter(|level| is_exact(level)));
         let two_way = features.for_fallback.sizes.is_one_table() && !comparison.is_symmetric();
-        let anything = ceiling(comparison);
+        let anything = Bound::at_most(ceiling(comparison));
         // Turned round, a pair is compared on other values, unless both sides of the subject are one column.
         if comparison.subject.is_none_or(|(a, b)| two_way && a.column != b.column) {
             return Self {
@@ -68,22 +75,27 @@ impl Scale {
         }
         Self {
             two_way,
-            if_equal: exact.map_or(anything, |level| level.weight),
-            if_unequal: most(&|level| !is_exact(level)).max(otherwise),
-            if_missing: most(&|level| !needs_subject(level)).max(0.0),
+            if_equal: exact.map_or(anything, |level| Bound { bits: level.weight, is_exact: true }),
+            if_unequal: Bound::at_most(most(&|level| !is_exact(level)).max(otherwise)),
+            if_missing: Bound {
+                bits: most(&|level| !needs_subject(level)).max(0.0),
+                is_exact: comparison.levels.iter().all(needs_subject),
+            },
             equals_by_frequency: !rarities.is_empty() && exact.is_some_and(|level| level.by_frequency),
             rarities,
         }
     }
 
     /// The most that each pair can get, as far as comparing two codes can tell.
-    fn bounds(&self, comparison: &Comparison, scorer: &Scorer, pairs: &[Pair]) -> Vec<f64> {
+    fn bounds(&self, comparison: &Comparison, scorer: &Scorer, pairs: &[Pair]) -> Vec<Bound> {
         let Some((a, b)) = comparison.subject else { return vec![self.if_missing; pairs.len()] };
         // Gathered in a loop of their own, the codes' cache misses overlap.
         let codes: Vec<(u32, u32)> = scorer.codes(a, b, pairs).collect();
         let bound = |(a, b): (u32, u32)| match a == b {
             _ if a == NULL || b == NULL => self.if_missing,
-            true if self.equals_by_frequency => self.if_equal + self.rarities[a as usize],
+            true if self.equals_by_frequency => {
+                Bound { bits: self.if_equal.bits + self.rarities[a as usize], is_exact: true }
+            }
             true => self.if_equal,
             false => self.if_unequal,
         };
@@ -106,7 +118,7 @@ pub(crate) fn ceiling(comparison: &Comparison) -> f64 {
 impl Weighing {
     pub fn new(model: &Model, features: &Features) -> Self {
         let scales: Vec<Scale> = model.comparisons.iter().map(|comparison| Scale::new(comparison, features)).collect();
-        let stake = |place: usize| scales[place].if_unequal - model.comparisons[place].otherwise;
+        let stake = |place: usize| scales[place].if_unequal.bits - model.comparisons[place].otherwise;
         Self { order: (0..scales.len()).sorted_by(|&a, &b| stake(b).total_cmp(&stake(a))).collect(), scales }
     }
 
@@ -115,39 +127,32 @@ impl Weighing {
         let (needed, prior) = (needed_bits(floor), bits(model.prior));
         let bounds = |(scale, comparison): (&Scale, _)| scale.bounds(comparison, scorer, pairs);
         // Each bound gives way to the real weight. Turned round, only some comparisons weigh otherwise.
-        let mut weights: Vec<Vec<f64>> = self.scales.iter().zip(&model.comparisons).map(bounds).collect();
+        let mut weights: Vec<Vec<Bound>> = self.scales.iter().zip(&model.comparisons).map(bounds).collect();
         let mut turned = vec![Vec::new(); weights.len()];
         let mut best = vec![prior; pairs.len()];
-        weights.iter().for_each(|bounds| best.iter_mut().zip(bounds).for_each(|(best, bound)| *best += bound));
-        let mut open = Selection::of(pairs);
-        open.settle(&best, |_, &best| best < needed);
+        weights.iter().for_each(|bounds| best.iter_mut().zip(bounds).for_each(|(best, bound)| *best += bound.bits));
+        let mut open = (0..pairs.len()).filter(|&position| best[position] >= needed).collect_vec();
         for &place in &self.order {
-            let comparison = &model.comparisons[place];
-            let mut found = self.weights(place, comparison, scorer, &open.pairs)?;
-            let record = |all: &mut [f64], found: &[f64]| {
-                for (&position, &weight) in open.positions.iter().zip(found) {
-                    all[position as usize] = weight;
-                }
-            };
-            let bounds = open.positions.iter().map(|&position| weights[place][position as usize]).collect_vec();
-            record(&mut weights[place], &found);
+            let (comparison, weights, turned) = (&model.comparisons[place], &mut weights[place], &mut turned[place]);
+            let pending = open.iter().copied().filter(|&position| !weights[position].is_exact).collect_vec();
+            let pairs = pending.iter().map(|&position| pairs[position]).collect_vec();
             if self.scales[place].two_way {
-                let backwards = self.weights(place, comparison, scorer, &swapped(&open.pairs))?;
-                turned[place] = vec![0.0; pairs.len()];
-                record(&mut turned[place], &backwards);
-                found.iter_mut().zip(backwards).for_each(|(weight, backwards)| *weight = weight.max(backwards));
+                turned.clone_from(weights);
+                let backwards = self.weights(place, comparison, scorer, &swapped(&pairs))?;
+                pending.iter().zip(backwards).for_each(|(&position, weight)| turned[position].bits = weight);
             }
-            open.settle(found.into_iter().zip(bounds), |position, (weight, bound)| {
-                best[position] += weight - bound;
-                best[position] < needed
-            });
+            for (position, weight) in pending.into_iter().zip(self.weights(place, comparison, scorer, &pairs)?) {
+                let better = turned.get(position).map_or(weight, |backwards| weight.max(backwards.bits));
+                best[position] += better - std::mem::replace(&mut weights[position].bits, weight);
+            }
+            open.retain(|&position| best[position] >= needed);
         }
 
         // The sums run in the order of the model, whatever the order of the work.
         let mut scores = vec![f64::NEG_INFINITY; pairs.len()];
-        for position in open.positions.into_iter().map(|position| position as usize) {
-            let add = |(forwards, backwards): (f64, f64), (weights, turned): (&Vec<f64>, &Vec<f64>)| {
-                (forwards + weights[position], backwards + turned.get(position).unwrap_or(&weights[position]))
+        for position in open {
+            let add = |(forwards, backwards): (f64, f64), (weights, turned): (&Vec<Bound>, &Vec<Bound>)| {
+                (forwards + weights[position].bits, backwards + turned.get(position).unwrap_or(&weights[position]).bits)
             };
             let (forwards, backwards) = weights.iter().zip(&turned).fold((prior, prior), add);
             scores[position] = chance(forwards.max(backwards));
@@ -179,12 +184,16 @@ impl Weighing {
     ) {
         let rarities = &self.scales[place].rarities;
         let Some((a, b)) = comparison.subject.filter(|_| !rarities.is_empty()) else { return };
-        for ((weight, grade), (a, b)) in weights.iter_mut().zip(grades).zip(scorer.codes(a, b, pairs)) {
-            let level = comparison
-                .levels
-                .get(*grade as usize + usize::from(*grade > f64::from(*grade as u32)))
-                .filter(|_| !grade.is_nan());
-            if level.is_some_and(|level| level.by_frequency) && a != NULL && b != NULL {
+        let codes = [a, b].map(|operand| &scorer.features.texts(operand).rows);
+        for ((weight, &grade), pair) in
+            weights.iter_mut().zip(grades).zip(pairs).filter(|((_, grade), _)| !grade.is_nan())
+        {
+            let level = comparison.levels.get(grade as usize + usize::from(grade > f64::from(grade as u32)));
+            if !level.is_some_and(|level| level.by_frequency) {
+                continue;
+            }
+            let (a, b) = (codes[0][pair.row(a) as usize], codes[1][pair.row(b) as usize]);
+            if a != NULL && b != NULL {
                 // Where the values differ, the commoner one is the careful choice.
                 *weight += rarities[a as usize].min(rarities[b as usize]);
             }

@@ -167,6 +167,7 @@ impl Nulls {
     }
 }
 
+#[inline]
 pub(crate) fn is_null(cell: &str, nulls: &[String]) -> bool {
     is_blank(cell) || nulls.iter().any(|null| null == cell.trim())
 }

@@ -29,6 +29,7 @@ pub use provisional::Provisional;
 pub const BATCH_ROWS: usize = 16_384;
 
 /// Whether `text` is empty or all Unicode white space.
+#[inline]
 pub fn is_blank(text: &str) -> bool {
     text.as_bytes().first().is_none_or(|first| !first.is_ascii_graphic() && text.trim_start().is_empty())
 }

@@ -115,6 +115,10 @@ fn keep_best<T: Ord>(candidates: &mut Vec<u32>, merit: impl Fn(u32) -> Option<T>
 }
 
 fn keep_commonest(values: &Cells, candidates: &mut Vec<u32>) {
+    // Two candidates have a vote each, or share both.
+    if candidates.len() <= 2 {
+        return;
+    }
     let codes = values.codes(candidates);
     let mut votes = vec![0_u32; codes.len() + 1];
     codes.iter().for_each(|&code| votes[code as usize] += 1);

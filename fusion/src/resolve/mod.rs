@@ -30,6 +30,13 @@ pub struct Fusion {
     pub resolutions: Vec<Resolution>,
 }
 
+impl Resolution {
+    /// Whether it looks at all that a row holds, and not only at which of its values are null.
+    pub fn compares_rows(&self) -> bool {
+        self.chain.contains(&Function::Collect { keep_all: false })
+    }
+}
+
 impl Fusion {
     /// If so, it needs all groups at once.
     pub fn learns_trust(&self) -> bool {
@@ -198,8 +205,11 @@ fn resolve(
                 let values = &resolver.cells[resolution.column];
                 match (trace, verdict) {
                     (Trace::Lineage, Verdict::Picked(winner)) if values.is_present(winner) => {
-                        witnesses
-                            .extend(rows.iter().filter(|&&row| values.get(row) == values.get(winner)).map(witness));
+                        witnesses.extend(
+                            rows.iter()
+                                .filter(|&&row| row == winner || values.get(row) == values.get(winner))
+                                .map(witness),
+                        );
                     }
                     (Trace::Lineage, Verdict::Collected) | (Trace::Conflicts, Verdict::Escalated) => {
                         witnesses.extend(candidates.iter().map(witness));

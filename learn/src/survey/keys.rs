@@ -13,6 +13,7 @@ use crate::profile::Kind;
 const MAX_KEYS: usize = 10;
 const MAX_PARTS: usize = 14;
 const PREFIX: usize = 3;
+const FLAG_BITS: u32 = 17;
 
 /// The unlikely pairs that all keys together may add: for each record, or in all if that is more.
 const PAIRS_PER_RECORD: f64 = 4.0;
@@ -91,12 +92,15 @@ pub(super) fn try_all(cleaned: &Cleaned, anchors: &[u32], rows: usize) -> Loaded
         let of_row = |row: u32| value((&hashes[first][row as usize], &hashes[second][row as usize]));
         let mut blocks: HashMap<u64, Vec<u32>> =
             anchors.iter().filter_map(|&row| Some((of_row(row)?, Vec::new()))).collect();
-        for (value, row) in hashes[first].iter().zip(&hashes[second]).map(value).zip(0..) {
-            if let Some(block) =
-                value.and_then(|value| blocks.get_mut(&value)).filter(|block| block.len() <= max_block(rows))
-            {
-                block.push(row);
-            }
+        // Few rows share an anchor's value. A small table of flags passes over the rest more quickly than the map.
+        let flag = |a: u32, b: u32| (a ^ b.rotate_left(11)) as usize >> (32 - FLAG_BITS);
+        let mut flags = vec![false; 1 << FLAG_BITS];
+        blocks.keys().for_each(|&value| flags[flag((value >> 32) as u32, value as u32)] = true);
+        for (hashes, row) in
+            hashes[first].iter().zip(&hashes[second]).zip(0..).filter(|&((&a, &b), _)| flags[flag(a, b)])
+        {
+            let block = value(hashes).and_then(|value| blocks.get_mut(&value));
+            block.filter(|block| block.len() <= max_block(rows)).into_iter().for_each(|block| block.push(row));
         }
         let block = |row: u32| blocks.get(&of_row(row)?).filter(|block| block.len() <= max_block(rows));
         let is_pair = |&(a, b): &(u32, u32)| {

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::BATCH_PAIRS;
 use super::entries::{Entry, Role};
+use crate::dictionary::warm_up;
 use crate::{Error, Result};
 
 /// A block's number and a role share 32 bits, and a block has two rows at least.
@@ -140,6 +141,7 @@ impl Blocks {
         })
     }
 
+    #[inline]
     pub fn first_shared(&self, a: u32, b: u32) -> Option<u32> {
         let (a, b) = (self.of(a), self.of(b));
         let (mut in_a, mut in_b) = (0, 0);
@@ -173,9 +175,9 @@ impl Blocks {
 
     pub fn for_each_pair(&self, tile: &Tile, mut each: impl FnMut(u32, u32)) {
         if self.overlapping {
-            self.warm_up(
-                self.blocks[tile.start.0].places().start + tile.start.1 as usize..self.blocks[tile.end.0].places().end,
-            );
+            let places =
+                self.blocks[tile.start.0].places().start + tile.start.1 as usize..self.blocks[tile.end.0].places().end;
+            warm_up(self.rows[places].iter().map(|&row| self.memberships[self.bounds[row as usize] as usize].0));
         }
         for id in tile.start.0..=tile.end.0 {
             let block = &self.blocks[id];
@@ -192,11 +194,5 @@ impl Blocks {
                 }
             }
         }
-    }
-
-    /// Reads the memberships of some places in a loop with no branches, where the cache misses overlap.
-    fn warm_up(&self, places: Range<usize>) {
-        let firsts = self.rows[places].iter().map(|&row| self.memberships[self.bounds[row as usize] as usize].0);
-        std::hint::black_box(firsts.fold(0, u32::wrapping_add));
     }
 }

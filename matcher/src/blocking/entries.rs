@@ -26,8 +26,11 @@ pub(super) struct Entry {
 pub(super) type Hasher<'a> = Box<dyn Fn(Side, u32, &mut Vec<u64>) + Sync + 'a>;
 
 /// Joins two hashes; the order matters.
+#[inline]
 pub(super) fn mix(first: u64, second: u64) -> u64 {
-    xxhash_rust::xxh3::xxh3_64_with_seed(&second.to_le_bytes(), first)
+    let product = u128::from(first ^ 0x9e37_79b9_7f4a_7c15) * 0xd6e8_feb8_6659_fd93;
+    let joined = u128::from(product as u64 ^ (product >> 64) as u64 ^ second) * 0xa076_1d64_78bd_642f;
+    joined as u64 ^ (joined >> 64) as u64
 }
 
 /// The hashes of a row under a key of several parts: one for each choice of a hash from every part.

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::blocks::Blocks;
 use super::entries::{Entry, Role, merge_roles, mix, runs};
 use super::{MAX_BLOCK, Skipped};
-use crate::buckets::{Bucketed, map_buckets};
+use crate::buckets::{Bucketed, drop_most_unique, map_buckets};
 use crate::program::Side;
 use crate::{Error, Result, Tables};
 
@@ -35,18 +35,32 @@ impl<'a> Part<'a> {
             None => row..row + 1,
         };
         let present = places.filter(move |&place| self.texts.is_valid(place));
-        present.map(move |place| self.texts.value(place)).filter(|text| text.contains(|c: char| !c.is_whitespace()))
+        present.map(move |place| self.texts.value(place)).filter(|text| is_filled(text))
     }
+}
+
+#[inline]
+fn is_filled(text: &str) -> bool {
+    text.as_bytes().first().is_some_and(|first| first.is_ascii_graphic() || !text.trim_start().is_empty())
 }
 
 /// The entries of one batch of rows: one for each choice of a value from every part.
 fn entries(start: u32, rows: usize, role: Role, parts: &[Part]) -> Vec<Entry> {
     let mut entries = (start..start + rows as u32).map(|row| Entry { hash: 0, role, row }).collect_vec();
     for part in parts {
-        for entry in std::mem::replace(&mut entries, Vec::with_capacity(rows)) {
-            for text in part.values((entry.row - start) as usize) {
-                entries.push(Entry { hash: mix(entry.hash, xxh3_64(text.as_bytes())), ..entry });
-            }
+        let text =
+            |place: usize| part.texts.is_valid(place).then(|| part.texts.value(place)).filter(|text| is_filled(text));
+        if part.lists.is_none() {
+            entries.retain_mut(|entry| {
+                text((entry.row - start) as usize)
+                    .map(|text| entry.hash = mix(entry.hash, xxh3_64(text.as_bytes())))
+                    .is_some()
+            });
+            continue;
+        }
+        for entry in std::mem::take(&mut entries) {
+            let values = part.values((entry.row - start) as usize);
+            entries.extend(values.map(|text| Entry { hash: mix(entry.hash, xxh3_64(text.as_bytes())), ..entry }));
         }
     }
     entries
@@ -74,6 +88,7 @@ pub(super) fn add_blocks(
     }
     let limit = max.unwrap_or(MAX_BLOCK);
     let buckets = map_buckets(&batches, |mut entries| {
+        drop_most_unique(&mut entries, |entry| entry.hash);
         entries.sort_unstable_by_key(|entry| entry.hash);
         entries.chunk_by_mut(|a, b| a.hash == b.hash).for_each(|run| run.sort_unstable_by_key(|entry| entry.row));
         merge_roles(&mut entries);

@@ -53,7 +53,7 @@ fn of_codes<'a>(
 
 fn text_schemes<'a>(measure: TextMeasure, limit: f64, features: &'a Features, sides: [Operand; 2]) -> Vec<Hasher<'a>> {
     let dictionary = &features.texts(sides[0]).dictionary;
-    let lengths = || dictionary.texts().map(|text| text.length);
+    let lengths = || dictionary.texts().map(|text| text.length());
     let mut schemes = Vec::new();
     // The most edits that a text of this length can be from a match, and the most of its own characters they lose.
     let edits = move |length: usize| {
@@ -82,9 +82,9 @@ fn text_schemes<'a>(measure: TextMeasure, limit: f64, features: &'a Features, si
                 schemes.push(of_codes(features, sides, move |dictionary, code, hashes| {
                     let text = dictionary.text(code);
                     let elements = grams.rarest_first(text.text);
-                    for &prefix in prefixes.iter().filter(|&&prefix| prefix <= text.length) {
+                    for &prefix in prefixes.iter().filter(|&&prefix| prefix <= text.length()) {
                         let seed = text.text.chars().take(prefix).fold(prefix as u64, |seed, c| mix(seed, c.into()));
-                        prefix_subsets(&elements, part_of(text.length, share(prefix)).max(1), order, seed, hashes);
+                        prefix_subsets(&elements, part_of(text.length(), share(prefix)).max(1), order, seed, hashes);
                     }
                 }));
             }
@@ -93,7 +93,7 @@ fn text_schemes<'a>(measure: TextMeasure, limit: f64, features: &'a Features, si
             if affordable(lengths().map(|length| (0..=edits(length).1).map(|lost| choose(length, lost)).sum())) {
                 schemes.push(of_codes(features, sides, move |dictionary, code, hashes| {
                     let text = dictionary.text(code);
-                    deletions(&text.text.chars().collect_vec(), edits(text.length).1, 0, hashes);
+                    deletions(&text.text.chars().collect_vec(), edits(text.length()).1, 0, hashes);
                 }));
             }
             for (width, order) in [(3, 1), (2, 2)] {
@@ -105,7 +105,7 @@ fn text_schemes<'a>(measure: TextMeasure, limit: f64, features: &'a Features, si
                     let grams = Grams::new(dictionary, width);
                     schemes.push(of_codes(features, sides, move |dictionary, code, hashes| {
                         let text = dictionary.text(code);
-                        prefix_subsets(&grams.rarest_first(text.text), kept(text.length), order, 0, hashes);
+                        prefix_subsets(&grams.rarest_first(text.text), kept(text.length()), order, 0, hashes);
                     }));
                 }
             }

@@ -56,7 +56,7 @@ pub struct Learned {
 
 pub(super) fn fit(seen: &Observations, prior: Option<f64>) -> Learned {
     let likeness = Likeness::new(seen).tempered(seen);
-    let alike = (0..seen.pairs.len()).map(|pair| likeness.of(seen.grades(pair))).collect_vec();
+    let alike = likeness.of_all(seen);
     let graph = Graph::new(seen);
     let (trainer, pattern, mut scores, threshold) = match Shape::new(&graph, &alike) {
         Shape::Plentiful => {

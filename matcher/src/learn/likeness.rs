@@ -1,6 +1,7 @@
 //! A first, model-free measure of how alike two records are.
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::observations::{Observations, shares};
 
@@ -83,6 +84,10 @@ impl Likeness {
         (found / (most + MISSING_SHARE * f64::min(missed, MOST_MISSED))) as f32
     }
 
+    pub fn of_all(&self, seen: &Observations) -> Vec<f32> {
+        (0..seen.pairs.len()).into_par_iter().with_min_len(4096).map(|pair| self.of(seen.grades(pair))).collect()
+    }
+
     /// Cautious weights for all levels, numbered straight through, for where the data says nothing.
     pub fn default_weights(&self) -> impl Iterator<Item = f64> {
         let ladders = self.surprises.iter().zip(&self.says);
@@ -94,9 +99,9 @@ impl Likeness {
         let width = self.says.len();
         // For each two ladders: the sums of 1, x, y, x², y² and xy.
         let mut sums = vec![[0.0; 6]; width * width];
-        let mut present = Vec::new();
+        let (mut present, alike) = (Vec::new(), self.of_all(seen));
         for (place, pair) in seen.pairs.iter().enumerate() {
-            if pair.weight == 0.0 || self.of(seen.grades(place)) >= UNLIKE_BELOW {
+            if pair.weight == 0.0 || alike[place] >= UNLIKE_BELOW {
                 continue;
             }
             present.clear();

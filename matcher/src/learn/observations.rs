@@ -58,6 +58,7 @@ pub(super) struct Observations {
 }
 
 impl Observations {
+    #[inline]
     pub fn grades(&self, pair: usize) -> &[f32] {
         &self.grades[pair * self.ladders.len()..][..self.ladders.len()]
     }
@@ -95,6 +96,7 @@ impl Observations {
 }
 
 /// The one or two levels that a grade lies between, each with its share. None for a missing value.
+#[inline]
 pub(super) fn shares(grade: f32) -> impl Iterator<Item = (usize, f64)> {
     let level = grade as usize;
     let below = f64::from(grade - level as f32);

@@ -82,10 +82,15 @@ impl<'a> Regression<'a> {
         self.resting.clone()
     }
 
+    #[inline]
     fn terms(&self, pair: usize, terms: &mut Vec<(usize, f64)>) {
         terms.clear();
-        for (start, &grade) in self.starts.iter().zip(self.seen.grades(pair)) {
-            terms.extend(shares(grade).map(|(level, share)| (start + level, share)));
+        for (start, &grade) in self.starts.iter().zip(self.seen.grades(pair)).filter(|(_, grade)| !grade.is_nan()) {
+            if grade == (grade as u32) as f32 {
+                terms.push((start + grade as usize, 1.0));
+            } else {
+                terms.extend(shares(grade).map(|(level, share)| (start + level, share)));
+            }
         }
         terms.push((self.resting.len() - 1, 1.0));
     }

@@ -67,9 +67,9 @@ impl Sampler<'_> {
         self.add(&mut seen, random, Knowledge::Random, |_| each as f32, &mut known)?;
 
         if share < 1.0 {
-            let likeness = Likeness::new(&seen);
+            let alike = Likeness::new(&seen).of_all(&seen);
             for (place, pair) in seen.pairs.iter().enumerate() {
-                if pair.knowledge == Knowledge::Candidate && likeness.of(seen.grades(place)) >= CLOSE {
+                if pair.knowledge == Knowledge::Candidate && alike[place] >= CLOSE {
                     for row in [pair.records.0, pair.records.1] {
                         ranks[row as usize] = ranks[row as usize].min(PARTNER);
                     }

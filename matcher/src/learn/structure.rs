@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
+use smallvec::{SmallVec, smallvec};
 
 use super::observations::{Knowledge, Observations};
 use super::pattern::Pattern;
@@ -13,7 +14,7 @@ const JOIN: f32 = 0.3;
 /// The candidates of each record, as places among the observed pairs.
 pub(super) struct Graph<'a> {
     pub seen: &'a Observations,
-    pairs_of: Vec<Vec<u32>>,
+    pairs_of: Vec<SmallVec<[u32; 4]>>,
 }
 
 /// Another record that one end of a pair could match.
@@ -24,7 +25,7 @@ pub(super) struct Rival {
 
 impl<'a> Graph<'a> {
     pub fn new(seen: &'a Observations) -> Self {
-        let mut pairs_of = vec![Vec::new(); seen.records];
+        let mut pairs_of = vec![SmallVec::new(); seen.records];
         for (place, pair) in (0..).zip(&seen.pairs).filter(|(_, pair)| pair.knowledge != Knowledge::Random) {
             pairs_of[pair.records.0 as usize].push(place);
             pairs_of[pair.records.1 as usize].push(place);
@@ -56,7 +57,7 @@ impl<'a> Graph<'a> {
     /// The cluster of each record.
     pub fn clusters(&self, chances: &[f32]) -> Vec<u32> {
         let mut cluster_of: Vec<u32> = (0..self.seen.records as u32).collect();
-        let mut members: Vec<Vec<u32>> = cluster_of.iter().map(|&record| vec![record]).collect();
+        let mut members: Vec<SmallVec<[u32; 4]>> = cluster_of.iter().map(|&record| smallvec![record]).collect();
         // Clusters only grow, so their sizes tell whether a refusal is still about the same two.
         let mut refused = HashMap::default();
         for pair in self.ranked(chances, 0.5) {

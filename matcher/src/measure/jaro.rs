@@ -1,28 +1,45 @@
 //! Jaro's similarity, with Winkler's bonus for a common prefix.
 
-use super::Text;
 use super::edit::positions;
+use super::{Outline, Text};
+
+pub(super) const LONGEST_PREFIX: usize = 4;
 
 pub(super) fn common_prefix(a: Text, b: Text) -> usize {
-    a.text.chars().zip(b.text.chars()).take(4).take_while(|(a, b)| a == b).count()
+    match (a.short_ascii(), b.short_ascii()) {
+        (Some(a), Some(b)) => a.iter().zip(b).take(LONGEST_PREFIX).take_while(|(a, b)| a == b).count(),
+        _ => a.text.chars().zip(b.text.chars()).take(LONGEST_PREFIX).take_while(|(a, b)| a == b).count(),
+    }
+}
+
+#[inline]
+fn boost(jaro: f64, prefix: usize) -> f64 {
+    if jaro > 0.7 { jaro + 0.1 * prefix as f64 * (1.0 - jaro) } else { jaro }
+}
+
+/// An upper bound on the similarity, if that is under `cutoff`.
+#[inline]
+pub(super) fn dismissal(a: Outline, b: Outline, prefix: usize, cutoff: f64) -> Option<f64> {
+    const ROUNDING: f64 = 1e-12;
+    let most_matches = (a.length - a.unshared(b)).min(b.length - b.unshared(a));
+    let share = (most_matches * (a.length + b.length)) as f64 / (a.length * b.length) as f64;
+    // With an empty text it is NaN, and dismisses nothing.
+    Some(boost((share + 1.0) * (1.0 / 3.0) + ROUNDING, prefix)).filter(|&bound| bound < cutoff)
 }
 
 /// The similarity, or an upper bound on it that is already under `cutoff`.
 pub(super) fn similarity(a: Text, b: Text, prefix: usize, cutoff: f64) -> f64 {
-    const ROUNDING: f64 = 1e-12;
-    if a.length == 0 || b.length == 0 {
-        return f64::from(a.length == b.length);
+    if a.length() == 0 || b.length() == 0 {
+        return f64::from(a.length() == b.length());
     }
-    let boost = |jaro: f64| if jaro > 0.7 { jaro + 0.1 * prefix as f64 * (1.0 - jaro) } else { jaro };
-    let most_matches = (a.length - a.unshared(b)).min(b.length - b.unshared(a));
-    let bound = boost(formula(most_matches, 0, a.length, b.length));
-    if bound + ROUNDING < cutoff {
+    if let Some(bound) = dismissal(a.outline, b.outline, prefix, cutoff) {
         return bound;
     }
-    boost(match (a.short_ascii(), b.short_ascii()) {
+    let jaro = match (a.short_ascii(), b.short_ascii()) {
         (Some(a), Some(b)) => bit_parallel(a, b),
         _ => strsim::jaro(a.text, b.text),
-    })
+    };
+    boost(jaro, prefix)
 }
 
 fn formula(matches: usize, transpositions: usize, a_length: usize, b_length: usize) -> f64 {

@@ -13,5 +13,6 @@ pub use corpus::Corpus;
 pub use numeric::{NumericMeasure, km_apart};
 pub(crate) use set::SetContext;
 pub use set::SetMeasure;
+pub(crate) use text::Outline;
 pub use text::{Text, TextMeasure};
 pub use wording::Vocabulary;

@@ -4,30 +4,44 @@ use serde::{Deserialize, Serialize};
 
 use super::{alignment, edit, jaro};
 
-/// A text with the summaries that let most unlike pairs be dismissed without reading it.
+/// What lets most unlike pairs be dismissed without reading their texts.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Outline {
+    pub length: usize,
+    /// One bit for each class of characters that occurs.
+    pub classes: u64,
+}
+
+impl Outline {
+    /// A lower bound on the characters of this text that `other` has no partner for.
+    #[inline]
+    pub(super) fn unshared(self, other: Self) -> usize {
+        (self.classes & !other.classes).count_ones() as usize
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Text<'a> {
     pub(crate) text: &'a str,
-    pub(crate) length: usize,
-    /// One bit for each class of characters that occurs.
-    pub(crate) classes: u64,
+    pub(crate) outline: Outline,
 }
 
 impl<'a> Text<'a> {
     pub fn new(text: &'a str) -> Self {
         let (length, classes) =
             text.chars().fold((0, 0), |(length, classes), c| (length + 1, classes | 1 << character_class(c)));
-        Self { text, length, classes }
+        Self { text, outline: Outline { length, classes } }
+    }
+
+    #[inline]
+    pub(crate) fn length(self) -> usize {
+        self.outline.length
     }
 
     /// The bytes, if each is a character and a machine word has a bit for each.
+    #[inline]
     pub(super) fn short_ascii(self) -> Option<&'a [u8]> {
-        (self.length == self.text.len() && self.length <= 64).then_some(self.text.as_bytes())
-    }
-
-    /// A lower bound on the characters of this text that `other` has no partner for.
-    pub(super) fn unshared(self, other: Text) -> usize {
-        (self.classes & !other.classes).count_ones() as usize
+        (self.length() == self.text.len() && self.length() <= 64).then_some(self.text.as_bytes())
     }
 }
 
@@ -65,14 +79,28 @@ impl TextMeasure {
 
     /// The exact value if it is at least as good as `cutoff`, and else some value that is worse than `cutoff`.
     pub fn within(self, a: Text, b: Text, cutoff: f64) -> f64 {
+        self.dismissal(a.outline, b.outline, cutoff).unwrap_or_else(|| self.of_texts(a, b, cutoff))
+    }
+
+    /// A value that is worse than `cutoff`, if the outlines show that the exact one is.
+    #[inline]
+    pub(crate) fn dismissal(self, a: Outline, b: Outline, cutoff: f64) -> Option<f64> {
         let fewest_edits = || edit::lower_bound(a, b) as f64;
-        let similarity = |edits: f64| 1.0 - edits / a.length.max(b.length).max(1) as f64;
         match self {
-            Self::Levenshtein | Self::DamerauLevenshtein if fewest_edits() > cutoff => fewest_edits(),
+            Self::Levenshtein | Self::DamerauLevenshtein => Some(fewest_edits()).filter(|&edits| edits > cutoff),
+            Self::LevenshteinSimilarity => Some(edit::similarity(fewest_edits(), a, b)).filter(|&best| best < cutoff),
+            Self::Jaro => jaro::dismissal(a, b, 0, cutoff),
+            Self::JaroWinkler => jaro::dismissal(a, b, jaro::LONGEST_PREFIX, cutoff),
+            Self::Hamming | Self::AffineGap | Self::SmithWaterman => None,
+        }
+    }
+
+    /// As [`Self::within`], for texts that their outlines do not dismiss.
+    pub(crate) fn of_texts(self, a: Text, b: Text, cutoff: f64) -> f64 {
+        match self {
             Self::Levenshtein => edit::levenshtein(a, b) as f64,
             Self::DamerauLevenshtein => edit::damerau_levenshtein(a, b, cutoff) as f64,
-            Self::LevenshteinSimilarity if similarity(fewest_edits()) < cutoff => similarity(fewest_edits()),
-            Self::LevenshteinSimilarity => similarity(edit::levenshtein(a, b) as f64),
+            Self::LevenshteinSimilarity => edit::similarity(edit::levenshtein(a, b) as f64, a.outline, b.outline),
             Self::Hamming => edit::hamming(a, b) as f64,
             Self::Jaro => jaro::similarity(a, b, 0, cutoff),
             Self::JaroWinkler => jaro::similarity(a, b, jaro::common_prefix(a, b), cutoff),

@@ -51,6 +51,8 @@ pub enum Test {
     Equal(Operand, Operand),
     Compare(Relation, Box<Number>, Box<Number>),
     Not(Box<Test>),
+    /// A test, and what stands in for its null.
+    IfNull(Box<Test>, bool),
     All(Vec<Test>),
     Any(Vec<Test>),
     /// Left to the caller's [`Fallback`](crate::Fallback), by number.

@@ -50,6 +50,7 @@ impl Spelling {
                 node(relation, relation.reversed() == *relation, vec![self.number(a), self.number(b)])
             }
             Test::Not(test) => node("not", false, vec![self.test(test)]),
+            Test::IfNull(test, truth) => node(truth, false, vec![self.test(test)]),
             Test::All(all) => node("all", true, tests(all)),
             Test::Any(any) => node("any", true, tests(any)),
             Test::Fallback(id) => format!("fallback {id} {}", self.swapped),

@@ -66,7 +66,7 @@ fn descendants(mut pending: Vec<Node>) -> Vec<Node> {
     while let Some(node) = pending.pop() {
         nodes.push(node);
         match node {
-            Node::Test(Test::Not(test)) => pending.push(Node::Test(test)),
+            Node::Test(Test::Not(test) | Test::IfNull(test, _)) => pending.push(Node::Test(test)),
             Node::Test(Test::All(tests) | Test::Any(tests)) => pending.extend(tests.iter().map(Node::Test)),
             Node::Test(Test::Compare(_, a, b))
             | Node::Number(Number::Numbers(_, a, b) | Number::Arithmetic(_, a, b)) => {

@@ -8,7 +8,7 @@ use unicode_normalization::char::is_combining_mark;
 /// Apostrophes vanish, so that `O'Dowd` is `ODowd`. Every script is kept.
 pub fn normalize(text: &str, out: &mut String) {
     if text.is_ascii() {
-        return push_words(text.bytes().map(|byte| char::from(byte.to_ascii_lowercase())), out);
+        return push_ascii_words(text, out);
     }
     let mut folded = String::with_capacity(text.len());
     // The acute accent, typed as an apostrophe, would otherwise decompose into a space.
@@ -32,6 +32,25 @@ fn is_accent(character: char) -> bool {
         '\u{300}'..='\u{36f}' | '\u{591}'..='\u{5bd}' | '\u{5bf}' | '\u{5c1}' | '\u{5c2}' | '\u{640}'
         | '\u{64b}'..='\u{65f}' | '\u{670}' | '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}'
         | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
+}
+
+/// As [`push_words`], a run of letters and digits at a time.
+fn push_ascii_words(text: &str, out: &mut String) {
+    let (start, mut run, mut gap) = (out.len(), 0, false);
+    let mut push = |word: &str, gap: &mut bool| {
+        if !word.is_empty() {
+            if std::mem::take(gap) && out.len() > start {
+                out.push(' ');
+            }
+            out.push_str(word);
+        }
+    };
+    for (place, byte) in text.bytes().enumerate().filter(|(_, byte)| !byte.is_ascii_alphanumeric()) {
+        push(&text[run..place], &mut gap);
+        (run, gap) = (place + 1, gap || !matches!(byte, b'\'' | b'`'));
+    }
+    push(&text[run..], &mut gap);
+    out[start..].make_ascii_lowercase();
 }
 
 fn push_words(characters: impl Iterator<Item = char>, out: &mut String) {

@@ -5,6 +5,10 @@ use unicode_normalization::char::is_combining_mark;
 
 /// Calls `each` with every lower-cased run of letters and digits.
 pub fn tokens(text: &str, mut each: impl FnMut(&str)) {
+    // What has been normalized is the usual case.
+    if text.bytes().all(|byte| byte == b' ' || byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
+        return text.split_ascii_whitespace().for_each(each);
+    }
     let lower = if text.is_ascii() { text.to_ascii_lowercase() } else { text.to_lowercase().nfc().collect() };
     // Indic vowel signs and viramas are marks, and belong to their word.
     let breaks = |c: char| !(c.is_alphanumeric() || !c.is_ascii() && is_combining_mark(c));

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use arrow::array::{Array, AsArray, MAX_INLINE_VIEW_LEN};
 use arrow::datatypes::Schema;
 use rayon::prelude::*;
 
@@ -25,11 +26,18 @@ pub(crate) fn write(
     }
     let format = |batch: &Batch| {
         let columns = loaded(batch)?;
-        let columns: Vec<Renderer> = columns.iter().map(|column| Renderer::new(column)).collect();
+        let columns: Vec<_> =
+            columns.iter().map(|column| (Renderer::new(column), column.as_string_view_opt())).collect();
         let (mut lines, mut scratch) =
             (Lines::new(delimiter, options, batch_len(batch) * columns.len()), String::new());
         for row in 0..batch_len(batch) {
-            columns.iter().for_each(|column| lines.cell(column.text(row, &mut scratch).unwrap_or_default()));
+            for (column, texts) in &columns {
+                if !texts
+                    .is_some_and(|texts| lines.short_cell(if texts.is_valid(row) { texts.views()[row] } else { 0 }))
+                {
+                    lines.cell(column.text(row, &mut scratch).unwrap_or_default());
+                }
+            }
             lines.end_row(columns.len());
         }
         Ok(lines)
@@ -72,6 +80,24 @@ impl Lines {
             escape_formulas: options.escape_formulas,
             formulas: 0,
         }
+    }
+
+    /// Writes a text that lies within its Arrow view, if it needs no care. Sixteen bytes are tested and copied at once.
+    #[inline]
+    fn short_cell(&mut self, view: u128) -> bool {
+        let (length, bytes) = (view as u32, (view >> 32).to_le_bytes());
+        let is_special = |byte: u8| (byte == self.delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
+        if length > MAX_INLINE_VIEW_LEN
+            || self.escape_formulas
+            || bytes.into_iter().fold(bytes[0] == b'=', |found, byte| found | is_special(byte))
+        {
+            return false;
+        }
+        let end = self.bytes.len() + length as usize;
+        self.bytes.extend_from_slice(&bytes);
+        self.bytes[end] = self.delimiter;
+        self.bytes.truncate(end + 1);
+        true
     }
 
     #[inline]

@@ -81,6 +81,10 @@ impl Chunk {
         }
     }
 
+    pub fn is_never_null(&self) -> bool {
+        matches!(self.form, Form::Record(..))
+    }
+
     /// A field of its records, where that takes no work.
     pub fn field(&self, place: usize) -> Option<Chunk> {
         if let Form::Record(_, columns) = &self.form { columns.get(place).cloned() } else { None }

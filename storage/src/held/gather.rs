@@ -39,7 +39,17 @@ impl Directory {
     }
 
     fn interleave(&self, arrays: &[ArrayRef], rows: &[u32]) -> Loaded<ArrayRef> {
-        interleave(&as_refs(arrays), &rows.iter().map(|&row| self.find(row)).collect::<Vec<_>>())
+        let places: Vec<_> = rows.iter().map(|&row| self.find(row)).collect();
+        let Some(texts) =
+            arrays.iter().map(|values| Some(&values.as_string_view_opt()?.views()[..])).collect::<Option<Vec<_>>>()
+        else {
+            return interleave(&as_refs(arrays), &places);
+        };
+        // Read in a loop with no branches first, the cache misses overlap.
+        std::hint::black_box(places.iter().fold(0, |sum, &(chunk, row)| sum ^ texts[chunk][row] as u32));
+        let picked = interleave(&as_refs(arrays), &places)?;
+        // So do those of copying the long texts, which are then close together for whatever reads them.
+        Ok(Arc::new(picked.as_string_view().gc()))
     }
 }
 

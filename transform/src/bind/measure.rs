@@ -142,7 +142,8 @@ impl Binder<'_> {
             None => {
                 let parts =
                     documents.par_iter().map(|chunk| chunk.load().map(|texts| Vocabulary::of(texts.as_string_view())));
-                Measure::Wording(Arc::new(parts.try_reduce(Vocabulary::default, |a, b| Ok(a.merge(b)))?))
+                let count = || Ok(Arc::new(parts.try_reduce(Vocabulary::default, |a, b| Ok(a.merge(b)))?));
+                Measure::Wording(self.session.recall().vocabulary(&documents, count)?)
             }
         };
         self.weighted.push((call, weighted.clone()));

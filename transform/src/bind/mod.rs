@@ -74,6 +74,8 @@ pub(crate) struct Binder<'a> {
     variables: Vec<Expr>,
     open_variables: Vec<usize>,
     weighted: Vec<measure::Weighted>,
+    /// What some texts have been found to hold.
+    kinds: Vec<(Expr, Option<crate::reading::profile::Kind>)>,
     nodes: usize,
 }
 
@@ -95,6 +97,7 @@ impl<'a> Binder<'a> {
             variables: Vec::new(),
             open_variables: Vec::new(),
             weighted: Vec::new(),
+            kinds: Vec::new(),
             nodes: 0,
         }
     }

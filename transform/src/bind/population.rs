@@ -11,10 +11,15 @@ use crate::rows::Rows;
 
 impl Binder<'_> {
     /// What a text mostly holds. `None` if it has no values to tell by.
-    pub(super) fn kind(&self, text: &Expr) -> Result<Option<Kind>> {
+    pub(super) fn kind(&mut self, text: &Expr) -> Result<Option<Kind>> {
+        if let Some((_, kind)) = self.kinds.iter().find(|(known, _)| known == text) {
+            return Ok(*kind);
+        }
         // The keys of several sources may be of several kinds, and no value among them is a stray.
         let is_from_a_column = text.ty.origin().is_some_and(|origin| !origin.columns.is_empty());
-        Ok(Kind::of(&self.population(text)?.unwrap_or_default(), is_from_a_column)?)
+        let kind = Kind::of(&self.population(text)?.unwrap_or_default(), is_from_a_column)?;
+        self.kinds.push((text.clone(), kind));
+        Ok(kind)
     }
 
     /// The values over every row of the relation, list or index that `expr` draws on; `None` if it draws on several.

@@ -114,8 +114,14 @@ pub(super) fn distinct(array: &ArrayRef) -> Result<ArrayRef> {
     let keys = sort_key(std::slice::from_ref(list.values()))?;
     let keys = keys.as_binary::<i32>();
     rebuild(&list, |range, chosen| {
+        let (start, is_short) = (range.start, range.len() <= 8);
         let present = range.filter(|&place| list.values().is_valid(place));
-        chosen.extend(present.unique_by(|&place| keys.value(place)).map(|place| place as u32));
+        if is_short {
+            let is_first = |&place: &usize| (start..place).all(|earlier| keys.value(earlier) != keys.value(place));
+            chosen.extend(present.filter(is_first).map(|place| place as u32));
+        } else {
+            chosen.extend(present.unique_by(|&place| keys.value(place)).map(|place| place as u32));
+        }
     })
 }
 

@@ -1,7 +1,7 @@
 //! Values by text key that travel with an expression: an index, a translation or a table of counts.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringViewArray, UInt32Array};
 use arrow::compute::take;
@@ -15,10 +15,15 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::failure::Result;
 use crate::functions::Arguments;
 
+/// In words.
+const LONGEST_PHRASE: usize = 5;
+
 pub(crate) struct SideTable {
     keys: StringViewArray,
     values: ArrayRef,
     rows: HashTable<u32>,
+    /// The most words in a key.
+    longest_phrase: OnceLock<usize>,
 }
 
 impl SideTable {
@@ -34,7 +39,7 @@ impl SideTable {
         for row in (0..keys.len() as u32).filter(|&row| keys.is_valid(row as usize)) {
             rows.entry(hash(&row), |other| key(other) == key(&row), hash).or_insert(row);
         }
-        Self { keys, values, rows }
+        Self { keys, values, rows, longest_phrase: OnceLock::new() }
     }
 
     pub fn values(&self) -> &ArrayRef {
@@ -54,23 +59,26 @@ impl SideTable {
     ///
     /// The keys must be in lower case. A word whose translation is null goes.
     pub(super) fn translate(&self, texts: &ArrayRef) -> ArrayRef {
-        const LONGEST_PHRASE: usize = 5;
         let translations = self.values.as_string_view();
         let find = |phrase: &str| {
-            let row = self.row(&phrase.to_lowercase())? as usize;
+            let is_lower = phrase.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+            let row = if is_lower { self.row(phrase) } else { self.row(&phrase.to_lowercase()) }? as usize;
             Some(if translations.is_valid(row) { translations.value(row) } else { "" })
         };
+        let longest_phrase = *self.longest_phrase.get_or_init(|| {
+            self.keys.iter().flatten().map(|key| words_of(key).count()).max().unwrap_or(0).min(LONGEST_PHRASE)
+        });
+        let mut words = Vec::new();
         Arguments { arrays: vec![texts.clone()], rows: texts.len() }.map_text(|text, out| {
             if let Some(whole) = find(text.trim()) {
                 return out.push_str(whole);
             }
             let offset = |word: &str| word.as_ptr().addr() - text.as_ptr().addr();
-            let words =
-                text.split(|c: char| !(c.is_alphanumeric() || c == '\'' || c == '’')).filter(|word| !word.is_empty());
-            let words: Vec<(usize, usize)> = words.map(|word| (offset(word), offset(word) + word.len())).collect();
+            words.clear();
+            words.extend(words_of(text).map(|word| (offset(word), offset(word) + word.len())));
             let mut copied = 0;
             for (place, &(start, _)) in words.iter().enumerate() {
-                let mut ends = words[place..].iter().take(LONGEST_PHRASE).rev().filter(|_| start >= copied);
+                let mut ends = words[place..].iter().take(longest_phrase).rev().filter(|_| start >= copied);
                 if let Some((end, translation)) = ends.find_map(|&(_, end)| Some((end, find(&text[start..end])?))) {
                     out.extend([&text[copied..start], translation]);
                     copied = if translation.is_empty() { text.len() - text[end..].trim_start().len() } else { end };
@@ -96,6 +104,10 @@ impl SideTable {
         let [keys, values] = batch.columns() else { return None };
         Some(Self::indexed(keys.as_string_view_opt()?.clone(), values.clone()))
     }
+}
+
+fn words_of(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !(c.is_alphanumeric() || c == '\'' || c == '’')).filter(|word| !word.is_empty())
 }
 
 impl PartialEq for SideTable {

@@ -64,7 +64,9 @@ impl Arguments {
     }
 
     pub fn slices<'a>(&self, mut slice: impl FnMut(usize) -> Option<&'a str>) -> ArrayRef {
-        self.texts(|row, out| slice(row).map(|text| out.push_str(text)))
+        let mut texts = StringViewBuilder::with_capacity(self.rows);
+        (0..self.rows).for_each(|row| texts.append_option(slice(row).filter(|text| !is_blank(text))));
+        Arc::new(texts.finish())
     }
 
     /// Of the first argument alone.

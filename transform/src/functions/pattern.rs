@@ -30,7 +30,9 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         let (patterns, replacement) = (Patterns::new(args, str::to_owned)?, args.text(2));
         Ok(args.texts(|row, out| {
             let (regex, text) = patterns.get(row)?;
-            out.push_str(&regex.replace_all(text, braced_groups(replacement(row)?)));
+            let replacement = replacement(row)?;
+            let braced = if replacement.contains(['$', '\\']) { &braced_groups(replacement) } else { replacement };
+            out.push_str(&regex.replace_all(text, braced));
             Some(())
         }))
     }),
@@ -47,10 +49,11 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         let patterns = Patterns::new(args, str::to_owned)?;
         Ok(args.text_lists(|row, push| {
             let (regex, text) = patterns.get(row)?;
-            regex
-                .captures_iter(text)
-                .filter_map(|groups| groups.get(first_group(regex)))
-                .for_each(|found| push(found.as_str()));
+            if first_group(regex) == 0 {
+                regex.find_iter(text).for_each(|found| push(found.as_str()));
+            } else {
+                regex.captures_iter(text).filter_map(|groups| groups.get(1)).for_each(|found| push(found.as_str()));
+            }
             Some(())
         }))
     }),
@@ -108,7 +111,10 @@ impl<'a> Patterns<'a> {
         let mut compiled = HashMap::default();
         for pattern in (0..args.arrays[1].len()).filter_map(args.text(1)) {
             if !compiled.contains_key(pattern) {
-                compiled.insert(pattern, compile(pattern, source(pattern))?);
+                let shared = compile(pattern, source(pattern))?;
+                // Threads that share one take turns at its scratch space.
+                let is_busy = args.arrays[1].len() == 1 && args.rows >= 1024;
+                compiled.insert(pattern, if is_busy { Arc::new(Regex::clone(&shared)) } else { shared });
             }
         }
         Ok(Self { args, compiled })

@@ -49,13 +49,20 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         let (text, old, new) = (args.text(0), args.text(1), args.text(2));
         Ok(args.texts(|row, out| {
             let (text, old) = (text(row)?, old(row)?);
-            *out = if old.is_empty() { text.to_owned() } else { text.replace(old, new(row)?) };
+            let (new, mut rest) = (if old.is_empty() { "" } else { new(row)? }, text);
+            while let Some(start) = find(rest, old).filter(|_| !old.is_empty()) {
+                out.extend([&rest[..start], new]);
+                rest = &rest[start + old.len()..];
+            }
+            out.push_str(rest);
             Some(())
         }))
     }),
     builtin(&["reverse"], &[Text], Text, |args| Ok(args.map_text(|text, out| out.extend(text.chars().rev())))),
     builtin(&["digits"], &[Text], Text, |args| {
-        Ok(args.map_text(|text, out| out.extend(text.chars().filter(char::is_ascii_digit))))
+        Ok(args.map_text(|text, out| {
+            text.bytes().filter(u8::is_ascii_digit).for_each(|digit| out.push(char::from(digit & 0x7f)))
+        }))
     }),
     builtin(&["lpad"], &[Text, Int, Text], Text, |args| pad(args, true)).with(Optional(1)),
     builtin(&["rpad"], &[Text, Int, Text], Text, |args| pad(args, false)).with(Optional(1)),
@@ -74,6 +81,7 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin(&["split_part"], &[Text, Text, Int], Text, |args| {
         let (text, separator, place) = (args.text(0), args.text(1), args.int(2));
         Ok(args.slices(|row| match (text(row)?, separator(row)?, place(row)?) {
+            (text, separator, 1) if !separator.is_empty() => Some(&text[..find(text, separator).unwrap_or(text.len())]),
             (text, separator, place @ 1..) => text.split(separator).nth(place as usize - 1),
             (text, separator, place @ ..=-1) => text.rsplit(separator).nth(!place as usize),
             _ => None,
@@ -98,6 +106,18 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     })
     .with(Repeating),
 ];
+
+/// As [`str::find`], whose searcher takes longer to set up than a cell takes to read.
+fn find(text: &str, part: &str) -> Option<usize> {
+    const SHORT: usize = 64;
+    match part.as_bytes() {
+        [first, ..] if text.len() <= SHORT => text
+            .bytes()
+            .enumerate()
+            .position(|(place, byte)| byte == *first && text.as_bytes()[place..].starts_with(part.as_bytes())),
+        _ => text.find(part),
+    }
+}
 
 fn lower(text: &str, out: &mut String) {
     if text.is_ascii() {
@@ -132,7 +152,14 @@ fn trim(args: &Arguments, start: bool, end: bool) -> ArrayRef {
 }
 
 /// After `count` characters or, if that is negative, so many before the end.
+#[inline]
 fn split_at(text: &str, count: i64) -> (&str, &str) {
+    let bytes = count.unsigned_abs().min(text.len() as u64) as usize;
+    let (ends, place) =
+        if count < 0 { (text.len() - bytes..text.len(), text.len() - bytes) } else { (0..bytes, bytes) };
+    if text.as_bytes()[ends].is_ascii() {
+        return text.split_at(place);
+    }
     let mut starts = text.char_indices().map(|(start, _)| start);
     text.split_at(if count < 0 {
         starts.nth_back(!count as usize).unwrap_or(0)

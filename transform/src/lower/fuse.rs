@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hil_fusion::resolve::{Function, Fusion, Resolution, TieOrder};
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, FromSource, Query};
+use hil_storage::held::Chunk;
 
 use super::group::{joined_key, regroup};
 use super::query::{Projection, Provenance};
@@ -30,6 +31,11 @@ pub(crate) fn lower(
     index_key: &[ast::Named],
     report: Report,
 ) -> Result<Relation> {
+    if report == Report::Lineage
+        && let Some((fields, batches)) = session.lineages.ask(query.span)
+    {
+        return Ok(Relation::standalone(name, fields, batches));
+    }
     let parts = all(body.from.iter().map(|item| match &item.source {
         FromSource::Relation(relation) => reference::lower(session, relation),
         FromSource::Elements(list) => fail(error("`fuse from` takes relations", list.span)),
@@ -55,7 +61,7 @@ pub(crate) fn lower(
 
     let rows = Plan::scan(&with_places(&union, &parts), 0)?.filter(filter.into_iter().collect())?;
     let hidden = |hidden| binder.items[0].column(union.hidden(hidden));
-    let content: Vec<Expr> = binder.items[0].content().into_iter().map(|(_, column)| column).collect();
+    let mut content: Vec<Expr> = binder.items[0].content().into_iter().map(|(_, column)| column).collect();
     let mut planner = Planner::default();
     // Without an id, each row that the minimum union keeps is a group of its own.
     let (ids, rows) = if ids.is_empty() {
@@ -71,6 +77,12 @@ pub(crate) fn lower(
     projection.rewrite(|expr, column| planner.plan(expr, &ids, column))?;
     planner.follow_dependencies()?;
 
+    if !planner.resolutions.iter().any(Resolution::compares_rows) {
+        // Then the content is needed only to count nulls, if at all.
+        let counts_nulls =
+            planner.resolutions.iter().any(|resolution| resolution.chain.contains(&Function::MostComplete));
+        content.retain(|column| counts_nulls && !union.rows.view(column).iter().all(Chunk::is_never_null));
+    }
     let source_rank = session.source_rank(hidden(Hidden::Source));
     let mut column = |expr: Expr| place_in(&mut planner.inputs, expr);
     let fusion = Fusion {
@@ -88,8 +100,14 @@ pub(crate) fn lower(
         resolutions: planner.resolutions,
     };
     let id_types = || ids.iter().map(|id| id.ty.clone());
-    let operator = session.sent(Fuse { fusion, report, labels: planner.labels })?;
-    let batches = operator.run(&session.stream(rows.project(&planner.inputs)?)?, session.memory())?;
+    let with_lineage = report == Report::Golden && index_key.is_empty() && session.lineages.is_wanted(query.span);
+    let operator = session.sent(Fuse { fusion, report, with_lineage, labels: planner.labels })?;
+    let (batches, lineage) = operator.run(&session.stream(rows.project(&planner.inputs)?)?, session.memory())?;
+    let texts = |names: &[&str]| names.iter().map(|&name| Field::new(name, Type::text())).collect::<Vec<_>>();
+    let traced = [id_fields, texts(&TRACE_COLUMNS)].concat();
+    if with_lineage {
+        session.lineages.offer(query.span, traced.clone(), lineage);
+    }
     if report == Report::Golden {
         let types = id_types().chain([Type::text(), Type::text()]).chain(planner.types).collect();
         let plan = Plan::scan(&Rows { types, batches }, 0)?;
@@ -102,12 +120,11 @@ pub(crate) fn lower(
         return golden(session, name, plan, hidden, sources, projection);
     }
 
-    let texts = |names: &[&str]| names.iter().map(|&name| Field::new(name, Type::text())).collect::<Vec<_>>();
     let fields: Vec<Field> = if report == Report::Accuracy {
         [texts(&["column", "source"]), vec![Field::new("accuracy", Type::Number), Field::new("claims", Type::Int)]]
             .concat()
     } else {
-        [id_fields, texts(&TRACE_COLUMNS)].concat()
+        traced
     };
     Ok(Relation::standalone(name, fields, batches))
 }

@@ -54,6 +54,12 @@ impl Compiler {
             (Op::Not, _) => Test::Not(Box::new(self.test(&expr.args[0]))),
             (Op::And, _) => Test::All(expr.args.iter().map(|arg| self.test(arg)).collect()),
             (Op::Or, _) => Test::Any(expr.args.iter().map(|arg| self.test(arg)).collect()),
+            (Op::Coalesce, _)
+                if let [test, otherwise] = &expr.args[..]
+                    && let Some(&Literal::Bool(truth)) = otherwise.as_literal() =>
+            {
+                Test::IfNull(Box::new(self.test(test)), truth)
+            }
             (Op::Compare(comparison), _) => {
                 self.comparison(*comparison, &expr.args).unwrap_or_else(|| Test::Fallback(self.fallback(expr)))
             }

@@ -34,6 +34,8 @@ pub(crate) enum Report {
 pub(crate) struct Fuse {
     pub fusion: Fusion,
     pub report: Report,
+    /// Whether the lineage of the golden records is wanted too, which saves fusing twice.
+    pub with_lineage: bool,
     /// For each resolution; `None` for one that only serves another.
     pub labels: Vec<Option<Label>>,
 }
@@ -48,14 +50,15 @@ pub(crate) struct Label {
 }
 
 impl Fuse {
-    /// `rows` may be views, each batch of which is then worked out as it is fused.
-    pub fn run(&self, rows: &Rows, memory: &Memory) -> Result<Vec<Batch>> {
+    /// The report, and the lineage if that is wanted too. `rows` may be views, which are worked out as they are fused.
+    pub fn run(&self, rows: &Rows, memory: &Memory) -> Result<(Vec<Batch>, Vec<Batch>)> {
         if self.fusion.learns_trust() && !rows.batches.is_empty() {
             return self.fuse_part(&rows.whole(memory, "to learn which sources to trust")?, memory);
         }
         let rows = if self.has_whole_groups(rows)? { rows } else { &self.grouped(rows, memory)? };
         let parts = rows.batches.par_iter().with_max_len(1).map(|batch| self.fuse_part(&load_all(batch)?, memory));
-        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+        let (reports, lineages): (Vec<_>, Vec<_>) = parts.collect::<Result<_>>()?;
+        Ok((reports.concat(), lineages.concat()))
     }
 
     /// Whether it is plain that no id is in two batches, as it is for entities.
@@ -78,26 +81,29 @@ impl Fuse {
         Ok(Rows { types: rows.types.clone(), batches: stored }.gather(&order, memory))
     }
 
-    fn fuse_part(&self, columns: &[ArrayRef], memory: &Memory) -> Result<Vec<Batch>> {
+    fn fuse_part(&self, columns: &[ArrayRef], memory: &Memory) -> Result<(Vec<Batch>, Vec<Batch>)> {
         let trace = match self.report {
+            _ if self.with_lineage => Trace::Lineage,
             Report::Lineage => Trace::Lineage,
             Report::Conflicts => Trace::Conflicts,
             Report::Golden | Report::Accuracy => Trace::Nothing,
         };
-        let fused = fuse(&self.fusion, columns, trace)?;
+        let mut fused = fuse(&self.fusion, columns, trace)?;
         let identity = [self.fusion.source, self.fusion.tie_order.key];
         let leading: Vec<ArrayRef> =
             self.fusion.ids.iter().chain(&identity).map(|&column| columns[column].clone()).collect();
         let golden = [take_all(&leading, &fused.first_rows)?, fused.values.clone()].concat();
+        let mut traced = Vec::new();
+        if trace != Trace::Nothing {
+            let batches = Traced::new(self, std::mem::take(&mut fused.witnesses), &golden, columns)?.batches();
+            traced = batches.map(|batch| Ok(memory.settle(batch)?)).collect::<Result<_>>()?;
+        }
         let columns = match self.report {
             Report::Golden => golden,
             Report::Accuracy => self.accuracies(&fused),
-            Report::Lineage | Report::Conflicts => {
-                let batches = Traced::new(self, fused.witnesses, &golden, columns)?.batches();
-                return batches.map(|batch| Ok(memory.settle(batch)?)).collect();
-            }
+            Report::Lineage | Report::Conflicts => return Ok((traced, Vec::new())),
         };
-        Ok(if columns[0].is_empty() { Vec::new() } else { vec![memory.keep_all(columns)?] })
+        Ok((if columns[0].is_empty() { Vec::new() } else { vec![memory.keep_all(columns)?] }, traced))
     }
 
     fn accuracies(&self, fused: &Fused) -> Vec<ArrayRef> {

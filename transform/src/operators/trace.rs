@@ -31,7 +31,7 @@ pub(super) struct Traced {
 
 impl Traced {
     pub fn new(fuse: &Fuse, mut witnesses: Vec<Witness>, golden: &[ArrayRef], columns: &[ArrayRef]) -> Result<Self> {
-        let (Fuse { fusion, labels, .. }, shows_golden) = (fuse, fuse.report == Report::Lineage);
+        let (Fuse { fusion, labels, .. }, shows_golden) = (fuse, fuse.report != Report::Conflicts);
         let texts = labels.iter().zip(&fusion.resolutions).map(|(label, resolution)| match label {
             Some(label) if shows_golden => label.value.evaluate(golden, golden[0].len()),
             Some(label) => cast(&columns[resolution.column], &label.candidate_type, &Type::text()),

@@ -125,7 +125,10 @@ impl Kind {
             let (texts, mut counts) = (chunk.load()?, [0; 4]);
             for (text, times) in hil_matcher::text::counts(texts.as_string_view().iter().flatten()) {
                 let is_long = text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit());
-                let holds = [true, read_number(text).is_some(), is_long, read_date(text).is_some()];
+                let is_date = read_date(text).is_some();
+                // Most dates are written so, and no number is.
+                let is_iso = is_date && text.len() == 10 && text.as_bytes()[4] == b'-';
+                let holds = [true, !is_iso && read_number(text).is_some(), is_long, is_date];
                 counts.iter_mut().zip(holds).for_each(|(count, holds)| *count += times * usize::from(holds));
             }
             Loaded::Ok(counts)

@@ -1,12 +1,12 @@
 //! What source columns say about how their text is read.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
-use hil_lang::Diagnostic;
+use hil_lang::{Diagnostic, Span};
 use hil_storage::held::Chunk;
 use itertools::Itertools;
 
@@ -51,6 +51,8 @@ impl Question {
 pub(crate) struct Sourced {
     pub sources: RefCell<HashMap<String, Result<Rc<Source>>>>,
     verdicts: RefCell<HashMap<Question, Verdict>>,
+    /// The fusions whose lineage is asked for.
+    pub traced: RefCell<HashSet<Span>>,
 }
 
 pub(crate) struct Facts<'a> {

@@ -1,6 +1,7 @@
 //! A rule file with its imports: what it declares, and running it.
 
 mod facts;
+mod lineages;
 mod recall;
 mod run;
 mod session;

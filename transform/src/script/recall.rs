@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use hil_matcher::measure::Vocabulary;
 use hil_storage::held::Chunk;
 use hil_storage::{ReadOptions, Table};
 
@@ -17,21 +18,19 @@ pub struct Recall(Option<Arc<Known>>);
 #[derive(Debug, Default)]
 struct Known {
     tables: Memo<(PathBuf, ReadOptions), Table>,
-    columns: Memo<Computation, Vec<Chunk>>,
+    columns: Memo<(Inputs, Expr), Vec<Chunk>>,
+    vocabularies: Memo<Inputs, Arc<Vocabulary>>,
 }
 
 type Memo<K, V> = Mutex<Vec<(K, V)>>;
 
+/// Equal to clones of the same chunks.
 #[derive(Debug)]
-struct Computation {
-    expr: Expr,
-    inputs: Vec<Chunk>,
-}
+struct Inputs(Vec<Chunk>);
 
-impl PartialEq for Computation {
+impl PartialEq for Inputs {
     fn eq(&self, other: &Self) -> bool {
-        let same_inputs = self.inputs.iter().zip(&other.inputs).all(|(a, b)| a.is_same(b));
-        self.inputs.len() == other.inputs.len() && same_inputs && self.expr == other.expr
+        self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(|(a, b)| a.is_same(b))
     }
 }
 
@@ -61,6 +60,17 @@ impl Recall {
         }
     }
 
+    pub(crate) fn vocabulary(
+        &self,
+        texts: &[Chunk],
+        count: impl FnOnce() -> Result<Arc<Vocabulary>>,
+    ) -> Result<Arc<Vocabulary>> {
+        match &self.0 {
+            Some(known) => recalled(&known.vocabularies, Inputs(texts.to_vec()), count),
+            None => count(),
+        }
+    }
+
     pub(crate) fn column(
         &self,
         rows: &Rows,
@@ -72,6 +82,6 @@ impl Recall {
         let Some(known) = self.0.as_ref().filter(is_silent) else { return compute() };
         let mut paths = Vec::new();
         let expr = expr.over_paths(&mut paths);
-        recalled(&known.columns, Computation { expr, inputs: rows.views(&paths).batches.concat() }, compute)
+        recalled(&known.columns, (Inputs(rows.views(&paths).batches.concat()), expr), compute)
     }
 }

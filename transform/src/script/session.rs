@@ -16,6 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::facts::{Facts, Question, Sourced};
+use super::lineages::Lineages;
 use super::run::{Job, Progress, Step, StepKind};
 use super::{Definition, Recall, Script};
 use crate::bind::Binder;
@@ -52,6 +53,7 @@ pub(crate) struct Session<'a> {
     engine: Option<&'a Engine>,
     sourced: &'a Sourced,
     pub facts: Facts<'a>,
+    pub lineages: Lineages<'a>,
     built: RefCell<HashMap<(Kind, String), Built>>,
     building: RefCell<Vec<(Kind, String)>>,
     pub diagnostics: RefCell<Vec<Diagnostic>>,
@@ -67,9 +69,9 @@ impl<'a> Session<'a> {
         sourced: &'a Sourced,
         flipped: Option<&'a Question>,
     ) -> Self {
-        let facts = Facts::new(sourced, flipped);
+        let (facts, lineages) = (Facts::new(sourced, flipped), Lineages::new(&sourced.traced));
         let (built, building, diagnostics, steps, lessons) = Default::default();
-        Self { script, job, engine, sourced, facts, built, building, diagnostics, steps, lessons }
+        Self { script, job, engine, sourced, facts, lineages, built, building, diagnostics, steps, lessons }
     }
 
     pub fn warn(&self, warning: Diagnostic) {
