@@ -1,12 +1,14 @@
-"""Time hil beside Splink on generated people, one after the other.
+"""Time hil beside Splink on generated people, one run after the other.
 
-    python3 benches/speed.py HIL FOLDER [--records N] [--seed N] [--vocab FILE]
+    python3 benches/speed.py HIL FOLDER [--records N] [--no-large] [--seed N] [--vocab FILE]
 
 HIL should be a release build, and this Python needs `pip install splink`. The people are generated in
-FOLDER, unless it has a records.csv and truth.csv already.
+FOLDER, and used again if they are there. At the default size, the runs on ten times as many need 12 GB of
+memory and 10 GB of disk.
 """
 
 import argparse
+import hashlib
 import json
 import os
 import subprocess
@@ -17,63 +19,152 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).parent
+BLOCK_RECORDS = 10_000
+
+Command = list[str | Path]
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
     megabytes: float
+    log: str
 
 
-def measure(command: list[str | Path]) -> Cost:
+@dataclass(frozen=True)
+class Run:
+    name: str
+    cost: Cost
+    f1: float
+    digest: str
+
+    def stages(self) -> str:
+        stages = json.loads(self.cost.log.splitlines()[-1])["stages"]
+        shown = [stage for stage in stages if stage["seconds"] >= 0.01 * self.cost.seconds]
+        return ", ".join(f"{stage['name']} {stage['seconds']:.1f}" for stage in shown)
+
+
+def measure(command: Command) -> Cost:
     with tempfile.TemporaryFile("w+") as log:
         start = time.monotonic()
         process = subprocess.Popen(command, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - start
         process.returncode = os.waitstatus_to_exitcode(status)
+        log.seek(0)
         if process.returncode:
-            log.seek(0)
             sys.exit(f"{command[0]} failed:\n{log.read()}")
-    # macOS counts bytes, and Linux kilobytes.
-    return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+        # macOS counts bytes, and Linux kilobytes.
+        return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), log.read())
 
 
-def f1(hil: Path, clusters: Path, truth: Path) -> float:
-    scores = subprocess.run([hil, "eval", "--json", clusters, truth], check=True, capture_output=True).stdout
-    return float(json.loads(scores)["pairwise"]["f1"])
+@dataclass(frozen=True)
+class Bench:
+    hil: Path
+    people: Path
+    count: int
+
+    def run(self, name: str, command: Command, clusters: Path) -> Run:
+        print(f"{name} on {self.count:,} people", file=sys.stderr)
+        cost = measure(command)
+        evaluate: Command = [self.hil, "eval", "--json", clusters, self.people / "truth.csv"]
+        scores = json.loads(subprocess.run(evaluate, check=True, capture_output=True).stdout)
+        with clusters.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return Run(f"{name}, {self.count:,}", cost, scores["pairwise"]["f1"], digest)
+
+    def splink(self) -> Run:
+        with tempfile.TemporaryDirectory(dir=self.people) as out:
+            clusters = Path(out, "clusters.csv")
+            command: Command = [sys.executable, HERE / "splink_people.py", self.people / "records.csv", clusters]
+            return self.run("Splink", command, clusters)
+
+    def rules(self, *options: str) -> Run:
+        with tempfile.TemporaryDirectory(dir=self.people) as out:
+            clusters = Path(out, "clusters.csv")
+            files = ["--input", f"people={self.people / 'records.csv'}", "--output", f"Person={clusters}"]
+            command: Command = [self.hil, "run", HERE / "people.hil", *files, "--json", *options]
+            return self.run(f"`{' '.join(['people.hil', *options])}`", command, clusters)
+
+    def dedup(self) -> Run:
+        with tempfile.TemporaryDirectory(dir=self.people) as out:
+            command: Command = [self.hil, "dedup", self.people / "records.csv", "--key", "id", "-o", out, "--json"]
+            return self.run("`hil dedup`", command, Path(out, "clusters.csv"))
+
+    def one_block(self, threads: int) -> float:
+        with tempfile.TemporaryDirectory(dir=self.people) as out, (self.people / "records.csv").open("rb") as records:
+            block = Path(out, "block.csv")
+            block.write_bytes(b"".join(records.readline() for _ in range(BLOCK_RECORDS + 1)))
+            files = ["--input", f"people={block}", "--output", f"Same={out}/links.csv"]
+            return measure([self.hil, "run", HERE / "one_block.hil", *files, "--threads", str(threads)]).seconds
+
+
+def generated(args: argparse.Namespace, count: int) -> Bench:
+    people = args.folder / f"people-{count}-{args.seed}"
+    if not (people / "truth.csv").exists():
+        measure([sys.executable, HERE / "make_people.py", str(count), args.seed, people, "--vocab", args.vocab])
+    return Bench(args.hil.resolve(), people, count)
+
+
+def row(run: Run, time_against: str = "", memory_against: str = "", remark: str = "") -> str:
+    cost = run.cost
+    cells = [run.name, f"{cost.seconds:.1f} s", time_against, f"{cost.megabytes:,.0f} MB", memory_against]
+    return f"| {' | '.join(cells)} | {run.f1:.3f}{remark} |"
+
+
+def beside_splink(run: Run, splink: Run) -> str:
+    seconds, megabytes = run.cost.seconds / splink.cost.seconds, run.cost.megabytes / splink.cost.megabytes
+    return row(run, f"{seconds:.2f} of Splink's", f"{megabytes:.2f} of Splink's")
+
+
+def beside_smaller(run: Run, smaller: Run) -> str:
+    return row(run, f"{run.cost.seconds / smaller.cost.seconds:.1f} times a tenth's")
+
+
+def beside_unlimited(run: Run, unlimited: Run, megabytes: int) -> str:
+    seconds = f"{run.cost.seconds / unlimited.cost.seconds:.1f} times the unlimited"
+    entities = ", the same entities" if run.digest == unlimited.digest else ", OTHER ENTITIES"
+    return row(run, seconds, f"{run.cost.megabytes / megabytes:.2f} of the limit", entities)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("hil", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--records", default="1000000")
+    parser.add_argument("--records", type=int, default=1_000_000)
+    parser.add_argument("--no-large", action="store_true", help="leave out the runs on ten times as many")
     parser.add_argument("--seed", default="1")
     parser.add_argument("--vocab", type=Path, default=HERE / "vocab.json")
     args = parser.parse_args()
-    hil, records, truth = args.hil.resolve(), args.folder / "records.csv", args.folder / "truth.csv"
-    if not records.exists():
-        measure([sys.executable, HERE / "make_people.py", args.records, args.seed, args.folder, "--vocab", args.vocab])
 
-    print("| Work | Wall time | Of Splink's | Peak memory | Of Splink's | F1 |\n|---|--:|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as scratch:
-        clusters = Path(scratch, "clusters.csv")
-        files = ["--input", f"people={records}", "--output", f"Person={clusters}"]
-        works: dict[str, list[str | Path]] = {
-            "Splink": [sys.executable, HERE / "splink_people.py", records, clusters],
-            "`hil run benches/people.hil`": [hil, "run", HERE / "people.hil", *files],
-            "`hil dedup`": [hil, "dedup", records, "--key", "id", "-o", scratch],
-        }
-        peer = None
-        for name, command in works.items():
-            cost = measure(command)
-            peer = peer or cost
-            print(
-                f"| {name} | {cost.seconds:.1f} s | {cost.seconds / peer.seconds:.2f} | {cost.megabytes:,.0f} MB "
-                f"| {cost.megabytes / peer.megabytes:.2f} | {f1(hil, clusters, truth):.3f} |"
-            )
-            clusters.unlink()
+    small = generated(args, args.records)
+    splink, rules, dedup, limited = small.splink(), small.rules(), small.dedup(), small.rules("--memory", "300MB")
+    runs = [rules, dedup, limited]
+    rows = [
+        row(splink),
+        beside_splink(rules, splink),
+        beside_splink(dedup, splink),
+        beside_unlimited(limited, rules, 300),
+    ]
+    threads = [
+        ("`people.hil`", small.rules("--threads", "1").cost.seconds, small.rules("--threads", "2").cost.seconds),
+        (f"one block of {BLOCK_RECORDS:,} records", small.one_block(1), small.one_block(2)),
+    ]
+    if not args.no_large:
+        large = generated(args, 10 * args.records)
+        more = [large.rules(), large.dedup(), large.rules("--memory", "2GB")]
+        rows += [
+            beside_smaller(more[0], rules),
+            beside_smaller(more[1], dedup),
+            beside_unlimited(more[2], more[0], 2000),
+        ]
+        runs += more
+
+    print("| Work, and records | Wall time | | Peak memory | | F1 |\n|---|--:|---|--:|---|---|", *rows, sep="\n")
+    print("\n| Work, and records | Seconds in each stage |\n|---|---|")
+    print(*(f"| {run.name} | {run.stages()} |" for run in runs), sep="\n")
+    print("\n| Work | One thread | Two | Speed-up |\n|---|--:|--:|--:|")
+    print(*(f"| {name} | {one:.1f} s | {two:.1f} s | {one / two:.2f} |" for name, one, two in threads), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 //! Distinct texts, numbered, so that equality is an integer comparison.
 
 use arrow::array::{Array, StringViewArray};
+use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::measure::{Outline, Text, TextMeasure};
@@ -104,7 +105,7 @@ impl Dictionary {
     pub fn intern_sorted(columns: &[&StringViewArray]) -> (Self, Vec<Vec<u32>>) {
         let (mut dictionary, mut codes) = Self::intern(columns);
         let mut order: Vec<u32> = (0..dictionary.len() as u32).collect();
-        order.sort_unstable_by_key(|&code| dictionary.bytes(code));
+        order.par_sort_unstable_by_key(|&code| dictionary.bytes(code));
         let mut new_code = vec![0; order.len()];
         for (new, &old) in order.iter().enumerate() {
             new_code[old as usize] = new as u32;

@@ -1,7 +1,7 @@
 //! The fast measures against `strsim`.
 
 use hil_matcher::measure::{Text, TextMeasure};
-use hil_matcher::text::Phonetic;
+use hil_matcher::text::{Phonetic, normalize};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -27,6 +27,39 @@ proptest! {
             let found = measure.within(a, b, cutoff);
             prop_assert!(if meets(expected) { found == expected } else { !meets(found) }, "{:?} gives {}", measure, found);
         }
+    }
+
+    #[test]
+    fn edit_distances_equal_strsim_on_mistyped_copies(
+        text in "[a-f]{2,20}|[a-f]{60,66}",
+        slips in prop::collection::vec((0..3_usize, any::<prop::sample::Index>(), prop::char::range('a', 'g')), 0..6),
+    ) {
+        let mut letters: Vec<char> = text.chars().collect();
+        for (kind, place, letter) in slips {
+            let place = place.index(letters.len() - 1);
+            match kind {
+                0 => letters.swap(place, place + 1),
+                1 => letters.insert(place + 1, letter),
+                _ => letters[place] = letter,
+            }
+        }
+        let copy = String::from_iter(letters);
+        let (a, b) = (Text::new(&text), Text::new(&copy));
+        prop_assert_eq!(TextMeasure::Levenshtein.between(a, b), strsim::levenshtein(&text, &copy) as f64);
+        let expected = strsim::damerau_levenshtein(&text, &copy) as f64;
+        for cutoff in (0..6).map(f64::from) {
+            let found = TextMeasure::DamerauLevenshtein.within(a, b, cutoff);
+            prop_assert!(if expected <= cutoff { found == expected } else { found > cutoff }, "{} for {}", found, expected);
+        }
+    }
+
+    #[test]
+    fn ascii_is_normalized_as_other_text_is(text in "[ -~]{0,12}|[aB1'` .]{0,8}") {
+        let [mut ascii, mut other] = [String::new(), String::new()];
+        normalize(&text, &mut ascii);
+        // A soft hyphen vanishes, and takes the text down the general path.
+        normalize(&format!("{text}\u{ad}"), &mut other);
+        prop_assert_eq!(ascii, other);
     }
 
     #[test]

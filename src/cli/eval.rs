@@ -1,6 +1,6 @@
 //! `hil eval`.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, StringViewBuilder};
+use arrow::array::{Array, ArrayRef, StringBuilder};
 use arrow::datatypes::{DataType, Field, Schema};
 
 use crate::held::{Batch, Memory};
@@ -175,7 +175,7 @@ pub(crate) fn is_null(cell: &str, nulls: &[String]) -> bool {
 pub(crate) struct Builder<'a> {
     layout: &'a Layout,
     memory: &'a Memory,
-    columns: Vec<StringViewBuilder>,
+    columns: Vec<StringBuilder>,
     rows: usize,
     expected: usize,
     batches: Vec<Batch>,
@@ -187,7 +187,7 @@ impl Builder<'_> {
         if self.rows == 0 {
             let capacity = self.expected.min(BATCH_ROWS);
             self.expected -= capacity;
-            self.columns.resize_with(self.layout.width(), || StringViewBuilder::with_capacity(capacity));
+            self.columns.resize_with(self.layout.width(), || StringBuilder::with_capacity(capacity, 8 * capacity));
         }
         for (column, nulls) in self.columns.iter_mut().zip(&self.layout.nulls) {
             column.append_option(cells.next().filter(|cell| !is_null(cell, nulls)));
@@ -198,7 +198,11 @@ impl Builder<'_> {
 
     fn flush(&mut self) -> Result<()> {
         if std::mem::take(&mut self.rows) > 0 {
-            let columns = self.columns.drain(..).map(|mut column| Arc::new(column.finish()) as ArrayRef);
+            let columns = self.columns.drain(..).map(|mut column| {
+                let mut texts = column.finish();
+                texts.shrink_to_fit();
+                Arc::new(texts) as ArrayRef
+            });
             self.batches.push(self.memory.keep_all(columns)?);
         }
         Ok(())

@@ -83,6 +83,25 @@ fn quoted_newlines_survive_being_read_in_pieces() {
 }
 
 #[test]
+fn lines_are_counted_across_the_windows_of_a_long_file() {
+    let rows = format!("1,\"two\r\nlines\",{}\r\n", "x".repeat(200)).repeat(50_000);
+    let place = |tail: &[u8]| {
+        let bytes = [b"id,note,more\r\n", rows.as_bytes(), tail].concat();
+        load("t.csv", bytes, &ReadOptions::default())
+            .map_or_else(|error| error.place, |table| table.warnings[0].place.clone())
+    };
+    for tail in [&b"2,a,b,c"[..], b"2,\"open,b\r\n3,a,b", b"2,\xff,b", b"2,short"] {
+        assert_eq!(place(tail).as_deref(), Some("line 100002"), "{}", String::from_utf8_lossy(tail));
+    }
+}
+
+#[test]
+fn a_cell_may_be_longer_than_a_window() {
+    let text = format!("id,note\n1,\"{}\"\n2,after\n", "a long line, of text\n".repeat(600_000));
+    assert!(as_csv(&load("t.csv", &text, &ReadOptions::default()).unwrap()) == text);
+}
+
+#[test]
 fn json_keeps_long_ids_and_unites_shapes() {
     let lines = "{\"id\": 12345678901234567890123, \"tag\": \"a\", \"n\": 1}\n{\"id\": 7, \"tag\": [\"b\"], \"n\": 2.5, \"x\": {\"y\": true}}";
     let expected =
@@ -92,6 +111,23 @@ fn json_keeps_long_ids_and_unites_shapes() {
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(6), ..ProptestConfig::default() })]
+
+    #[test]
+    fn cells_are_spelt_as_the_csv_crate_spells_them(
+        cells in prop::collection::vec(prop::option::of("[a=é,;\"\r\n\u{1}]{1,3}[a0]{0,14}[,\"a]?"), 6),
+        width in 1..=3_usize,
+        delimiter in prop::sample::select(&b",;0"[..]),
+    ) {
+        let column = |column: usize| ("c", Arc::new(StringViewArray::from_iter(cells.iter().skip(column).step_by(width).cloned())) as ArrayRef);
+        let batch = RecordBatch::try_from_iter((0..width).map(column)).unwrap();
+        let (mut written, mut expected) = (Vec::new(), csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new()));
+        let options = WriteOptions { delimiter: Some(delimiter), header: false, ..WriteOptions::default() };
+        write(&mut written, &batch.schema(), &Chunk::batches(batch.columns()), &options).unwrap();
+        for row in cells.chunks(width) {
+            expected.write_record(row.iter().map(|cell| cell.as_deref().unwrap_or_default())).unwrap();
+        }
+        prop_assert_eq!(written, expected.into_inner().unwrap());
+    }
 
     #[test]
     fn what_is_written_reads_back(cells in prop::collection::vec(prop::option::of("[ ,;|\t\"\r\n]{0,3}[aé1][ ,;\"\n]{0,3}"), 1..12)) {

@@ -7,6 +7,7 @@ use std::fs::read_to_string;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
+use hil_storage::held::Memory;
 use hil_transform::{Job, Script};
 
 use crate::sandbox::{Sandbox, csv_rows, entries};
@@ -69,13 +70,22 @@ fn through_the_binary() {
 
 #[test]
 fn unoptimised_on_one_thread_with_operators_serialised() {
+    check_all_in_the_core(|| Job { plain: true, threads: NonZeroUsize::new(1), ..Job::default() });
+}
+
+#[test]
+fn with_every_column_spilled() {
+    check_all_in_the_core(|| Job { memory: Memory::strained(), ..Job::default() });
+}
+
+fn check_all_in_the_core(job: impl Fn() -> Job) {
     check_all(|case| {
         // The packs belong to the `hil` crate, above the core that is driven here.
         let text = read_to_string(case.join("script.hil"))
             .ok()
             .filter(|_| !case.file_name().unwrap().to_string_lossy().starts_with("pack-"))?;
         let script = Script::parse("script.hil", &text, case, &[]);
-        let finished = match script.run(&Job { plain: true, threads: NonZeroUsize::new(1), ..Job::default() }) {
+        let finished = match script.run(&job()) {
             Ok(finished) => finished,
             Err(errors) => return Some(Err(errors.iter().map(|error| error.render(script.sources())).collect())),
         };

@@ -7,5 +7,6 @@ mod diagnostics;
 mod learning;
 mod library;
 mod manual;
+mod memory;
 mod properties;
 mod sandbox;

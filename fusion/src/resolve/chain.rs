@@ -30,6 +30,7 @@ impl Resolver<'_> {
     /// The verdict on `rows`, which are in tie order, and the place of the function that decided.
     ///
     /// `winners` has the row that won each resolution that this one depends on. The rows still standing are left in `candidates`.
+    #[inline]
     pub fn run(
         &self,
         place: usize,
@@ -41,6 +42,12 @@ impl Resolver<'_> {
         let values = &self.cells[resolution.column];
         candidates.clear();
         candidates.extend(rows.iter().filter(|&&row| values.is_present(row)));
+        // Most groups are one row, which leaves nothing to decide.
+        if let ([row], [_], false) =
+            (rows, &candidates[..], matches!(resolution.chain.last(), Some(Function::Collect { .. })))
+        {
+            return (Verdict::Picked(*row), 0);
+        }
         let mut decider = 0;
         for (step, function) in resolution.chain.iter().enumerate() {
             let before = candidates.len();

@@ -94,16 +94,13 @@ impl Blocks {
         if self.rows.len() >= MAX_MEMBERSHIPS {
             return Err(Error::TooManyBlocks);
         }
-        // Each thread reads all blocks, and writes for one range of rows.
-        let span = rows.div_ceil(rayon::current_num_threads()).max(1);
         let mut bounds = vec![0_u32; rows + 1];
-        bounds[..rows].par_chunks_mut(span).enumerate().for_each(|(part, counts)| {
-            let own = self.rows.iter().map(|&row| (row as usize).wrapping_sub(part * span));
-            own.for_each(|row| counts.get_mut(row).into_iter().for_each(|count| *count += 1));
-        });
+        self.rows.iter().for_each(|&row| bounds[row as usize] += 1);
         self.overlapping = bounds.iter().any(|&count| count > 1);
         (1..=rows).for_each(|row| bounds[row] += bounds[row - 1]);
         let mut memberships = vec![Membership(0); self.rows.len()];
+        // Each thread reads all blocks, and writes for one range of rows.
+        let span = rows.div_ceil(rayon::current_num_threads()).max(1);
         let (mut rest, mut first) = (memberships.as_mut_slice(), 0);
         let parts = bounds[..rows].chunks_mut(span).filter_map(|ends| {
             let start = std::mem::replace(&mut first, *ends.last()?);

@@ -25,8 +25,8 @@ pub const MAX_BLOCK: usize = 10_000;
 /// Without `block by`, more pairs than this stop the run.
 pub const MAX_DERIVED_PAIRS: u64 = 1_000_000_000;
 
-/// Enough pairs to spread the cost of walking a program, and few enough to stay in the cache.
-pub(crate) const BATCH_PAIRS: usize = 4096;
+/// Enough pairs to spread the cost of walking a program, and few enough for all that they read to stay in the cache.
+pub(crate) const BATCH_PAIRS: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Key {
@@ -108,7 +108,7 @@ impl<'a> Candidates<'a> {
             return work(RowSet::all(self.records.len()), &tiles);
         }
         let (mut rows, mut start, mut end) = (tables.no_rows(), 0, 0);
-        for wave in tiles.chunks(8 * rayon::current_num_threads()) {
+        for wave in tiles.chunks(32 * rayon::current_num_threads()) {
             for pairs in wave.par_iter().map(|tile| self.pairs(tile)).collect::<Vec<_>>() {
                 pairs.iter().flat_map(|pair| tables.rows_of(pair)).for_each(|row| rows.insert(row));
                 end += 1;

@@ -143,9 +143,9 @@ impl Hearing<'_> {
             return Ok(true);
         }
         // In waves, so that a failure ends the work early.
-        for wave in &pairs.chunks(BATCH_PAIRS * rayon::current_num_threads()) {
+        for wave in &pairs.chunks(4 * BATCH_PAIRS * rayon::current_num_threads()) {
             let wave = wave.collect_vec();
-            let failures = wave.par_chunks(BATCH_PAIRS / 4).map(|pairs| self.jury.first_failures(pairs, last));
+            let failures = wave.par_chunks(BATCH_PAIRS).map(|pairs| self.jury.first_failures(pairs, last));
             if failures.collect::<Result<Vec<_>>>()?.iter().flatten().any(Option::is_some) {
                 return Ok(false);
             }

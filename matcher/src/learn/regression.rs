@@ -33,11 +33,33 @@ pub(super) struct Example {
 /// Weights are in bits, with all levels numbered straight through and the prior's bits last.
 pub(super) struct Regression<'a> {
     seen: &'a Observations,
-    starts: Vec<usize>,
+    /// Of each chunk of pairs.
+    terms: Vec<Terms>,
     /// Where each weight rests when the data says nothing.
     resting: Vec<f64>,
     fixed: Vec<bool>,
     orders: Vec<Order>,
+}
+
+/// Between its two `bounds`, the weights that each pair takes, with its share of each.
+struct Terms {
+    terms: Vec<(usize, f64)>,
+    bounds: Vec<usize>,
+}
+
+impl Terms {
+    /// The last of `starts` is the place of the prior.
+    fn new(seen: &Observations, starts: &[usize], pairs: std::ops::Range<usize>) -> Self {
+        let (mut terms, mut bounds) = (Vec::with_capacity(pairs.len() * starts.len()), vec![0]);
+        for pair in pairs {
+            for (start, &grade) in starts.iter().zip(seen.grades(pair)) {
+                shares(grade).for_each(|(level, share)| terms.push((start + level, share)));
+            }
+            terms.extend(starts.last().map(|&prior| (prior, 1.0)));
+            bounds.push(terms.len());
+        }
+        Self { terms, bounds }
+    }
 }
 
 /// One level weighs no less than another. `None` is a missing value, which weighs nothing.
@@ -75,37 +97,33 @@ impl<'a> Regression<'a> {
         });
         // Written weights may be in any order.
         let orders = orders.filter(|order| order.higher.into_iter().chain(order.lower).all(|level| !fixed[level]));
-        Self { seen, orders: orders.collect(), starts, resting, fixed }
+        let terms = |first: usize| Terms::new(seen, &starts, first..seen.pairs.len().min(first + CHUNK));
+        let terms = (0..seen.pairs.len()).into_par_iter().step_by(CHUNK).map(terms).collect();
+        Self { seen, orders: orders.collect(), terms, resting, fixed }
     }
 
     pub fn resting(&self) -> Vec<f64> {
         self.resting.clone()
     }
 
-    #[inline]
-    fn terms(&self, pair: usize, terms: &mut Vec<(usize, f64)>) {
-        terms.clear();
-        for (start, &grade) in self.starts.iter().zip(self.seen.grades(pair)).filter(|(_, grade)| !grade.is_nan()) {
-            if grade == (grade as u32) as f32 {
-                terms.push((start + grade as usize, 1.0));
-            } else {
-                terms.extend(shares(grade).map(|(level, share)| (start + level, share)));
-            }
-        }
-        terms.push((self.resting.len() - 1, 1.0));
+    fn terms(&self, pair: usize) -> &[(usize, f64)] {
+        let (Terms { terms, bounds }, pair) = (&self.terms[pair / CHUNK], pair % CHUNK);
+        &terms[bounds[pair]..bounds[pair + 1]]
     }
 
-    fn sum(&self, pair: usize, terms: &[(usize, f64)], weights: &[f64]) -> f64 {
-        terms.iter().fold(self.seen.pairs[pair].rarity.into(), |sum, &(level, share)| sum + share * weights[level])
+    fn sum(&self, pair: usize, weights: &[f64]) -> f64 {
+        self.terms(pair)
+            .iter()
+            .fold(self.seen.pairs[pair].rarity.into(), |sum, &(level, share)| sum + share * weights[level])
     }
 
     /// The bits of each pair.
     pub fn scores(&self, weights: &[f64]) -> Vec<f32> {
-        let score = |terms: &mut Vec<_>, pair| {
-            self.terms(pair, terms);
-            self.sum(pair, terms, weights) as f32
-        };
-        (0..self.seen.pairs.len()).into_par_iter().with_min_len(CHUNK).map_init(Vec::new, score).collect()
+        (0..self.seen.pairs.len())
+            .into_par_iter()
+            .with_min_len(CHUNK)
+            .map(|pair| self.sum(pair, weights) as f32)
+            .collect()
     }
 
     /// Improves `weights` until they fit. `ridge` is the pull towards the resting weights.
@@ -153,11 +171,11 @@ impl<'a> Regression<'a> {
         let size = weights.len();
         let empty = || Curve { loss: 0.0, gradient: vec![0.0; size], hessian: vec![0.0; size * size] };
         let of_chunk = |(chunk, examples): (usize, &[Example])| {
-            let (mut curve, mut terms) = (empty(), Vec::new());
+            let mut curve = empty();
             for (pair, example) in (chunk * CHUNK..).zip(examples).filter(|(_, example)| example.weight > 0.0) {
-                self.terms(pair, &mut terms);
+                let terms = self.terms(pair);
                 let (bits, target, weight) =
-                    (self.sum(pair, &terms, weights), f64::from(example.same), f64::from(example.weight));
+                    (self.sum(pair, weights), f64::from(example.same), f64::from(example.weight));
                 // Most pairs are far on their right side, and move nothing.
                 if if example.same { bits > 16.0 } else { bits < -16.0 } {
                     continue;

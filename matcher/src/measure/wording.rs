@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::StringViewArray;
 use foldhash::HashMap;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -24,9 +25,19 @@ pub struct Vocabulary {
 impl Vocabulary {
     /// Each text that is not null is one document.
     pub fn of(texts: &StringViewArray) -> Self {
-        let mut counted = Self::default();
-        texts.iter().flatten().for_each(|text| counted.add(&terms([text])));
-        counted
+        // With each count goes the last document that it was for.
+        let (mut counts, mut documents, mut spelling) = (HashMap::<u32, (u32, u32)>::default(), 0, Spelling::default());
+        for text in texts.iter().flatten() {
+            documents += 1;
+            spelling.for_each_term(text, |term| {
+                let (count, last) = counts.entry(term).or_default();
+                *count += u32::from(std::mem::replace(last, documents) != documents);
+            });
+        }
+        Self {
+            documents: documents.into(),
+            holders: counts.into_iter().map(|(term, (count, _))| (term, count)).collect(),
+        }
     }
 
     #[must_use]
@@ -56,20 +67,30 @@ impl Vocabulary {
     }
 }
 
-/// The words and padded 3-grams of `texts`, sorted, with repeats.
-pub(crate) fn terms<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<u32> {
-    let (mut terms, mut clean, mut padded) =
-        (Vec::with_capacity(64), String::with_capacity(64), String::with_capacity(32));
-    for text in texts {
-        clean.clear();
-        text::normalize(text, &mut clean);
-        for word in clean.split(' ').filter(|word| !word.is_empty()) {
-            terms.push(xxh3_64_with_seed(word.as_bytes(), 0) as u32);
-            padded.clear();
-            padded.extend([" ", word, " "]);
-            text::ngrams(&padded, 3, |gram| terms.push(xxh3_64_with_seed(gram.as_bytes(), 1) as u32));
+/// Room to spell a text out in.
+#[derive(Default)]
+struct Spelling(String);
+
+impl Spelling {
+    /// Its words, and their 3-grams with a space before and after.
+    fn for_each_term(&mut self, text: &str, mut each: impl FnMut(u32)) {
+        let padded = &mut self.0;
+        padded.clear();
+        padded.push(' ');
+        text::normalize(text, padded);
+        padded.push(' ');
+        let spaces = padded.bytes().enumerate().filter(|&(_, byte)| byte == b' ').map(|(place, _)| place);
+        for (before, after) in spaces.tuple_windows().filter(|(before, after)| before + 1 < *after) {
+            each(xxh3_64_with_seed(&padded.as_bytes()[before + 1..after], 0) as u32);
+            text::ngrams(&padded[before..=after], 3, |gram| each(xxh3_64_with_seed(gram.as_bytes(), 1) as u32));
         }
     }
+}
+
+/// The terms of `texts`, sorted, with repeats.
+pub(crate) fn terms<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<u32> {
+    let (mut terms, mut spelling) = (Vec::with_capacity(64), Spelling(String::with_capacity(64)));
+    texts.into_iter().for_each(|text| spelling.for_each_term(text, |term| terms.push(term)));
     terms.sort_unstable();
     terms
 }

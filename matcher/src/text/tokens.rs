@@ -23,6 +23,7 @@ pub fn counts<'a>(texts: impl Iterator<Item = &'a str>) -> foldhash::HashMap<&'a
 }
 
 /// Calls `each` with every run of `n` characters; a shorter text is its own only n-gram.
+#[inline]
 pub fn ngrams(text: &str, n: usize, mut each: impl FnMut(&str)) {
     if text.is_ascii() && (1..=text.len()).contains(&n) {
         return (0..=text.len() - n).for_each(|start| each(&text[start..start + n]));

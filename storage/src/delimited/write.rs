@@ -65,6 +65,8 @@ struct Lines {
     row_start: usize,
     delimiter: u8,
     needs_quotes: [bool; 256],
+    /// Each byte that needs quotes, sixteen times over.
+    special: [u128; 4],
     escape_formulas: bool,
     /// How many cells start with `=`.
     formulas: usize,
@@ -72,11 +74,13 @@ struct Lines {
 
 impl Lines {
     fn new(delimiter: u8, options: &WriteOptions, cells: usize) -> Self {
+        let special = [delimiter, b'"', b'\n', b'\r'];
         Self {
             bytes: Vec::with_capacity(12 * cells),
             row_start: 0,
             delimiter,
-            needs_quotes: std::array::from_fn(|byte| [delimiter, b'"', b'\n', b'\r'].contains(&(byte as u8))),
+            needs_quotes: std::array::from_fn(|byte| special.contains(&(byte as u8))),
+            special: special.map(|byte| u128::from_le_bytes([byte; 16])),
             escape_formulas: options.escape_formulas,
             formulas: 0,
         }
@@ -85,16 +89,16 @@ impl Lines {
     /// Writes a text that lies within its Arrow view, if it needs no care. Sixteen bytes are tested and copied at once.
     #[inline]
     fn short_cell(&mut self, view: u128) -> bool {
-        let (length, bytes) = (view as u32, (view >> 32).to_le_bytes());
-        let is_special = |byte: u8| (byte == self.delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
-        if length > MAX_INLINE_VIEW_LEN
-            || self.escape_formulas
-            || bytes.into_iter().fold(bytes[0] == b'=', |found, byte| found | is_special(byte))
-        {
+        const ONES: u128 = u128::MAX / 255;
+        let (length, text) = (view as u32, view >> 32);
+        // Not 0 if some byte is: only there does taking one set a top bit that was clear.
+        let zeros = |bytes: u128| bytes.wrapping_sub(ONES) & !bytes & ONES << 7;
+        let special = self.special.iter().fold(0, |found, special| found | zeros(text ^ special));
+        if length > MAX_INLINE_VIEW_LEN || self.escape_formulas || special != 0 || text as u8 == b'=' {
             return false;
         }
         let end = self.bytes.len() + length as usize;
-        self.bytes.extend_from_slice(&bytes);
+        self.bytes.extend_from_slice(&text.to_le_bytes());
         self.bytes[end] = self.delimiter;
         self.bytes.truncate(end + 1);
         true

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, StructArray, UInt32Array};
-use arrow::compute::take;
-use arrow::datatypes::Fields;
+use arrow::array::{ArrayRef, AsArray, StructArray, UInt32Array};
+use arrow::compute::{cast, take};
+use arrow::datatypes::{DataType, Fields};
 
 use super::Loaded;
+use super::spill::compact;
 use crate::BATCH_ROWS;
 
 pub type Batch = Vec<Chunk>;
@@ -26,6 +27,8 @@ pub(super) enum Form {
     Constant(ArrayRef),
     /// Records that are never null, so that a field can be had without the others.
     Record(Fields, Arc<[Chunk]>),
+    /// Text that is stored without its views, which take as much room again, and the type that it has with them.
+    Packed(Arc<Chunk>, DataType),
     Deferred(Arc<dyn Fn() -> Loaded<ArrayRef> + Send + Sync>),
 }
 
@@ -49,6 +52,10 @@ impl Chunk {
         Self { rows, form: Form::Deferred(Arc::new(load)) }
     }
 
+    pub(super) fn packed(self, data_type: DataType) -> Self {
+        Self { rows: self.rows, form: Form::Packed(Arc::new(self), data_type) }
+    }
+
     /// Whole columns as batches of at most [`BATCH_ROWS`].
     pub fn batches(columns: &[ArrayRef]) -> Vec<Batch> {
         let rows = columns.first().map_or(0, |column| column.len());
@@ -68,14 +75,34 @@ impl Chunk {
             Form::Record(fields, columns) => {
                 Ok(Arc::new(StructArray::try_new_with_length(fields.clone(), load_all(columns)?, None, self.rows)?))
             }
+            Form::Packed(stored, data_type) => cast(&stored.load()?, data_type),
             Form::Deferred(load) => load(),
         }
+    }
+
+    /// Some of its rows, which keep nothing else in memory.
+    pub(super) fn take(&self, rows: &UInt32Array) -> Loaded<ArrayRef> {
+        if let Form::Packed(stored, data_type) = &self.form {
+            return cast(&take(&stored.load()?, rows, None)?, data_type);
+        }
+        let values = take(&self.load()?, rows, None)?;
+        cast(&compact(&values)?, values.data_type())
+    }
+
+    /// False if it is quick to tell that none of its texts has `part` in it.
+    pub fn may_contain(&self, part: &str) -> Loaded<bool> {
+        let Form::Packed(stored, _) = &self.form else { return Ok(true) };
+        Ok(stored
+            .load()?
+            .as_string_opt::<i32>()
+            .is_none_or(|texts| memchr::memmem::find(texts.values(), part.as_bytes()).is_some()))
     }
 
     /// Whether both are clones of one chunk.
     pub fn is_same(&self, other: &Self) -> bool {
         match (&self.form, &other.form) {
             (Form::Held(a), Form::Held(b)) => Arc::ptr_eq(a, b),
+            (Form::Packed(a, _), Form::Packed(b, _)) => Arc::ptr_eq(a, b),
             (Form::Deferred(a), Form::Deferred(b)) => Arc::ptr_eq(a, b),
             _ => false,
         }

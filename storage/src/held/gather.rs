@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt32Array, new_empty_array};
-use arrow::compute::{cast, concat, interleave, take};
+use arrow::compute::{cast, concat, interleave};
 use arrow::datatypes::DataType;
 
 use super::chunk::Form;
@@ -40,16 +40,17 @@ impl Directory {
 
     fn interleave(&self, arrays: &[ArrayRef], rows: &[u32]) -> Loaded<ArrayRef> {
         let places: Vec<_> = rows.iter().map(|&row| self.find(row)).collect();
-        let Some(texts) =
-            arrays.iter().map(|values| Some(&values.as_string_view_opt()?.views()[..])).collect::<Option<Vec<_>>>()
-        else {
-            return interleave(&as_refs(arrays), &places);
-        };
-        // Read in a loop with no branches first, the cache misses overlap.
-        std::hint::black_box(places.iter().fold(0, |sum, &(chunk, row)| sum ^ texts[chunk][row] as u32));
+        // Read first in loops with no branches, the cache misses overlap.
+        if let Some(texts) = arrays.iter().map(|values| values.as_string_opt::<i32>()).collect::<Option<Vec<_>>>() {
+            let starts: Vec<i32> = places.iter().map(|&(chunk, row)| texts[chunk].offsets()[row]).collect();
+            let first =
+                |(&(chunk, _), start): (&(usize, usize), i32)| texts[chunk].values().get(start as usize).copied();
+            std::hint::black_box(places.iter().zip(starts).map(first).fold(0, |sum, byte| sum ^ byte.unwrap_or(0)));
+            return cast(&interleave(&as_refs(arrays), &places)?, &DataType::Utf8View);
+        }
         let picked = interleave(&as_refs(arrays), &places)?;
-        // So do those of copying the long texts, which are then close together for whatever reads them.
-        Ok(Arc::new(picked.as_string_view().gc()))
+        // Long texts are then close together, and hold on to no other chunk.
+        Ok(picked.as_string_view_opt().map_or_else(|| picked.clone(), |texts| Arc::new(texts.gc())))
     }
 }
 
@@ -57,8 +58,17 @@ fn as_refs(arrays: &[ArrayRef]) -> Vec<&dyn Array> {
     arrays.iter().map(AsRef::as_ref).collect()
 }
 
+/// The arrays as they are stored, if all are in memory in one type.
 fn held(chunks: &[Chunk]) -> Option<Vec<ArrayRef>> {
-    chunks.iter().map(|chunk| if let Form::Held(values) = &chunk.form { Some(values.clone()) } else { None }).collect()
+    fn stored(chunk: &Chunk) -> Option<ArrayRef> {
+        match &chunk.form {
+            Form::Held(values) => Some(values.clone()),
+            Form::Packed(packed, _) => stored(packed),
+            _ => None,
+        }
+    }
+    let arrays: Vec<ArrayRef> = chunks.iter().map(stored).collect::<Option<_>>()?;
+    arrays.iter().all(|values| values.data_type() == arrays[0].data_type()).then_some(arrays)
 }
 
 /// A column as one array.
@@ -95,12 +105,8 @@ pub fn pick(chunks: &[Chunk], batches: &[Vec<u32>]) -> Loaded<Vec<ArrayRef>> {
     batches.iter().flatten().map(|&row| directory.find(row)).for_each(|(chunk, row)| wanted[chunk].push(row as u32));
     let (mut parts, mut next) = (Vec::new(), vec![(0, 0); chunks.len()]);
     for (place, rows) in wanted.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
-        let values = take(&chunks[place].load()?, &UInt32Array::from(rows), None)?;
         next[place].0 = parts.len();
-        parts.push(match values.as_string_view_opt() {
-            Some(texts) => Arc::new(texts.gc()),
-            None => cast(&compact(&values)?, values.data_type())?,
-        });
+        parts.push(chunks[place].take(&UInt32Array::from(rows))?);
     }
     let mut place = |&row: &u32| {
         let (part, taken) = &mut next[directory.find(row).0];

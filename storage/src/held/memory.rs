@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::{ArrayRef, AsArray};
+use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use bytesize::ByteSize;
 
@@ -29,6 +30,8 @@ pub struct Memory(Option<Arc<Limited>>);
 
 struct Limited {
     bytes: usize,
+    most_held: usize,
+    room: usize,
     held: AtomicUsize,
     file: SpillFile,
     /// For messages.
@@ -37,8 +40,22 @@ struct Limited {
 
 impl Memory {
     pub fn limited(bytes: u64) -> Self {
+        let bytes = usize::try_from(bytes).unwrap_or(usize::MAX);
+        Self::shared_out(bytes, bytes / HELD_PART, bytes / WORKING_PART)
+    }
+
+    /// For tests: every column is spilled, and steps work on a few rows at a time.
+    pub fn strained() -> Self {
+        Self::shared_out(10 * LEAST, 0, 1000)
+    }
+
+    fn shared_out(bytes: usize, most_held: usize, room: usize) -> Self {
         let (held, file, step) = Default::default();
-        Self(Some(Arc::new(Limited { bytes: usize::try_from(bytes).unwrap_or(usize::MAX), held, file, step })))
+        Self(Some(Arc::new(Limited { bytes, most_held, room, held, file, step })))
+    }
+
+    pub fn limit(&self) -> Option<usize> {
+        self.0.as_ref().map(|limited| limited.bytes)
     }
 
     /// Refuses a limit that no run could keep to.
@@ -55,7 +72,7 @@ impl Memory {
 
     /// The bytes that a step may work on at a time, if there is a limit.
     pub fn room(&self) -> Option<usize> {
-        self.0.as_ref().map(|limited| limited.bytes / WORKING_PART)
+        self.0.as_ref().map(|limited| limited.room)
     }
 
     /// Names the step that later messages are about.
@@ -75,7 +92,7 @@ impl Memory {
 
     /// `need` is such as `more memory to join`.
     pub fn too_small(&self, need: &str) -> Error {
-        let limit = self.0.as_ref().map_or(0, |limited| limited.bytes);
+        let limit = self.limit().unwrap_or(0);
         Error::new(format!("{} needs {need}, and the memory limit is {}", self.step(), size(limit)))
             .hint("raise the limit, or leave it out")
     }
@@ -91,23 +108,25 @@ impl Memory {
         name.filter(|name| !name.is_empty()).map_or("the run".to_owned(), |name| format!("the step `{name}`"))
     }
 
-    /// Holds `values` if there is room, and else spills them.
+    /// Holds `values` if there is room, and else spills them. `Utf8` comes back as `Utf8View`.
     pub fn keep(&self, values: ArrayRef) -> Loaded<Chunk> {
+        let is_packed = *values.data_type() == DataType::Utf8;
+        let data_type = if is_packed { DataType::Utf8View } else { values.data_type().clone() };
         let is_full = |limited: &&Arc<Limited>| {
-            let fits = |held: usize| {
-                Some(held + values.get_array_memory_size()).filter(|&held| held <= limited.bytes / HELD_PART)
-            };
+            let fits =
+                |held: usize| Some(held + values.get_array_memory_size()).filter(|&held| held <= limited.most_held);
             limited.held.fetch_update(Relaxed, Relaxed, fits).is_err()
         };
         let Some(limited) = self.0.as_ref().filter(is_full) else {
             // A builder leaves its text in several blocks, with a third of their room unused.
             let scattered = values.as_string_view_opt().filter(|texts| texts.data_buffers().len() > 1);
-            return Ok(scattered.map_or_else(|| values.clone(), |texts| Arc::new(texts.gc())).into());
+            let held = Chunk::from(scattered.map_or_else(|| values.clone(), |texts| Arc::new(texts.gc())));
+            return Ok(if is_packed { held.packed(data_type) } else { held });
         };
-        let (memory, limited, data_type) = (self.clone(), limited.clone(), values.data_type().clone());
+        let (memory, limited) = (self.clone(), limited.clone());
         let failed = move |cause| ArrowError::ExternalError(Box::new(memory.cannot_spill(cause)));
         let place = limited.file.append(&encode(&values)?).map_err(&failed)?;
-        Ok(Chunk::deferred(values.len(), move || decode(limited.file.read(&place).map_err(&failed)?, &data_type)))
+        Ok(Chunk::deferred(values.len(), move || decode(limited.file.read(&place).map_err(&failed)?)).packed(data_type))
     }
 
     pub fn keep_all(&self, columns: impl IntoIterator<Item = ArrayRef>) -> Loaded<Vec<Chunk>> {
@@ -117,7 +136,7 @@ impl Memory {
     /// Works out what is deferred in a batch, and keeps that.
     pub fn store(&self, batch: &[Chunk]) -> Loaded<Batch> {
         let store = |chunk: &Chunk| {
-            if matches!(chunk.form, Form::Held(_) | Form::Constant(_)) {
+            if matches!(chunk.form, Form::Held(_) | Form::Constant(_) | Form::Packed(..)) {
                 Ok(chunk.clone())
             } else {
                 self.keep(chunk.load()?)
@@ -138,6 +157,6 @@ fn size(bytes: usize) -> String {
 
 impl fmt::Debug for Memory {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "Memory({:?})", self.0.as_ref().map(|limited| limited.bytes))
+        write!(f, "Memory({:?})", self.limit())
     }
 }

@@ -66,7 +66,7 @@ pub(super) fn encode(values: &ArrayRef) -> Loaded<Vec<u8>> {
     writer.into_inner()
 }
 
-pub(super) fn decode(bytes: Vec<u8>, data_type: &DataType) -> Loaded<ArrayRef> {
+pub(super) fn decode(bytes: Vec<u8>) -> Loaded<ArrayRef> {
     let batch = StreamDecoder::new().decode(&mut Buffer::from_vec(bytes))?;
-    cast(batch.ok_or_else(|| ArrowError::IpcError("the spill file is cut off".to_owned()))?.column(0), data_type)
+    Ok(batch.ok_or_else(|| ArrowError::IpcError("the spill file is cut off".to_owned()))?.column(0).clone())
 }

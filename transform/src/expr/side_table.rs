@@ -22,8 +22,8 @@ pub(crate) struct SideTable {
     keys: StringViewArray,
     values: ArrayRef,
     rows: HashTable<u32>,
-    /// The most words in a key.
-    longest_phrase: OnceLock<usize>,
+    /// The most words in a key, and the most bytes.
+    longest_key: OnceLock<(usize, usize)>,
 }
 
 impl SideTable {
@@ -39,13 +39,14 @@ impl SideTable {
         for row in (0..keys.len() as u32).filter(|&row| keys.is_valid(row as usize)) {
             rows.entry(hash(&row), |other| key(other) == key(&row), hash).or_insert(row);
         }
-        Self { keys, values, rows, longest_phrase: OnceLock::new() }
+        Self { keys, values, rows, longest_key: OnceLock::new() }
     }
 
     pub fn values(&self) -> &ArrayRef {
         &self.values
     }
 
+    #[inline]
     fn row(&self, key: &str) -> Option<u32> {
         self.rows.find(xxh3_64(key.as_bytes()), |&row| self.keys.value(row as usize) == key).copied()
     }
@@ -60,16 +61,23 @@ impl SideTable {
     /// The keys must be in lower case. A word whose translation is null goes.
     pub(super) fn translate(&self, texts: &ArrayRef) -> ArrayRef {
         let translations = self.values.as_string_view();
-        let find = |phrase: &str| {
-            let is_lower = phrase.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
-            let row = if is_lower { self.row(phrase) } else { self.row(&phrase.to_lowercase()) }? as usize;
+        let &(most_words, most_bytes) = self.longest_key.get_or_init(|| {
+            let sizes = self.keys.iter().flatten().map(|key| (words_of(key).count().min(LONGEST_PHRASE), key.len()));
+            sizes.fold((0, 0), |most, size| (most.0.max(size.0), most.1.max(size.1)))
+        });
+        let find = |phrase: &str, is_lower: bool| {
+            let row = match is_lower {
+                true => self.row(Some(phrase).filter(|_| phrase.len() <= most_bytes)?),
+                false => self.row(&phrase.to_lowercase()),
+            };
+            let row = row? as usize;
             Some(if translations.is_valid(row) { translations.value(row) } else { "" })
         };
-        let longest_phrase = *self.longest_phrase.get_or_init(|| {
-            self.keys.iter().flatten().map(|key| words_of(key).count()).max().unwrap_or(0).min(LONGEST_PHRASE)
-        });
         let mut words = Vec::new();
         Arguments { arrays: vec![texts.clone()], rows: texts.len() }.map_text(|text, out| {
+            let is_lower =
+                text.bytes().fold(true, |is_lower, byte| is_lower & byte.is_ascii() & !byte.is_ascii_uppercase());
+            let find = |phrase| find(phrase, is_lower);
             if let Some(whole) = find(text.trim()) {
                 return out.push_str(whole);
             }
@@ -78,7 +86,7 @@ impl SideTable {
             words.extend(words_of(text).map(|word| (offset(word), offset(word) + word.len())));
             let mut copied = 0;
             for (place, &(start, _)) in words.iter().enumerate() {
-                let mut ends = words[place..].iter().take(longest_phrase).rev().filter(|_| start >= copied);
+                let mut ends = words[place..].iter().take(most_words).rev().filter(|_| start >= copied);
                 if let Some((end, translation)) = ends.find_map(|&(_, end)| Some((end, find(&text[start..end])?))) {
                     out.extend([&text[copied..start], translation]);
                     copied = if translation.is_empty() { text.len() - text[end..].trim_start().len() } else { end };

@@ -103,25 +103,29 @@ fn compile(written: &str, source: String) -> Result<Arc<Regex>> {
 /// The second argument's distinct patterns, compiled.
 struct Patterns<'a> {
     args: &'a Arguments,
+    text: Box<dyn Fn(usize) -> Option<&'a str> + 'a>,
     compiled: HashMap<&'a str, Arc<Regex>>,
+    is_constant: bool,
 }
 
 impl<'a> Patterns<'a> {
     fn new(args: &'a Arguments, source: impl Fn(&str) -> String) -> Result<Self> {
-        let mut compiled = HashMap::default();
+        let (mut compiled, is_constant) = (HashMap::default(), args.arrays[1].len() == 1);
         for pattern in (0..args.arrays[1].len()).filter_map(args.text(1)) {
             if !compiled.contains_key(pattern) {
                 let shared = compile(pattern, source(pattern))?;
                 // Threads that share one take turns at its scratch space.
-                let is_busy = args.arrays[1].len() == 1 && args.rows >= 1024;
+                let is_busy = is_constant && args.rows >= 1024;
                 compiled.insert(pattern, if is_busy { Arc::new(Regex::clone(&shared)) } else { shared });
             }
         }
-        Ok(Self { args, compiled })
+        Ok(Self { args, text: Box::new(args.text(0)), compiled, is_constant })
     }
 
     /// A row's pattern and text.
     fn get(&self, row: usize) -> Option<(&Regex, &'a str)> {
-        Some((self.compiled.get(self.args.text(1)(row)?)?, self.args.text(0)(row)?))
+        let regex =
+            if self.is_constant { self.compiled.values().next() } else { self.compiled.get(self.args.text(1)(row)?) };
+        Some((regex?, (self.text)(row)?))
     }
 }

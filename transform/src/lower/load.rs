@@ -230,9 +230,14 @@ fn first_repeat(chunks: &[Chunk]) -> Result<Option<(String, usize, usize)>> {
 fn rounded_identifiers(relation: &Relation, place: &str) -> Result<Vec<Diagnostic>> {
     let is_rounded = |text: &str| matches!(text.as_bytes(), [b'1'..=b'9', digits @ .., b'E', b'+', b'1' | b'2', b'0'..=b'9'] if digits.iter().all(|byte| b"0123456789.,".contains(byte)));
     let warning = |(column, field): (usize, &Field)| {
-        let (mut first, mut count, mut rows) = (None, 0, 1..);
+        let (mut first, mut count, mut next) = (None, 0, 1);
         for chunk in relation.rows.chunks(column).iter().filter(|_| matches!(field.ty, Type::Text(_))) {
-            for (text, row) in chunk.load()?.as_string_view().iter().zip(&mut rows) {
+            let rows = next..;
+            next += chunk.rows();
+            if !chunk.may_contain("E+")? {
+                continue;
+            }
+            for (text, row) in chunk.load()?.as_string_view().iter().zip(rows) {
                 if let Some(text) = text.filter(|text| is_rounded(text)) {
                     first.get_or_insert_with(|| (text.to_owned(), row));
                     count += 1;

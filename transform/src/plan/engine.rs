@@ -45,13 +45,13 @@ impl Engine {
         let config = SessionConfig::new().with_round_robin_repartition(false).with_repartition_file_scans(false);
         let mut config = config.with_target_partitions(threads).with_batch_size(BATCH_ROWS);
         let (mut environment, mut work_folder) = (RuntimeEnvBuilder::new(), Provisional::default());
-        if let Some(room) = memory.room() {
+        if let Some(limit) = memory.limit() {
             // A hash join cannot spill, and a merge join is chosen only for several partitions.
             config = config.with_target_partitions(threads.max(2)).with_batch_size(LIMITED_BATCH_ROWS);
             config.options_mut().optimizer.prefer_hash_join = false;
-            config.options_mut().execution.sort_spill_reservation_bytes = room / 32 / threads.max(2);
+            config.options_mut().execution.sort_spill_reservation_bytes = limit / 128 / threads.max(2);
             let folder = work_folder.add_work_folder().map_err(|cause| memory.cannot_spill(cause))?;
-            environment = environment.with_memory_pool(Arc::new(FairSpillPool::new(2 * room)));
+            environment = environment.with_memory_pool(Arc::new(FairSpillPool::new(limit / 2)));
             environment = environment.with_temp_file_path(folder).with_max_temp_directory_size(u64::MAX);
         }
         let mut state = SessionStateBuilder::new().with_config(config).with_runtime_env(environment.build_arc()?);

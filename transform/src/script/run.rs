@@ -48,7 +48,7 @@ pub struct Job {
     pub progress: Option<Progress>,
     /// Is told of each step that work turns to, and each file that it writes.
     pub activity: Option<Progress>,
-    /// For tests: plans are not optimised, and operators go through their serialised form.
+    /// For tests: plans are not optimised, projections too are left to DataFusion, and operators go through their serialised form.
     pub plain: bool,
 }
 
