@@ -7,7 +7,7 @@ use arrow::compute::{concat, take};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::dictionary::{Dictionary, Interner, NULL};
+use crate::dictionary::{Dictionary, Interner};
 
 const BATCH_VALUES: usize = 16_384;
 
@@ -110,8 +110,8 @@ impl Column {
     }
 }
 
-/// A code that is past the end, as [`NULL`] is, gives null.
+/// A code that is past the end, as that of null is, gives null.
 fn texts(dictionary: &Dictionary, codes: impl Iterator<Item = u32>) -> ArrayRef {
-    let text = |code: u32| (code != NULL && (code as usize) < dictionary.len()).then(|| dictionary.text(code).text);
+    let text = |code: u32| ((code as usize) < dictionary.len()).then(|| dictionary.text(code).text);
     Arc::new(codes.map(text).collect::<StringViewArray>())
 }

@@ -48,7 +48,6 @@ pub fn link(
     candidates: Candidates,
     cardinality: Option<Cardinality>,
 ) -> Result<Linked> {
-    let records = candidates.records();
     let floor = score_floor(program);
     let found = AtomicUsize::new(0);
     let mut batches = Vec::new();
@@ -72,7 +71,8 @@ pub fn link(
         batches.extend(tiles.par_iter().with_max_len(1).map(link_tile).collect::<Result<Vec<_>>>()?);
         Ok(())
     })?;
-    let mut linked = Linked { skipped: candidates.into_skipped(), ..Linked::default() };
+    let (records, skipped) = candidates.finish();
+    let mut linked = Linked { skipped, ..Linked::default() };
     linked.links.reserve_exact(batches.iter().map(|(links, ..)| links.len()).sum());
     for (links, review, count) in batches {
         linked.links.extend(links);

@@ -1,7 +1,6 @@
 //! A thread that ends the process tidily: on Ctrl-C, or when a step outgrows `--memory` before the system notices.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytesize::ByteSize;
@@ -17,11 +16,17 @@ const TOLERANCE: f64 = 1.4;
 const INTERVAL: Duration = Duration::from_millis(5);
 
 pub fn start(common: &Common) {
-    let signal = Arc::new(AtomicUsize::new(0));
+    let signal = Provisional::interruption();
     for number in [SIGINT, SIGTERM] {
         // Without the handler, the signal still ends the process.
         let _ = signal_hook::flag::register_usize(number, signal.clone(), number as usize);
     }
+    // Caught, a limit on the size of files is an error like a full disk.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
+    );
     let common = common.clone();
     std::thread::spawn(move || {
         loop {
@@ -42,7 +47,7 @@ pub fn start(common: &Common) {
 fn outgrown(limit: ByteSize, timeline: &Timeline) -> Option<Fault> {
     let step = (memory_stats::memory_stats()?.physical_mem as f64 > TOLERANCE * limit.0 as f64)
         .then(|| timeline.current())??;
-    let limit = limit.display().si().to_string().replace(".0", "");
+    let limit = hil_storage::held::size(limit.0 as usize);
     Some(Fault::Other(format!(
         "the step `{step}` needs more than the memory limit of {limit}; raise `--memory`, or leave it out"
     )))

@@ -33,6 +33,29 @@ pub(crate) fn loaded(batch: &[Chunk]) -> io::Result<Vec<ArrayRef>> {
     load_all(batch).map_err(|cause| io::Error::other(Error::from(cause)))
 }
 
+/// Passes bytes on in pieces of one size. What gzip gives depends on how its input is cut.
+struct EvenWrites<W> {
+    inner: W,
+    pending: Vec<u8>,
+}
+
+impl<W: Write> Write for EvenWrites<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        const PIECE_BYTES: usize = 1 << 16;
+        let taken = bytes.len().min(PIECE_BYTES - self.pending.len());
+        self.pending.extend_from_slice(&bytes[..taken]);
+        if self.pending.len() == PIECE_BYTES {
+            self.inner.write_all(&self.pending)?;
+            self.pending.clear();
+        }
+        Ok(taken)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// Files written beside their targets. Dropping it removes them, and any folder made for them.
 #[derive(Default)]
 pub struct Staging {
@@ -72,9 +95,11 @@ impl Staging {
             };
             let mut out = BufWriter::new(self.create(path)?);
             let warning = if is_gzip(path) {
-                let mut packed = GzEncoder::new(&mut out, flate2::Compression::fast());
+                let mut packed =
+                    EvenWrites { inner: GzEncoder::new(&mut out, flate2::Compression::fast()), pending: Vec::new() };
                 let warning = write(&mut packed, schema, batches, &options)?;
-                packed.finish()?;
+                packed.inner.write_all(&packed.pending)?;
+                packed.inner.finish()?;
                 warning
             } else {
                 write(&mut out, schema, batches, &options)?

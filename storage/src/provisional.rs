@@ -2,27 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 /// In the order that they were made. A signal is the whole process's, so this is too.
-static MADE: Mutex<BTreeMap<u64, Made>> = Mutex::new(BTreeMap::new());
+static MADE: Mutex<BTreeMap<u64, PathBuf>> = Mutex::new(BTreeMap::new());
 
-struct Made {
-    path: PathBuf,
-    with_contents: bool,
+fn remove(path: &Path) {
+    // A folder that something else has filled meanwhile stays.
+    let _ = fs::remove_file(path).or_else(|_| fs::remove_dir(path));
 }
 
-impl Made {
-    fn remove(&self) {
-        // Any other folder stays if something else has filled it meanwhile.
-        let folder = || if self.with_contents { fs::remove_dir_all(&self.path) } else { fs::remove_dir(&self.path) };
-        let _ = fs::remove_file(&self.path).or_else(|_| folder());
-    }
-}
-
-fn made() -> MutexGuard<'static, BTreeMap<u64, Made>> {
+fn made() -> MutexGuard<'static, BTreeMap<u64, PathBuf>> {
     MADE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -33,31 +25,21 @@ pub struct Provisional(Vec<u64>);
 impl Provisional {
     /// Runs `make`, which makes a file or an empty folder and gives its path. An interruption waits for it.
     pub fn add<T, E>(&mut self, make: impl FnOnce() -> Result<(PathBuf, T), E>) -> Result<T, E> {
-        self.insert(false, make)
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let mut made = made();
+        let ((path, value), number) = (make()?, NEXT.fetch_add(1, Relaxed));
+        made.insert(number, path);
+        self.0.push(number);
+        Ok(value)
     }
 
     /// Makes a folder, and those above it that are missing.
-    pub fn add_folders(&mut self, folder: &std::path::Path) -> std::io::Result<()> {
+    pub fn add_folders(&mut self, folder: &Path) -> std::io::Result<()> {
         let missing = folder.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
         let mut outermost_first = missing.collect::<Vec<_>>().into_iter().rev();
         outermost_first
             .try_for_each(|folder| self.add(|| fs::create_dir_all(folder).map(|()| (folder.to_owned(), ()))))?;
         fs::create_dir_all(folder)
-    }
-
-    /// Makes a folder among the system's temporary ones, which goes with all that is in it.
-    pub fn add_work_folder(&mut self) -> std::io::Result<PathBuf> {
-        let make = || tempfile::Builder::new().prefix("hil-").tempdir().map(tempfile::TempDir::keep);
-        self.insert(true, || make().map(|path| (path.clone(), path)))
-    }
-
-    fn insert<T, E>(&mut self, with_contents: bool, make: impl FnOnce() -> Result<(PathBuf, T), E>) -> Result<T, E> {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        let mut made = made();
-        let ((path, value), number) = (make()?, NEXT.fetch_add(1, Relaxed));
-        made.insert(number, Made { path, with_contents });
-        self.0.push(number);
-        Ok(value)
     }
 
     /// Takes over the paths of `later`.
@@ -67,6 +49,10 @@ impl Provisional {
 
     /// Keeps the paths if `finish` succeeds. An interruption waits for it.
     pub fn keep<E>(mut self, finish: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
+        // Ctrl-C ends a pipe's writer too, so the input may have been cut short.
+        while Self::interruption().load(Relaxed) != 0 {
+            std::thread::park();
+        }
         let mut made = made();
         let finished = finish();
         if finished.is_ok() {
@@ -75,10 +61,16 @@ impl Provisional {
         finished
     }
 
+    /// For a signal handler to set. Nothing is kept after that, and [`Self::abandon_all`] must follow.
+    pub fn interruption() -> Arc<AtomicUsize> {
+        static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+        SIGNAL.clone()
+    }
+
     /// Removes those of every run, and then calls `exit`. No run can make another meanwhile.
     pub fn abandon_all(exit: impl FnOnce()) {
         let made = made();
-        made.values().rev().for_each(Made::remove);
+        made.values().rev().for_each(|path| remove(path));
         exit();
     }
 }
@@ -86,6 +78,6 @@ impl Provisional {
 impl Drop for Provisional {
     fn drop(&mut self) {
         let mut made = made();
-        self.0.iter().rev().filter_map(|number| made.remove(number)).for_each(|made| made.remove());
+        self.0.iter().rev().filter_map(|number| made.remove(number)).for_each(|path| remove(&path));
     }
 }

@@ -20,7 +20,7 @@ type Counted = Take<BufReader<Box<dyn Read>>>;
 pub(crate) enum Bytes {
     Plain(Counted),
     /// With how many bytes have come out.
-    Packed(Box<MultiGzDecoder<Counted>>, u64),
+    Gzip(Box<MultiGzDecoder<Counted>>, u64),
 }
 
 impl Bytes {
@@ -31,15 +31,15 @@ impl Bytes {
             Location::Embedded(_, text) => Box::new(text.as_bytes()),
         };
         let mut source = BufReader::new(source).take(u64::MAX);
-        let is_packed = source.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-        Ok(if is_packed { Self::Packed(Box::new(MultiGzDecoder::new(source)), 0) } else { Self::Plain(source) })
+        let is_gzip = source.fill_buf()?.starts_with(&[0x1f, 0x8b]);
+        Ok(if is_gzip { Self::Gzip(Box::new(MultiGzDecoder::new(source)), 0) } else { Self::Plain(source) })
     }
 
     /// Appends some bytes, and says whether there were any left.
     pub fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
         let (archive, expanded) = match self {
             Self::Plain(source) => return Ok(source.take(READ_BYTES as u64).read_to_end(bytes)? > 0),
-            Self::Packed(archive, expanded) => (archive, expanded),
+            Self::Gzip(archive, expanded) => (archive, expanded),
         };
         let count = archive.take(READ_BYTES as u64).read_to_end(bytes).map_err(|error| {
             Error::new(format!("the gzip archive is cut off or damaged ({error})")).hint("fetch the file again")
@@ -60,6 +60,8 @@ pub(crate) struct Text {
     pub window: String,
     lines_before: usize,
     pub has_ended: bool,
+    /// What stands in the way of reading past the window.
+    fault: Option<Error>,
 }
 
 impl Text {
@@ -70,11 +72,31 @@ impl Text {
             Error::new(format!("`{label}` is not a known encoding"))
                 .hint("common ones are 'utf-8', 'utf-16le' and 'windows-1252'")
         })?;
-        Ok(Self { bytes, decoder: encoding.new_decoder(), window: String::new(), lines_before: 0, has_ended: false })
+        Ok(Self {
+            bytes,
+            decoder: encoding.new_decoder(),
+            window: String::new(),
+            lines_before: 0,
+            has_ended: false,
+            fault: None,
+        })
     }
 
     /// Reads on until the window has at least `size` bytes, or the file ends.
     pub fn fill(&mut self, size: usize) -> Result<()> {
+        self.read_ahead(size);
+        self.fault.clone().map_or(Ok(()), Err)
+    }
+
+    /// As [`Self::fill`], but a fault waits for the next call of that, so that those in the window can come first.
+    pub fn read_ahead(&mut self, size: usize) {
+        if self.fault.is_none() {
+            self.fault = self.read_up_to(size).err();
+            self.has_ended &= self.fault.is_none();
+        }
+    }
+
+    fn read_up_to(&mut self, size: usize) -> Result<()> {
         let (mut bytes, mut text) = (Vec::with_capacity(READ_BYTES), String::new());
         while self.window.len() < size && !self.has_ended {
             bytes.clear();

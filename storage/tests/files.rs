@@ -96,6 +96,40 @@ fn lines_are_counted_across_the_windows_of_a_long_file() {
 }
 
 #[test]
+fn a_long_file_reads_alike_wherever_its_windows_end() {
+    let rows = format!("\u{feff}1,{}\n", "x".repeat(500)).repeat(25_000);
+    let text = format!("id,note\n{rows}");
+    let faulty = [text.as_bytes(), b"2,too,many\n", rows.as_bytes(), b"3,\xff\n"].concat();
+    for threads in [1, 8] {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+            assert!(as_csv(&load("t.csv", &text, &ReadOptions::default()).unwrap()) == text);
+            assert_eq!(
+                load("t.csv", &faulty, &ReadOptions::default()).unwrap_err().place.as_deref(),
+                Some("line 25002")
+            );
+        });
+    }
+}
+
+#[test]
+fn no_file_depends_on_how_its_rows_are_cut_into_batches() {
+    let texts: ArrayRef =
+        Arc::new(StringViewArray::from_iter_values((0..40_000_u64).map(|row| (row * row).to_string())));
+    let (schema, folder) =
+        (RecordBatch::try_from_iter([("n", texts.clone())]).unwrap().schema(), tempfile::tempdir().unwrap());
+    for name in ["t.csv.gz", "t.parquet"] {
+        let bytes = |rows: usize| {
+            let batches: Vec<_> =
+                (0..texts.len()).step_by(rows).map(|start| vec![texts.slice(start, rows).into()]).collect();
+            let mut staging = Staging::default();
+            staging.stage(&folder.path().join(name), &schema, &batches, &WriteOptions::default()).unwrap();
+            staging.commit().map(|()| std::fs::read(folder.path().join(name)).unwrap()).unwrap()
+        };
+        assert!(bytes(1000) == bytes(20_000), "{name}");
+    }
+}
+
+#[test]
 fn a_cell_may_be_longer_than_a_window() {
     let text = format!("id,note\n1,\"{}\"\n2,after\n", "a long line, of text\n".repeat(600_000));
     assert!(as_csv(&load("t.csv", &text, &ReadOptions::default()).unwrap()) == text);

@@ -14,6 +14,15 @@ fn lists(cells: &[Option<String>]) -> ArrayRef {
     Arc::new(lists.finish())
 }
 
+#[test]
+fn a_long_text_that_is_picked_often_is_not_copied_each_time() {
+    let texts: ArrayRef = Arc::new(StringArray::from(vec!["x".repeat(1 << 20)]));
+    let chunks = [Memory::default().keep(texts).unwrap()];
+    let picked = gather(&chunks, &[vec![0; 3000]].into(), &Memory::default())[0].load().unwrap();
+    assert_eq!(picked.len(), 3000);
+    assert!(picked.get_array_memory_size() < 2 << 20);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(5), ..ProptestConfig::default() })]
 

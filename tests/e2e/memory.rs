@@ -43,6 +43,9 @@ fn a_run_that_spills_gives_the_same_tables() {
          insert into Golden select entity_id, resolve(name, vote), resolve(note, longest) fuse from Person fuse by (entity_id);
          dump Same; dump Person; dump Golden; dump lineage(Golden);
          select name, resolve(note, max) fuse from people fuse by (name);
+         select distinct name, left(note, 7) as note from people;
+         select name, count(*) as records, group(note) as notes from people group by name;
+         select id from people order by city desc limit 20000;
          select a.id, b.note from people a, people b where a.name = b.name and a.id != b.id order by b.note;",
     )
     .unwrap();
@@ -82,8 +85,16 @@ fn a_limit_that_is_too_small_is_refused_by_the_name_of_the_step() {
 
 #[test]
 fn a_temporary_folder_that_cannot_be_written_is_named() {
-    let error = error_of(&people(), "missing", "store people into 'out/people.csv';", "200MB");
-    assert!(error.contains("cannot spill to") && error.contains("missing") && error.contains("TMPDIR"), "{error}");
+    let error = error_of(
+        &people(),
+        "missing",
+        "insert into Wide select note || note as note from people; store Wide into 'out/w.csv';",
+        "250MB",
+    );
+    assert!(
+        error.contains("the step `Wide` cannot spill to") && error.contains("missing") && error.contains("TMPDIR"),
+        "{error}"
+    );
 }
 
 #[cfg(unix)]
@@ -92,11 +103,13 @@ fn ctrl_c_leaves_nothing_behind() {
     use std::os::unix::process::ExitStatusExt;
 
     let sandbox = people();
-    sandbox.write("r.hil", "load people from '-'; store people into 'out/people.csv';");
-    for (arguments, made) in [(["run", "r.hil"], "temp"), (["dedup", "-"], "hil-out")] {
+    // With one file written, the run waits for a reader of the pipe; and `dedup` waits for its input.
+    sandbox
+        .write("r.hil", "load people from 'people.csv'; store people into 'out/people.csv'; store people into 'pipe';");
+    assert!(Command::new("mkfifo").arg(sandbox.path("pipe")).status().unwrap().success());
+    for (arguments, made) in [(["run", "r.hil"], "out"), (["dedup", "-"], "hil-out")] {
         let mut command = command(&sandbox, "temp", &arguments);
         let mut child = command.args(["--memory", "500MB"]).stdin(Stdio::piped()).spawn().unwrap();
-        // The run waits for its input for as long as this is open.
         let _input = child.stdin.take();
         while sandbox.path(made).read_dir().map_or(0, Iterator::count) == 0 {
             assert!(child.try_wait().unwrap().is_none());
@@ -105,6 +118,6 @@ fn ctrl_c_leaves_nothing_behind() {
         assert!(Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap().success());
         assert_eq!(child.wait().unwrap().signal(), Some(2));
         assert_eq!(sandbox.path("temp").read_dir().unwrap().count(), 0);
-        assert!(!sandbox.path("hil-out").exists());
+        assert!(!sandbox.path(made).exists());
     }
 }

@@ -44,6 +44,11 @@ pub(crate) fn all<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec
     failure.map_or(Ok(values), Err)
 }
 
+/// Every value, or the first error: rayon's own `collect` gives whichever is met first.
+pub(crate) fn in_order<T: Send>(results: impl rayon::iter::ParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    results.collect::<Vec<_>>().into_iter().collect()
+}
+
 /// Both values, or the errors of both.
 pub(crate) fn both<A, B>(a: Result<A>, b: Result<B>) -> Result<(A, B)> {
     match (a, b) {

@@ -58,19 +58,19 @@ pub(crate) enum Tile {
 }
 
 /// Every candidate pair, once. Rows are numbered straight through both sides.
-pub struct Candidates<'a> {
+pub struct Candidates {
     blocks: Blocks,
     /// From `nearest` and `window`, without the pairs that share a block.
     listed: Vec<(u32, u32)>,
-    records: &'a [u32],
+    records: Vec<u32>,
     right_start: u32,
     one_table: bool,
     skipped: Vec<Skipped>,
 }
 
-impl<'a> Candidates<'a> {
+impl Candidates {
     /// `records` has the record of each row, as [`Identities`](crate::Identities) numbers them, left rows first.
-    pub fn new(keys: &[Key], program: &Program, tables: &Tables, records: &'a [u32]) -> Result<Self> {
+    pub fn new(keys: &[Key], program: &Program, tables: &Tables, records: &[u32]) -> Result<Self> {
         let sizes = tables.sizes;
         let mut blocks = Blocks::default();
         let (mut listed, mut skipped) = (Vec::new(), Vec::new());
@@ -92,7 +92,7 @@ impl<'a> Candidates<'a> {
         listed.dedup();
         listed.retain(|&(a, b)| blocks.first_shared(a, b).is_none());
         let (right_start, one_table) = (sizes.right_start() as u32, sizes.is_one_table());
-        Ok(Self { blocks, listed, records, right_start, one_table, skipped })
+        Ok(Self { blocks, listed, records: records.to_vec(), right_start, one_table, skipped })
     }
 
     /// Gives `work` runs of tiles that together hold every candidate, each run with the rows that it needs.
@@ -130,12 +130,13 @@ impl<'a> Candidates<'a> {
         rows.into_iter().filter_map(|(a, b)| self.pair(a, b)).collect()
     }
 
-    pub(crate) fn into_skipped(self) -> Vec<Skipped> {
-        self.skipped
+    /// Frees the blocks, and gives the record of each row and the blocks that were skipped.
+    pub(crate) fn finish(self) -> (Vec<u32>, Vec<Skipped>) {
+        (self.records, self.skipped)
     }
 
-    pub(crate) fn records(&self) -> &'a [u32] {
-        self.records
+    pub fn records(&self) -> &[u32] {
+        &self.records
     }
 
     /// At least the number of candidates.

@@ -1,5 +1,6 @@
 //! Each record's closest neighbours by the cosine of TF-IDF vectors over words and their 3-grams.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use arrow::array::ArrayRef;
@@ -8,7 +9,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::exact::Part;
-use crate::measure::wording::{Vocabulary, Weighted, dot, terms};
+use crate::dictionary::warm_up;
+use crate::measure::wording::{Vocabulary, Weighted, terms};
 use crate::{Result, Sizes};
 
 /// Up to this many records, the search is exact.
@@ -28,9 +30,11 @@ pub(super) fn pairs(tables: &[Vec<ArrayRef>], k: usize, sizes: Sizes, records: &
     let (vectors, term_count) = unit_vectors(documents.collect());
     let search = |queries: Range<usize>, targets: Range<usize>| {
         let index = Index::new(&vectors, term_count, targets, records);
-        let scratch = || vec![0.0; vectors.len()];
-        let found =
-            queries.into_par_iter().with_min_len(256).map_init(scratch, |sums, row| index.search(row as u32, k, sums));
+        let scratch = || index.scratch();
+        let found = queries
+            .into_par_iter()
+            .with_min_len(256)
+            .map_init(scratch, |scratch, row| index.search(row as u32, k, scratch));
         found.flatten_iter().collect::<Vec<_>>()
     };
     let mut pairs = search(0..split, split..records.len());
@@ -51,63 +55,100 @@ fn unit_vectors(documents: Vec<Vec<u32>>) -> (Vec<Vec<Weighted>>, usize) {
     (documents.into_par_iter().map(vector).collect(), numbers.len())
 }
 
+/// The rows that can be found. Each is known by its rank in the order of their records, which settles ties.
 struct Index<'a> {
     vectors: &'a [Vec<Weighted>],
-    /// For each term, its rows with their weights, in the order of their records.
-    postings: Vec<Vec<Weighted>>,
     records: &'a [u32],
+    rows: Vec<u32>,
+    /// For each term, the ranks that have it, with their weights.
+    postings: Vec<Vec<Weighted>>,
+}
+
+/// A zero for each rank and for each term, and left so after each search.
+struct Scratch {
+    sums: Vec<f32>,
+    weights: Vec<f32>,
+}
+
+/// A rank with its score, in one number that is larger for a better one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Find(u64);
+
+impl Find {
+    /// The bits of scores, which are never negative, are in their order.
+    fn new(rank: u32, score: f32) -> Self {
+        Self(u64::from(score.to_bits()) << 32 | u64::from(!rank))
+    }
+
+    fn rank(self) -> usize {
+        !(self.0 as u32) as usize
+    }
 }
 
 impl<'a> Index<'a> {
     fn new(vectors: &'a [Vec<Weighted>], terms: usize, rows: Range<usize>, records: &'a [u32]) -> Self {
+        let rows = rows.map(|row| row as u32).sorted_by_key(|&row| records[row as usize]).collect_vec();
         let mut postings = vec![Vec::new(); terms];
-        for row in rows.sorted_by_key(|&row| records[row]) {
-            for &(term, weight) in &vectors[row] {
-                postings[term as usize].push((row as u32, weight));
+        for (rank, &row) in (0..).zip(&rows) {
+            for &(term, weight) in &vectors[row as usize] {
+                postings[term as usize].push((rank, weight));
             }
         }
-        Self { vectors, postings, records }
+        Self { vectors, records, rows, postings }
     }
 
-    /// `sums` has a zero for every row, and is left so.
-    fn search(&self, row: u32, k: usize, sums: &mut [f32]) -> Vec<(u32, u32)> {
+    fn scratch(&self) -> Scratch {
+        Scratch { sums: vec![0.0; self.rows.len()], weights: vec![0.0; self.postings.len()] }
+    }
+
+    fn search(&self, row: u32, k: usize, Scratch { sums, weights }: &mut Scratch) -> Vec<(u32, u32)> {
         let (vector, record) = (&self.vectors[row as usize], self.records[row as usize]);
+        let rank_after = |is_before: fn(&u32, &u32) -> bool| {
+            self.rows.partition_point(|&other| is_before(&self.records[other as usize], &record)) as u32
+        };
+        let own = rank_after(u32::lt)..rank_after(u32::le);
         let mut budget = if self.vectors.len() <= EXACT_UP_TO { usize::MAX } else { POSTINGS_READ };
-        let (mut touched, mut read_all) = (Vec::new(), true);
+        let (mut touched, mut count, mut read_all) = (vec![0; budget.min(self.rows.len()) + 1], 0, true);
         for &(term, weight) in vector {
             let mut postings = self.postings[term as usize].as_slice();
             if postings.len() > budget {
                 read_all = false;
-                if touched.len() > k {
+                if count > k {
                     break;
                 }
                 // Even the rarest terms are common: take the holders nearest in key order.
-                let middle = postings.partition_point(|&(other, _)| self.records[other as usize] < record);
+                let middle = postings.partition_point(|&(rank, _)| rank < own.start);
                 postings = &postings[middle.saturating_sub(budget / 2).min(postings.len() - budget)..][..budget];
             }
             budget -= postings.len();
-            for &(other, other_weight) in postings {
-                if sums[other as usize] == 0.0 {
-                    touched.push(other);
-                }
-                sums[other as usize] += weight * other_weight;
+            for &(rank, other_weight) in postings {
+                touched[count] = rank;
+                count += usize::from(sums[rank as usize] == 0.0);
+                sums[rank as usize] += weight * other_weight;
             }
         }
-        let scored = touched.into_iter().map(|other| (other, std::mem::take(&mut sums[other as usize])));
-        let mut found: Vec<Weighted> = scored.filter(|&(other, _)| self.records[other as usize] != record).collect();
+        let scored = touched[..count].iter().map(|&rank| Find::new(rank, std::mem::take(&mut sums[rank as usize])));
+        let mut found = scored.collect_vec();
+        found.retain(|find| !own.contains(&(find.rank() as u32)));
         if !read_all {
-            self.keep_best(&mut found, k.saturating_mul(FINDS_PER_NEIGHBOUR));
-            found.iter_mut().for_each(|(other, score)| *score = dot(vector, &self.vectors[*other as usize]));
+            keep_best(&mut found, k.saturating_mul(FINDS_PER_NEIGHBOUR));
+            let other = |find: &Find| &self.vectors[self.rows[find.rank()] as usize];
+            warm_up(found.iter().flat_map(|find| other(find).iter().step_by(8)).map(|&(term, _)| term));
+            vector.iter().for_each(|&(term, weight)| weights[term as usize] = weight);
+            for find in &mut found {
+                let cosine = other(find).iter().fold(0.0, |sum, &(term, weight)| sum + weights[term as usize] * weight);
+                *find = Find::new(find.rank() as u32, cosine);
+            }
+            vector.iter().for_each(|&(term, _)| weights[term as usize] = 0.0);
         }
-        self.keep_best(&mut found, k);
-        found.into_iter().map(|(other, _)| (row, other)).collect()
+        keep_best(&mut found, k);
+        found.into_iter().map(|find| (row, self.rows[find.rank()])).collect()
     }
+}
 
-    fn keep_best(&self, found: &mut Vec<Weighted>, count: usize) {
-        if found.len() > count {
-            let record = |row: u32| self.records[row as usize];
-            found.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1).then_with(|| record(a.0).cmp(&record(b.0))));
-            found.truncate(count);
-        }
+fn keep_best(found: &mut Vec<Find>, count: usize) {
+    if found.len() > count {
+        found.select_nth_unstable_by_key(count, |&find| Reverse(find));
+        found.truncate(count);
     }
 }

@@ -34,13 +34,12 @@ impl<'a> Guard<'a> {
         Self { clustering, kept_apart, sources }
     }
 
-    /// Checks and averages aside.
-    pub fn can_refuse(&self) -> bool {
+    pub fn keeps_any_apart(&self) -> bool {
         self.clustering.one_per_source || !self.kept_apart.is_empty()
     }
 
     /// Whether a component whose edges are of one link holds together, as it does if that links all its pairs well.
-    pub fn has_no_doubt(&self, component: &Component) -> bool {
+    pub fn lets_one_link_hold(&self, component: &Component) -> bool {
         let Component { edges, records } = component;
         let is_strong = |score: f64| self.clustering.average.is_none_or(|least| score >= least);
         edges.len() == component.pair_count()

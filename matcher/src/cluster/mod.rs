@@ -89,7 +89,7 @@ pub fn cluster(
     }
 
     let guard = Guard::new(clustering, decisions, sources);
-    if !guard.can_refuse() && evidence.iter().all(|evidence| evidence.judge.is_none()) {
+    if !guard.keeps_any_apart() && evidence.iter().all(|evidence| evidence.judge.is_none()) {
         return Ok(groups.numbered());
     }
     edges.iter_mut().for_each(|edge| edge.component = groups.root(edge.records.0));
@@ -99,7 +99,7 @@ pub fn cluster(
     });
     let components = edges.par_chunk_by(|a, b| a.component == b.component).map(Component::new);
     let doubtful: Vec<Component> =
-        components.filter(|component| evidence.len() > 1 || !guard.has_no_doubt(component)).collect();
+        components.filter(|component| evidence.len() > 1 || !guard.lets_one_link_hold(component)).collect();
 
     let judges: Vec<_> = evidence.iter().map(|evidence| Judge::new(evidence, sources.len())).collect();
     let share_rows = evidence.iter().filter_map(|evidence| Some(evidence.judge?.1.share_rows)).min();

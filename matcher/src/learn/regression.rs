@@ -43,7 +43,7 @@ pub(super) struct Regression<'a> {
 
 /// Between its two `bounds`, the weights that each pair takes, with its share of each.
 struct Terms {
-    terms: Vec<(usize, f64)>,
+    terms: Vec<(u32, f32)>,
     bounds: Vec<usize>,
 }
 
@@ -53,9 +53,9 @@ impl Terms {
         let (mut terms, mut bounds) = (Vec::with_capacity(pairs.len() * starts.len()), vec![0]);
         for pair in pairs {
             for (start, &grade) in starts.iter().zip(seen.grades(pair)) {
-                shares(grade).for_each(|(level, share)| terms.push((start + level, share)));
+                shares(grade).for_each(|(level, share)| terms.push(((start + level) as u32, share as f32)));
             }
-            terms.extend(starts.last().map(|&prior| (prior, 1.0)));
+            terms.extend(starts.last().map(|&prior| (prior as u32, 1.0)));
             bounds.push(terms.len());
         }
         Self { terms, bounds }
@@ -106,15 +106,13 @@ impl<'a> Regression<'a> {
         self.resting.clone()
     }
 
-    fn terms(&self, pair: usize) -> &[(usize, f64)] {
+    fn terms(&self, pair: usize) -> impl Iterator<Item = (usize, f64)> {
         let (Terms { terms, bounds }, pair) = (&self.terms[pair / CHUNK], pair % CHUNK);
-        &terms[bounds[pair]..bounds[pair + 1]]
+        terms[bounds[pair]..bounds[pair + 1]].iter().map(|&(level, share)| (level as usize, share.into()))
     }
 
     fn sum(&self, pair: usize, weights: &[f64]) -> f64 {
-        self.terms(pair)
-            .iter()
-            .fold(self.seen.pairs[pair].rarity.into(), |sum, &(level, share)| sum + share * weights[level])
+        self.terms(pair).fold(self.seen.pairs[pair].rarity.into(), |sum, (level, share)| sum + share * weights[level])
     }
 
     /// The bits of each pair.
@@ -173,7 +171,6 @@ impl<'a> Regression<'a> {
         let of_chunk = |(chunk, examples): (usize, &[Example])| {
             let mut curve = empty();
             for (pair, example) in (chunk * CHUNK..).zip(examples).filter(|(_, example)| example.weight > 0.0) {
-                let terms = self.terms(pair);
                 let (bits, target, weight) =
                     (self.sum(pair, weights), f64::from(example.same), f64::from(example.weight));
                 // Most pairs are far on their right side, and move nothing.
@@ -183,9 +180,9 @@ impl<'a> Regression<'a> {
                 let found = chance(bits);
                 curve.loss += weight * (bits.max(0.0) + (1.0 + (-bits.abs()).exp2()).log2() - target * bits);
                 let (error, bend) = (weight * (found - target), weight * found * (1.0 - found) * LN_2);
-                for (place, &(row, share)) in terms.iter().enumerate() {
+                for (place, (row, share)) in self.terms(pair).enumerate() {
                     curve.gradient[row] += error * share;
-                    for &(column, other) in terms[..=place].iter().take_while(|_| bend > 1e-4) {
+                    for (column, other) in self.terms(pair).take(place + 1).take_while(|_| bend > 1e-4) {
                         curve.hessian[row * size + column] += bend * share * other;
                     }
                 }

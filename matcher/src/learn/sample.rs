@@ -38,7 +38,7 @@ pub(super) struct Sampler<'a> {
     pub program: &'a Program,
     pub model: &'a Model,
     pub tables: &'a Tables<'a>,
-    pub candidates: &'a Candidates<'a>,
+    pub candidates: &'a Candidates,
     /// A hash of each row's key.
     pub seeds: &'a [u64],
 }

@@ -96,7 +96,7 @@ pub(crate) fn terms<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<u32> {
 }
 
 /// Of two vectors in the order of their terms.
-pub(crate) fn dot(a: &[Weighted], b: &[Weighted]) -> f32 {
+fn dot(a: &[Weighted], b: &[Weighted]) -> f32 {
     let (mut in_a, mut in_b, mut sum) = (0, 0, 0.0);
     while let (Some(&(x, x_weight)), Some(&(y, y_weight))) = (a.get(in_a), b.get(in_b)) {
         sum += if x == y { x_weight * y_weight } else { 0.0 };

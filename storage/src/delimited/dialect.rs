@@ -13,15 +13,15 @@ pub(super) struct Dialect {
 }
 
 impl Dialect {
-    pub fn reader(self, text: &str) -> csv::Reader<&[u8]> {
+    pub fn reader<R: std::io::Read>(self, text: R) -> csv::Reader<R> {
         let mut builder = csv::ReaderBuilder::new();
         builder.has_headers(false).flexible(true).delimiter(self.delimiter).buffer_capacity(1 << 16);
-        builder.quoting(self.quote.is_some()).quote(self.quote.unwrap_or(b'"')).from_reader(text.as_bytes())
+        builder.quoting(self.quote.is_some()).quote(self.quote.unwrap_or(b'"')).from_reader(text)
     }
 
     /// The first rows from `start` on that are not blank, each with the offset of its end.
     pub fn sample(self, text: &str, start: usize) -> (Vec<SampleRow>, Vec<usize>) {
-        let mut reader = self.reader(&text[start..]);
+        let mut reader = self.reader(&text.as_bytes()[start..]);
         let (mut rows, mut ends) = (Vec::new(), Vec::new());
         let (mut record, mut offset) = (csv::StringRecord::new(), start);
         while rows.len() < SAMPLE_ROWS && reader.read_record(&mut record).unwrap_or(false) {

@@ -1,11 +1,12 @@
 //! Reading delimited text, a window at a time and each window in parallel pieces.
 
+use std::io::Read;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::dialect::{Dialect, declared_delimiter, row_start};
-use crate::grid::Layout;
+use crate::grid::{Layout, SAMPLE_ROWS};
 use crate::held::{Batch, Memory};
 use crate::text::{Text, line_number};
 use crate::{Error, Format, ReadOptions, Result, Table, is_blank};
@@ -16,18 +17,18 @@ const PIECES_PER_THREAD: usize = 4;
 /// The delimiter and the header are looked for in this much of the text.
 const HEAD_BYTES: usize = 4 << 20;
 
-const MAX_ROW_BYTES: usize = 64 << 20;
+const MAX_ROW_BYTES: usize = 16 << 20;
 
 pub(crate) fn read(mut text: Text, format: Format, options: &ReadOptions, memory: &Memory) -> Result<Table> {
     let (dialect, layout) = read_head(&mut text, format, options)?;
     let (mut batches, mut bad_rows, mut short_rows, mut first_short_line) = (Vec::new(), Vec::new(), 0, None);
     let mut piece_bytes = PIECE_BYTES;
     while !(text.has_ended && text.window.is_empty()) {
-        text.fill((2 * piece_bytes).max(PIECE_BYTES * PIECES_PER_THREAD * rayon::current_num_threads()))?;
+        text.read_ahead((2 * piece_bytes).max(PIECE_BYTES * PIECES_PER_THREAD * rayon::current_num_threads()));
         let lines = text.whole_lines();
         let reader = Reader { text: lines, dialect, layout: &layout, keep_bad_rows: options.keep_bad_rows, memory };
         let piece = |range: Range<usize>| {
-            let may_go_on = piece_bytes < MAX_ROW_BYTES && !(text.has_ended && range.end == lines.len());
+            let may_go_on = !(text.has_ended && range.end == lines.len());
             reader.piece(range, may_go_on)
         };
         let pieces = cut(lines, piece_bytes).into_par_iter().with_max_len(1).map(piece).collect::<Result<Vec<_>>>()?;
@@ -51,7 +52,7 @@ pub(crate) fn read(mut text: Text, format: Format, options: &ReadOptions, memory
             batches.extend(piece.batches);
             read = piece.read.end;
         }
-        piece_bytes = if read > 0 { PIECE_BYTES } else { widened(piece_bytes, &text)? };
+        piece_bytes = if read > 0 { PIECE_BYTES } else { widened(piece_bytes, &mut text)? };
         text.advance(read);
     }
     let mut table = layout.table(batches)?;
@@ -67,7 +68,8 @@ pub(crate) fn read(mut text: Text, format: Format, options: &ReadOptions, memory
 }
 
 /// Room for a row that does not end within `bytes`.
-fn widened(bytes: usize, text: &Text) -> Result<usize> {
+fn widened(bytes: usize, text: &mut Text) -> Result<usize> {
+    text.fill(0)?;
     if bytes >= MAX_ROW_BYTES {
         let error = Error::new(format!("this row is longer than {} MB", MAX_ROW_BYTES >> 20));
         return Err(error.at(text.place(0)).hint("if the file is not delimited text, name its format with `format:`"));
@@ -79,7 +81,10 @@ fn widened(bytes: usize, text: &Text) -> Result<usize> {
 fn read_head(text: &mut Text, format: Format, options: &ReadOptions) -> Result<(Dialect, Layout)> {
     let mut bytes = HEAD_BYTES;
     text.fill(bytes)?;
-    while !text.has_ended && is_blank(text.whole_lines()) {
+    let is_short = |head: &str, bytes| {
+        is_blank(head) || bytes < MAX_ROW_BYTES && line_number(head.as_bytes(), head.len()) <= SAMPLE_ROWS
+    };
+    while !text.has_ended && is_short(text.whole_lines(), bytes) {
         bytes = widened(bytes, text)?;
         text.fill(bytes)?;
     }
@@ -173,19 +178,21 @@ impl Reader<'_> {
         let rows = line_number(bytes, bytes.len()).min(1 + bytes.len() / self.layout.width().max(2));
         let (mut piece, mut builder) =
             (Piece { read: range.clone(), ..Piece::default() }, self.layout.builder(rows, self.memory));
+        // After an empty line, so that the reader takes no row's first character for a byte-order mark.
+        let rows_from = |start: usize| self.dialect.reader(b"\n".chain(&text.as_bytes()[start..]));
         let (mut base, mut offset) = (range.start, range.start);
-        let (mut reader, mut record) = (self.dialect.reader(&text[base..]), csv::StringRecord::new());
+        let (mut reader, mut record) = (rows_from(base), csv::StringRecord::new());
         while (self.keep_bad_rows || piece.faults.is_empty()) && reader.read_record(&mut record).unwrap_or(false) {
-            let end = base + reader.position().byte() as usize;
+            let end = base + reader.position().byte() as usize - 1;
             let start = row_start(&text[..end], std::mem::replace(&mut offset, end));
             if let Some(open) = has_quotes.then(|| self.dialect.unclosed_quote(&text[start..end])).flatten() {
-                if may_go_on && end == text.len() {
+                if may_go_on && end == text.len() && end - start < MAX_ROW_BYTES {
                     piece.read.end = start;
                     break;
                 }
                 // The fault is in one line; what the cell swallowed is read again.
                 base = text[start + open..].find(['\r', '\n']).map_or(text.len(), |found| start + open + found);
-                (reader, offset) = (self.dialect.reader(&text[base..]), base);
+                (reader, offset) = (rows_from(base), base);
                 piece.faults.push((Fault::UnclosedQuote, start..base));
             } else if record.len() > self.layout.width() && self.layout.overflows(record.iter()) {
                 piece.faults.push((Fault::TooManyCells(record.len()), start..end));

@@ -8,7 +8,7 @@ use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, Fields};
 
 use super::Loaded;
-use super::spill::compact;
+use super::spill::{compact, with_own_text};
 use crate::BATCH_ROWS;
 
 pub type Batch = Vec<Chunk>;
@@ -27,7 +27,7 @@ pub(super) enum Form {
     Constant(ArrayRef),
     /// Records that are never null, so that a field can be had without the others.
     Record(Fields, Arc<[Chunk]>),
-    /// Text that is stored without its views, which take as much room again, and the type that it has with them.
+    /// Values that are stored without views for their text, which take as much room again; and their type with views.
     Packed(Arc<Chunk>, DataType),
     Deferred(Arc<dyn Fn() -> Loaded<ArrayRef> + Send + Sync>),
 }
@@ -82,11 +82,18 @@ impl Chunk {
 
     /// Some of its rows, which keep nothing else in memory.
     pub(super) fn take(&self, rows: &UInt32Array) -> Loaded<ArrayRef> {
-        if let Form::Packed(stored, data_type) = &self.form {
-            return cast(&take(&stored.load()?, rows, None)?, data_type);
+        let values = match &self.form {
+            // With no row twice, the copy is no larger than what is stored.
+            Form::Packed(stored, data_type) if rows.values().is_sorted_by(|a, b| a < b) => {
+                return cast(&take(&stored.load()?, rows, None)?, data_type);
+            }
+            _ => take(&self.load()?, rows, None)?,
+        };
+        if values.data_type().is_nested() {
+            cast(&compact(&values)?, values.data_type())
+        } else {
+            Ok(with_own_text(values))
         }
-        let values = take(&self.load()?, rows, None)?;
-        cast(&compact(&values)?, values.data_type())
     }
 
     /// False if it is quick to tell that none of its texts has `part` in it.

@@ -7,7 +7,7 @@ use arrow::compute::{cast, concat, interleave};
 use arrow::datatypes::DataType;
 
 use super::chunk::Form;
-use super::spill::compact;
+use super::spill::{MOST_COPIED, compact, with_own_text};
 use super::{Chunk, Loaded, Memory, load_all};
 
 /// Finds the chunk that a row is in.
@@ -42,15 +42,21 @@ impl Directory {
         let places: Vec<_> = rows.iter().map(|&row| self.find(row)).collect();
         // Read first in loops with no branches, the cache misses overlap.
         if let Some(texts) = arrays.iter().map(|values| values.as_string_opt::<i32>()).collect::<Option<Vec<_>>>() {
-            let starts: Vec<i32> = places.iter().map(|&(chunk, row)| texts[chunk].offsets()[row]).collect();
+            let spans: Vec<_> = places
+                .iter()
+                .map(|&(chunk, row)| [row, row + 1].map(|row| texts[chunk].offsets()[row] as usize))
+                .collect();
+            if spans.iter().map(|[start, end]| end - start).sum::<usize>() > MOST_COPIED {
+                let views: Vec<_> =
+                    arrays.iter().map(|texts| cast(texts, &DataType::Utf8View)).collect::<Loaded<_>>()?;
+                return interleave(&as_refs(&views), &places);
+            }
             let first =
-                |(&(chunk, _), start): (&(usize, usize), i32)| texts[chunk].values().get(start as usize).copied();
-            std::hint::black_box(places.iter().zip(starts).map(first).fold(0, |sum, byte| sum ^ byte.unwrap_or(0)));
+                |(&(chunk, _), [start, _]): (&(usize, usize), [usize; 2])| texts[chunk].values().get(start).copied();
+            std::hint::black_box(places.iter().zip(spans).map(first).fold(0, |sum, byte| sum ^ byte.unwrap_or(0)));
             return cast(&interleave(&as_refs(arrays), &places)?, &DataType::Utf8View);
         }
-        let picked = interleave(&as_refs(arrays), &places)?;
-        // Long texts are then close together, and hold on to no other chunk.
-        Ok(picked.as_string_view_opt().map_or_else(|| picked.clone(), |texts| Arc::new(texts.gc())))
+        Ok(with_own_text(interleave(&as_refs(arrays), &places)?))
     }
 }
 

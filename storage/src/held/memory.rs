@@ -11,7 +11,7 @@ use arrow::error::ArrowError;
 use bytesize::ByteSize;
 
 use super::chunk::Form;
-use super::spill::{SpillFile, decode, encode};
+use super::spill::{SpillFile, decode, encode, with_own_text};
 use super::{Batch, Chunk, Loaded};
 use crate::{Error, Result};
 
@@ -54,10 +54,6 @@ impl Memory {
         Self(Some(Arc::new(Limited { bytes, most_held, room, held, file, step })))
     }
 
-    pub fn limit(&self) -> Option<usize> {
-        self.0.as_ref().map(|limited| limited.bytes)
-    }
-
     /// Refuses a limit that no run could keep to.
     pub fn check(&self) -> Result<()> {
         let Some(limited) = self.0.as_ref().filter(|limited| limited.bytes < LEAST) else { return Ok(()) };
@@ -84,20 +80,13 @@ impl Memory {
 
     /// Refuses work that cannot be done in parts, if its `bytes` are over the limit.
     pub fn require(&self, bytes: usize, purpose: &str) -> Result<()> {
-        match self.0.as_ref().filter(|limited| bytes > limited.bytes) {
-            Some(_) => Err(self.too_small(&format!("about {} {purpose}", size(bytes)))),
-            None => Ok(()),
-        }
+        let Some(limited) = self.0.as_ref().filter(|limited| bytes > limited.bytes) else { return Ok(()) };
+        let (step, need, limit) = (self.step(), size(bytes), size(limited.bytes));
+        Err(Error::new(format!("{step} needs about {need} {purpose}, and the memory limit is {limit}"))
+            .hint("raise the limit, or leave it out"))
     }
 
-    /// `need` is such as `more memory to join`.
-    pub fn too_small(&self, need: &str) -> Error {
-        let limit = self.limit().unwrap_or(0);
-        Error::new(format!("{} needs {need}, and the memory limit is {}", self.step(), size(limit)))
-            .hint("raise the limit, or leave it out")
-    }
-
-    pub fn cannot_spill(&self, cause: io::Error) -> Error {
+    fn cannot_spill(&self, cause: io::Error) -> Error {
         let (folder, cause) = (std::env::temp_dir(), Error::from(cause));
         Error::new(format!("{} cannot spill to {}: {cause}", self.step(), folder.display()))
             .hint("make room there, name another folder in TMPDIR, or raise the memory limit")
@@ -119,8 +108,8 @@ impl Memory {
         };
         let Some(limited) = self.0.as_ref().filter(is_full) else {
             // A builder leaves its text in several blocks, with a third of their room unused.
-            let scattered = values.as_string_view_opt().filter(|texts| texts.data_buffers().len() > 1);
-            let held = Chunk::from(scattered.map_or_else(|| values.clone(), |texts| Arc::new(texts.gc())));
+            let is_scattered = values.as_string_view_opt().is_some_and(|texts| texts.data_buffers().len() > 1);
+            let held = Chunk::from(if is_scattered { with_own_text(values) } else { values });
             return Ok(if is_packed { held.packed(data_type) } else { held });
         };
         let (memory, limited) = (self.clone(), limited.clone());
@@ -151,12 +140,13 @@ impl Memory {
     }
 }
 
-fn size(bytes: usize) -> String {
+/// Such as `300 MB`.
+pub fn size(bytes: usize) -> String {
     ByteSize(bytes as u64).display().si().to_string().replace(".0", "")
 }
 
 impl fmt::Debug for Memory {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "Memory({:?})", self.limit())
+        write!(f, "Memory({:?})", self.0.as_ref().map(|limited| limited.bytes))
     }
 }

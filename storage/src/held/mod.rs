@@ -7,7 +7,7 @@ mod spill;
 
 pub use chunk::{Batch, Chunk, batch_len, load_all};
 pub use gather::{Order, bytes_per_row, gather, pick, whole};
-pub use memory::Memory;
+pub use memory::{Memory, size};
 pub use spill::with_plain_text;
 
 /// What went wrong outside Arrow travels as its `ExternalError`.

@@ -7,7 +7,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::Buffer;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, FieldRef};
@@ -51,6 +51,15 @@ pub fn with_plain_text(data_type: &DataType, text: &DataType) -> DataType {
         DataType::Struct(fields) => DataType::Struct(fields.iter().map(field).collect()),
         other => other.clone(),
     }
+}
+
+/// Past so many bytes in a batch, texts stay where they are: a long one may be picked thousands of times.
+pub(super) const MOST_COPIED: usize = 32 << 20;
+
+/// Texts close together in one buffer, which holds nothing else. Other values stay as they are.
+pub(super) fn with_own_text(values: ArrayRef) -> ArrayRef {
+    let texts = values.as_string_view_opt().filter(|texts| texts.total_buffer_bytes_used() <= MOST_COPIED);
+    texts.map_or_else(|| values.clone(), |texts| Arc::new(texts.gc()))
 }
 
 /// A copy that holds only its own text. Views keep alive the whole of every buffer that they came from.

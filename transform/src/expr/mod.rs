@@ -19,7 +19,7 @@ use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Voca
 use hil_matcher::program::{Arithmetic, Relation as Comparison};
 use serde::{Deserialize, Serialize};
 
-use crate::functions::Function;
+use crate::functions::{Arity, Function};
 use crate::reading::Reading;
 use crate::types::{Field, Type};
 pub(crate) use cast::{cast, import};
@@ -252,6 +252,16 @@ impl Expr {
                 self.args.iter().map(|arg| arg.replace(replacement)).collect::<Vec<_>>(),
                 self.ty.clone(),
             )
+        })
+    }
+
+    /// Whether some row could draw a warning or an error: in a reading, or as the pattern or length of a function.
+    pub fn can_object(&self) -> bool {
+        self.nodes().any(|node| match node.op {
+            Op::Call(function) => {
+                function.0.arity != Arity::Repeating && !node.args.iter().skip(1).all(Self::is_constant)
+            }
+            _ => matches!(node.op, Op::Read(_)),
         })
     }
 

@@ -182,7 +182,7 @@ fn join(binder: &mut Binder, mut left: Plan, mut right: Plan, kind: JoinKind, mu
         JoinKind::Right => JoinType::Right,
         JoinKind::Full => JoinType::Full,
     };
-    left.join(right, kind, &keys, others)
+    left.join(binder.session, right, kind, &keys, others)
 }
 
 /// A join with no equality runs on the matcher, which derives blocks from the conditions.

@@ -73,8 +73,10 @@ pub(super) fn lower(
             _ => (array_agg(column), Type::list(ty)),
         }
     });
-    let plan =
-        plan.project(&inputs)?.aggregate(keys.len(), functions.collect())?.filter(having.into_iter().collect())?;
+    let plan = plan
+        .project(&inputs)?
+        .aggregate(binder.session, keys.len(), functions.collect())?
+        .filter(having.into_iter().collect())?;
 
     let parts = keys
         .iter()

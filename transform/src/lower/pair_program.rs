@@ -148,10 +148,9 @@ impl Compiler {
             // The constant gives the rows a length, even if nothing reads them.
             let (mut inputs, mut exprs) = (vec![Expr::bool(true)], Vec::new());
             for feature in session.sent(features)? {
-                // A reading gives warnings, so it is done once and for every row. The rest waits until it is needed.
-                let is_read = feature.nodes().any(|node| matches!(node.op, Op::Read(_)));
+                // What can warn or fail is done once and for every row. The rest waits until it is needed.
                 let ty = feature.ty.clone();
-                exprs.push(if is_read {
+                exprs.push(if feature.can_object() {
                     Expr::column(place_in(&mut inputs, feature), ty)
                 } else {
                     feature.over_paths(&mut inputs)
@@ -172,6 +171,6 @@ impl Compiler {
         if session.only_checks() {
             return Ok(operator.skip(features));
         }
-        operator.run(&sides[..features.side_count()], features, session.memory())
+        operator.run(&sides[..features.side_count()], features, session.memory(), session.recall())
     }
 }

@@ -104,13 +104,11 @@ impl Projection {
 
         let mut plan = plan.project(&exprs)?;
         if self.distinct {
-            plan = first_of_each(plan, fields.len())?;
+            plan = first_of_each(session, plan, fields.len())?;
         }
+        // A query with a limit has a position, and so is sorted.
         if !descending.is_empty() {
-            plan = plan.sort((width..).zip(descending))?;
-        }
-        if let Some(limit) = self.limit {
-            plan = plan.limit(limit)?;
+            plan = plan.sort(session, &(width..).zip(descending).collect::<Vec<_>>(), self.limit)?;
         }
         let kept = plan.column_exprs();
         let rows = session.collect(plan.project(&kept[..width])?)?;
@@ -145,10 +143,11 @@ fn by_name_or_place(binder: &mut Binder, syntax: &ast::Expr, columns: &[Selected
 }
 
 /// Of the rows that agree on the first `keys` columns, the one that comes first by the last column.
-fn first_of_each(plan: Plan, keys: usize) -> Result<Plan> {
+fn first_of_each(session: &Session, plan: Plan, keys: usize) -> Result<Plan> {
     let columns = plan.column_exprs();
     let order: Vec<_> = columns.last().map(|position| to_plan_expr(position).sort(true, false)).into_iter().collect();
     plan.aggregate(
+        session,
         keys,
         columns[keys..]
             .iter()

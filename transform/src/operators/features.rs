@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array, new_empty_array};
 use arrow::datatypes::DataType;
+use hil_matcher::blocking::{Key, KeyKind};
 use hil_matcher::program::{Operand, Side};
 use hil_matcher::{Column, Fallback, Pair, Records, Table, Tables};
 use hil_storage::held::{self, Memory, batch_len};
@@ -12,8 +13,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::expr::Expr;
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, in_order};
 use crate::rows::{Rows, evaluate, in_batches};
+use crate::script::Blocking;
 use crate::types::Type;
 
 /// What the pair program leaves to expressions. Column `i` of each is `inputs[i]`, where `None` is the score.
@@ -95,7 +97,7 @@ impl Table for FeatureTable {
             let inputs = inputs();
             let whole = |column: usize| {
                 let values = inputs.batches.par_iter().map(|batch| Ok(evaluate(&self.exprs[column], batch)?.into()));
-                let chunks = values.collect::<Result<Vec<_>>>().map_err(for_matcher)?;
+                let chunks = in_order(values).map_err(for_matcher)?;
                 Ok((column, held::whole(&chunks, &self.exprs[column].ty.data_type())?.into()))
             };
             own.into_iter().map(whole).collect()
@@ -125,6 +127,41 @@ impl Features {
             share_rows = share_rows.min((room / bytes).max(1));
         }
         Ok(Self { sides, fallbacks, share_rows })
+    }
+
+    /// The left and the right column of each part.
+    fn key_parts(&self, key: &Key) -> impl Iterator<Item = (&FeatureTable, usize)> {
+        let sides = [&self.sides[0], &self.sides[self.sides.len() - 1]];
+        key.parts.iter().flat_map(move |&(left, right)| [(sides[0], left), (sides[1], right)])
+    }
+
+    /// All that the candidates of `keys` depend on, but for which rows are one record.
+    pub fn of_keys(&self, keys: &[Key]) -> Blocking {
+        let (mut exprs, mut chunks) = (Vec::new(), Vec::new());
+        for (side, column) in keys.iter().flat_map(|key| self.key_parts(key)) {
+            let mut paths = Vec::new();
+            exprs.push(side.exprs[column].over_paths(&mut paths));
+            chunks.extend(side.inputs.views(&paths).batches.concat());
+        }
+        Blocking::new(keys.to_vec(), exprs, chunks)
+    }
+
+    /// Only exact keys find their candidates a part at a time.
+    pub fn require_room(&self, keys: &[Key], memory: &Memory) -> Result<()> {
+        // How many times its text the vectors and postings of `nearest` take.
+        const NEAREST_GROWTH: usize = 12;
+        let Some(room) = memory.room() else { return Ok(()) };
+        let rows: usize = self.sides.iter().map(|side| side.inputs.len()).sum();
+        if keys.is_empty() {
+            memory.require(room / self.share_rows * rows, "to find its own blocks, with no `block by`")?;
+        }
+        for key in keys.iter().filter(|key| matches!(key.kind, KeyKind::Nearest(_))) {
+            let bytes =
+                |(side, column): (&FeatureTable, usize)| held::bytes_per_row(&side.inputs.view(&side.exprs[column]));
+            let of_both_sides: usize = self.key_parts(key).map(bytes).sum::<held::Loaded<_>>()?;
+            memory.require(NEAREST_GROWTH * rows * of_both_sides / 2, "to search for the `nearest` records")?;
+        }
+        Ok(())
     }
 
     pub fn side_count(&self) -> usize {

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::take_all;
 use super::trace::Traced;
 use crate::expr::Expr;
-use crate::failure::Result;
+use crate::failure::{Result, in_order};
 use crate::rows::{Rows, in_whole_groups};
 use crate::types::Type;
 
@@ -57,7 +57,7 @@ impl Fuse {
         }
         let rows = if self.has_whole_groups(rows)? { rows } else { &self.grouped(rows, memory)? };
         let parts = rows.batches.par_iter().with_max_len(1).map(|batch| self.fuse_part(&load_all(batch)?, memory));
-        let (reports, lineages): (Vec<_>, Vec<_>) = parts.collect::<Result<_>>()?;
+        let (reports, lineages): (Vec<_>, Vec<_>) = in_order(parts)?.into_iter().unzip();
         Ok((reports.concat(), lineages.concat()))
     }
 
@@ -77,7 +77,8 @@ impl Fuse {
         let groups = Groups::of(&ids.whole(memory, "to group its rows")?)?;
         let order = in_whole_groups(groups.iter().map(|rows| rows.iter().copied()));
         drop(groups);
-        let stored = rows.batches.par_iter().map(|batch| Ok(memory.store(batch)?)).collect::<Result<_>>()?;
+        // An expression may use rayon, so it must be worked out before it is gathered.
+        let stored = in_order(rows.batches.par_iter().map(|batch| Ok(memory.store(batch)?)))?;
         Ok(Rows { types: rows.types.clone(), batches: stored }.gather(&order, memory))
     }
 

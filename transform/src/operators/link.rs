@@ -16,6 +16,7 @@ use super::features::{Features, scores};
 use super::keys;
 use crate::failure::{Failure, Result};
 use crate::rows::{Rows, in_batches};
+use crate::script::Recall;
 use crate::types::Type;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,7 +55,8 @@ impl Match {
     }
 
     /// `sides` are the rows that `features` is made from.
-    pub fn run(&self, sides: &[&Rows], features: Features, memory: &Memory) -> Result<Matched> {
+    pub fn run(&self, sides: &[&Rows], features: Features, memory: &Memory, recall: &Recall) -> Result<Matched> {
+        features.require_room(&self.plan.keys, memory)?;
         let (identities, seeds) = if self.is_join {
             (Identities::distinct(sides.iter().map(|rows| rows.len()).sum()), Vec::new())
         } else {
@@ -63,7 +65,7 @@ impl Match {
             rayon::join(|| Identities::new(&keys), seeds)
         };
         let (program, linked, learned) =
-            self.link(&features, identities.records(), seeds).map_err(|error| self.explain(error))?;
+            self.link(&features, identities.records(), seeds, recall).map_err(|error| self.explain(error))?;
         Ok(Matched { program, features, identities, linked, learned })
     }
 
@@ -72,21 +74,24 @@ impl Match {
         features: &Features,
         records: &[u32],
         seeds: Vec<u64>,
+        recall: &Recall,
     ) -> hil_matcher::Result<(Program, Linked, Option<Learned>)> {
         let (LinkPlan { program, keys, cardinality }, tables) = (&self.plan, features.tables());
         let mut program = program.clone().with_frequencies(&tables)?;
-        let (mut candidates, mut learned) = (None, None);
+        let recalled = recall.take_candidates(&features.of_keys(keys));
+        let (mut candidates, mut learned) = (recalled.filter(|candidates| candidates.records() == records), None);
         if let Some(Learning { written, labels, and_stop }) = &self.learning {
             let own = if keys.is_empty() { &keys_to_learn_by(&program, &tables) } else { keys };
-            let found = Candidates::new(own, &program, &tables, records)?;
+            let found = candidates.map_or_else(|| Candidates::new(own, &program, &tables, records), Ok)?;
             learned = learn(written, &program, &tables, &found, &{ seeds }, labels)?;
             if let Some(learned) = &learned {
                 program = program.with_weights(learned);
             }
+            candidates = Some(found).filter(|_| !keys.is_empty());
             if *and_stop {
+                candidates.into_iter().for_each(|found| recall.keep_candidates(features.of_keys(keys), found));
                 return Ok((program, Linked::default(), learned));
             }
-            candidates = Some(found).filter(|_| !keys.is_empty());
         }
         let candidates = candidates.map_or_else(|| Candidates::new(keys, &program, &tables, records), Ok)?;
         let linked = hil_matcher::link(&program, &tables, candidates, *cardinality)?;

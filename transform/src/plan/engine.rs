@@ -1,17 +1,12 @@
 //! The threads and the DataFusion session that run plans.
 
-use std::sync::Arc;
-
 use datafusion::common::runtime::SpawnedTask;
-use datafusion::error::DataFusionError;
-use datafusion::execution::memory_pool::FairSpillPool;
-use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::physical_plan::execute_stream_partitioned;
 use datafusion::prelude::SessionConfig;
 use futures::TryStreamExt;
+use hil_storage::BATCH_ROWS;
 use hil_storage::held::{Batch, Memory};
-use hil_storage::{BATCH_ROWS, Provisional};
 use rayon::ThreadPoolBuilder;
 use tokio::runtime::Runtime;
 
@@ -21,9 +16,6 @@ use crate::rows::Rows;
 
 /// Room for the deepest script that the limits allow. Only what is used is ever mapped.
 const STACK_BYTES: usize = 64 << 20;
-
-/// Sorting reserves memory by the batch, so under a limit batches are small.
-const LIMITED_BATCH_ROWS: usize = 2048;
 
 pub(crate) struct Engine {
     runtime: Runtime,
@@ -43,18 +35,8 @@ impl Engine {
         let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
         // Without these two, nothing reorders the rows of a scan.
         let config = SessionConfig::new().with_round_robin_repartition(false).with_repartition_file_scans(false);
-        let mut config = config.with_target_partitions(threads).with_batch_size(BATCH_ROWS);
-        let (mut environment, mut work_folder) = (RuntimeEnvBuilder::new(), Provisional::default());
-        if let Some(limit) = memory.limit() {
-            // A hash join cannot spill, and a merge join is chosen only for several partitions.
-            config = config.with_target_partitions(threads.max(2)).with_batch_size(LIMITED_BATCH_ROWS);
-            config.options_mut().optimizer.prefer_hash_join = false;
-            config.options_mut().execution.sort_spill_reservation_bytes = limit / 128 / threads.max(2);
-            let folder = work_folder.add_work_folder().map_err(|cause| memory.cannot_spill(cause))?;
-            environment = environment.with_memory_pool(Arc::new(FairSpillPool::new(limit / 2)));
-            environment = environment.with_temp_file_path(folder).with_max_temp_directory_size(u64::MAX);
-        }
-        let mut state = SessionStateBuilder::new().with_config(config).with_runtime_env(environment.build_arc()?);
+        let config = config.with_target_partitions(threads).with_batch_size(BATCH_ROWS);
+        let mut state = SessionStateBuilder::new().with_config(config);
         if !optimise {
             state = state.with_optimizer_rules(Vec::new());
         }
@@ -69,16 +51,7 @@ impl Engine {
     }
 
     pub fn collect(&self, plan: &Plan) -> Result<Rows> {
-        let batches = self.runtime.block_on(self.batches(plan)).map_err(|error| match error.find_root() {
-            DataFusionError::ResourcesExhausted(_) => {
-                self.memory.too_small("more memory to join, group or sort").into()
-            }
-            DataFusionError::IoError(cause) => {
-                self.memory.cannot_spill(std::io::Error::other(cause.to_string())).into()
-            }
-            _ => Failure::from(error),
-        });
-        Ok(Rows { types: plan.types(), batches: batches? })
+        Ok(Rows { types: plan.types(), batches: self.runtime.block_on(self.batches(plan))? })
     }
 
     /// The batches of the first partition, then those of the second, and so on.

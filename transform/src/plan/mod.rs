@@ -1,6 +1,7 @@
 //! DataFusion logical plans whose columns are numbered slots.
 
 mod engine;
+mod parts;
 mod scan;
 mod udf;
 
@@ -49,7 +50,11 @@ impl Plan {
 
     /// The columns of `rows` in the slots from `first_slot`.
     pub fn scan(rows: &Rows, first_slot: usize) -> Result<Self> {
-        let columns: Vec<_> = (first_slot..).zip(rows.types.iter().cloned()).collect();
+        Self::scan_into(rows, (first_slot..).zip(rows.types.iter().cloned()).collect())
+    }
+
+    fn scan_into(rows: &Rows, columns: Vec<(usize, Type)>) -> Result<Self> {
+        let first_slot = columns.first().map_or(0, |(slot, _)| *slot);
         let table =
             provider_as_source(Arc::new(scan::Scan { schema: schema(&columns), batches: rows.batches.clone() }));
         let projection = Some((Arc::new(rows.clone()), (0..columns.len()).map(|column| rows.expr(column)).collect()));
@@ -120,8 +125,7 @@ impl Plan {
         self.project_into(outputs)
     }
 
-    /// `keys` are the slots of a left and a right column that must be equal.
-    pub fn join(self, right: Plan, kind: JoinType, keys: &[(usize, usize)], conditions: Vec<Expr>) -> Result<Self> {
+    fn join_whole(self, right: Plan, kind: JoinType, keys: &[(usize, usize)], conditions: Vec<Expr>) -> Result<Self> {
         let equalities = keys.iter().map(|&(left, right)| slot_column(left).eq(slot_column(right)));
         let on = equalities.chain([to_plan_expr(&Expr::conjunction(conditions).unwrap_or(Expr::bool(true)))]);
         let logical = LogicalPlanBuilder::from(self.logical).join_on(right.logical, kind, on)?;
@@ -138,8 +142,7 @@ impl Plan {
         Self::new(LogicalPlanBuilder::from(self.logical).unnest_columns_with_options(names, options)?, self.columns)
     }
 
-    /// One row for each distinct value of the first `keys` columns: those, and then `aggregates`.
-    pub fn aggregate(self, keys: usize, aggregates: Vec<(PlanExpr, Type)>) -> Result<Self> {
+    fn aggregate_whole(self, keys: usize, aggregates: Vec<(PlanExpr, Type)>) -> Result<Self> {
         let slots = self.next_slot()..;
         let (exprs, added): (Vec<_>, Vec<_>) =
             slots.zip(aggregates).map(|(slot, (expr, ty))| (expr.alias(slot_name(slot)), (slot, ty))).unzip();
@@ -148,16 +151,5 @@ impl Plan {
         let plan = Self::new(logical, self.columns.into_iter().take(keys).chain(added).collect())?;
         let exprs = plan.column_exprs();
         plan.project(&exprs)
-    }
-
-    /// By slots, each with whether it descends. Nulls come last both ways.
-    pub fn sort(self, keys: impl IntoIterator<Item = (usize, bool)>) -> Result<Self> {
-        let keys =
-            keys.into_iter().map(|(slot, descending)| slot_column(slot).sort(!descending, false)).collect::<Vec<_>>();
-        Self::new(LogicalPlanBuilder::from(self.logical).sort(keys)?, self.columns)
-    }
-
-    pub fn limit(self, rows: usize) -> Result<Self> {
-        Self::new(LogicalPlanBuilder::from(self.logical).limit(0, Some(rows))?, self.columns)
     }
 }

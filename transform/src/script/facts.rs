@@ -65,8 +65,8 @@ pub(crate) struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(sourced: &'a Sourced, flipped: Option<&'a Question>) -> Self {
-        Self { sourced, flipped, guessed: RefCell::default(), tally: Tally::default() }
+    pub fn new(sourced: &'a Sourced, flipped: Option<&'a Question>, tally: Tally) -> Self {
+        Self { sourced, flipped, guessed: RefCell::default(), tally }
     }
 
     pub fn reading(&self, origin: &Origin, target: Target) -> Result<Reading> {

@@ -17,6 +17,7 @@ use indexmap::IndexMap;
 
 use crate::failure::{Result, error};
 use crate::lower::compare::Lesson;
+pub(crate) use recall::Blocking;
 pub use recall::Recall;
 pub use run::{Finished, Input, Job, Output, Progress, Step, StepKind, Stored};
 pub(crate) use session::Session;

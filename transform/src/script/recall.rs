@@ -3,20 +3,24 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use hil_matcher::blocking::{Candidates, Key};
 use hil_matcher::measure::Vocabulary;
 use hil_storage::held::Chunk;
 use hil_storage::{ReadOptions, Table};
 
-use crate::expr::{Expr, Op};
+use crate::expr::Expr;
 use crate::failure::Result;
+use crate::reading::Tally;
 use crate::rows::Rows;
 
 /// Clones share what they hold. The default recalls nothing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Recall(Option<Arc<Known>>);
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Known {
+    tally: Tally,
+    candidates: Memo<Blocking, Candidates>,
     tables: Memo<(PathBuf, ReadOptions), Table>,
     columns: Memo<(Inputs, Expr), Vec<Chunk>>,
     vocabularies: Memo<Inputs, Arc<Vocabulary>>,
@@ -25,12 +29,27 @@ struct Known {
 type Memo<K, V> = Mutex<Vec<(K, V)>>;
 
 /// Equal to clones of the same chunks.
-#[derive(Debug)]
 struct Inputs(Vec<Chunk>);
 
 impl PartialEq for Inputs {
     fn eq(&self, other: &Self) -> bool {
         self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(|(a, b)| a.is_same(b))
+    }
+}
+
+/// Some keys, with the expression of each part and the chunks that those read.
+#[derive(PartialEq)]
+pub(crate) struct Blocking(Vec<Key>, Inputs, Vec<Expr>);
+
+impl Blocking {
+    pub fn new(keys: Vec<Key>, exprs: Vec<Expr>, chunks: Vec<Chunk>) -> Self {
+        Self(keys, Inputs(chunks), exprs)
+    }
+}
+
+impl std::fmt::Debug for Recall {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("Recall")
     }
 }
 
@@ -60,6 +79,22 @@ impl Recall {
         }
     }
 
+    pub(crate) fn tally(&self) -> Option<Tally> {
+        self.0.as_ref().map(|known| known.tally.clone())
+    }
+
+    pub(crate) fn keep_candidates(&self, blocking: Blocking, candidates: Candidates) {
+        if let Some(known) = &self.0 {
+            known.candidates.lock().unwrap_or_else(PoisonError::into_inner).push((blocking, candidates));
+        }
+    }
+
+    /// They are large, so they are recalled once at most.
+    pub(crate) fn take_candidates(&self, blocking: &Blocking) -> Option<Candidates> {
+        let mut known = self.0.as_ref()?.candidates.lock().unwrap_or_else(PoisonError::into_inner);
+        known.drain(..).find(|(known, _)| known == blocking).map(|(_, candidates)| candidates)
+    }
+
     pub(crate) fn vocabulary(
         &self,
         texts: &[Chunk],
@@ -77,9 +112,7 @@ impl Recall {
         expr: &Expr,
         compute: impl FnOnce() -> Result<Vec<Chunk>>,
     ) -> Result<Vec<Chunk>> {
-        // A reading gives warnings, which each job has to have.
-        let is_silent = |_: &_| !expr.is_constant() && expr.nodes().all(|node| !matches!(node.op, Op::Read(_)));
-        let Some(known) = self.0.as_ref().filter(is_silent) else { return compute() };
+        let Some(known) = self.0.as_ref().filter(|_| !expr.is_constant()) else { return compute() };
         let mut paths = Vec::new();
         let expr = expr.over_paths(&mut paths);
         recalled(&known.columns, (Inputs(rows.views(&paths).batches.concat()), expr), compute)

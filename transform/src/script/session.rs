@@ -21,7 +21,7 @@ use super::run::{Job, Progress, Step, StepKind};
 use super::{Definition, Recall, Script};
 use crate::bind::Binder;
 use crate::expr::{Expr, Op, SideTable};
-use crate::failure::{Failure, Result, all, error, fail};
+use crate::failure::{Failure, Result, all, error, fail, in_order};
 use crate::lower::compare::Lesson;
 use crate::lower::index::Index;
 use crate::lower::link::LinkStep;
@@ -69,7 +69,9 @@ impl<'a> Session<'a> {
         sourced: &'a Sourced,
         flipped: Option<&'a Question>,
     ) -> Self {
-        let (facts, lineages) = (Facts::new(sourced, flipped), Lineages::new(&sourced.traced));
+        // A column that is recalled gave its warnings in the job that made it.
+        let tally = job.recall.tally().filter(|_| engine.is_some() && flipped.is_none()).unwrap_or_default();
+        let (facts, lineages) = (Facts::new(sourced, flipped, tally), Lineages::new(&sourced.traced));
         let (built, building, diagnostics, steps, lessons) = Default::default();
         Self { script, job, engine, sourced, facts, lineages, built, building, diagnostics, steps, lessons }
     }
@@ -120,7 +122,7 @@ impl<'a> Session<'a> {
     /// The values of `expr`, worked out once and kept.
     pub fn compute(&self, rows: &Rows, expr: &Expr) -> Result<Vec<Chunk>> {
         let memory = self.memory();
-        let keep = |expr: &Expr| rows.view(expr).par_iter().map(|chunk| Ok(memory.keep(chunk.load()?)?)).collect();
+        let keep = |expr: &Expr| in_order(rows.view(expr).par_iter().map(|chunk| Ok(memory.keep(chunk.load()?)?)));
         rows.arrange(expr, &|expr| self.recall().column(rows, expr, || keep(expr)))
     }
 

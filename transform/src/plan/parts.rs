@@ -1,0 +1,141 @@
+//! Joins, grouping and sorting, which need all their rows, without holding them all.
+//!
+//! DataFusion's own spilling gives up on wide rows long before a limit is reached. So under one, rows are parted by a
+//! hash of their keys, and it joins or groups one part at a time.
+
+use arrow::compute::SortOptions;
+use arrow::row::{RowConverter, SortField};
+use datafusion::common::JoinType;
+use datafusion::logical_expr::Expr as PlanExpr;
+use hil_storage::BATCH_ROWS;
+use hil_storage::held::{Batch, Order, load_all};
+use itertools::Itertools;
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Plan;
+use crate::expr::Expr;
+use crate::failure::{Result, in_order};
+use crate::rows::{Rows, in_batches};
+use crate::script::Session;
+use crate::types::Type;
+
+/// How many times its rows a part takes while DataFusion works on it.
+const GROWTH: usize = 2;
+const MAX_PARTS: usize = 1024;
+
+/// The rows of a plan, which can be scanned again in its slots.
+struct Collected {
+    rows: Rows,
+    columns: Vec<(usize, Type)>,
+}
+
+impl Collected {
+    fn new(session: &Session, plan: Plan) -> Result<Self> {
+        Ok(Self { columns: plan.columns.clone(), rows: session.collect(plan)? })
+    }
+
+    fn scan(&self, batches: &[Batch]) -> Result<Plan> {
+        Plan::scan_into(&Rows { types: self.rows.types.clone(), batches: batches.to_vec() }, self.columns.clone())
+    }
+
+    fn slots(&self, slots: impl Iterator<Item = usize>) -> Rows {
+        let places = slots.filter_map(|slot| self.columns.iter().position(|(own, _)| *own == slot));
+        self.rows.views(&places.map(|place| self.rows.expr(place)).collect_vec())
+    }
+
+    /// A plan for each of `count` parts. Rows that agree on the slots of `keys` are in one.
+    fn parts(&self, session: &Session, keys: impl Iterator<Item = usize>, count: usize) -> Result<Vec<Plan>> {
+        if count == 1 {
+            return Ok(vec![self.scan(&self.rows.batches)?]);
+        }
+        let keys = self.slots(keys);
+        let converter = RowConverter::new(keys.types.iter().map(|ty| SortField::new(ty.data_type())).collect())?;
+        let of_batch = |batch: &Batch| {
+            let keys = converter.convert_columns(&load_all(batch)?)?;
+            Ok(keys.iter().map(|key| (xxh3_64(key.data()) % count as u64) as u16).collect_vec())
+        };
+        let mut parts = vec![Vec::new(); count];
+        for (part, row) in in_order(keys.batches.par_iter().map(of_batch))?.into_iter().flatten().zip(0..) {
+            parts[usize::from(part)].push(row);
+        }
+        let order: Order = parts.iter().flat_map(|rows| rows.chunks(BATCH_ROWS).map(<[u32]>::to_vec)).collect();
+        let mut batches = self.rows.gather(&order, session.memory()).batches.into_iter();
+        parts
+            .iter()
+            .map(|rows| self.scan(&batches.by_ref().take(rows.len().div_ceil(BATCH_ROWS)).collect_vec()))
+            .collect()
+    }
+}
+
+fn part_count(inputs: &[&Collected], room: usize) -> Result<usize> {
+    let bytes = inputs.iter().map(|input| Ok(input.rows.len() * input.rows.bytes_per_row()?)).sum::<Result<usize>>()?;
+    let rows = inputs.iter().map(|input| input.rows.len()).sum::<usize>();
+    Ok((GROWTH * bytes).div_ceil(room).min(rows).clamp(1, MAX_PARTS))
+}
+
+/// The rows of each plan in turn.
+fn concatenated(session: &Session, plans: impl Iterator<Item = Result<Plan>>) -> Result<Plan> {
+    let (mut columns, mut batches) = (Vec::new(), Vec::new());
+    for plan in plans {
+        let part = Collected::new(session, plan?)?;
+        batches.extend(part.rows.batches);
+        columns = part.columns;
+    }
+    Plan::scan_into(&Rows { types: columns.iter().map(|(_, ty)| ty.clone()).collect(), batches }, columns)
+}
+
+impl Plan {
+    /// `keys` are the slots of a left and a right column that must be equal.
+    pub fn join(
+        self,
+        session: &Session,
+        right: Plan,
+        kind: JoinType,
+        keys: &[(usize, usize)],
+        conditions: Vec<Expr>,
+    ) -> Result<Self> {
+        let Some(room) = session.memory().room().filter(|_| !keys.is_empty()) else {
+            return self.join_whole(right, kind, keys, conditions);
+        };
+        let (left, right) = (Collected::new(session, self)?, Collected::new(session, right)?);
+        let count = part_count(&[&left, &right], room)?;
+        let lefts = left.parts(session, keys.iter().map(|key| key.0), count)?;
+        let pairs = lefts.into_iter().zip(right.parts(session, keys.iter().map(|key| key.1), count)?);
+        concatenated(session, pairs.map(|(left, right)| left.join_whole(right, kind, keys, conditions.clone())))
+    }
+
+    /// One row for each distinct value of the first `keys` columns: those, and then `aggregates`.
+    pub fn aggregate(self, session: &Session, keys: usize, aggregates: Vec<(PlanExpr, Type)>) -> Result<Self> {
+        let Some(room) = session.memory().room().filter(|_| keys > 0) else {
+            return self.aggregate_whole(keys, aggregates);
+        };
+        let slots = self.slots().take(keys).collect_vec();
+        let input = Collected::new(session, self)?;
+        let parts = input.parts(session, slots.into_iter(), part_count(&[&input], room)?)?;
+        concatenated(session, parts.into_iter().map(|part| part.aggregate_whole(keys, aggregates.clone())))
+    }
+
+    /// By slots, each with whether it descends. Nulls come last both ways. Only the keys are held.
+    ///
+    /// DataFusion is never asked to sort: over a join, it can take a key for an earlier column of the same name.
+    pub fn sort(self, session: &Session, keys: &[(usize, bool)], limit: Option<usize>) -> Result<Self> {
+        let (memory, input) = (session.memory(), Collected::new(session, self)?);
+        let values = input.slots(keys.iter().map(|(slot, _)| *slot));
+        memory.require(values.len() * (values.bytes_per_row()? + size_of::<(u32, &[u8])>()), "to sort its rows")?;
+        let field = |(ty, &(_, descending)): (&Type, &(usize, bool))| {
+            SortField::new_with_options(ty.data_type(), SortOptions { descending, nulls_first: false })
+        };
+        let converter = RowConverter::new(values.types.iter().zip(keys).map(field).collect())?;
+        let encoded =
+            in_order(values.batches.par_iter().map(|batch| Ok(converter.convert_columns(&load_all(batch)?)?)))?;
+        let mut sorted = Vec::with_capacity(values.len());
+        sorted.extend(encoded.iter().flatten().map(|key| key.data()).zip(0_u32..));
+        if let Some(limit) = limit.filter(|&limit| limit < sorted.len()) {
+            sorted.select_nth_unstable(limit);
+            sorted.truncate(limit);
+        }
+        sorted.par_sort_unstable();
+        input.scan(&input.rows.gather(&in_batches(sorted.into_iter().map(|(_, row)| row)), memory).batches)
+    }
+}
