@@ -4,7 +4,7 @@
 //! hash of their keys, and it joins or groups one part at a time.
 
 use arrow::compute::SortOptions;
-use arrow::row::{RowConverter, SortField};
+use arrow::row::{Row, RowConverter, SortField};
 use datafusion::common::JoinType;
 use datafusion::logical_expr::Expr as PlanExpr;
 use hil_storage::BATCH_ROWS;
@@ -23,6 +23,13 @@ use crate::types::Type;
 /// How many times its rows a part takes while DataFusion works on it.
 const GROWTH: usize = 2;
 const MAX_PARTS: usize = 1024;
+
+/// In a join a null key meets no other, so those rows, which may be most, can be spread over all parts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Nulls {
+    Agree,
+    Differ,
+}
 
 /// The rows of a plan, which can be scanned again in its slots.
 struct Collected {
@@ -45,15 +52,28 @@ impl Collected {
     }
 
     /// A plan for each of `count` parts. Rows that agree on the slots of `keys` are in one.
-    fn parts(&self, session: &Session, keys: impl Iterator<Item = usize>, count: usize) -> Result<Vec<Plan>> {
+    fn parts(
+        &self,
+        session: &Session,
+        keys: impl Iterator<Item = usize>,
+        count: usize,
+        nulls: Nulls,
+    ) -> Result<Vec<Plan>> {
         if count == 1 {
             return Ok(vec![self.scan(&self.rows.batches)?]);
         }
         let keys = self.slots(keys);
         let converter = RowConverter::new(keys.types.iter().map(|ty| SortField::new(ty.data_type())).collect())?;
         let of_batch = |batch: &Batch| {
-            let keys = converter.convert_columns(&load_all(batch)?)?;
-            Ok(keys.iter().map(|key| (xxh3_64(key.data()) % count as u64) as u16).collect_vec())
+            let columns = load_all(batch)?;
+            let is_free = |row| nulls == Nulls::Differ && columns.iter().any(|column| column.is_null(row));
+            let hash = |(row, key): (usize, Row)| if is_free(row) { row as u64 } else { xxh3_64(key.data()) };
+            Ok(converter
+                .convert_columns(&columns)?
+                .iter()
+                .enumerate()
+                .map(|key| (hash(key) % count as u64) as u16)
+                .collect_vec())
         };
         let mut parts = vec![Vec::new(); count];
         for (part, row) in in_order(keys.batches.par_iter().map(of_batch))?.into_iter().flatten().zip(0..) {
@@ -66,6 +86,15 @@ impl Collected {
             .map(|rows| self.scan(&batches.by_ref().take(rows.len().div_ceil(BATCH_ROWS)).collect_vec()))
             .collect()
     }
+}
+
+/// The first bytes of a key, which settle most comparisons with no visit to the rest.
+type Start = [u64; 3];
+
+fn start(key: &[u8]) -> Start {
+    let mut bytes = [[0; 8]; 3];
+    bytes.as_flattened_mut().iter_mut().zip(key).for_each(|(byte, own)| *byte = *own);
+    bytes.map(u64::from_be_bytes)
 }
 
 fn part_count(inputs: &[&Collected], room: usize) -> Result<usize> {
@@ -100,8 +129,8 @@ impl Plan {
         };
         let (left, right) = (Collected::new(session, self)?, Collected::new(session, right)?);
         let count = part_count(&[&left, &right], room)?;
-        let lefts = left.parts(session, keys.iter().map(|key| key.0), count)?;
-        let pairs = lefts.into_iter().zip(right.parts(session, keys.iter().map(|key| key.1), count)?);
+        let lefts = left.parts(session, keys.iter().map(|key| key.0), count, Nulls::Differ)?;
+        let pairs = lefts.into_iter().zip(right.parts(session, keys.iter().map(|key| key.1), count, Nulls::Differ)?);
         concatenated(session, pairs.map(|(left, right)| left.join_whole(right, kind, keys, conditions.clone())))
     }
 
@@ -112,7 +141,7 @@ impl Plan {
         };
         let slots = self.slots().take(keys).collect_vec();
         let input = Collected::new(session, self)?;
-        let parts = input.parts(session, slots.into_iter(), part_count(&[&input], room)?)?;
+        let parts = input.parts(session, slots.into_iter(), part_count(&[&input], room)?, Nulls::Agree)?;
         concatenated(session, parts.into_iter().map(|part| part.aggregate_whole(keys, aggregates.clone())))
     }
 
@@ -122,7 +151,8 @@ impl Plan {
     pub fn sort(self, session: &Session, keys: &[(usize, bool)], limit: Option<usize>) -> Result<Self> {
         let (memory, input) = (session.memory(), Collected::new(session, self)?);
         let values = input.slots(keys.iter().map(|(slot, _)| *slot));
-        memory.require(values.len() * (values.bytes_per_row()? + size_of::<(u32, &[u8])>()), "to sort its rows")?;
+        memory
+            .require(values.len() * (values.bytes_per_row()? + size_of::<(Start, &[u8], u32)>()), "to sort its rows")?;
         let field = |(ty, &(_, descending)): (&Type, &(usize, bool))| {
             SortField::new_with_options(ty.data_type(), SortOptions { descending, nulls_first: false })
         };
@@ -130,12 +160,12 @@ impl Plan {
         let encoded =
             in_order(values.batches.par_iter().map(|batch| Ok(converter.convert_columns(&load_all(batch)?)?)))?;
         let mut sorted = Vec::with_capacity(values.len());
-        sorted.extend(encoded.iter().flatten().map(|key| key.data()).zip(0_u32..));
+        sorted.extend(encoded.iter().flatten().zip(0_u32..).map(|(key, row)| (start(key.data()), key.data(), row)));
         if let Some(limit) = limit.filter(|&limit| limit < sorted.len()) {
             sorted.select_nth_unstable(limit);
             sorted.truncate(limit);
         }
         sorted.par_sort_unstable();
-        input.scan(&input.rows.gather(&in_batches(sorted.into_iter().map(|(_, row)| row)), memory).batches)
+        input.scan(&input.rows.gather(&in_batches(sorted.into_iter().map(|(.., row)| row)), memory).batches)
     }
 }
