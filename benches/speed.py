@@ -20,6 +20,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 BLOCK_RECORDS = 10_000
+REPEATS = 3
 
 Command = list[str | Path]
 
@@ -127,6 +128,19 @@ def beside_unlimited(run: Run, unlimited: Run, megabytes: int) -> str:
     return row(run, seconds, f"{run.cost.megabytes / megabytes:.2f} of the limit", entities)
 
 
+def speed_ups(bench: Bench) -> list[tuple[str, float, float]]:
+    """The best time of a few runs on one thread, and on two."""
+
+    def whole_run(threads: int) -> float:
+        return bench.rules("--threads", str(threads)).cost.seconds
+
+    rows = []
+    for name, seconds in ("`people.hil`", whole_run), (f"One block of {BLOCK_RECORDS:,} records", bench.one_block):
+        ones, twos = zip(*((seconds(1), seconds(2)) for _ in range(REPEATS)), strict=True)
+        rows.append((name, min(ones), min(twos)))
+    return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("hil", type=Path)
@@ -146,10 +160,7 @@ def main() -> None:
         beside_splink(dedup, splink),
         beside_unlimited(limited, rules, 300),
     ]
-    threads = [
-        ("`people.hil`", small.rules("--threads", "1").cost.seconds, small.rules("--threads", "2").cost.seconds),
-        (f"one block of {BLOCK_RECORDS:,} records", small.one_block(1), small.one_block(2)),
-    ]
+    threads = speed_ups(small)
     if not args.no_large:
         large = generated(args, 10 * args.records)
         more = [large.rules(), large.dedup(), large.rules("--memory", "2GB")]
