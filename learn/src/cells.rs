@@ -1,9 +1,9 @@
 //! A column as text, which need not be in memory.
 
-use arrow::array::{Array, ArrayRef, AsArray, StringViewArray, StringViewBuilder};
+use arrow::array::{Array, AsArray, StringViewArray};
 use arrow::datatypes::DataType;
 use hil_storage::held::{Chunk, Loaded, pick};
-use hil_storage::render::Renderer;
+use hil_storage::render::as_texts;
 use hil_transform::Output;
 use rayon::prelude::*;
 
@@ -15,20 +15,13 @@ pub(crate) struct Cells {
 impl Cells {
     /// A column as it would be written; with no rows if it is nested.
     pub fn of(table: &Output, column: usize) -> Self {
-        Self::new(table.batches.iter().map(|batch| batch[column].clone()), table.schema.field(column).data_type())
-    }
-
-    pub fn new(chunks: impl Iterator<Item = Chunk>, data_type: &DataType) -> Self {
-        let rendered = |chunk: Chunk| {
-            Chunk::deferred(chunk.rows(), move || {
-                let (values, mut scratch) = (chunk.load()?, String::new());
-                let (renderer, mut texts) = (Renderer::new(&values), StringViewBuilder::with_capacity(values.len()));
-                (0..values.len()).for_each(|row| texts.append_option(renderer.text(row, &mut scratch)));
-                Ok(std::sync::Arc::new(texts.finish()) as ArrayRef)
-            })
+        let data_type = table.schema.field(column).data_type();
+        let as_text = |chunk: Chunk| match data_type {
+            DataType::Utf8View => chunk,
+            _ => Chunk::deferred(chunk.rows(), move || Ok(as_texts(&chunk.load()?))),
         };
-        let as_text = |chunk| if *data_type == DataType::Utf8View { chunk } else { rendered(chunk) };
-        Self { chunks: chunks.filter(|_| !data_type.is_nested()).map(as_text).collect() }
+        let batches = table.batches.iter().filter(|_| !data_type.is_nested());
+        Self { chunks: batches.map(|batch| as_text(batch[column].clone())).collect() }
     }
 
     /// Something small for each cell, such as its hash.

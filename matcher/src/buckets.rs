@@ -54,10 +54,12 @@ pub(crate) fn drop_most_unique<T: Copy>(items: &mut Vec<T>, hash: impl Fn(&T) ->
 /// The hashes that occur more than once, in order.
 pub fn repeated(parts: Vec<Vec<u64>>) -> Vec<u64> {
     let parts: Vec<_> = parts.into_par_iter().map(|hashes| Bucketed::new(&hashes, |&hash| hash)).collect();
-    let repeated = |mut hashes: Vec<u64>| {
-        drop_most_unique(&mut hashes, |&hash| hash);
-        hashes.sort_unstable();
-        hashes.chunk_by(u64::eq).filter(|run| run.len() > 1).map(|run| run[0]).collect::<Vec<_>>()
-    };
-    map_buckets(&parts, repeated).concat()
+    map_buckets(&parts, repeats).into_iter().flatten().map(|(hash, _)| hash).collect()
+}
+
+/// The hashes of one bucket that occur more than once, in order and with their counts.
+pub(crate) fn repeats(mut hashes: Vec<u64>) -> Vec<(u64, u32)> {
+    drop_most_unique(&mut hashes, |&hash| hash);
+    hashes.sort_unstable();
+    hashes.chunk_by(u64::eq).filter(|run| run.len() > 1).map(|run| (run[0], run.len() as u32)).collect()
 }

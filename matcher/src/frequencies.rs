@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::buckets::{Bucketed, drop_most_unique, map_buckets};
+use crate::buckets::{Bucketed, map_buckets, repeats};
 use crate::dictionary::Dictionary;
 use crate::program::{Operand, Program, Score};
 use crate::{Error, Result, Tables};
@@ -32,12 +32,9 @@ impl Frequencies {
                 Ok(Bucketed::new(&hashes, |&hash| hash))
             })?);
         }
-        let buckets = map_buckets(&parts, |mut hashes| {
+        let buckets = map_buckets(&parts, |hashes| {
             let total = hashes.len() as u64;
-            drop_most_unique(&mut hashes, |&hash| hash);
-            hashes.sort_unstable();
-            let runs = hashes.chunk_by(u64::eq).filter(|run| run.len() > 1);
-            let repeated = runs.map(|run| (run[0], run.len() as u32)).collect_vec();
+            let repeated = repeats(hashes);
             let squares =
                 total + repeated.iter().map(|&(_, count)| u64::from(count) * u64::from(count - 1)).sum::<u64>();
             (repeated.into_iter().collect(), total, squares)

@@ -269,7 +269,7 @@ impl<'a> Scorer<'a> {
         let dictionary = &self.features.texts(a).dictionary;
         // Gathered in a loop of their own, the codes' cache misses overlap.
         let codes: Vec<(u32, u32)> = self.codes(a, b, pairs).collect();
-        let cutoff = cutoff.unwrap_or(if measure.is_distance() { f64::INFINITY } else { f64::NEG_INFINITY });
+        let cutoff = cutoff.unwrap_or(measure.no_cutoff());
         let (mut values, mut unsettled) = (vec![measure.of_equals(); codes.len()], Vec::with_capacity(codes.len()));
         dictionary.warm_outlines(&codes);
         for (place, &(a, b)) in codes.iter().enumerate() {

@@ -1,8 +1,9 @@
 //! The one way that a value is spelt as text, in a file or by `text(x)`.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, Int64Array, StringViewArray};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringViewArray, StringViewBuilder};
 use arrow::datatypes::{DataType, Date32Type, Float64Type, Int64Type, TimeUnit, TimestampMicrosecondType};
 use arrow::util::display::array_value_to_string;
 
@@ -34,6 +35,14 @@ impl<'a> Renderer<'a> {
         push_text(self.column, row, scratch);
         Some(scratch)
     }
+}
+
+/// Each value of a column as its text.
+pub fn as_texts(column: &dyn Array) -> ArrayRef {
+    let (renderer, mut scratch) = (Renderer::new(column), String::new());
+    let mut texts = StringViewBuilder::with_capacity(column.len());
+    (0..column.len()).for_each(|row| texts.append_option(renderer.text(row, &mut scratch)));
+    Arc::new(texts.finish())
 }
 
 fn is_null(column: &dyn Array, row: usize) -> bool {

@@ -117,10 +117,8 @@ fn sample(columns: &[Cells], rows: usize) -> Loaded<Vec<u32>> {
 }
 
 fn is_unique(cells: &Cells, rows: usize) -> Loaded<bool> {
-    let mut hashes = cells.map(|text| text.map(|text| xxh3_64(text.as_bytes())))?.into_iter().flatten().collect_vec();
-    hashes.par_sort_unstable();
-    hashes.dedup();
-    Ok(hashes.len() == rows)
+    let hashes = cells.map(|text| text.map(|text| xxh3_64(text.as_bytes())))?.into_iter().flatten().collect_vec();
+    Ok(hashes.len() == rows && hil_matcher::repeated(vec![hashes]).is_empty())
 }
 
 /// Family names are too many to recognise, but they stand beside the given names.

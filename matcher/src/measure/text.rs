@@ -74,7 +74,12 @@ impl TextMeasure {
     }
 
     pub fn between(self, a: Text, b: Text) -> f64 {
-        self.within(a, b, if self.is_distance() { f64::INFINITY } else { f64::NEG_INFINITY })
+        self.within(a, b, self.no_cutoff())
+    }
+
+    /// The cutoff that every value meets.
+    pub(crate) fn no_cutoff(self) -> f64 {
+        if self.is_distance() { f64::INFINITY } else { f64::NEG_INFINITY }
     }
 
     /// The exact value if it is at least as good as `cutoff`, and else some value that is worse than `cutoff`.

@@ -59,7 +59,7 @@ pub(crate) fn write(
     }))
 }
 
-/// `csv::Writer` spells cells the same way, but takes three times as long over short ones.
+/// Spells cells as `csv::Writer` does, which has no way to take a short one whole from its view.
 struct Lines {
     bytes: Vec<u8>,
     row_start: usize,

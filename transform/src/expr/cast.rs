@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Float64Array, StringViewBuilder, StructArray, new_null_array};
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, StructArray, new_null_array};
 use arrow::compute::{cast as arrow_cast, nullif};
 use arrow::datatypes::{DataType, Float64Type};
 use arrow::error::ArrowError;
 use hil_storage::is_blank;
-use hil_storage::render::Renderer;
+use hil_storage::render::as_texts;
 
 use super::evaluate::field;
 use super::lists;
@@ -19,12 +19,7 @@ pub(crate) fn cast(array: &ArrayRef, from: &Type, to: &Type) -> Result<ArrayRef>
     Ok(match (from, to) {
         _ if *array.data_type() == data_type => array.clone(),
         (Type::Null, _) => new_null_array(&data_type, array.len()),
-        (_, Type::Text(_)) => {
-            let (renderer, mut scratch) = (Renderer::new(array), String::new());
-            let mut texts = StringViewBuilder::with_capacity(array.len());
-            (0..array.len()).for_each(|row| texts.append_option(renderer.text(row, &mut scratch)));
-            Arc::new(texts.finish())
-        }
+        (_, Type::Text(_)) => as_texts(array),
         (Type::List(from), Type::List(to)) => {
             let list = lists::compact(array)?;
             lists::with_values(&list, cast(list.values(), from, to)?)?
