@@ -9,7 +9,7 @@ use arrow::datatypes::SchemaRef;
 use hil_storage::held::Memory;
 use hil_transform::{Input, Progress};
 
-use crate::{Error, Outcome, Result, Script, Table};
+use crate::{Error, Function, Outcome, Result, Script, Table};
 
 /// What one run adds to a [`Script`]. Paths given here start at the working directory.
 #[derive(Clone, Debug)]
@@ -25,8 +25,22 @@ impl<'a> Job<'a> {
     }
 
     /// Sets a `param`. The text is a value, and is never read as rules.
+    ///
+    /// In a Pig script it sets a parameter, which becomes part of the script's text, as it does in Pig.
     pub fn param(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.inner.params.push((name.into(), value.into()));
+        self
+    }
+
+    /// Reads a Pig script's parameters from a file of `name = value` lines. [`Self::param`] outranks them.
+    pub fn param_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.inner.param_files.push(path.into());
+        self
+    }
+
+    /// Registers a function for the rules and for Pig Latin. It hides a built-in one of its name.
+    pub fn function(mut self, function: Function) -> Self {
+        self.inner.functions.push(function);
         self
     }
 
@@ -99,9 +113,9 @@ impl<'a> Job<'a> {
     /// Checks the whole script, computes what it outputs, and then replaces the files that it stores. Blocks until done.
     ///
     /// # Errors
-    /// If the rules or the data are at fault. No file has then been changed.
+    /// If the rules or the data are at fault. No file has then been changed, but by the earlier segments of a Pig script.
     pub fn run(self) -> Result<Outcome> {
-        let script = &self.script.inner;
+        let script = self.script.inner.prepared(&self.inner);
         match script.run(&self.inner) {
             Ok(finished) => {
                 let rules = script.with_lessons(&finished.lessons);

@@ -40,6 +40,7 @@ mod table;
 pub use arrow;
 pub use dedup::Dedup;
 pub use error::{Error, Message, Result};
+pub use hil_transform::{Algebraic, Cause, Function, Value, ValueType};
 pub use job::Job;
 pub use outcome::{ColumnUse, Outcome, Step, StepKind, Stored};
 pub use script::Script;

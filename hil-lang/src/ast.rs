@@ -35,6 +35,8 @@ pub enum StatementKind {
     Define(Function),
     /// Functions in Jaql's notation, inside `@jaql{ }` or not.
     Jaql(Vec<Function>),
+    /// Where the text inside `@pig{ }` is. It is parsed once its parameters are known.
+    Pig(Span),
     Load(Load),
     Store(Store),
     Dump(RelationRef),

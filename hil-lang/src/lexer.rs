@@ -12,6 +12,8 @@ pub(crate) enum TokenKind {
     Int(i64),
     Number(f64),
     Symbol(&'static str),
+    /// `@pig{ … }`, with the length of what comes before the text in its braces.
+    Pig(usize),
     /// Something that the lexer has already reported.
     Invalid,
     End,
@@ -77,6 +79,10 @@ fn scan(first: char, rest: &str) -> (usize, Result<Option<TokenKind>, Diagnostic
                 (line_length(), Err(Diagnostic::error("this quote is never closed").hint(hint)))
             }
         },
+        '@' if let Some(block) = pig_block(rest) => match crate::pig::block_length(block) {
+            Some(length) => (rest.len() - block.len() + length, Ok(Some(TokenKind::Pig(rest.len() - block.len() + 1)))),
+            None => (rest.len(), Err(Diagnostic::error("this block is never closed").hint("end it with `}`"))),
+        },
         '$' => {
             let length = 1 + word_length(&rest[1..]);
             (length, Ok(Some(TokenKind::Dollar(rest[1..length].to_owned()))))
@@ -92,6 +98,13 @@ fn scan(first: char, rest: &str) -> (usize, Result<Option<TokenKind>, Diagnostic
             None => (first.len_utf8(), Err(stray(first))),
         },
     }
+}
+
+/// What follows `@pig`, if `rest` starts such a block.
+fn pig_block(rest: &str) -> Option<&str> {
+    let after = rest[1..].trim_start();
+    after.get(..3).filter(|word| word.eq_ignore_ascii_case("pig"))?;
+    Some(after[3..].trim_start()).filter(|block| block.starts_with('{'))
 }
 
 fn stray(character: char) -> Diagnostic {

@@ -1,4 +1,4 @@
-//! Rule files as syntax trees, and the diagnostics that point back into their text.
+//! Rule files and Pig Latin as syntax trees, and the diagnostics that point back into their text.
 //!
 //! Internal to `hil`: nothing here is a stable interface.
 
@@ -7,6 +7,7 @@ mod diagnostic;
 mod lexer;
 pub mod names;
 mod parser;
+pub mod pig;
 pub mod quote;
 mod source;
 

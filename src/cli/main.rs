@@ -35,7 +35,7 @@ enum Command {
     Dedup(dedup::Within),
     /// Find the matches across two files, and fuse them
     Link(dedup::Across),
-    /// Run a rule file
+    /// Run a rule file, or a script in Pig Latin
     Run(run::Arguments),
     /// Fuse the rows that share an id into one
     Fuse(fuse::Arguments),
@@ -99,7 +99,7 @@ fn size(argument: &str) -> Result<ByteSize, String> {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, common } = Cli::parse();
+    let Cli { command, common } = Cli::parse_from(run::command_line());
     watch::start(&common);
     let outcome = match command {
         Command::Dedup(arguments) => dedup::within(arguments, &common),

@@ -28,7 +28,7 @@ impl Error {
         Self { place: Some(place), ..self }
     }
 
-    pub(crate) fn in_file(self, file: impl fmt::Display) -> Self {
+    pub fn in_file(self, file: impl fmt::Display) -> Self {
         Self { file: self.file.or_else(|| Some(file.to_string())), ..self }
     }
 }

@@ -12,6 +12,8 @@ pub enum Format {
     Json,
     JsonLines,
     Parquet,
+    /// Each value of one column of text on a line of its own. It can only be written, and no name selects it.
+    Lines,
 }
 
 impl Format {

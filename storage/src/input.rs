@@ -83,12 +83,14 @@ pub fn read(location: &Location, options: &ReadOptions, memory: &Memory) -> Resu
     let read = || match location.format(options.format)? {
         Format::Xlsx | Format::Workbook => {
             let (mut source, mut bytes) = (Bytes::open(location)?, Vec::new());
-            while source.read(&mut bytes)? {
+            while source.read_some(&mut bytes)? {
                 memory.require(bytes.len() * WORKBOOK_GROWTH, "or more to read a workbook")?;
             }
             workbook::read(&bytes, options, memory)
         }
-        Format::Parquet => Err(Error::new("Parquet can be written but not read").hint("use CSV, JSON or JSON Lines")),
+        Format::Parquet | Format::Lines => {
+            Err(Error::new("Parquet can be written but not read").hint("use CSV, JSON or JSON Lines"))
+        }
         Format::Json | Format::JsonLines => {
             let mut text = Text::open(location, options)?;
             while !text.has_ended {

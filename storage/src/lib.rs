@@ -5,18 +5,24 @@
 
 mod delimited;
 mod error;
+mod folder;
 mod format;
 mod grid;
 pub mod held;
+pub mod housekeeping;
 mod input;
-mod json;
+pub mod json;
+pub mod lines;
+pub mod log;
 mod options;
 mod output;
 mod parquet;
+pub mod parts;
 mod provisional;
 pub mod render;
 mod text;
 mod workbook;
+pub mod xml;
 
 pub use error::{Error, Result};
 pub use format::Format;
@@ -24,6 +30,7 @@ pub use input::{Location, Table, expand, read};
 pub use options::{Header, Nulls, ReadOptions, WriteOptions};
 pub use output::{Staging, write};
 pub use provisional::Provisional;
+pub use text::{open, open_text};
 
 /// The rows in one batch.
 pub const BATCH_ROWS: usize = 16_384;

@@ -4,13 +4,13 @@ use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::Schema;
 use flate2::write::GzEncoder;
 
 use crate::format::is_gzip;
 use crate::held::{Batch, Chunk, load_all};
-use crate::{Error, Format, Location, Provisional, Result, WriteOptions, delimited, json, parquet, workbook};
+use crate::{Error, Format, Location, Provisional, Result, WriteOptions, delimited, folder, json, parquet, workbook};
 
 /// Writes a table to `out`, as CSV unless `options` say otherwise. Returns a warning, if there is one.
 pub fn write(
@@ -25,8 +25,18 @@ pub fn write(
         format @ (Format::Json | Format::JsonLines) => json::write(out, schema, batches, format).map(|()| None),
         Format::Xlsx => workbook::write(out, schema, batches, options).map(|()| None),
         Format::Parquet => parquet::write(out, schema, batches).map(|()| None),
+        Format::Lines => write_lines(out, batches).map(|()| None),
         Format::Workbook => Err(io::Error::other("this kind of workbook can be read but not written; store `.xlsx`")),
     }
+}
+
+fn write_lines(out: &mut dyn Write, batches: &[Batch]) -> io::Result<()> {
+    batches.iter().try_for_each(|batch| {
+        let lines = loaded(batch)?.remove(0);
+        out.write_all(
+            lines.as_string_view().iter().flat_map(|line| [line.unwrap_or(""), "\n"]).collect::<String>().as_bytes(),
+        )
+    })
 }
 
 pub(crate) fn loaded(batch: &[Chunk]) -> io::Result<Vec<ArrayRef>> {
@@ -34,9 +44,19 @@ pub(crate) fn loaded(batch: &[Chunk]) -> io::Result<Vec<ArrayRef>> {
 }
 
 /// Passes bytes on in pieces of one size. What gzip gives depends on how its input is cut.
-struct EvenWrites<W> {
+pub(crate) struct EvenWrites<W> {
     inner: W,
     pending: Vec<u8>,
+}
+
+impl<W: Write> EvenWrites<W> {
+    pub fn new(inner: W) -> Self {
+        Self { inner, pending: Vec::new() }
+    }
+
+    pub fn into_inner(mut self) -> io::Result<W> {
+        self.inner.write_all(&self.pending).map(|()| self.inner)
+    }
 }
 
 impl<W: Write> Write for EvenWrites<W> {
@@ -95,11 +115,9 @@ impl Staging {
             };
             let mut out = BufWriter::new(self.create(path)?);
             let warning = if is_gzip(path) {
-                let mut packed =
-                    EvenWrites { inner: GzEncoder::new(&mut out, flate2::Compression::fast()), pending: Vec::new() };
+                let mut packed = EvenWrites::new(GzEncoder::new(&mut out, flate2::Compression::fast()));
                 let warning = write(&mut packed, schema, batches, &options)?;
-                packed.inner.write_all(&packed.pending)?;
-                packed.inner.finish()?;
+                packed.into_inner()?.finish()?;
                 warning
             } else {
                 write(&mut out, schema, batches, &options)?
@@ -111,12 +129,32 @@ impl Staging {
         stage().map(|warning| warning.map(named)).map_err(named)
     }
 
+    /// Each batch has the names of files and some of their bytes. Whatever is at `path` is replaced.
+    pub fn stage_folder(&mut self, path: &Path, batches: &[Batch]) -> Result<()> {
+        let mut stage = || {
+            let target: PathBuf = std::path::absolute(path)?.components().collect();
+            let parent = target.parent().unwrap_or(Path::new("."));
+            self.made.add_folders(parent)?;
+            let temporary = self.made.add(|| {
+                let path = tempfile::Builder::new()
+                    .prefix(".hil-")
+                    .disable_cleanup(true)
+                    .make_in(parent, |path| fs::create_dir(path))?;
+                io::Result::Ok((path.path().to_owned(), path.path().to_owned()))
+            })?;
+            folder::write(&temporary, batches, &mut self.made)?;
+            self.files.push((temporary, target));
+            Ok(())
+        };
+        stage().map_err(|error: Error| error.in_file(path.display()))
+    }
+
     pub fn stage_text(&mut self, path: &Path, text: &str) -> Result<()> {
         let mut stage = || Ok(self.create(path)?.write_all(text.as_bytes())?);
         stage().map_err(|error: Error| error.in_file(path.display()))
     }
 
-    fn create(&mut self, path: &Path) -> Result<fs::File> {
+    pub(crate) fn create(&mut self, path: &Path) -> Result<fs::File> {
         // A link is written through, and a device or pipe is written to: renaming would replace them.
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let existing = fs::metadata(path).ok();
@@ -146,8 +184,19 @@ impl Staging {
 
     pub fn commit(self) -> Result<()> {
         let rename = |(temporary, target): &(PathBuf, PathBuf)| {
-            fs::rename(temporary, target).map_err(|cause| Error::from(cause).in_file(target.display()))
+            replace(temporary, target).map_err(|cause| Error::from(cause).in_file(target.display()))
         };
         self.made.keep(|| self.files.iter().try_for_each(rename))
     }
+}
+
+/// A folder cannot be renamed over what exists, so that is moved aside first, and removed last.
+fn replace(temporary: &Path, target: &Path) -> io::Result<()> {
+    if !temporary.is_dir() || target.symlink_metadata().is_err() {
+        return fs::rename(temporary, target);
+    }
+    let aside = tempfile::Builder::new().prefix(".hil-").tempdir_in(temporary.parent().unwrap_or(Path::new(".")))?;
+    let earlier = aside.path().join("earlier");
+    fs::rename(target, &earlier)?;
+    fs::rename(temporary, target).or_else(|cause| fs::rename(&earlier, target).and(Err(cause)))
 }

@@ -1,9 +1,11 @@
-//! A file as a stream of bytes and of text: standard input, gzip and encodings.
+//! A file as a stream of bytes and of text: standard input, archives and encodings.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Take};
 
+use bzip2::bufread::MultiBzDecoder;
 use encoding_rs::{Decoder, DecoderResult, Encoding};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::{Error, Location, ReadOptions, Result};
@@ -17,10 +19,26 @@ const READ_BYTES: usize = 1 << 18;
 /// The limit of the `Take` counts down what has been read.
 type Counted = Take<BufReader<Box<dyn Read>>>;
 
-pub(crate) enum Bytes {
+enum Source {
     Plain(Counted),
-    /// With how many bytes have come out.
-    Gzip(Box<MultiGzDecoder<Counted>>, u64),
+    Gzip(Box<MultiGzDecoder<Counted>>),
+    Bzip2(Box<MultiBzDecoder<Counted>>),
+}
+
+pub(crate) struct Bytes {
+    source: Source,
+    /// How many bytes have come out.
+    expanded: u64,
+}
+
+/// A file's bytes, unpacked if it is an archive.
+pub fn open(location: &Location) -> Result<impl Read + use<>> {
+    Bytes::open(location).map_err(|error| error.in_file(location))
+}
+
+/// The same, as UTF-8 if a byte-order mark declares UTF-16, and with no such mark.
+pub fn open_text(location: &Location) -> Result<impl Read + use<>> {
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(open(location)?))
 }
 
 impl Bytes {
@@ -31,25 +49,40 @@ impl Bytes {
             Location::Embedded(_, text) => Box::new(text.as_bytes()),
         };
         let mut source = BufReader::new(source).take(u64::MAX);
-        let is_gzip = source.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-        Ok(if is_gzip { Self::Gzip(Box::new(MultiGzDecoder::new(source)), 0) } else { Self::Plain(source) })
+        let source = match source.fill_buf()? {
+            [0x1f, 0x8b, ..] => Source::Gzip(Box::new(MultiGzDecoder::new(source))),
+            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] | [b'B', b'Z', b'h', _, 0x17, 0x72, ..] => {
+                Source::Bzip2(Box::new(MultiBzDecoder::new(source)))
+            }
+            _ => Source::Plain(source),
+        };
+        Ok(Self { source, expanded: 0 })
     }
 
     /// Appends some bytes, and says whether there were any left.
-    pub fn read(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
-        let (archive, expanded) = match self {
-            Self::Plain(source) => return Ok(source.take(READ_BYTES as u64).read_to_end(bytes)? > 0),
-            Self::Gzip(archive, expanded) => (archive, expanded),
+    pub fn read_some(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
+        Ok(self.take(READ_BYTES as u64).read_to_end(bytes)? > 0)
+    }
+}
+
+impl Read for Bytes {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let (kind, count, unread) = match &mut self.source {
+            Source::Plain(source) => return source.read(bytes),
+            Source::Gzip(archive) => ("gzip", archive.read(bytes), archive.get_ref().limit()),
+            Source::Bzip2(archive) => ("bzip2", archive.read(bytes), archive.get_ref().limit()),
         };
-        let count = archive.take(READ_BYTES as u64).read_to_end(bytes).map_err(|error| {
-            Error::new(format!("the gzip archive is cut off or damaged ({error})")).hint("fetch the file again")
+        let count = count.map_err(|error| {
+            io::Error::other(
+                Error::new(format!("the {kind} archive is cut off or damaged ({error})")).hint("fetch the file again"),
+            )
         })?;
-        *expanded += count as u64;
-        if *expanded >= ((u64::MAX - archive.get_ref().limit()) * MAX_EXPANSION).max(FREE_EXPANSION) {
+        self.expanded += count as u64;
+        if self.expanded >= ((u64::MAX - unread) * MAX_EXPANSION).max(FREE_EXPANSION) {
             let error = Error::new(format!("the archive expands to over {MAX_EXPANSION} times its size"));
-            return Err(error.hint("if that is right, unpack it first"));
+            return Err(io::Error::other(error.hint("if that is right, unpack it first")));
         }
-        Ok(count > 0)
+        Ok(count)
     }
 }
 
@@ -101,7 +134,7 @@ impl Text {
         while self.window.len() < size && !self.has_ended {
             bytes.clear();
             text.clear();
-            let read = self.bytes.read(&mut bytes);
+            let read = self.bytes.read_some(&mut bytes);
             self.has_ended = read == Ok(false);
             text.reserve(self.decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
             let (outcome, _) = self.decoder.decode_to_string_without_replacement(&bytes, &mut text, self.has_ended);

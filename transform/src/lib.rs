@@ -12,6 +12,7 @@ mod failure;
 mod functions;
 mod lower;
 mod operators;
+mod pig;
 mod plan;
 mod reading;
 mod relation;
@@ -20,8 +21,10 @@ mod script;
 mod types;
 
 pub use bind::function_names;
+pub use functions::user::{Algebraic, Cause, Function, Value, ValueType};
 pub use lower::compare::Lesson;
 pub use lower::known_pairs::PAIR_COLUMNS;
 pub use lower::load::checksum;
+pub use pig::function_names as pig_function_names;
 pub use reading::profile::{Evidence, Verdict, read_date, read_number};
 pub use script::{Finished, Input, Job, Output, Packs, Progress, Recall, Script, Step, StepKind, Stored};

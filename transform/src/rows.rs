@@ -80,6 +80,12 @@ impl Rows {
         self
     }
 
+    /// Adds the rows of `more`, whose columns are of the same kinds.
+    pub fn append(&mut self, more: Self) {
+        self.types.iter_mut().zip(&more.types).for_each(|(ty, other)| *ty = ty.unite(other).unwrap_or(other.clone()));
+        self.batches.extend(more.batches);
+    }
+
     /// No column is fetched until it is needed.
     pub fn gather(&self, order: &Order, memory: &Memory) -> Self {
         let columns: Vec<_> =

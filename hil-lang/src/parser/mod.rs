@@ -190,6 +190,7 @@ impl Parser {
             TokenKind::Symbol(symbol) => format!("`{symbol}`"),
             TokenKind::Text(_) | TokenKind::Invalid => "a text in quotes".to_owned(),
             TokenKind::Int(_) | TokenKind::Number(_) => "a number".to_owned(),
+            TokenKind::Pig(_) => "`@pig`".to_owned(),
             TokenKind::End => "the end of the file".to_owned(),
         };
         let error = Diagnostic::error(format!("expected {what}, found {found}")).at(self.span());

@@ -1,13 +1,17 @@
 //! Statements, but for the queries and links inside them.
 
 use super::{Parsed, Parser, STATEMENT_WORDS};
-use crate::Diagnostic;
 use crate::ast::{Function, Insert, Load, Named, Statement, StatementKind, Store};
 use crate::lexer::TokenKind;
+use crate::{Diagnostic, Span};
 
 impl Parser {
     pub(super) fn statement(&mut self) -> Parsed<Statement> {
         let start = self.span();
+        if let TokenKind::Pig(opening) = *self.peek() {
+            let text = Span { start: start.start + opening, end: start.end - 1, ..start };
+            return Ok(Statement { kind: StatementKind::Pig(text), span: self.advance() });
+        }
         if self.eat_symbol("@") {
             let kind = self.embedded_block()?;
             return Ok(Statement { kind, span: self.since(start) });
@@ -73,9 +77,6 @@ impl Parser {
     }
 
     fn embedded_block(&mut self) -> Parsed<StatementKind> {
-        if self.is_word(0, "pig") {
-            return Err(Diagnostic::error("Pig Latin is not supported").at(self.span()));
-        }
         self.expect_word("jaql")?;
         self.expect_symbol("{")?;
         let mut functions = Vec::new();

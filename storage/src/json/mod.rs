@@ -16,7 +16,7 @@ use crate::render::push_json;
 use crate::text::line_number;
 use crate::{BATCH_ROWS, Error, Format, ReadOptions, Result, Table};
 use columns::Shape;
-use value::Value;
+pub use value::Value;
 
 /// Takes an array of records, records one after another, or a record that only wraps such an array.
 pub(crate) fn read(text: &str, options: &ReadOptions, memory: &Memory) -> Result<Table> {

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 /// How deeply lists and records may nest.
 const MAX_DEPTH: usize = 32;
 
-pub(super) enum Value<'a> {
+pub enum Value<'a> {
     Null,
     Bool(bool),
     Number(&'a str),
@@ -21,7 +21,12 @@ pub(super) enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
-    pub fn parse(raw: &'a RawValue, depth: usize) -> Result<Self> {
+    /// `None` unless `text` is one sound document.
+    pub fn of_text(text: &'a str) -> Option<Self> {
+        Self::parse(serde_json::from_str(text).ok()?, 0).ok()
+    }
+
+    pub(super) fn parse(raw: &'a RawValue, depth: usize) -> Result<Self> {
         if depth > MAX_DEPTH {
             return Err(Error::new(format!("values are nested more than {MAX_DEPTH} levels deep")));
         }

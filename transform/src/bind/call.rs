@@ -36,28 +36,41 @@ pub(super) fn find<T: Copy>(table: &[(&[&str], T)], name: &str) -> Option<T> {
     table.iter().find(|(names, _)| names.iter().any(|name| function_key(name) == key)).map(|&(_, entry)| entry)
 }
 
-pub(super) fn check_arity(name: &str, given: usize, allowed: RangeInclusive<usize>) -> Result<()> {
+pub(crate) fn check_arity(name: &str, given: usize, allowed: RangeInclusive<usize>) -> Result<()> {
     let wanted = match (*allowed.start(), *allowed.end()) {
         _ if allowed.contains(&given) => return Ok(()),
         (0, 0) => "no arguments".to_owned(),
         (1, 1) => "1 argument".to_owned(),
         (least, usize::MAX) => format!("{least} or more arguments"),
         (least, most) if least == most => format!("{least} arguments"),
-        (least, most) => format!("{least} or {most} arguments"),
+        (least, most) if least + 1 == most => format!("{least} or {most} arguments"),
+        (least, most) => format!("{least} to {most} arguments"),
     };
     fail(Diagnostic::error(format!("`{name}` takes {wanted}, not {given}")))
 }
 
 impl<'a> Binder<'a> {
+    pub fn has_function(&self, name: &Name) -> bool {
+        let is_built_in = Summary::named(&name.text).is_some()
+            || Form::named(&name.text).is_some()
+            || Likeness::named(&name.text).is_some()
+            || Function::named(&name.text).is_some();
+        is_built_in || self.user_function(name).is_some() || self.registered(name).is_some()
+    }
+
     pub(super) fn call(&mut self, name: &Name, arguments: &[ast::Expr], distinct: bool) -> Result<Expr> {
         let summary = Summary::named(&name.text).filter(|summary| summary.applies_to(arguments));
         let own = self.user_function(name);
-        if distinct && (own.is_some() || summary.is_none()) {
+        let registered = self.registered(name);
+        if distinct && (own.is_some() || registered.is_some() || summary.is_none()) {
             return fail(error(format!("`distinct` does not go with `{}`", name.text), name.span));
         }
         if let Some(function) = own {
             let arguments = all(arguments.iter().map(|argument| self.argument(argument)))?;
             return self.expand(function, arguments, name.span);
+        }
+        if let Some(function) = registered {
+            return self.registered_call(function, arguments);
         }
         if let Some(summary) = summary {
             return self.summary_call(summary, &name.text, arguments, distinct);
@@ -93,7 +106,9 @@ impl<'a> Binder<'a> {
         match self.session.script.pack_defining(&name.text) {
             Some(pack) => unknown.hint(format!("`import '{pack}';` provides it")),
             None => {
-                unknown.suggest(&name.text, function_names().into_iter().chain(self.session.script.function_names()))
+                let own =
+                    self.session.script.function_names().chain(self.session.functions().iter().map(|own| own.name()));
+                unknown.suggest(&name.text, own.chain(function_names().into_iter().map(|name| name as &str)))
             }
         }
     }
@@ -187,6 +202,22 @@ impl<'a> Binder<'a> {
         Ok(call)
     }
 
+    /// A call of any function on values that have no syntax of the rule language's, as Pig Latin's have none.
+    pub fn call_on(&mut self, name: &Name, values: Vec<(Expr, Span)>) -> Result<Expr> {
+        let outer = self.locals.len();
+        let argument = |(place, (value, span)): (usize, (Expr, Span))| {
+            // No script can spell these names, so they hide nothing.
+            let kind =
+                value.as_text().map_or(ExprKind::Name(format!(" {place}")), |text| ExprKind::Text(text.to_owned()));
+            self.locals.push((format!(" {place}"), Bound::Value(value)));
+            ast::Expr { kind, span }
+        };
+        let arguments: Vec<_> = values.into_iter().enumerate().map(argument).collect();
+        let call = self.call(name, &arguments, false);
+        self.locals.truncate(outer);
+        call
+    }
+
     /// In a level of `compare`: `exact`, a measure of the two values, or a key that they must share.
     pub(super) fn bare_measure(&mut self, name: &str) -> Option<Result<Expr>> {
         let [a, b] = self.subject.clone()?;
@@ -196,6 +227,7 @@ impl<'a> Binder<'a> {
         let name = Name { text: name.to_owned(), span: Span::default() };
         let takes_two = match self.user_function(&name) {
             Some(function) => function.parameters.len() == 2,
+            None if let Some(function) = self.registered(&name) => function.parameters().len() == 2,
             None if Likeness::named(&name.text).is_some() => true,
             None => Function::named(&name.text)
                 .map(|function| function.0.arity == Arity::Fixed && function.0.parameters.len() == 2)

@@ -122,7 +122,7 @@ impl Binder<'_> {
             Form::Sort => {
                 let list = self.fit(first, Shape::AnyList)?;
                 let keys = self.map(list.clone(), Self::order_key)?;
-                Ok(Expr::new(Op::Sort(vec![false]), [list.clone(), keys], list.ty))
+                Ok(Expr::new(Op::Sort(vec![crate::expr::Direction::default()]), [list.clone(), keys], list.ty))
             }
             Form::Translate => {
                 let table = self.relation_argument(&rest[0]).and_then(|relation| translations(&relation, &rest[0]))?;

@@ -78,6 +78,10 @@ impl Binder<'_> {
                 self.each_as(&list, name, |binder| binder.value(&key.value).and_then(|value| binder.order_key(value)))?,
             );
         }
-        Ok(Expr::new(Op::Sort(keys.iter().map(|key| key.descending).collect()), lists, list.ty))
+        Ok(Expr::new(
+            Op::Sort(keys.iter().map(|key| crate::expr::Direction::nulls_last(key.descending)).collect()),
+            lists,
+            list.ty,
+        ))
     }
 }

@@ -8,6 +8,7 @@ mod jaql;
 mod measure;
 mod operator;
 mod population;
+mod registered;
 mod resolve;
 mod scope;
 mod select;
@@ -22,8 +23,10 @@ use crate::failure::{Result, all, error, fail};
 use crate::relation::Relation;
 use crate::script::Session;
 use crate::types::Type;
+pub(crate) use call::check_arity;
 pub use call::function_names;
 pub(crate) use convert::builtin;
+pub(crate) use population::without_rows;
 pub(crate) use resolve::Fusing;
 pub(crate) use scope::{Item, ItemKind};
 pub(crate) use select::Selected;
@@ -210,18 +213,26 @@ impl<'a> Binder<'a> {
 
     /// The list of what `body` makes of each element of `list`.
     pub fn map(&mut self, list: Expr, body: impl FnOnce(&mut Self, Expr) -> Result<Expr>) -> Result<Expr> {
+        let element = self.enter(&list);
+        let body = body(self, element.clone());
+        self.leave(list, &element, body)
+    }
+
+    /// What stands for each element of `list`, until [`Self::leave`].
+    pub fn enter(&mut self, list: &Expr) -> Expr {
         // Two maps over one list share a variable, so that they compare equal, unless one is inside the other.
-        let reusable = |variable: &usize| self.variables[*variable] == list && !self.open_variables.contains(variable);
+        let reusable = |variable: &usize| self.variables[*variable] == *list && !self.open_variables.contains(variable);
         let variable = (0..self.variables.len()).find(reusable).unwrap_or_else(|| {
             self.variables.push(list.clone());
             self.variables.len() - 1
         });
-        let element = Expr::new(Op::Variable(variable), [], list.ty.element().cloned().unwrap_or(Type::Null));
         self.open_variables.push(variable);
-        let body = body(self, element.clone());
-        self.open_variables.pop();
-        let body = body?;
-        if body == element {
+        Expr::new(Op::Variable(variable), [], list.ty.element().cloned().unwrap_or(Type::Null))
+    }
+
+    pub fn leave(&mut self, list: Expr, element: &Expr, body: Result<Expr>) -> Result<Expr> {
+        let (variable, body) = (self.open_variables.pop().unwrap_or_default(), body?);
+        if body == *element {
             return Ok(list);
         }
         let ty = Type::list(body.ty.clone());

@@ -92,7 +92,7 @@ impl Binder<'_> {
 }
 
 /// The expression with its readings no longer asking which row they are on.
-fn without_rows(expr: &Expr) -> Expr {
+pub(crate) fn without_rows(expr: &Expr) -> Expr {
     expr.replace(&mut |node| {
         matches!(node.op, Op::Read(_))
             .then(|| Expr::new(node.op.clone(), [without_rows(&node.args[0])], node.ty.clone()))

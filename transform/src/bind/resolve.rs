@@ -124,6 +124,11 @@ impl Binder<'_> {
                 all([Ok(candidates)].into_iter().chain(extra.iter().map(|argument| self.argument(argument))))?;
             return self.expand(function, arguments, name.span).map(Some);
         }
+        if let Some(function) = self.registered(name).filter(|function| function.takes_many()) {
+            check_arity(function.name(), extra.len(), 0..=0)?;
+            chain.functions.push((collect.clone(), function.name().to_owned()));
+            return self.registered_summary(function, &Values::Candidates(chain.clone())).map(Some);
+        }
         let column = chain.columns.len();
         let (resolver, reads) = match Summary::named(&name.text) {
             Some(summary) => {

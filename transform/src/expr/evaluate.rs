@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, StructArray, UInt32Array, make_array, new_empty_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, StructArray, UInt32Array, make_array, new_empty_array, new_null_array,
+};
 use arrow::buffer::NullBuffer;
 use arrow::compute::kernels::boolean;
 use arrow::compute::{interleave, take};
@@ -83,7 +85,7 @@ impl Expr {
             Op::IsNull => Ok(Arc::new(boolean::is_null(&arg(0)?)?)),
             Op::And => self.junction(false, frame),
             Op::Or => self.junction(true, frame),
-            Op::Case | Op::Coalesce => self.first_that_applies(frame),
+            Op::Case | Op::StrictCase | Op::Coalesce => self.first_that_applies(frame),
             Op::Compare(comparison) => scalars::compare(*comparison, &operands()?),
             Op::Arithmetic(op) => Ok(scalars::arithmetic(*op, &self.ty, &operands()?)),
             Op::Remainder => Ok(scalars::remainder(&self.ty, &operands()?)),
@@ -102,8 +104,10 @@ impl Expr {
             }
             Op::Flatten => lists::flatten(&arg(0)?),
             Op::Keep => lists::keep(&arg(0)?, &arg(1)?),
-            Op::Sort(descending) => lists::sort(&args()?, descending),
+            Op::Sort(directions) => lists::sort(&args()?, directions),
+            Op::Take => lists::first(&arg(0)?, &arg(1)?),
             Op::Distinct => lists::distinct(&arg(0)?),
+            Op::Unique => lists::unique(&arg(0)?, &arg(1)?),
             Op::Element => lists::element(&arg(0)?, &arg(1)?),
             Op::Positions => lists::positions(&arg(0)?),
             Op::In if self.args[1].is_constant() => lists::contains(&arg(0)?, &self.args[1].evaluate(&[], 1)?),
@@ -113,6 +117,9 @@ impl Expr {
             Op::Pick(function) => lists::pick(function, &args()?),
             Op::Statistic(statistic) => lists::statistic(*statistic, &arg(0)?),
             Op::CommonAncestor(taxonomy) => lists::common_ancestor(taxonomy, &arg(0)?),
+            Op::User(function) => function.evaluate(&args()?, frame.rows),
+            Op::Pig(kernel) => kernel.evaluate(&operands()?),
+            Op::Import => Ok(super::import(&arg(0)?)?.0),
             Op::Aggregate(_) => Err(Failure::internal("an aggregate was not planned")),
         }
     }
@@ -143,12 +150,18 @@ impl Expr {
     /// `case` or `coalesce`: a value is worked out only for the rows that reach it.
     fn first_that_applies(&self, frame: &Frame) -> Result<ArrayRef> {
         let mut open: Vec<u32> = (0..frame.rows as u32).collect();
-        let (mut parts, mut places) = (Vec::new(), vec![(0, 0); frame.rows]);
-        for branch in self.args.chunks(if self.op == Op::Case { 2 } else { 1 }) {
+        // A row that no branch takes is null.
+        let (mut parts, mut places) = (vec![new_null_array(&self.ty.data_type(), 1)], vec![(0, 0); frame.rows]);
+        for branch in self.args.chunks(if self.op == Op::Coalesce { 1 } else { 2 }) {
             let reached = if let [condition, _] = branch {
                 let holds = condition.on_rows(frame, &open)?;
-                let mut holds = holds.as_boolean().iter();
-                open.extract_if(.., |_| holds.next() == Some(Some(true))).collect()
+                let (mut holds, mut reached) = (holds.as_boolean().iter(), Vec::new());
+                open.retain(|&row| {
+                    let truth = holds.next().flatten();
+                    reached.extend((truth == Some(true)).then_some(row));
+                    truth.map_or(self.op == Op::Case, |truth| !truth)
+                });
+                reached
             } else {
                 std::mem::take(&mut open)
             };

@@ -8,13 +8,15 @@ use arrow::array::{
     make_comparator, new_empty_array,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::compute::{SortOptions, interleave, take};
+use arrow::compute::{interleave, take};
 use arrow::datatypes::{Float64Type, Int64Type};
+use arrow::row::{RowConverter, SortField};
 use hil_fusion::Taxonomy;
 use hil_fusion::combine::Statistic;
 use hil_fusion::resolve::{Function, pick_from_lists};
 use itertools::Itertools;
 
+use super::Direction;
 use super::scalars::{NULLS_LAST, sort_key};
 use crate::failure::Result;
 use crate::types::{Type, element_field};
@@ -96,16 +98,23 @@ pub(super) fn keep(array: &ArrayRef, flags: &ArrayRef) -> Result<ArrayRef> {
     })
 }
 
-pub(super) fn sort(arrays: &[ArrayRef], descending: &[bool]) -> Result<ArrayRef> {
-    let comparator = |(keys, &descending)| {
+pub(super) fn sort(arrays: &[ArrayRef], directions: &[Direction]) -> Result<ArrayRef> {
+    let comparator = |(keys, &direction): (_, &Direction)| {
         let keys = compact(keys)?;
-        Ok(make_comparator(keys.values(), keys.values(), SortOptions { descending, ..NULLS_LAST })?)
+        Ok(make_comparator(keys.values(), keys.values(), direction.into())?)
     };
-    let comparators = arrays[1..].iter().zip(descending).map(comparator).collect::<Result<Vec<_>>>()?;
+    let comparators = arrays[1..].iter().zip(directions).map(comparator).collect::<Result<Vec<_>>>()?;
     let order = |&a: &usize, &b: &usize| {
         comparators.iter().fold(std::cmp::Ordering::Equal, |order, next| order.then_with(|| next(a, b)))
     };
     rebuild(&compact(&arrays[0])?, |range, chosen| chosen.extend(range.sorted_by(order).map(|place| place as u32)))
+}
+
+pub(super) fn first(array: &ArrayRef, counts: &ArrayRef) -> Result<ArrayRef> {
+    let mut counts = counts.as_primitive::<Int64Type>().iter().map(|count| count.unwrap_or(0).max(0) as usize);
+    rebuild(array.as_list(), |range, chosen| {
+        chosen.extend(range.take(counts.next().unwrap_or(0)).map(|place| place as u32))
+    })
 }
 
 /// The first of each value, without nulls.
@@ -122,6 +131,16 @@ pub(super) fn distinct(array: &ArrayRef) -> Result<ArrayRef> {
         } else {
             chosen.extend(present.unique_by(|&place| keys.value(place)).map(|place| place as u32));
         }
+    })
+}
+
+pub(super) fn unique(array: &ArrayRef, keys: &ArrayRef) -> Result<ArrayRef> {
+    let keys = compact(keys)?;
+    let converter = RowConverter::new(vec![SortField::new(keys.values().data_type().clone())])?;
+    let keys = converter.convert_columns(std::slice::from_ref(keys.values()))?;
+    rebuild(&compact(array)?, |range, chosen| {
+        let sorted = range.map(|place| (keys.row(place), place as u32)).sorted_unstable();
+        chosen.extend(sorted.dedup_by(|a, b| a.0 == b.0).map(|(_, place)| place));
     })
 }
 

@@ -12,6 +12,7 @@ mod side_table;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use arrow::compute::SortOptions;
 use hil_fusion::Taxonomy;
 use hil_fusion::combine::Statistic;
 use hil_fusion::resolve::Function as Resolver;
@@ -19,7 +20,9 @@ use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Voca
 use hil_matcher::program::{Arithmetic, Relation as Comparison};
 use serde::{Deserialize, Serialize};
 
+use crate::functions::user::Function as UserFunction;
 use crate::functions::{Arity, Function};
+use crate::pig::Kernel;
 use crate::reading::Reading;
 use crate::types::{Field, Type};
 pub(crate) use cast::{cast, import};
@@ -49,6 +52,8 @@ pub(crate) enum Op {
     IsNull,
     /// Conditions and values in turn, then the value otherwise.
     Case,
+    /// As [`Op::Case`], but a null condition gives null.
+    StrictCase,
     Compare(Comparison),
     Arithmetic(Arithmetic),
     Remainder,
@@ -63,9 +68,13 @@ pub(crate) enum Op {
     Flatten,
     /// Of a list and a list of flags.
     Keep,
-    /// Of a list and lists of keys, each with whether it descends.
-    Sort(Vec<bool>),
+    /// Of a list and lists of keys.
+    Sort(Vec<Direction>),
+    /// Of a list and how many of its first elements to keep.
+    Take,
     Distinct,
+    /// Of a list and a list of keys: the first element for each key, in the order of the keys.
+    Unique,
     /// Of a list and a position from 0; a negative one counts from the end.
     Element,
     /// Each element's position from 0.
@@ -79,8 +88,32 @@ pub(crate) enum Op {
     Pick(Resolver),
     Statistic(Statistic),
     CommonAncestor(Arc<Taxonomy>),
+    /// A function that the caller has registered, of values or of one list.
+    User(#[serde(with = "crate::functions::user::by_name")] UserFunction),
+    /// One of Pig's functions or operators.
+    Pig(Arc<Kernel>),
+    /// A value from Pig Latin as rules have it: blank text, and a number that is not finite, are null.
+    Import,
     /// Stands for a column of a grouping or fusion until that is planned.
     Aggregate(Aggregate),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Direction {
+    pub descending: bool,
+    pub nulls_first: bool,
+}
+
+impl Direction {
+    pub fn nulls_last(descending: bool) -> Self {
+        Self { descending, nulls_first: false }
+    }
+}
+
+impl From<Direction> for SortOptions {
+    fn from(Direction { descending, nulls_first }: Direction) -> Self {
+        Self { descending, nulls_first }
+    }
 }
 
 /// A date or timestamp is an `Int` under its type.
@@ -91,6 +124,7 @@ pub(crate) enum Literal {
     Int(i64),
     Number(f64),
     Text(String),
+    Bytes(Arc<[u8]>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -112,6 +146,8 @@ pub(crate) enum Aggregate {
     },
     /// Each function with its name. Columns in them are numbers of arguments; the first is the value.
     Resolve(Vec<(Resolver, String)>),
+    /// One that the caller has registered, which runs in three stages.
+    User(#[serde(with = "crate::functions::user::by_name")] UserFunction),
 }
 
 impl Expr {
@@ -261,7 +297,7 @@ impl Expr {
             Op::Call(function) => {
                 function.0.arity != Arity::Repeating && !node.args.iter().skip(1).all(Self::is_constant)
             }
-            _ => matches!(node.op, Op::Read(_)),
+            _ => matches!(node.op, Op::Read(_) | Op::User(_) | Op::Pig(_)),
         })
     }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Datum, Float64Array, Int64Array, Scalar, StringViewArray, UInt32Array,
-    make_comparator, new_null_array,
+    Array, ArrayRef, AsArray, BinaryArray, BooleanArray, Datum, Float64Array, Int64Array, Scalar, StringViewArray,
+    UInt32Array, make_comparator, new_null_array,
 };
 use arrow::compute::kernels::cmp;
 use arrow::compute::{SortOptions, take};
@@ -28,6 +28,9 @@ pub(super) fn repeat(literal: &Literal, ty: &Type, rows: usize) -> Result<ArrayR
         Literal::Number(value) => Arc::new(Float64Array::from_value(*value, rows)),
         Literal::Text(text) => {
             take(&StringViewArray::from_iter_values([text]), &UInt32Array::from_value(0, rows), None)?
+        }
+        Literal::Bytes(bytes) => {
+            take(&BinaryArray::from_iter_values([bytes]), &UInt32Array::from_value(0, rows), None)?
         }
     })
 }

@@ -7,6 +7,7 @@ mod keys;
 mod math;
 mod pattern;
 mod text;
+pub(crate) mod user;
 
 use std::fmt;
 

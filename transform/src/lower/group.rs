@@ -5,9 +5,9 @@ use hil_lang::Diagnostic;
 
 use super::query::{Projection, Provenance};
 use crate::bind::{Binder, builtin};
-use crate::expr::{Aggregate, Expr, Op, place_in};
+use crate::expr::{Aggregate, Direction, Expr, Op, place_in};
 use crate::failure::{Failure, Result};
-use crate::plan::{Plan, to_plan_expr};
+use crate::plan::{Plan, in_stages, to_plan_expr};
 use crate::relation::SourceNames;
 use crate::types::Type;
 
@@ -66,7 +66,8 @@ pub(super) fn lower(
         keys.iter().cloned().chain(aggregates.iter().map(|aggregate| input(aggregate, &position))).collect();
     let functions = aggregates.iter().zip(keys.len()..).map(|(aggregate, slot)| {
         let (column, ty) = (to_plan_expr(&Expr::column(slot, Type::Null)), inputs[slot].ty.clone());
-        match aggregate.op {
+        match &aggregate.op {
+            Op::Aggregate(Aggregate::User(function)) => (in_stages(function, column), aggregate.ty.clone()),
             Op::Aggregate(Aggregate::Count) => (count(column), Type::Int),
             Op::Aggregate(Aggregate::Min) => (min(column), ty),
             Op::Aggregate(Aggregate::Max) => (max(column), ty),
@@ -114,7 +115,7 @@ fn collected(slot: usize, aggregate: &Expr, position: &Expr) -> Expr {
         let ty = Type::list(field.ty.clone());
         Expr::new(Op::Map(ROW), [Expr::column(slot, Type::list(row.ty.clone())), field], ty)
     });
-    Expr::new(Op::Sort(vec![false]), fields, aggregate.ty.clone())
+    Expr::new(Op::Sort(vec![Direction::default()]), fields, aggregate.ty.clone())
 }
 
 fn ungrouped(binder: &Binder, column: &Expr) -> Failure {

@@ -108,7 +108,11 @@ impl Projection {
         }
         // A query with a limit has a position, and so is sorted.
         if !descending.is_empty() {
-            plan = plan.sort(session, &(width..).zip(descending).collect::<Vec<_>>(), self.limit)?;
+            plan = plan.sort(
+                session,
+                &(width..).zip(descending.into_iter().map(crate::expr::Direction::nulls_last)).collect::<Vec<_>>(),
+                self.limit,
+            )?;
         }
         let kept = plan.column_exprs();
         let rows = session.collect(plan.project(&kept[..width])?)?;

@@ -17,6 +17,16 @@ use crate::rows::Rows;
 /// Room for the deepest script that the limits allow. Only what is used is ever mapped.
 const STACK_BYTES: usize = 64 << 20;
 
+/// For work on a script before it runs, so that the caller's stack does not matter.
+pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    Ok(ThreadPoolBuilder::new()
+        .num_threads(1)
+        .stack_size(STACK_BYTES)
+        .build()
+        .map_err(Failure::internal)?
+        .install(work))
+}
+
 pub(crate) struct Engine {
     runtime: Runtime,
     state: SessionState,

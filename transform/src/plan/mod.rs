@@ -3,6 +3,7 @@
 mod engine;
 mod parts;
 mod scan;
+mod stages;
 mod udf;
 
 use std::sync::Arc;
@@ -16,7 +17,8 @@ use crate::expr::{Expr, Op};
 use crate::failure::Result;
 use crate::rows::Rows;
 use crate::types::Type;
-pub(crate) use engine::Engine;
+pub(crate) use engine::{Engine, on_large_stack};
+pub(crate) use stages::in_stages;
 pub(crate) use udf::to_plan_expr;
 
 /// Scans, filters and projections keep the order of rows. After anything else, sort.

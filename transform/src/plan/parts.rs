@@ -3,7 +3,6 @@
 //! DataFusion's own spilling gives up on wide rows long before a limit is reached. So under one, rows are parted by a
 //! hash of their keys, and it joins or groups one part at a time.
 
-use arrow::compute::SortOptions;
 use arrow::row::{Row, RowConverter, SortField};
 use datafusion::common::JoinType;
 use datafusion::logical_expr::Expr as PlanExpr;
@@ -14,7 +13,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Plan;
-use crate::expr::Expr;
+use crate::expr::{Direction, Expr};
 use crate::failure::{Result, in_order};
 use crate::rows::{Rows, in_batches};
 use crate::script::Session;
@@ -145,16 +144,16 @@ impl Plan {
         concatenated(session, parts.into_iter().map(|part| part.aggregate_whole(keys, aggregates.clone())))
     }
 
-    /// By slots, each with whether it descends. Nulls come last both ways. Only the keys are held.
+    /// By slots. Ties keep their order, and only the keys are held.
     ///
     /// DataFusion is never asked to sort: over a join, it can take a key for an earlier column of the same name.
-    pub fn sort(self, session: &Session, keys: &[(usize, bool)], limit: Option<usize>) -> Result<Self> {
+    pub fn sort(self, session: &Session, keys: &[(usize, Direction)], limit: Option<usize>) -> Result<Self> {
         let (memory, input) = (session.memory(), Collected::new(session, self)?);
         let values = input.slots(keys.iter().map(|(slot, _)| *slot));
         memory
             .require(values.len() * (values.bytes_per_row()? + size_of::<(Start, &[u8], u32)>()), "to sort its rows")?;
-        let field = |(ty, &(_, descending)): (&Type, &(usize, bool))| {
-            SortField::new_with_options(ty.data_type(), SortOptions { descending, nulls_first: false })
+        let field = |(ty, &(_, direction)): (&Type, &(usize, Direction))| {
+            SortField::new_with_options(ty.data_type(), direction.into())
         };
         let converter = RowConverter::new(values.types.iter().zip(keys).map(field).collect())?;
         let encoded =

@@ -13,6 +13,8 @@ pub(crate) enum Remark {
     Unreadable(String),
     /// With the first year of the hundred.
     TwoDigitYear(i32),
+    /// In Pig Latin, with what befell them.
+    Lost(&'static str),
 }
 
 #[derive(Debug, Default)]
@@ -61,6 +63,10 @@ impl Tally {
                         .hint(
                             "such values count as null; `with (nulls: […])` on the `load` declares those that mean it",
                         )
+                }
+                Remark::Lost(fate) => {
+                    let different = if count == 1 { "" } else { "different " };
+                    Diagnostic::warning(format!("{column}: {count} {different}{values} {fate} ({first})"))
                 }
                 Remark::TwoDigitYear(from) => Diagnostic::warning(format!(
                     "{count} {values} in {column} {have} a two-digit year ({first})"

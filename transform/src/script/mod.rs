@@ -2,25 +2,29 @@
 
 mod facts;
 mod lineages;
+mod prepare;
 mod recall;
 mod run;
 mod session;
+mod targets;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use hil_lang::ast::{self, Name, StatementKind};
 use hil_lang::names::function_key;
-use hil_lang::{Diagnostic, FileId, Sources};
+use hil_lang::{Diagnostic, FileId, Sources, Span};
 use hil_storage::Location;
 use indexmap::IndexMap;
 
 use crate::failure::{Result, error};
 use crate::lower::compare::Lesson;
+use crate::pig::Program;
 pub(crate) use recall::Blocking;
 pub use recall::Recall;
 pub use run::{Finished, Input, Job, Output, Progress, Step, StepKind, Stored};
 pub(crate) use session::Session;
+pub(crate) use targets::identity;
 
 /// The built-in rule packs and their word lists, each by its path, such as `people.hil`.
 pub type Packs = &'static [(&'static str, &'static str)];
@@ -38,6 +42,8 @@ pub(crate) enum Definition {
     },
     Link(Box<ast::Link>),
     Entity(ast::Entity),
+    /// The node that an alias of Pig Latin's stands for in the end.
+    Pig(usize),
 }
 
 #[derive(Clone, Debug)]
@@ -51,15 +57,33 @@ pub struct Script {
     /// By their [`function_key`], in the order that they were read.
     functions: IndexMap<String, Vec<ast::Function>>,
     pub(crate) definitions: IndexMap<String, (Name, Definition)>,
-    /// `store`, `dump` and `select`.
+    /// `store`, `dump`, `select` and `@pig`.
     pub(crate) outputs: Vec<ast::Statement>,
+    /// It is all Pig Latin, and no rule file.
+    is_pig: bool,
+    /// Empty until it is [prepared](Self::prepared).
+    pub(crate) program: Program,
     errors: Vec<Diagnostic>,
 }
 
 impl Script {
     /// Parses `text`, which messages call `name`, and the files that it imports from `folder`.
     pub fn parse(name: &str, text: &str, folder: &Path, packs: Packs) -> Self {
-        let mut script = Self {
+        let (mut script, mut seen) = (Self::empty(packs), vec![std::fs::canonicalize(name).unwrap_or_default()]);
+        script.add(name, text, Some(folder.to_owned()), &mut seen);
+        script
+    }
+
+    /// Takes a script in Pig Latin, whose paths start at the working directory. Only a job's parameters complete it.
+    pub fn of_pig(name: &str, text: &str) -> Self {
+        let mut script = Self { is_pig: true, ..Self::empty(&[]) };
+        let span = Span { file: script.sources.add(name, text), start: 0, end: text.len() };
+        script.outputs.push(ast::Statement { kind: StatementKind::Pig(span), span });
+        script
+    }
+
+    fn empty(packs: Packs) -> Self {
+        Self {
             sources: Sources::default(),
             packs,
             folders: HashMap::new(),
@@ -68,22 +92,21 @@ impl Script {
             functions: IndexMap::new(),
             definitions: IndexMap::new(),
             outputs: Vec::new(),
+            is_pig: false,
+            program: Program::default(),
             errors: Vec::new(),
-        };
-        let mut seen = vec![std::fs::canonicalize(name).unwrap_or_default()];
-        script.add(name, text, Some(folder.to_owned()), &mut seen);
-        script
+        }
     }
 
-    /// The text of a rule file, which a byte-order mark may declare to be UTF-16.
+    /// The text of a script, which a byte-order mark may declare to be UTF-16.
     pub fn read_text(path: &Path) -> std::result::Result<String, Diagnostic> {
         let problem = |cause: &dyn std::fmt::Display| Diagnostic::error(format!("{}: {cause}", path.display()));
         if path.metadata().is_ok_and(|file| file.len() > MAX_SCRIPT_BYTES) {
-            return Err(problem(&format!("a rule file may be {} MB at most", MAX_SCRIPT_BYTES >> 20)));
+            return Err(problem(&format!("a script may be {} MB at most", MAX_SCRIPT_BYTES >> 20)));
         }
         let bytes = std::fs::read(path).map_err(|cause| problem(&hil_storage::Error::from(cause)))?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if malformed { Err(problem(&"a rule file must be saved as UTF-8")) } else { Ok(text.into_owned()) }
+        if malformed { Err(problem(&"a script must be saved as UTF-8")) } else { Ok(text.into_owned()) }
     }
 
     pub fn sources(&self) -> &Sources {
@@ -127,7 +150,7 @@ impl Script {
                 }
                 StatementKind::Link(link) => self.define(link.name.clone(), Definition::Link(link)),
                 StatementKind::Entity(entity) => self.define(entity.name.clone(), Definition::Entity(entity)),
-                StatementKind::Store(_) | StatementKind::Dump(_) | StatementKind::Select(_) => {
+                StatementKind::Store(_) | StatementKind::Dump(_) | StatementKind::Select(_) | StatementKind::Pig(_) => {
                     self.outputs.push(statement);
                     Ok(())
                 }

@@ -1,26 +1,25 @@
 //! Running a script: check all of it, compute what it outputs, and only then replace any file.
 
 use std::num::NonZeroUsize;
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use hil_lang::ast::{Query, RelationRef, StatementKind};
-use hil_lang::{Diagnostic, Severity, Span};
+use hil_lang::{Diagnostic, Severity};
 use hil_storage::held::{Batch, Memory};
-use hil_storage::{Location, Staging, WriteOptions};
+use hil_storage::{Location, WriteOptions};
 use itertools::Itertools;
 
 use super::facts::Sourced;
+use super::targets::{Delivery, Destination, Target, check_paths, deliver};
 use super::{Definition, Recall, Script, Session};
-use crate::bind::Binder;
-use crate::failure::{Failure, Result, all, both, fail, from_storage};
+use crate::failure::{Failure, Result, all, both, fail};
+use crate::functions::user::Function;
 use crate::lower::compare::Lesson;
-use crate::lower::{options, query, reference};
+use crate::pig;
 use crate::plan::Engine;
-use crate::relation::Relation;
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -34,6 +33,9 @@ pub enum Input {
 #[derive(Clone, Debug, Default)]
 pub struct Job {
     pub params: Vec<(String, String)>,
+    /// Of a Pig script's parameters, which `params` outrank.
+    pub param_files: Vec<PathBuf>,
+    pub functions: Vec<Function>,
     pub inputs: Vec<(String, Input)>,
     /// Relations to store, in place of their `store` statements.
     pub outputs: Vec<(String, PathBuf)>,
@@ -124,39 +126,8 @@ pub struct Finished {
     pub lessons: Vec<Lesson>,
 }
 
-#[derive(Clone, PartialEq)]
-enum Destination {
-    Dump,
-    Table,
-    Store(Location, WriteOptions),
-}
-
-#[derive(Clone, Copy)]
-enum Subject<'a> {
-    Reference(&'a RelationRef),
-    Query(&'a Query),
-    Named(&'a str),
-}
-
-struct Target<'a> {
-    name: String,
-    subject: Subject<'a>,
-    destination: Destination,
-    span: Option<Span>,
-}
-
-impl Target<'_> {
-    fn relation(&self, session: &Session) -> Result<Arc<Relation>> {
-        match self.subject {
-            Subject::Reference(syntax) => reference::lower(session, syntax),
-            Subject::Query(syntax) => query::lower(session, &self.name, syntax, &[]).map(Arc::new),
-            Subject::Named(name) => session.defined(name),
-        }
-    }
-}
-
 impl Script {
-    /// An error has every mistake that was found.
+    /// It must have been [prepared](Self::prepared) for the job. An error has every mistake that was found.
     pub fn run(&self, job: &Job) -> std::result::Result<Finished, Vec<Diagnostic>> {
         if !self.errors.is_empty() {
             return Err(self.errors.clone());
@@ -167,72 +138,112 @@ impl Script {
     }
 
     fn run_on(&self, engine: &Engine, job: &Job) -> Result<Finished> {
-        let sourced = Sourced::default();
-        let checker = Session::new(self, job, None, &sourced, None);
-        let targets = with_errors_of(&checker, self.check(&checker, job))?;
+        let (sourced, mut finished) =
+            (Sourced::default(), Finished { warnings: self.program.warnings.clone(), ..Finished::default() });
+        if self.is_pig {
+            self.check_ahead(job, &sourced, &mut finished)?;
+        }
+        for segment in 0..self.program.segments.len().max(1) {
+            let earlier = finished.stored.iter().map(|stored| stored.path.display()).join(", ");
+            self.run_segment(engine, job, &sourced, segment, &mut finished).map_err(|Failure(mut errors)| {
+                let last = errors.last_mut().filter(|_| !earlier.is_empty());
+                last.into_iter().for_each(|error| {
+                    error.hints.push(format!("what the script had stored by then is kept: {earlier}"))
+                });
+                Failure(errors)
+            })?;
+        }
+        finished.warnings = finished.warnings.into_iter().unique().collect();
+        Ok(finished)
+    }
+
+    /// Finds what it can of the mistakes in every segment of a Pig script, before any has changed a file.
+    fn check_ahead(&self, job: &Job, sourced: &Sourced, finished: &mut Finished) -> Result<()> {
+        let mut blind = Session::new(self, job, None, sourced, None);
+        blind.is_blind = true;
+        let checked = with_errors_of(&blind, both(pig::check(&blind), self.check_bindings(&blind, job)));
+        checked.err().filter(|failure| !failure.0.is_empty()).map_or(Ok(()), Err)?;
+        finished.steps.extend(blind.steps.take());
+        let (checker, first) = (Session::new(self, job, None, sourced, None), self.program.first_to_write());
+        let targets = self.targets(&checker, job, first)?;
+        with_errors_of(&checker, all(targets.iter().map(|target| target.compute(&checker)))).map(drop)
+    }
+
+    fn run_segment(
+        &self,
+        engine: &Engine,
+        job: &Job,
+        sourced: &Sourced,
+        segment: usize,
+        finished: &mut Finished,
+    ) -> Result<()> {
+        let checker = Session::new(self, job, None, sourced, None);
+        let targets = with_errors_of(&checker, self.check(&checker, job, segment))?;
         let compute = |session: &Session| {
-            let relations = targets.iter().map(|target| target.relation(session)).collect::<Result<Vec<_>>>();
-            with_errors_of(session, relations)
+            with_errors_of(session, targets.iter().map(|target| target.compute(session)).collect::<Result<Vec<_>>>())
         };
-        let session = Session::new(self, job, Some(engine), &sourced, None);
-        let relations = compute(&session)?;
+        let session = Session::new(self, job, Some(engine), sourced, None);
+        let mut outputs = compute(&session)?;
 
         // A column that leaves its reading open matters only if the other reading gives another result.
         for question in session.facts.guessed.take() {
-            let others = compute(&Session::new(self, job, Some(engine), &sourced, Some(&question))).unwrap_or_default();
-            if others.len() != relations.len()
-                || !all(relations.iter().zip(&others).map(|(a, b)| a.has_same_rows(b)))?.into_iter().all(|same| same)
+            let others = compute(&Session::new(self, job, Some(engine), sourced, Some(&question))).unwrap_or_default();
+            if others.len() != outputs.len()
+                || all(outputs.iter().zip(&others).map(|(a, b)| a.relation.has_same_rows(&b.relation)))?
+                    .contains(&false)
             {
                 let load = self.definitions.get(question.source()).map(|(name, _)| name.span);
                 return fail(Diagnostic { span: load, ..question.error() });
             }
         }
 
-        let sources = checker.steps.take().into_iter().filter(|step| step.kind == StepKind::Source);
-        let warnings = checker
-            .diagnostics
-            .take()
-            .into_iter()
-            .chain(session.diagnostics.take())
-            .chain(session.facts.tally.warnings());
-        let mut finished = Finished {
-            steps: sources.chain(session.steps.take()).collect(),
-            warnings: warnings.unique().collect(),
-            lessons: session.lessons.take(),
-            ..Finished::default()
-        };
+        finished.steps.extend(checker.steps.take().into_iter().filter(|step| step.kind == StepKind::Source));
+        finished.steps.extend(session.steps.take());
+        finished
+            .warnings
+            .extend([checker.diagnostics.take(), session.diagnostics.take(), session.facts.tally.warnings()].concat());
+        finished.lessons.extend(session.lessons.take());
+        let set_aside =
+            session.sources().into_iter().filter_map(|source| source.bad_rows.clone()).sorted_by(|a, b| a.0.cmp(&b.0));
+        outputs.extend(set_aside.map(|(path, rows)| {
+            Delivery::new(Destination::Store(Location::File(path), WriteOptions::default()), rows)
+        }));
         drop(session);
-        let set_aside = sourced
-            .sources
-            .take()
-            .into_values()
-            .flatten()
-            .filter_map(|source| source.bad_rows.clone())
-            .sorted_by(|a, b| a.0.cmp(&b.0));
-        let set_aside = set_aside.map(|(path, rows)| {
-            (rows.name.clone(), Destination::Store(Location::File(path), WriteOptions::default()), rows)
-        });
-        let wanted =
-            targets.into_iter().zip(relations).map(|(target, relation)| (target.name, target.destination, relation));
-        deliver(wanted.chain(set_aside), job, &mut finished)?;
-        Ok(finished)
+        if segment + 1 >= self.program.segments.len() {
+            sourced.sources.take();
+        }
+        deliver(outputs, job, finished)?;
+
+        let command = self.program.segments.get(segment).and_then(|segment| segment.command.as_ref());
+        let Some(printed) = command.map(|command| command.run()).transpose()?.filter(|printed| !printed.is_empty())
+        else {
+            return Ok(());
+        };
+        let lines = pig::lines("output", vec![pig::chunk_of(String::from_utf8_lossy(&printed).lines())]);
+        deliver([Delivery::new(Destination::lines(), Arc::new(lines))], job, finished)
     }
 
-    /// Lowers every statement over empty relations, and returns what a run must compute.
-    fn check<'a>(&'a self, session: &Session, job: &'a Job) -> Result<Vec<Target<'a>>> {
+    /// Lowers every statement over empty relations, and returns what a segment must compute.
+    fn check<'a>(&'a self, session: &Session, job: &'a Job, segment: usize) -> Result<Vec<Target<'a>>> {
         let params = all(self.params.keys().map(|name| session.param(name)));
-        let own = self.definitions.iter().filter(|(_, (name, _))| !self.is_pack(name.span.file));
-        let definitions = all(own.map(|(name, _)| session.defined(name)));
+        let own = self
+            .definitions
+            .iter()
+            .filter(|(text, (name, _))| !self.is_pack(name.span.file) && !session.is_pig_alias(text));
+        let definitions = both(
+            all(own.map(|(name, _)| session.defined(name))),
+            if self.is_pig { Ok(()) } else { pig::check(session) },
+        );
         let targets = self
-            .targets(session, job)
-            .and_then(|targets| all(targets.iter().map(|target| target.relation(session))).map(|_| targets));
+            .targets(session, job, segment)
+            .and_then(|targets| all(targets.iter().map(|target| target.compute(session))).map(|_| targets));
         let (_, (targets, ())) = both(both(params, definitions), both(targets, self.check_bindings(session, job)))?;
         check_paths(session, &targets)?;
         Ok(targets)
     }
 
     fn check_bindings(&self, session: &Session, job: &Job) -> Result<()> {
-        let params = job.params.iter().filter(|(name, _)| !session.is_param(name));
+        let params = job.params.iter().filter(|(name, _)| !session.is_param(name) && !self.is_pig);
         let params = params.map(|(name, _)| {
             Diagnostic::error(format!("the rules have no param `{name}`")).suggest(name, self.params.keys())
         });
@@ -241,6 +252,7 @@ impl Script {
                 .iter()
                 .filter(|(_, (_, definition))| matches!(definition, Definition::Relation { load: Some(_), .. }))
                 .map(|(name, _)| name)
+                .chain(&self.program.inputs)
         };
         let unused = job.inputs.iter().filter(|(name, _)| !session.has_read(name) && !loads().contains(name));
         let inputs = unused
@@ -252,116 +264,6 @@ impl Script {
         });
         all(params.chain(inputs).chain(twice).map(fail::<()>)).map(drop)
     }
-
-    fn targets<'a>(&'a self, session: &Session, job: &'a Job) -> Result<Vec<Target<'a>>> {
-        let label = |relation: &RelationRef| self.sources.excerpt(relation.span());
-        let written = self.outputs.iter().filter_map(|statement| {
-            let target = |name, subject, destination| Target { name, subject, destination, span: Some(statement.span) };
-            Some(match &statement.kind {
-                StatementKind::Dump(relation) => {
-                    Ok(target(label(relation), Subject::Reference(relation), Destination::Dump))
-                }
-                StatementKind::Select(query) => {
-                    Ok(target("select".to_owned(), Subject::Query(query), Destination::Dump))
-                }
-                StatementKind::Store(store) => {
-                    let mut binder = Binder::new(session);
-                    both(binder.constant_text(&store.path), options::for_store(&mut binder, &store.options)).map(
-                        |(path, options)| {
-                            let location = Location::new(self.folder(statement.span.file), path);
-                            Target {
-                                span: Some(store.path.span),
-                                ..target(
-                                    label(&store.relation),
-                                    Subject::Reference(&store.relation),
-                                    Destination::Store(location, options),
-                                )
-                            }
-                        },
-                    )
-                }
-                _ => return None,
-            })
-        });
-        let mut targets = all(written)?;
-
-        // The caller may name a relation, or anything that a statement outputs, such as `lineage(Golden)`.
-        let asked = |name: &'a String, destination| {
-            let subject = match targets.iter().find(|target| target.name == *name) {
-                Some(target) => target.subject,
-                None if session.is_relation(name) && !session.is_index(name) => Subject::Named(name),
-                None => {
-                    return fail(
-                        Diagnostic::error(format!("the rules have no relation `{name}`"))
-                            .suggest(name, self.definitions.keys()),
-                    );
-                }
-            };
-            Ok(Target { name: name.clone(), subject, destination, span: None })
-        };
-        // The new path decides the format; a guard on formulas stays.
-        let guarded = |name: &String| {
-            targets.iter().any(|target| {
-                target.name == *name
-                    && matches!(&target.destination, Destination::Store(_, options) if options.escape_formulas)
-            })
-        };
-        let stores = job.outputs.iter().map(|(name, path)| {
-            asked(
-                name,
-                Destination::Store(
-                    Location::new(Path::new(""), path),
-                    WriteOptions { escape_formulas: guarded(name), ..WriteOptions::default() },
-                ),
-            )
-        });
-        let added = all(stores.chain(job.tables.iter().map(|name| asked(name, Destination::Table))))?;
-        targets.retain(|target| {
-            target.destination == Destination::Dump || !job.outputs.iter().any(|(name, _)| *name == target.name)
-        });
-        targets.extend(added);
-
-        Ok(targets)
-    }
-}
-
-/// Every file can be written, none is written twice, and rows that are set aside replace no input.
-fn check_paths(session: &Session, targets: &[Target]) -> Result<()> {
-    let sources = session.sources();
-    let mut written = Vec::new();
-    let mut check = |path: &Path, options: &WriteOptions| {
-        if written.contains(&identity(path)) {
-            return fail(Diagnostic::error(format!("{} is stored into twice", path.display())));
-        }
-        written.push(identity(path));
-        Ok(Staging::check(path, options)?)
-    };
-    let stores = all(targets.iter().map(|target| match &target.destination {
-        Destination::Store(Location::File(path), options) => check(path, options)
-            .map_err(|failure: Failure| target.span.map_or(failure.clone(), |span| failure.at(span))),
-        _ => Ok(()),
-    }));
-    let set_aside = all(sources.iter().filter_map(|source| source.bad_rows.as_ref()).map(|(path, _)| {
-        if sources.iter().flat_map(|source| &source.files).any(|input| identity(input) == identity(path)) {
-            return fail(Diagnostic::error(format!("`bad_rows` would replace {}, which is an input", path.display())));
-        }
-        check(path, &WriteOptions::default())
-    }));
-    both(stores, set_aside).map(drop)
-}
-
-/// One spelling for a file, which need not exist yet.
-fn identity(path: &Path) -> PathBuf {
-    let mut whole = PathBuf::new();
-    for part in std::path::absolute(path).unwrap_or_default().components() {
-        if part == Component::ParentDir {
-            whole.pop();
-        } else {
-            whole.push(part);
-        }
-        whole = whole.canonicalize().unwrap_or(whole);
-    }
-    whole
 }
 
 /// Adds the errors that the session's steps have reported to those of `outcome`.
@@ -374,29 +276,4 @@ fn with_errors_of<T>(session: &Session, outcome: Result<T>) -> Result<T> {
         .cloned()
         .collect_vec();
     both(outcome, if reported.is_empty() { Ok(()) } else { Err(Failure(reported)) }).map(|(value, ())| value)
-}
-
-fn deliver(
-    outputs: impl Iterator<Item = (String, Destination, Arc<Relation>)>,
-    job: &Job,
-    finished: &mut Finished,
-) -> Result<()> {
-    let mut staging = Staging::default();
-    for (name, destination, relation) in outputs {
-        let (schema, batches) = relation.batches();
-        match destination {
-            Destination::Table => finished.tables.push(Output { name, schema, batches, options: None }),
-            Destination::Dump => finished.dumps.push(Output { name, schema, batches, options: None }),
-            Destination::Store(Location::File(path), options) => {
-                job.announce(&format!("writing {name}"));
-                let warning = staging.stage(&path, &schema, &batches, &options)?;
-                finished.warnings.extend(warning.map(|warning| from_storage(&warning, Diagnostic::warning)));
-                finished.stored.push(Stored { name, path, rows: relation.rows.len() });
-            }
-            Destination::Store(_, options) => {
-                finished.dumps.push(Output { name, schema, batches, options: Some(options) })
-            }
-        }
-    }
-    Ok(staging.commit()?)
 }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use arrow::array::Int64Array;
 use hil_lang::ast::{self, Name};
@@ -22,11 +22,13 @@ use super::{Definition, Recall, Script};
 use crate::bind::Binder;
 use crate::expr::{Expr, Op, SideTable};
 use crate::failure::{Failure, Result, all, error, fail, in_order};
+use crate::functions::user::Function;
 use crate::lower::compare::Lesson;
 use crate::lower::index::Index;
 use crate::lower::link::LinkStep;
 use crate::lower::load::Source;
 use crate::lower::{entity, link, load, query};
+use crate::pig::{self, Grouping, Table};
 use crate::plan::{Engine, Plan};
 use crate::relation::Relation;
 use crate::rows::Rows;
@@ -41,6 +43,9 @@ enum Kind {
     Relation,
     Pairs,
     Index,
+    /// With the node of Pig Latin's, whose name need not be its own.
+    Table(usize),
+    Grouping(usize),
 }
 
 /// `None` for a step that failed.
@@ -52,6 +57,8 @@ pub(crate) struct Session<'a> {
     /// Without one, the pass only checks: every relation is empty.
     engine: Option<&'a Engine>,
     sourced: &'a Sourced,
+    /// It checks a Pig script before its earlier segments have made the files that later ones read.
+    pub is_blind: bool,
     pub facts: Facts<'a>,
     pub lineages: Lineages<'a>,
     built: RefCell<HashMap<(Kind, String), Built>>,
@@ -73,7 +80,34 @@ impl<'a> Session<'a> {
         let tally = job.recall.tally().filter(|_| engine.is_some() && flipped.is_none()).unwrap_or_default();
         let (facts, lineages) = (Facts::new(sourced, flipped, tally), Lineages::new(&sourced.traced));
         let (built, building, diagnostics, steps, lessons) = Default::default();
-        Self { script, job, engine, sourced, facts, lineages, built, building, diagnostics, steps, lessons }
+        Self {
+            script,
+            job,
+            engine,
+            sourced,
+            is_blind: false,
+            facts,
+            lineages,
+            built,
+            building,
+            diagnostics,
+            steps,
+            lessons,
+        }
+    }
+
+    /// A pass that only checks, unless this is one.
+    pub fn checker(&self) -> Option<Self> {
+        self.engine.map(|_| Self::new(self.script, self.job, None, self.sourced, None))
+    }
+
+    pub fn functions(&self) -> &'a [Function] {
+        &self.job.functions
+    }
+
+    /// How long the steps took that were recorded after the first `count`.
+    pub fn waited_since(&self, count: usize) -> Duration {
+        self.steps.borrow()[count..].iter().map(|step| step.elapsed).sum()
     }
 
     pub fn warn(&self, warning: Diagnostic) {
@@ -265,6 +299,7 @@ impl<'a> Session<'a> {
             .map(|(name, _)| name.span);
         self.step(Kind::Relation, name, span, || match definition {
             None => self.source(name, None),
+            Some((_, Definition::Pig(node))) => pig::relation(self, *node).map(Arc::new),
             Some((_, Definition::Entity(syntax))) => entity::lower(self, syntax).map(Arc::new),
             Some((name, Definition::Link(syntax))) => {
                 link::relation(self, syntax, &*self.link(name)?, true).map(Arc::new)
@@ -278,9 +313,7 @@ impl<'a> Session<'a> {
                 });
                 let union = Relation::outer_union(name, &all(loaded.into_iter().chain(rules))?)
                     .map_err(|failure| failure.at(target.span))?;
-                let waited: std::time::Duration =
-                    self.steps.borrow()[earlier_steps..].iter().map(|step| step.elapsed).sum();
-                self.record(name, StepKind::Relation, union.rows.len(), started + waited);
+                self.record(name, StepKind::Relation, union.rows.len(), started + self.waited_since(earlier_steps));
                 Ok(Arc::new(union))
             }
         })
@@ -293,7 +326,7 @@ impl<'a> Session<'a> {
     }
 
     /// Files are read in the first pass, since their headers are needed to check the rules.
-    fn source(&self, name: &str, load: Option<&ast::Load>) -> Result<Arc<Relation>> {
+    pub fn source(&self, name: &str, load: Option<&ast::Load>) -> Result<Arc<Relation>> {
         let known = self.sourced.sources.borrow().get(name).cloned();
         let source = known.unwrap_or_else(|| {
             let started = Instant::now();
@@ -312,6 +345,24 @@ impl<'a> Session<'a> {
         Ok(match self.engine {
             Some(_) => relation.clone(),
             None => Arc::new(Relation::new(name, relation.fields.clone(), relation.sources.clone(), Vec::new())),
+        })
+    }
+
+    pub fn is_pig_alias(&self, name: &str) -> bool {
+        matches!(self.script.definitions.get(name), Some((_, Definition::Pig(_))))
+    }
+
+    pub fn pig_table(&self, node: usize) -> Result<Rc<Table>> {
+        let program = &self.script.program;
+        self.step(Kind::Table(node), program.alias(node), Some(program.span(node)), || {
+            pig::lower(self, node).map(Rc::new)
+        })
+    }
+
+    pub fn pig_grouping(&self, node: usize) -> Result<Rc<Grouping>> {
+        let program = &self.script.program;
+        self.step(Kind::Grouping(node), program.alias(node), Some(program.span(node)), || {
+            Grouping::new(self, node).map(Rc::new)
         })
     }
 

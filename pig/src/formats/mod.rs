@@ -1,0 +1,5 @@
+//! Tuples as the formats that only Pig has write them.
+
+pub mod binary;
+pub mod json;
+pub mod stored_schema;

@@ -1,0 +1,109 @@
+//! Removing, copying and moving files for a script. Nothing is replaced unless that is asked for.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Location, Result, Staging, open, parts};
+
+fn about<T>(path: &Path, outcome: io::Result<T>) -> Result<T> {
+    outcome.map_err(|cause| Error::from(cause).in_file(path.display()))
+}
+
+fn refuse(path: &Path, why: &str) -> Result<()> {
+    Err(Error::new(why).in_file(path.display()))
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+/// A parameter that was left empty must not cost the user all that they have.
+pub fn check_removable(path: &Path) -> Result<()> {
+    let kept = [std::env::current_dir().ok(), std::env::home_dir()].into_iter().flatten();
+    match path.canonicalize() {
+        Ok(whole) if is_folder(path) && kept.into_iter().any(|kept| kept.starts_with(&whole)) => {
+            refuse(path, "this holds the working directory or the home folder, and is never removed")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A link goes, and not what it leads to.
+pub fn remove(path: &Path, takes_folders: bool) -> Result<()> {
+    let path: PathBuf = path.components().collect();
+    match is_folder(&path) {
+        true if !takes_folders => refuse(&path, "this is a folder; `-r` removes one"),
+        true => check_removable(&path).and_then(|()| about(&path, fs::remove_dir_all(&path))),
+        false => about(&path, fs::remove_file(&path)),
+    }
+}
+
+pub fn make_folder(path: &Path) -> Result<()> {
+    about(path, fs::create_dir_all(path))
+}
+
+pub fn touch(path: &Path) -> Result<()> {
+    about(path, File::options().append(true).create(true).open(path).map(drop))
+}
+
+/// Where each source goes: into `target` if that is a folder, and else to that name.
+fn destinations(sources: &[PathBuf], target: &Path, replaces: bool) -> Result<Vec<PathBuf>> {
+    if sources.len() > 1 && !target.is_dir() {
+        refuse(target, "several files go here, so it must be a folder")?;
+    }
+    let destination = |source: &PathBuf| {
+        let path =
+            if target.is_dir() { target.join(source.file_name().unwrap_or_default()) } else { target.to_owned() };
+        let (whole, source) = (about(&path, std::path::absolute(&path))?, about(source, source.canonicalize())?);
+        if whole.ancestors().any(|outer| outer.canonicalize().is_ok_and(|outer| outer == source)) {
+            refuse(&path, "this is the source itself, or inside it")?;
+        } else if path.exists() && !replaces {
+            refuse(&path, "this exists already")?;
+        }
+        make_folder(whole.parent().unwrap_or(&whole)).map(|()| path)
+    };
+    sources.iter().map(destination).collect()
+}
+
+pub fn copy(sources: &[PathBuf], target: &Path, replaces: bool) -> Result<()> {
+    fn copy_all(source: &Path, target: &Path) -> Result<()> {
+        if !is_folder(source) {
+            return about(source, fs::copy(source, target).map(drop));
+        }
+        make_folder(target)?;
+        parts::entries(source)?
+            .iter()
+            .try_for_each(|entry| copy_all(entry, &target.join(entry.file_name().unwrap_or_default())))
+    }
+    sources
+        .iter()
+        .zip(destinations(sources, target, replaces)?)
+        .try_for_each(|(source, target)| copy_all(source, &target))
+}
+
+pub fn rename(sources: &[PathBuf], target: &Path) -> Result<()> {
+    sources
+        .iter()
+        .zip(destinations(sources, target, false)?)
+        .try_for_each(|(source, target)| about(source, fs::rename(source, target)))
+}
+
+/// The files end to end, as they are stored.
+pub fn merge(files: &[PathBuf], target: &Path) -> Result<()> {
+    let mut staging = Staging::default();
+    let mut out = staging.create(target).map_err(|error| error.in_file(target.display()))?;
+    files.iter().try_for_each(|file| {
+        about(file, File::open(file).and_then(|mut file| io::copy(&mut file, &mut out)).map(drop))
+    })?;
+    staging.commit()
+}
+
+/// The files end to end, unpacked.
+pub fn contents(files: &[PathBuf]) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for file in files {
+        about(file, open(&Location::File(file.clone()))?.read_to_end(&mut bytes))?;
+    }
+    Ok(bytes)
+}

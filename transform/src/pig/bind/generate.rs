@@ -1,0 +1,129 @@
+//! The items after `GENERATE`: their names, their casts, and `FLATTEN`.
+
+use hil_lang::Span;
+use hil_lang::pig::ast::Item;
+use hil_lang::pig::{Field, Type};
+use itertools::Itertools;
+
+use super::Binder;
+use crate::expr::{Expr, Op};
+use crate::failure::{Result, all, error, fail};
+use crate::pig::typed::{RAGGED, Typed, core_type, declared};
+use crate::types::Type as CoreType;
+
+/// What one item adds to a row.
+pub(crate) struct Generated {
+    /// A tuple of the fields, or a bag of them: then there is a row for each.
+    pub value: Typed,
+    /// Empty if they are unknown. The tuples need not have these types, or this width.
+    fields: Vec<Field>,
+    /// Its `AS` has a type, for which Pig cuts every row to the schema.
+    is_cast: bool,
+    span: Span,
+}
+
+impl Generated {
+    pub fn is_bag(&self) -> bool {
+        matches!(self.value.ty(), Type::Bag(_))
+    }
+}
+
+impl Binder<'_> {
+    pub fn generate(&mut self, items: &[Item]) -> Result<Vec<Generated>> {
+        all(items.iter().map(|item| self.item(item)))
+    }
+
+    fn item(&mut self, Item { value: syntax, flatten, schema }: &Item) -> Result<Generated> {
+        let (value, own) = if *flatten {
+            self.value(syntax).and_then(|value| self.flattened(value, schema.as_ref().map_or(1, Vec::len)))?
+        } else {
+            self.spread(syntax).map(|tuple| (tuple.clone(), tuple.field.ty.fields().to_vec()))?
+        };
+        let written = schema.as_deref().unwrap_or_default();
+        let is_loose = value.ty().fields().is_empty();
+        let fields = match written {
+            [] => own,
+            _ if is_loose => written.to_vec(),
+            _ if written.len() == own.len() => {
+                own.iter().zip(written).map(|(own, written)| declared(own, written)).collect()
+            }
+            _ => {
+                return fail(error(
+                    format!("this gives {} fields, and its `AS` names {}", own.len(), written.len()),
+                    syntax.span,
+                ));
+            }
+        };
+        Ok(Generated { value, fields, is_cast: written.iter().any(|field| field.ty != Type::Bytes), span: syntax.span })
+    }
+
+    /// With the fields that it gives. A null gives nulls: `width` of them, if its own is unknown.
+    fn flattened(&mut self, value: Typed, width: usize) -> Result<(Typed, Vec<Field>)> {
+        let owner = value.field.name.clone().unwrap_or_else(|| "null".to_owned());
+        let (value, fields) = match value.ty().clone() {
+            Type::Bytes => (self.operator("flatten", vec![value.clone()], Type::bag([])), vec![value.field]),
+            Type::Map(values) => {
+                let fields = [Field::named("key", Type::Text), Field::named("value", *values)];
+                (
+                    Typed::new(value.expr, Type::bag(fields.clone())),
+                    fields.iter().map(|field| field.within(&owner)).collect(),
+                )
+            }
+            ty @ (Type::Tuple(_) | Type::Bag(_)) => {
+                (value, ty.fields().iter().map(|field| field.within(&owner)).collect())
+            }
+            _ => return Ok((Typed::tuple(vec![value.clone()]), vec![value.field])),
+        };
+        let nulls = match value.ty().fields() {
+            [] => Expr::new(Op::List, vec![Expr::null(CoreType::Bytes); width.max(1)], core_type(&RAGGED)),
+            known => Expr::null(core_type(&Type::Tuple(known.to_vec()))),
+        };
+        let expr = match value.ty() {
+            Type::Bag(_) => value.expr.or_else(Expr::new(Op::List, [nulls], core_type(&value.field.ty))),
+            Type::Tuple(known) if known.is_empty() => value.expr.or_else(nulls),
+            _ => value.expr,
+        };
+        Ok((Typed { expr, field: value.field }, fields))
+    }
+
+    /// The row that the items make, given one tuple of each; and its ragged form, if Pig would output that instead.
+    pub fn assemble(&mut self, items: &[Generated], tuples: Vec<Typed>) -> Result<(Typed, Option<Expr>)> {
+        if items.iter().any(|item| item.fields.is_empty()) {
+            let cast =
+                |(item, tuple): (&Generated, Typed)| if item.is_cast { self.fitted(item, tuple, 0) } else { Ok(tuple) };
+            let tuples = all(items.iter().zip(tuples).map(cast))?;
+            return Ok((self.joined(tuples)?, None));
+        }
+        // After a tuple of unknown width, a field is whatever has come to stand at its place.
+        let exact = tuples.iter().take_while(|tuple| !tuple.ty().fields().is_empty()).count();
+        let rest = (exact < tuples.len()).then(|| self.joined(tuples[exact..].to_vec())).transpose()?;
+        let (mut parts, mut start) = (Vec::new(), 0);
+        for (place, item) in items.iter().enumerate() {
+            let shifted = rest.as_ref().filter(|_| place >= exact);
+            parts.push(self.fitted(item, shifted.unwrap_or(&tuples[place]).clone(), start)?);
+            start += shifted.map_or(0, |_| item.fields.len());
+        }
+        let is_ragged = rest.is_some() && !items.iter().any(|item| item.is_cast);
+        Ok((self.joined(parts)?, is_ragged.then(|| self.joined(tuples)).transpose()?.map(|row| row.expr)))
+    }
+
+    /// The fields of `item`, which are in `tuple` from `start` on.
+    fn fitted(&mut self, item: &Generated, tuple: Typed, start: usize) -> Result<Typed> {
+        self.span = item.span;
+        let field = |(field, place): (&Field, usize)| {
+            Ok(self.checked_cast(tuple.item(place), &field.ty)?.named(field.name.clone()))
+        };
+        all(item.fields.iter().zip(start..).map(field)).map(Typed::tuple).map_err(|failure| failure.at(item.span))
+    }
+
+    /// The rows that the items make, as a bag.
+    pub(super) fn generated_bag(&mut self, items: &[Generated]) -> Result<Typed> {
+        let bags = items.iter().filter(|item| item.is_bag()).map(|item| (None, item.value.clone())).collect_vec();
+        self.product(&bags, Vec::new(), &|binder, chosen| {
+            let mut chosen = chosen.into_iter();
+            let tuples =
+                items.iter().filter_map(|item| if item.is_bag() { chosen.next() } else { Some(item.value.clone()) });
+            Ok(binder.assemble(items, tuples.collect())?.0)
+        })
+    }
+}

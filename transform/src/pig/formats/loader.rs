@@ -1,0 +1,253 @@
+//! What `USING` can name in a `LOAD`.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use hil_lang::Diagnostic;
+use hil_lang::pig::ast::Constructor;
+use hil_lang::pig::{Field, Type, parse_schema};
+use hil_pig::formats::{binary, stored_schema};
+use hil_pig::{Caster, Regex, Value};
+use hil_storage::held::Batch;
+use hil_storage::json::Value as Json;
+use hil_storage::log::Log;
+use hil_storage::{BATCH_ROWS, Location, lines, xml};
+
+use super::options::{Excel, Options, Plain, Tag, short_name, unknown_class};
+use super::sink::{Filling, Sink};
+use crate::failure::{Failure, Result, fail};
+use crate::script::identity;
+
+const NAMES: [&str; 10] = [
+    "PigStorage",
+    "TextLoader",
+    "JsonLoader",
+    "BinStorage",
+    "CSVLoader",
+    "CSVExcelStorage",
+    "XMLLoader",
+    "MyRegExLoader",
+    "CommonLogLoader",
+    "CombinedLogLoader",
+];
+
+#[derive(Clone, Debug)]
+pub(crate) enum Loader {
+    Plain(Plain),
+    Text,
+    /// With its schema, unless that is stored beside the files.
+    Json(Option<Vec<Field>>),
+    Binary,
+    Csv,
+    Excel(Excel),
+    /// With the name of a record's element.
+    Xml(String),
+    Pattern(Regex),
+    Log(Log),
+}
+
+impl Loader {
+    pub fn new(class: Option<&Constructor>) -> Result<Self> {
+        let Some(class) = class else { return Ok(Self::Plain(Plain::default())) };
+        let options = Options(class);
+        let bare = |loader| options.count(0, 0).map(|()| loader);
+        match (short_name(&class.name.text), options.get(0)) {
+            ("PigStorage" | "PigStreaming", _) => options.of_pig_storage().map(Self::Plain),
+            ("CSVExcelStorage", _) => options.of_excel_storage().map(Self::Excel),
+            ("TextLoader", _) => bare(Self::Text),
+            ("BinStorage", _) => options.count(0, 1).map(|()| Self::Binary),
+            ("CSVLoader", _) => bare(Self::Csv),
+            ("CommonLogLoader", _) => bare(Self::Log(Log::Common)),
+            ("CombinedLogLoader", _) => bare(Self::Log(Log::Combined)),
+            ("JsonLoader", schema) => match options.count(0, 1).map(|()| schema.map(parse_schema).transpose())? {
+                Ok(fields) => Ok(Self::Json(fields.filter(|fields| !fields.is_empty()))),
+                Err(cause) => options.refuse(format!("cannot read its schema: {}", cause.message)),
+            },
+            ("XMLLoader", name) => options.count(0, 1).map(|()| Self::Xml(name.unwrap_or("document").to_owned())),
+            ("MyRegExLoader", pattern) => {
+                match options.count(1, 1).map(|()| Regex::new(pattern.unwrap_or_default(), false))? {
+                    Ok(pattern) => Ok(Self::Pattern(pattern)),
+                    Err(cause) => options.refuse(format!("cannot use its pattern: {cause}")),
+                }
+            }
+            _ => fail(unknown_class(class, "loader", &NAMES)),
+        }
+    }
+
+    pub fn looks_for_schema(&self) -> bool {
+        matches!(self, Self::Json(None) | Self::Plain(Plain { ignores_schema: false, .. }))
+    }
+
+    /// The schema that is stored beside `file`, if it looks for one.
+    pub fn own_schema(&self, file: Option<&Location>) -> Result<Option<Vec<Field>>> {
+        let beside = |file: &Path| {
+            let own = format!(".pig_schema.{}", file.file_name().unwrap_or_default().display());
+            [file.with_file_name(own), file.with_file_name(".pig_schema")].into_iter().find(|path| path.is_file())
+        };
+        let path =
+            if let Some(Location::File(file)) = file.filter(|_| self.looks_for_schema()) { beside(file) } else { None };
+        let read = |path: PathBuf| {
+            let fields = std::fs::read(&path).ok().and_then(|bytes| stored_schema::read(&bytes));
+            fields.ok_or_else(|| {
+                Diagnostic::error(format!("{} does not hold a schema", path.display()))
+                    .hint("the option '-noschema' passes it over")
+            })
+        };
+        match (self, path.map(read).transpose()?) {
+            (Self::Json(None), None) => fail(
+                Diagnostic::error("`JsonLoader` needs a schema")
+                    .hint("give it one, as in JsonLoader('id:int, name:chararray')"),
+            ),
+            (Self::Plain(Plain { tag: Some(tag), .. }), Some(fields)) => {
+                let name = if *tag == Tag::File { "INPUT_FILE_NAME" } else { "INPUT_FILE_PATH" };
+                Ok(Some([vec![Field::named(name, Type::Text)], fields].concat()))
+            }
+            (_, fields) => Ok(fields),
+        }
+    }
+
+    /// What it reads rows as, given any schema that was stored and that of its `AS`.
+    pub fn fields(&self, stored: Option<Vec<Field>>, written: Option<&[Field]>) -> Vec<Field> {
+        match self {
+            Self::Json(Some(fields)) => fields.clone(),
+            Self::Binary => Vec::new(),
+            _ => stored.unwrap_or_else(|| written.unwrap_or_default().to_vec()),
+        }
+    }
+
+    pub fn read_file(&self, file: &Location, sink: &Sink) -> Result<Vec<Batch>> {
+        let path = PathBuf::from(file.to_string());
+        if let Self::Binary = self {
+            self.read(hil_storage::open(file)?, &path, sink)
+        } else {
+            self.read(hil_storage::open_text(file)?, &path, sink)
+        }
+    }
+
+    pub fn read(&self, source: impl Read, path: &Path, sink: &Sink) -> Result<Vec<Batch>> {
+        let tag = match self {
+            Self::Binary => return read_binary(source, path, sink),
+            Self::Xml(name) => return read_xml(source, path, name, sink),
+            Self::Plain(Plain { tag: Some(Tag::File), .. }) => {
+                path.file_name().map(|name| name.as_encoded_bytes().to_vec())
+            }
+            Self::Plain(Plain { tag: Some(Tag::Path), .. }) => {
+                Some(format!("file:{}", identity(path).display()).into_bytes())
+            }
+            _ => None,
+        };
+        let is_multiline = matches!(self, Self::Excel(Excel { is_multiline: true, .. }));
+        let batches = lines::read(source, &path.to_string_lossy(), is_multiline, |lines, is_first| {
+            let mut filling = sink.start(lines.len());
+            let skipped = usize::from(is_first && matches!(self, Self::Excel(Excel { skips_header: true, .. })));
+            lines.iter().skip(skipped).try_for_each(|line| self.read_line(line, tag.as_deref(), sink, &mut filling))?;
+            filling.finish()
+        })?;
+        Ok(batches.into_iter().flatten().collect())
+    }
+
+    fn read_line(&self, line: &[u8], tag: Option<&[u8]>, sink: &Sink, filling: &mut Filling) -> Result<()> {
+        let unmatched = || sink.note("left out, for not matching the pattern", line);
+        match self {
+            Self::Plain(Plain { delimiter, .. }) => {
+                filling.cells(
+                    tag.into_iter()
+                        .chain(line.split(|byte| byte == delimiter))
+                        .map(|cell| Some(cell).filter(|cell| !cell.is_empty())),
+                );
+            }
+            Self::Csv | Self::Excel(_) => {
+                let mut cells =
+                    lines::quoted_cells(line, if let Self::Excel(excel) = self { excel.delimiter } else { b',' });
+                cells.pop_if(|last| last.is_empty() && matches!(self, Self::Csv));
+                filling.cells(cells.iter().map(|cell| Some(&cell[..])));
+            }
+            Self::Log(log) => {
+                log.cells(line).map_or_else(unmatched, |cells| filling.cells(cells.into_iter().map(Some)))
+            }
+            Self::Pattern(pattern) => {
+                match pattern.groups(&String::from_utf8_lossy(line)).map_err(Diagnostic::error)? {
+                    Some(groups) => filling.cells(groups.into_iter().skip(1).map(|group| group.map(str::as_bytes))),
+                    None => unmatched(),
+                }
+            }
+            Self::Json(_) => {
+                let entries = match str::from_utf8(line).ok().and_then(Json::of_text) {
+                    Some(Json::Record(entries)) => entries,
+                    _ => {
+                        sink.note("read as a row of nulls, for not being a JSON object", line);
+                        Vec::new()
+                    }
+                };
+                let values = itertools::izip!(&entries, &sink.fields, &mut filling.casters);
+                let tuple = Value::Tuple(
+                    values.map(|((_, value), field, caster)| from_json(value, &field.ty, caster)).collect(),
+                );
+                filling.tuple(&tuple);
+            }
+            Self::Text | Self::Binary | Self::Xml(_) => filling.cells([Some(line)].into_iter()),
+        }
+        Ok(())
+    }
+}
+
+/// As in Pig, the fields of an object go by position, and not by name.
+fn from_json(value: &Json, ty: &Type, caster: &mut Caster) -> Value {
+    let text = || if let Json::Text(text) = value { text.clone() } else { value.to_string() };
+    match (value, ty) {
+        (Json::Null, _) => Value::Null,
+        (Json::Record(entries), Type::Map(values)) => {
+            let ty = if **values == Type::Bytes { &Type::Text } else { &**values };
+            Value::Map(entries.iter().map(|(key, value)| (key.clone(), from_json(value, ty, caster))).collect())
+        }
+        (Json::Record(entries), Type::Tuple(fields)) => {
+            let types = fields.iter().map(|field| &field.ty).chain(std::iter::repeat(&Type::Bytes));
+            Value::Tuple(entries.iter().zip(types).map(|((_, value), ty)| from_json(value, ty, caster)).collect())
+        }
+        (Json::List(elements), Type::Bag(tuple)) => {
+            let first = tuple.ty.fields().first().map_or(&Type::Bytes, |field| &field.ty);
+            let element = |element: &Json| match element {
+                Json::Record(_) => from_json(element, &tuple.ty, caster),
+                _ => Value::Tuple(vec![from_json(element, first, caster)]),
+            };
+            Value::Bag(elements.iter().map(element).collect())
+        }
+        _ if ty.is_complex() => caster.discard(&text().into()),
+        _ => caster.read(text().as_bytes(), ty),
+    }
+}
+
+/// Each element is one cell, with its lines joined.
+fn read_xml(source: impl Read, path: &Path, name: &str, sink: &Sink) -> Result<Vec<Batch>> {
+    let (mut batches, mut filling, mut rows) = (Vec::new(), sink.start(0), 0);
+    xml::elements(source, &path.to_string_lossy(), name, |mut element| {
+        element.retain(|byte| !b"\r\n".contains(byte));
+        filling.cells([Some(&element[..])].into_iter());
+        rows += 1;
+        if rows % BATCH_ROWS == 0 {
+            batches.extend(std::mem::replace(&mut filling, sink.start(0)).finish()?);
+        }
+        Ok::<_, Failure>(())
+    })?;
+    Ok(batches.into_iter().chain(filling.finish()?).collect())
+}
+
+fn read_binary(mut source: impl Read, path: &Path, sink: &Sink) -> Result<Vec<Batch>> {
+    let (mut bytes, mut batches) = (Vec::new(), Vec::new());
+    source.read_to_end(&mut bytes).map_err(|cause| hil_storage::Error::from(cause).in_file(path.display()))?;
+    let mut rest = &bytes[..];
+    while !rest.is_empty() {
+        let mut filling = sink.start(0);
+        if std::iter::from_fn(|| binary::read(&mut rest)).take(BATCH_ROWS).map(|tuple| filling.tuple(&tuple)).count()
+            == 0
+        {
+            let place = bytes.len() - rest.len();
+            return fail(Diagnostic::error(format!(
+                "{}: from byte {place} on, this is not what `BinStorage` writes",
+                path.display()
+            )));
+        }
+        batches.extend(filling.finish()?);
+    }
+    Ok(batches)
+}

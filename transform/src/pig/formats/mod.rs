@@ -1,0 +1,11 @@
+//! Pig's loaders and storers, as adapters over the readers and writers of `hil_storage`.
+
+mod loader;
+mod options;
+mod sink;
+mod storer;
+
+pub(super) use loader::Loader;
+pub(super) use options::short_name;
+pub(super) use sink::Sink;
+pub(crate) use storer::Storer;

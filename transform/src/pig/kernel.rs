@@ -1,0 +1,65 @@
+//! One of Pig's functions as a node of an expression.
+
+use arrow::array::{ArrayRef, AsArray};
+use hil_lang::pig::Type;
+use hil_lang::{Diagnostic, Span};
+use hil_pig::{Call, Summary};
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Result;
+use crate::functions::Arguments;
+use crate::reading::{Remark, Tally};
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Kernel {
+    pub(super) work: Work,
+    #[serde(skip)]
+    pub(super) site: Site,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Work {
+    Call(Call),
+    /// Of a list of values of `operand`.
+    Summary {
+        summary: Summary,
+        operand: Type,
+        result: Type,
+    },
+}
+
+/// What its errors and warnings are about.
+#[derive(Debug, Default)]
+pub(super) struct Site {
+    pub span: Option<Span>,
+    pub label: String,
+    pub tally: Tally,
+}
+
+/// Where a call is written is no part of what it means.
+impl PartialEq for Site {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Site {
+    pub fn note(&self, discarded: &[String]) {
+        discarded.iter().for_each(|text| self.tally.note(&self.label, Remark::Lost("could not be used"), None, text));
+    }
+}
+
+impl Kernel {
+    pub fn evaluate(&self, arguments: &Arguments) -> Result<ArrayRef> {
+        let values = match &self.work {
+            Work::Call(call) => call.evaluate(&arguments.arrays, arguments.rows).map(|(values, discarded)| {
+                self.site.note(&discarded);
+                values
+            }),
+            Work::Summary { summary, operand, result } => {
+                summary.of_lists(arguments.arrays[0].as_list(), operand, result)
+            }
+        };
+        Ok(values.map_err(|cause| Diagnostic { span: self.site.span, ..Diagnostic::error(cause) })?)
+    }
+}

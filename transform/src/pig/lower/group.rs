@@ -1,0 +1,326 @@
+//! `GROUP`, `COGROUP` and `CUBE`. Bags are built only for a statement that needs them.
+
+use std::rc::Rc;
+
+use arrow::array::{Array, ArrayRef, AsArray, new_empty_array};
+use arrow::datatypes::Int64Type;
+use datafusion::functions_aggregate::expr_fn::{array_agg, min};
+use datafusion::logical_expr::Expr as PlanExpr;
+use hil_lang::Diagnostic;
+use hil_lang::pig::ast::{self, Dimensions, OperationKind};
+use hil_lang::pig::{Field, Type};
+use hil_storage::BATCH_ROWS;
+use hil_storage::held::{Chunk, Order};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::expr::{Direction, Expr, Op, lists};
+use crate::failure::{Failure, Result, all, error, fail, in_order};
+use crate::pig::bind::Binder;
+use crate::pig::program::{Node, NodeKind};
+use crate::pig::table::Table;
+use crate::pig::typed::Typed;
+use crate::plan::{Plan, to_plan_expr};
+use crate::rows::Rows;
+use crate::script::Session;
+use crate::types::Type as CoreType;
+
+/// How many ways a `CUBE` may group each row.
+const MAX_COMBINATIONS: usize = 4096;
+
+pub(crate) struct Grouping {
+    /// `group`, and a bag for each input.
+    pub(super) fields: Vec<Field>,
+    pub(super) inputs: Vec<Input>,
+    has_one_key: bool,
+}
+
+pub(super) struct Input {
+    pub table: Rc<Table>,
+    /// Its rows, which the expressions here are over.
+    plan: Plan,
+    group: Expr,
+    keys: Vec<Expr>,
+    is_inner: bool,
+}
+
+/// The keys of each input, in the types that they meet in.
+pub(super) fn bind_keys(binders: &mut [Binder], syntax: &[&[ast::Expr]]) -> Result<Vec<Vec<Typed>>> {
+    let keys = all(binders
+        .iter_mut()
+        .zip(syntax)
+        .map(|(binder, keys)| if keys.is_empty() { Ok(vec![Typed::text("all")]) } else { binder.keys(keys) }))?;
+    let mut types = keys[0].iter().map(|key| key.ty().clone()).collect_vec();
+    for (own, syntax) in keys.iter().zip(syntax) {
+        let at_key = |failure: Failure| syntax.first().map_or(failure.clone(), |key| failure.at(key.span));
+        if own.len() != types.len() {
+            return Err(at_key(
+                Diagnostic::error(format!("one input has {} keys, and another {}", types.len(), own.len())).into(),
+            ));
+        }
+        types = all(types.iter().zip(own).map(|(ty, key)| binders[0].comparable(ty, key.ty()))).map_err(at_key)?;
+    }
+    all(binders
+        .iter()
+        .zip(keys)
+        .map(|(binder, keys)| all(keys.into_iter().zip(&types).map(|(key, ty)| binder.cast(key, ty)))))
+}
+
+/// For each value of the first `keys` columns, in their order: its first row, and `aggregates` over the slots.
+///
+/// The slot after the columns has the rows' numbers, from 1.
+pub(super) fn by_key(
+    session: &Session,
+    rows: &Rows,
+    keys: usize,
+    nulls_first: bool,
+    aggregates: Vec<(PlanExpr, CoreType)>,
+) -> Result<(Order, Rows)> {
+    let first = (min(slot(rows.types.len())), CoreType::Int);
+    let plan = Plan::scan(&rows.clone().numbered(), 0)?.aggregate(
+        session,
+        keys,
+        [first].into_iter().chain(aggregates).collect(),
+    )?;
+    let plan = plan.sort(
+        session,
+        &(0..keys).map(|key| (key, Direction { descending: false, nulls_first })).collect_vec(),
+        None,
+    )?;
+    let results = plan.column_exprs().split_off(keys);
+    let groups = session.collect(plan.project(&results)?)?;
+    let places = |chunk: &Chunk| {
+        Ok(chunk.load()?.as_primitive::<Int64Type>().values().iter().map(|&number| number as u32 - 1).collect())
+    };
+    let firsts: Vec<Vec<u32>> = all(groups.chunks(0).iter().map(places))?;
+    Ok((firsts.into(), groups.views(&(1..groups.types.len()).map(|column| groups.expr(column)).collect_vec())))
+}
+
+pub(super) fn slot(slot: usize) -> PlanExpr {
+    to_plan_expr(&Expr::column(slot, CoreType::Null))
+}
+
+/// Some whole groups.
+#[derive(Clone, Default)]
+struct Cut {
+    firsts: Vec<u32>,
+    /// For each input: its rows, and how many of them each group has.
+    bags: Vec<(Vec<u32>, Vec<usize>)>,
+}
+
+impl Grouping {
+    /// `None` unless the node groups.
+    pub(super) fn of(session: &Session, place: usize) -> Option<Result<Rc<Self>>> {
+        let groups = matches!(
+            session.script.program.nodes[place].kind,
+            NodeKind::Operation(OperationKind::Group(_) | OperationKind::Cube(_))
+        );
+        groups.then(|| session.pig_grouping(place))
+    }
+
+    pub fn new(session: &Session, place: usize) -> Result<Self> {
+        let (program, node) = (&session.script.program, &session.script.program.nodes[place]);
+        let tables = all(node.inputs.iter().map(|&input| session.pig_table(input)))?;
+        let grouping = || match &node.kind {
+            NodeKind::Operation(OperationKind::Cube(dimensions)) => {
+                let (table, count) = cube(session, node, &tables[0], dimensions)?;
+                let keys = vec![table.row().items().into_iter().take(count).collect()];
+                Self::by(&[Binder::new(session, node, &table)?], vec![(Rc::new(table), "cube", false)], keys)
+            }
+            NodeKind::Operation(OperationKind::Group(syntax)) => {
+                let mut binders = all(tables.iter().map(|table| Binder::new(session, node, table)))?;
+                let keys = bind_keys(&mut binders, &syntax.iter().map(|(keys, _)| keys.as_slice()).collect_vec())?;
+                let inputs = itertools::izip!(&tables, &node.inputs, syntax);
+                Self::by(
+                    &binders,
+                    inputs
+                        .map(|(table, &input, (_, is_inner))| (table.clone(), program.alias(input), *is_inner))
+                        .collect(),
+                    keys,
+                )
+            }
+            _ => Err(Failure::internal("a node does not group")),
+        };
+        grouping().map_err(|failure| node.scope.blame(failure))
+    }
+
+    /// Each input comes with the name of its bag, and whether a group needs a row of it.
+    fn by(binders: &[Binder], tables: Vec<(Rc<Table>, &str, bool)>, keys: Vec<Vec<Typed>>) -> Result<Self> {
+        let group = |keys: &[Typed]| if let [only] = keys { only.clone() } else { Typed::tuple(keys.to_vec()) };
+        let (has_one_key, is_cogroup) = (keys[0].len() == 1, tables.len() > 1);
+        let (mut fields, mut inputs) = (vec![Field::named("group", group(&keys[0]).field.ty)], Vec::new());
+        for (place, ((binder, (table, name, is_inner)), keys)) in binders.iter().zip(tables).zip(keys).enumerate() {
+            let (group, mut keys) = (group(&keys).expr, keys.into_iter().map(|key| binder.key(key)).collect_vec());
+            if is_cogroup {
+                // A null key of one input meets none of another.
+                let has_null =
+                    Expr::new(Op::Or, keys.iter().cloned().map(Expr::null_test).collect_vec(), CoreType::Bool);
+                keys.push(Expr::new(Op::Case, [has_null, Expr::int(place as i64)], CoreType::Int));
+            }
+            fields.push(Field::named(name, Type::bag(table.fields.clone())));
+            inputs.push(Input { table, plan: binder.plan()?, group, keys, is_inner });
+        }
+        Ok(Self { fields, inputs, has_one_key })
+    }
+
+    /// Of the rows of each input in turn.
+    fn columns(&self, session: &Session, exprs: impl Fn(&Input) -> Vec<Expr>) -> Result<Rows> {
+        let parts = all(self.inputs.iter().map(|input| session.stream(input.plan.clone().project(&exprs(input))?)))?;
+        Ok(parts
+            .into_iter()
+            .reduce(|mut rows, more| {
+                rows.append(more);
+                rows
+            })
+            .unwrap_or_default())
+    }
+
+    fn groups_at(&self, session: &Session, firsts: &Order) -> Result<Rows> {
+        Ok(self.columns(session, |input| vec![input.group.clone()])?.gather(firsts, session.memory()))
+    }
+
+    /// `group` and then, for each value of a row of the one input, what its function makes of its slot.
+    pub(super) fn summarised(
+        &self,
+        session: &Session,
+        values: &[Expr],
+        function: impl Fn(usize, PlanExpr) -> (PlanExpr, CoreType),
+    ) -> Result<Rows> {
+        let (keys, rows) = (self.inputs[0].keys.len(), self.columns(session, |input| [&input.keys, values].concat())?);
+        let aggregates = (0..values.len()).map(|place| function(place, slot(keys + place))).collect();
+        let (firsts, results) = by_key(session, &rows, keys, !self.has_one_key, aggregates)?;
+        Ok(self.groups_at(session, &firsts)?.beside(results))
+    }
+
+    /// The tuples of a bag keep the order of their rows.
+    pub(super) fn with_bags(&self, session: &Session) -> Result<Table> {
+        let keys = self.columns(session, |input| input.keys.clone())?;
+        let numbers = vec![(array_agg(slot(keys.types.len())), CoreType::list(CoreType::Int))];
+        let cuts = self.cuts(&by_key(session, &keys, keys.types.len(), !self.has_one_key, numbers)?.1.chunks(0))?;
+        let mut rows = self.groups_at(session, &cuts.iter().map(|cut| cut.firsts.clone()).collect())?;
+        let memory = session.memory();
+        for (place, input) in self.inputs.iter().enumerate() {
+            let (row, bags) = (input.table.row().expr, cuts.iter().map(|cut| &cut.bags[place]));
+            let order: Order = bags.clone().map(|(rows, _)| rows.clone()).filter(|rows| !rows.is_empty()).collect();
+            let mut tuples = input.table.rows.gather(&order, memory).view(&row).into_iter();
+            let bags =
+                bags.map(|(rows, lengths)| (if rows.is_empty() { None } else { tuples.next() }, lengths)).collect_vec();
+            let bag = |(tuples, lengths): &(Option<Chunk>, &Vec<usize>)| {
+                let tuples: ArrayRef = tuples.as_ref().map_or(Ok(new_empty_array(&row.ty.data_type())), Chunk::load)?;
+                Ok(memory.keep(lists::build(lengths.iter().copied(), tuples, None)?)?)
+            };
+            rows = rows
+                .beside(Rows::of_columns(vec![CoreType::list(row.ty.clone())], &[in_order(bags.par_iter().map(bag))?]));
+        }
+        Ok(Table { fields: self.fields.clone(), rows, is_reduced: true, ..Table::default() })
+    }
+
+    /// From the numbers of the rows of each group, batches of about the usual size.
+    fn cuts(&self, numbers: &[Chunk]) -> Result<Vec<Cut>> {
+        let ends = self
+            .inputs
+            .iter()
+            .scan(0, |end, input| Some(*end + input.table.rows.len() as u32).inspect(|next| *end = *next));
+        let ranges = [0].into_iter().chain(ends).tuple_windows().map(|(start, end)| start..end).collect_vec();
+        let are_inner = self.inputs.iter().map(|input| input.is_inner).collect_vec();
+        let of_chunk = |chunk: &Chunk| {
+            let (numbers, mut cuts, mut size, mut rows) = (chunk.load()?, Vec::<Cut>::new(), BATCH_ROWS, Vec::new());
+            let numbers = numbers.as_list::<i32>();
+            for group in 0..numbers.len() {
+                rows.clear();
+                rows.extend(
+                    numbers.values().as_primitive::<Int64Type>().values()[lists::range(numbers, group)]
+                        .iter()
+                        .map(|&number| number as u32 - 1),
+                );
+                rows.sort_unstable();
+                let own = |range: &std::ops::Range<u32>| {
+                    &rows[rows.partition_point(|&row| row < range.start)..rows.partition_point(|&row| row < range.end)]
+                };
+                if are_inner.iter().zip(&ranges).any(|(&is_inner, range)| is_inner && own(range).is_empty()) {
+                    continue;
+                } else if size + rows.len() > BATCH_ROWS {
+                    cuts.push(Cut { firsts: Vec::new(), bags: vec![Default::default(); ranges.len()] });
+                    size = 0;
+                }
+                size += rows.len();
+                let Some(cut) = cuts.last_mut() else { continue };
+                cut.firsts.push(rows[0]);
+                for ((members, lengths), range) in cut.bags.iter_mut().zip(&ranges) {
+                    members.extend(own(range).iter().map(|row| row - range.start));
+                    lengths.push(own(range).len());
+                }
+            }
+            Ok(cuts)
+        };
+        Ok(in_order(numbers.par_iter().map(of_chunk))?.concat())
+    }
+}
+
+/// Each row once for each combination, with its dimensions first and null where they are left out; and how many those are.
+fn cube(session: &Session, node: &Node, table: &Table, syntax: &[Dimensions]) -> Result<(Table, usize)> {
+    let mut binder = Binder::new(session, node, table)?;
+    let (mut dimensions, mut combinations) = (Vec::new(), vec![Vec::new()]);
+    for Dimensions { is_rollup, fields } in syntax {
+        let own = binder.keys(fields)?;
+        let ways = if *is_rollup { Some(own.len() + 1) } else { 1_usize.checked_shl(own.len() as u32) };
+        let Some(ways) = ways.filter(|ways| ways.saturating_mul(combinations.len()) <= MAX_COMBINATIONS) else {
+            return fail(error(
+                format!("this would group each row in more than {MAX_COMBINATIONS} ways"),
+                fields[0].span,
+            ));
+        };
+        let kept = |way: usize| {
+            (0..own.len())
+                .map(|place| if *is_rollup { place + way < own.len() } else { way >> place & 1 == 0 })
+                .collect_vec()
+        };
+        combinations = combinations
+            .iter()
+            .cartesian_product(0..ways)
+            .map(|(earlier, way)| [earlier.clone(), kept(way)].concat())
+            .collect();
+        dimensions.extend(own);
+    }
+    if let Some(twice) = dimensions.iter().tuple_combinations().find(|(a, b)| a.expr == b.expr) {
+        return fail(Diagnostic::error(format!("`{}` is a dimension twice", twice.0.field)));
+    } else if table.fields.is_empty() {
+        return fail(Diagnostic::error("`CUBE` needs a schema").hint("give its input one with `AS`"));
+    }
+    let others = binder
+        .row
+        .items()
+        .into_iter()
+        .filter(|field| dimensions.iter().all(|dimension| dimension.expr != field.expr))
+        .collect_vec();
+
+    // Null will mean "all", so one in the data becomes a text, which only a `bytearray` can hold beside numbers.
+    let mut known = Vec::new();
+    for dimension in dimensions {
+        let is_null = binder
+            .plan()?
+            .filter(vec![dimension.expr.clone().null_test()])?
+            .project(std::slice::from_ref(&binder.number))?;
+        known.push(if matches!(dimension.ty(), Type::Text | Type::Bytes) || session.collect(is_null)?.len() > 0 {
+            let ty = if *dimension.ty() == Type::Text { Type::Text } else { Type::Bytes };
+            let dimension = binder.cast(dimension, &ty)?;
+            Typed {
+                expr: dimension.expr.or_else(binder.cast(Typed::text("unknown"), &ty)?.expr),
+                field: dimension.field,
+            }
+        } else {
+            dimension
+        });
+    }
+    let count = known.len();
+    let mut table = Table::collect(session, binder.plan()?, &Typed::tuple([known, others].concat()), None, None)?;
+    let column = |kept: &[bool], column: usize| match table.rows.expr(column) {
+        own if kept.get(column) == Some(&false) => Expr::null(own.ty),
+        own => own,
+    };
+    let copies = combinations.iter().flat_map(|kept| {
+        table.rows.views(&(0..table.fields.len()).map(|place| column(kept, place)).collect_vec()).batches
+    });
+    table.rows.batches = copies.collect();
+    Ok((table, count))
+}

@@ -1,0 +1,142 @@
+//! A `FOREACH` that only sums up the bags of a `GROUP`, as an aggregation that builds none.
+
+use std::collections::HashMap;
+
+use datafusion::functions_aggregate::expr_fn::{array_agg, count, max, min, sum};
+use datafusion::logical_expr::Expr as PlanExpr;
+use hil_lang::pig::Type;
+use hil_pig::Summary;
+use itertools::Itertools;
+
+use super::group::Grouping;
+use crate::bind::without_rows;
+use crate::expr::{Expr, Op, place_in};
+use crate::failure::Result;
+use crate::functions::user::Function;
+use crate::pig::bind::{Binder, Generated};
+use crate::pig::kernel::Work;
+use crate::plan::{Plan, in_stages};
+use crate::types::Type as CoreType;
+
+/// The slots of `group` and of the bag, and the first of the aggregates, which is past any other.
+const GROUP: usize = 0;
+const BAG: usize = 1;
+const AGGREGATES: usize = 1 << 40;
+
+/// Past so many nodes, an element is left to be worked out in its bag.
+const MAX_NODES: usize = 10_000;
+
+/// A list as the rows of the group's input give it: its element, for the rows that meet the conditions.
+#[derive(Clone)]
+struct Members {
+    element: Expr,
+    conditions: Vec<Expr>,
+}
+
+#[derive(PartialEq)]
+enum Aggregate {
+    /// DataFusion's own gives Pig's result.
+    Native(Summary),
+    Registered(Function),
+    /// Only the values are gathered, for Pig's own kernel.
+    Values,
+}
+
+struct Rewriter {
+    lists: HashMap<usize, Members>,
+    aggregates: Vec<(Aggregate, Expr)>,
+}
+
+impl Rewriter {
+    fn members(&self, list: &Expr) -> Option<Members> {
+        match list.op {
+            Op::Column(slot) => self.lists.get(&slot).cloned(),
+            Op::Map(variable) if list.args[1].slots().is_empty() => {
+                let Members { element, conditions } = self.members(&list.args[0])?;
+                let element = substituted(&list.args[1], variable, &element);
+                let is_small = element.nodes().nth(MAX_NODES).is_none();
+                (is_small && element.free_variables().is_empty()).then_some(Members { element, conditions })
+            }
+            Op::Keep => {
+                let (mut kept, flags) = (self.members(&list.args[0])?, self.members(&list.args[1])?);
+                kept.conditions.push(flags.element);
+                Some(kept)
+            }
+            _ => None,
+        }
+    }
+
+    /// `expr` with a slot in place of each summary of the bag.
+    fn rewrite(&mut self, expr: &Expr) -> Expr {
+        expr.replace(&mut |node| {
+            let aggregate = match &node.op {
+                Op::User(function) if function.stages().is_some() => Aggregate::Registered(function.clone()),
+                Op::Pig(kernel) if let Work::Summary { summary, operand, .. } = &kernel.work => {
+                    match (summary, operand) {
+                        (Summary::Count, _) | (Summary::Sum, Type::Int | Type::Long) => Aggregate::Native(*summary),
+                        (Summary::Min | Summary::Max, Type::Int | Type::Long | Type::Text) => {
+                            Aggregate::Native(*summary)
+                        }
+                        _ => Aggregate::Values,
+                    }
+                }
+                _ => return None,
+            };
+            let Members { element, conditions } = self.members(&node.args[0])?;
+            let (ty, gathers) = (element.ty.clone(), aggregate == Aggregate::Values);
+            let value = Expr::conjunction(conditions)
+                .map_or(element.clone(), |condition| Expr::new(Op::Case, [condition, element], ty));
+            let slot = AGGREGATES + place_in(&mut self.aggregates, (aggregate, value));
+            Some(if gathers {
+                Expr::new(node.op.clone(), [Expr::column(slot, node.args[0].ty.clone())], node.ty.clone())
+            } else {
+                Expr::column(slot, node.ty.clone())
+            })
+        })
+    }
+}
+
+fn substituted(body: &Expr, variable: usize, element: &Expr) -> Expr {
+    body.replace(&mut |node| match node.op {
+        Op::Variable(own) if own == variable => Some(element.clone()),
+        Op::Field(place) => Some(substituted(&node.args[0], variable, element).field(place)),
+        Op::Map(own) if own == variable => Some(Expr::new(
+            node.op.clone(),
+            [substituted(&node.args[0], variable, element), node.args[1].clone()],
+            node.ty.clone(),
+        )),
+        _ => None,
+    })
+}
+
+/// The plan that `items` are then over; `None` if they need the bags.
+pub(super) fn without_bags(binder: &mut Binder, grouping: &Grouping, items: &mut [Generated]) -> Result<Option<Plan>> {
+    let ([input], false) = (&grouping.inputs[..], binder.needs_rows) else { return Ok(None) };
+    let bag = Members { element: input.table.row().expr, conditions: Vec::new() };
+    let (mut rewriter, mut prelude) = (Rewriter { lists: [(BAG, bag)].into(), aggregates: Vec::new() }, Vec::new());
+    for (slot, value) in binder.prelude.iter().map(|(slot, value)| (*slot, without_rows(value))) {
+        match rewriter.members(&value) {
+            Some(members) => drop(rewriter.lists.insert(slot, members)),
+            None => prelude.push((slot, rewriter.rewrite(&value))),
+        }
+    }
+    items.iter_mut().for_each(|item| item.value.expr = rewriter.rewrite(&without_rows(&item.value.expr)));
+    let mut slots =
+        prelude.iter().map(|(_, value)| value).chain(items.iter().map(|item| &item.value.expr)).flat_map(Expr::slots);
+    if !slots.all(|slot| slot == GROUP || slot >= AGGREGATES || prelude.iter().any(|(own, _)| *own == slot)) {
+        return Ok(None);
+    }
+
+    let values = rewriter.aggregates.iter().map(|(_, value)| value.clone()).collect_vec();
+    let function = |place: usize, column: PlanExpr| match (&rewriter.aggregates[place].0, values[place].ty.clone()) {
+        (Aggregate::Native(Summary::Count), _) => (count(column), CoreType::Int),
+        (Aggregate::Native(Summary::Sum), ty) => (sum(column), ty),
+        (Aggregate::Native(Summary::Min), ty) => (min(column), ty),
+        (Aggregate::Native(_), ty) => (max(column), ty),
+        (Aggregate::Registered(function), _) => (in_stages(function, column), function.result()),
+        (Aggregate::Values, ty) => (array_agg(column), CoreType::list(ty)),
+    };
+    let groups = Plan::scan(&grouping.summarised(binder.session, &values, function)?, 0)?;
+    let slots = [GROUP].into_iter().chain(AGGREGATES..).zip(groups.column_exprs()).collect();
+    prelude.into_iter().try_fold(groups.project_into(slots)?, |plan, value| plan.extend(vec![value])).map(Some)
+}

@@ -1,0 +1,243 @@
+//! What a run outputs, and where to.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use hil_lang::ast::{Query, RelationRef, StatementKind};
+use hil_lang::{Diagnostic, Span};
+use hil_storage::{Format, Location, Staging, WriteOptions, housekeeping};
+
+use super::{Finished, Job, Output, Script, Session, Stored};
+use crate::bind::Binder;
+use crate::failure::{Failure, Result, all, both, fail, from_storage};
+use crate::lower::{options, query, reference};
+use crate::pig::{Action, ActionKind};
+use crate::relation::Relation;
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Destination {
+    Dump,
+    Table,
+    Store(Location, WriteOptions),
+    /// Of Pig's, and whether it may replace one.
+    Folder(PathBuf, bool),
+}
+
+impl Destination {
+    pub fn lines() -> Self {
+        Self::Store(Location::Standard, WriteOptions { format: Some(Format::Lines), ..WriteOptions::default() })
+    }
+}
+
+/// A target with its rows.
+pub(super) struct Delivery {
+    pub name: String,
+    pub destination: Destination,
+    pub relation: Arc<Relation>,
+    /// In a folder, these are not the relation's own.
+    pub records: usize,
+}
+
+impl Delivery {
+    pub fn new(destination: Destination, relation: Arc<Relation>) -> Self {
+        Self { name: relation.name.clone(), destination, records: relation.rows.len(), relation }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Subject<'a> {
+    Reference(&'a RelationRef),
+    Query(&'a Query),
+    Named(&'a str),
+    Pig(&'a Action),
+}
+
+pub(super) struct Target<'a> {
+    name: String,
+    subject: Subject<'a>,
+    destination: Destination,
+    span: Option<Span>,
+}
+
+impl Target<'_> {
+    pub fn compute(&self, session: &Session) -> Result<Delivery> {
+        let relation = match self.subject {
+            Subject::Reference(syntax) => reference::lower(session, syntax),
+            Subject::Query(syntax) => query::lower(session, &self.name, syntax, &[]).map(Arc::new),
+            Subject::Named(name) => session.defined(name),
+            Subject::Pig(action) => action.relation(session).map(Arc::new),
+        }?;
+        let records = match (self.subject, &self.destination) {
+            (Subject::Pig(action), Destination::Folder(..)) => session.pig_table(action.node)?.rows.len(),
+            _ => relation.rows.len(),
+        };
+        Ok(Delivery { name: self.name.clone(), destination: self.destination.clone(), relation, records })
+    }
+}
+
+impl Script {
+    fn pig_target<'a>(&self, action: &'a Action) -> Target<'a> {
+        let destination = match &action.kind {
+            ActionKind::Store(folder, storer, _) => Destination::Folder(folder.clone(), storer.overwrites()),
+            ActionKind::Show(_) => Destination::lines(),
+        };
+        Target {
+            name: self.program.alias(action.node).to_owned(),
+            subject: Subject::Pig(action),
+            destination,
+            span: Some(action.span),
+        }
+    }
+
+    /// Those of one segment. What the caller asks for comes with the last.
+    pub(super) fn targets<'a>(&'a self, session: &Session, job: &'a Job, segment: usize) -> Result<Vec<Target<'a>>> {
+        let actions = self.program.segments.get(segment).map_or(&[][..], |segment| &segment.actions);
+        let label = |relation: &RelationRef| self.sources.excerpt(relation.span());
+        let written = self.outputs.iter().flat_map(|statement| {
+            let target = |name, subject, destination| Target { name, subject, destination, span: Some(statement.span) };
+            vec![match &statement.kind {
+                StatementKind::Dump(relation) => {
+                    Ok(target(label(relation), Subject::Reference(relation), Destination::Dump))
+                }
+                StatementKind::Select(query) => {
+                    Ok(target("select".to_owned(), Subject::Query(query), Destination::Dump))
+                }
+                StatementKind::Store(store) => {
+                    let mut binder = Binder::new(session);
+                    both(binder.constant_text(&store.path), options::for_store(&mut binder, &store.options)).map(
+                        |(path, options)| {
+                            let location = Location::new(self.folder(statement.span.file), path);
+                            Target {
+                                span: Some(store.path.span),
+                                ..target(
+                                    label(&store.relation),
+                                    Subject::Reference(&store.relation),
+                                    Destination::Store(location, options),
+                                )
+                            }
+                        },
+                    )
+                }
+                StatementKind::Pig(block) => {
+                    let own = actions.iter().filter(|action| action.block == *block);
+                    return own.map(|action| Ok(self.pig_target(action))).collect();
+                }
+                _ => return Vec::new(),
+            }]
+        });
+        let mut targets = all(written)?;
+
+        // The caller may name a relation, or anything that a statement outputs, such as `lineage(Golden)`.
+        let asked = |name: &'a String, destination| {
+            let subject = match targets
+                .iter()
+                .find(|target| target.name == *name && !matches!(target.subject, Subject::Pig(_)))
+            {
+                Some(target) => target.subject,
+                None if session.is_relation(name) && !session.is_index(name) => Subject::Named(name),
+                None => {
+                    return fail(
+                        Diagnostic::error(format!("the rules have no relation `{name}`"))
+                            .suggest(name, self.definitions.keys()),
+                    );
+                }
+            };
+            Ok(Target { name: name.clone(), subject, destination, span: None })
+        };
+        // The new path decides the format; a guard on formulas stays.
+        let guarded = |name: &String| {
+            targets.iter().any(|target| {
+                target.name == *name
+                    && matches!(&target.destination, Destination::Store(_, options) if options.escape_formulas)
+            })
+        };
+        let stores = job.outputs.iter().map(|(name, path)| {
+            asked(
+                name,
+                Destination::Store(
+                    Location::new(Path::new(""), path),
+                    WriteOptions { escape_formulas: guarded(name), ..WriteOptions::default() },
+                ),
+            )
+        });
+        let added = all(stores.chain(job.tables.iter().map(|name| asked(name, Destination::Table))))?;
+        targets.retain(|target| {
+            [Destination::Dump, Destination::lines()].contains(&target.destination)
+                || !job.outputs.iter().any(|(name, _)| *name == target.name)
+        });
+        targets.extend(added.into_iter().filter(|_| segment + 1 >= self.program.segments.len()));
+        Ok(targets)
+    }
+}
+
+/// Every file can be written, none is written twice, and rows that are set aside replace no input.
+pub(super) fn check_paths(session: &Session, targets: &[Target]) -> Result<()> {
+    let sources = session.sources();
+    let mut written = Vec::new();
+    let mut check = |path: &Path, options: &WriteOptions| {
+        if written.contains(&identity(path)) {
+            return fail(Diagnostic::error(format!("{} is stored into twice", path.display())));
+        }
+        written.push(identity(path));
+        Ok(Staging::check(path, options)?)
+    };
+    let stores = all(targets.iter().map(|target| {
+        match &target.destination {
+            Destination::Store(Location::File(path), options) => check(path, options),
+            Destination::Folder(path, true) => Ok(housekeeping::check_removable(path)?),
+            Destination::Folder(path, false) if path.symlink_metadata().is_ok() => {
+                let exists = Diagnostic::error(format!("the output folder {} already exists", path.display()));
+                fail(exists.hint(format!("remove it first, as `rmf {}` does in a Pig script", path.display())))
+            }
+            _ => Ok(()),
+        }
+        .map_err(|failure: Failure| target.span.map_or(failure.clone(), |span| failure.at(span)))
+    }));
+    let set_aside = all(sources.iter().filter_map(|source| source.bad_rows.as_ref()).map(|(path, _)| {
+        if sources.iter().flat_map(|source| &source.files).any(|input| identity(input) == identity(path)) {
+            return fail(Diagnostic::error(format!("`bad_rows` would replace {}, which is an input", path.display())));
+        }
+        check(path, &WriteOptions::default())
+    }));
+    both(stores, set_aside).map(drop)
+}
+
+/// One spelling for a file, which need not exist yet.
+pub(crate) fn identity(path: &Path) -> PathBuf {
+    let mut whole = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_default().components() {
+        if part == Component::ParentDir {
+            whole.pop();
+        } else {
+            whole.push(part);
+        }
+        whole = whole.canonicalize().unwrap_or(whole);
+    }
+    whole
+}
+
+pub(super) fn deliver(outputs: impl IntoIterator<Item = Delivery>, job: &Job, finished: &mut Finished) -> Result<()> {
+    let mut staging = Staging::default();
+    for Delivery { name, destination, relation, records } in outputs {
+        let (schema, batches) = relation.batches();
+        match destination {
+            Destination::Table => finished.tables.push(Output { name, schema, batches, options: None }),
+            Destination::Dump => finished.dumps.push(Output { name, schema, batches, options: None }),
+            Destination::Store(Location::File(path), options) => {
+                job.announce(&format!("writing {name}"));
+                let warning = staging.stage(&path, &schema, &batches, &options)?;
+                finished.warnings.extend(warning.map(|warning| from_storage(&warning, Diagnostic::warning)));
+                finished.stored.push(Stored { name, path, rows: records });
+            }
+            Destination::Folder(path, _) => {
+                job.announce(&format!("writing {name}"));
+                staging.stage_folder(&path, &batches)?;
+                finished.stored.push(Stored { name, path, rows: records });
+            }
+            Destination::Store(_, options) => {
+                finished.dumps.push(Output { name, schema, batches, options: Some(options) })
+            }
+        }
+    }
+    Ok(staging.commit()?)
+}
