@@ -44,7 +44,7 @@ impl Value {
     }
 
     /// As Java joins it to a text, where null is `null`.
-    pub(crate) fn spelt_out(&self) -> String {
+    pub fn spelt_out(&self) -> String {
         if self.is_null() { "null".to_owned() } else { self.to_string() }
     }
 }

@@ -10,25 +10,26 @@ use crate::{BATCH_ROWS, Error};
 const WINDOW_BYTES: usize = 8 << 20;
 const MAX_LINE_BYTES: usize = 64 << 20;
 
-/// What `convert` makes of each batch of lines, in order. It is also told whether the batch is the first.
+/// What `convert` makes of each batch of lines, in order. It is also given the first line of all.
 ///
 /// If `is_quoted`, a line goes on while a double quote is open.
 pub fn read<T: Send, E: From<Error> + Send>(
     mut source: impl Read,
     name: &str,
     is_quoted: bool,
-    convert: impl Fn(&[&[u8]], bool) -> Result<T, E> + Sync,
+    convert: impl Fn(&[&[u8]], &[u8]) -> Result<T, E> + Sync,
 ) -> Result<Vec<T>, E> {
-    let (mut window, mut converted, mut lines_before) = (Vec::new(), Vec::new(), 0);
+    let (mut window, mut converted, mut lines_before, mut first) = (Vec::new(), Vec::new(), 0, Vec::new());
     loop {
         let fault = |error: Error, line: usize| E::from(error.in_file(name).at(format!("line {}", line + 1)));
         let read = source.by_ref().take(WINDOW_BYTES as u64).read_to_end(&mut window);
         let has_ended = read.map_err(|cause| fault(cause.into(), lines_before))? < WINDOW_BYTES;
         let (ranges, used, line_count) = split(&window, is_quoted, has_ended);
         let lines: Vec<&[u8]> = ranges.into_iter().map(|range| &window[range]).collect();
-        let is_first = converted.is_empty();
-        let batches =
-            lines.par_chunks(BATCH_ROWS).enumerate().map(|(place, lines)| convert(lines, is_first && place == 0));
+        if let Some(line) = lines.first().filter(|_| converted.is_empty()) {
+            first = line.to_vec();
+        }
+        let batches = lines.par_chunks(BATCH_ROWS).map(|lines| convert(lines, &first));
         for batch in batches.collect::<Vec<_>>() {
             converted.push(batch?);
         }

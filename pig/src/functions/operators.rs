@@ -61,6 +61,12 @@ pub(super) const OPERATORS: &[Builtin] = &[
     builtin(&[".."], &[], |_, operands| {
         Ok(Value::Tuple(operands[0].items().iter().skip(operands[1].long() as usize).cloned().collect()))
     }),
+    builtin(&["width"], &[], |context, operands| {
+        if operands[0].items().len() as i64 != operands[1].long() {
+            context.caster.discard(&operands[0]);
+        }
+        Ok(operands[0].clone())
+    }),
     builtin(&["flatten"], &[], |_, operands| Ok(flattened(&operands[0]))),
     builtin(&["random"], &[], random),
 ];

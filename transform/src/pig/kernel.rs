@@ -33,6 +33,8 @@ pub(super) enum Work {
 pub(super) struct Site {
     pub span: Option<Span>,
     pub label: String,
+    /// What befalls the values that it reports.
+    pub fate: &'static str,
     pub tally: Tally,
 }
 
@@ -45,7 +47,7 @@ impl PartialEq for Site {
 
 impl Site {
     pub fn note(&self, discarded: &[String]) {
-        discarded.iter().for_each(|text| self.tally.note(&self.label, Remark::Lost("could not be used"), None, text));
+        discarded.iter().for_each(|text| self.tally.note(&self.label, Remark::Lost(self.fate), None, text));
     }
 }
 

@@ -121,26 +121,30 @@ pub(super) struct Scope {
 pub(super) struct Expansion {
     pub name: String,
     pub number: usize,
-    /// The aliases that its caller handed it, each with the name that it has outside.
-    pub shared: HashMap<String, String>,
-    /// Where it was called, and where the macros around it were.
-    pub trail: Vec<String>,
+    /// Its arguments and results, which are its caller's aliases.
+    pub shared: Vec<String>,
+    pub caller: Scope,
+    /// The file and line of the call.
+    pub place: String,
 }
 
 impl Scope {
+    /// Innermost first.
+    pub fn expansions(&self) -> impl Iterator<Item = &Expansion> {
+        std::iter::successors(self.expansion.as_deref(), |call| call.caller.expansion.as_deref())
+    }
+
     /// A macro's own aliases get names that clash with no other, as in Pig.
     pub fn masked(&self, alias: &str) -> String {
-        match &self.expansion {
-            None => alias.to_owned(),
-            Some(call) if let Some(outer) = call.shared.get(alias) => outer.clone(),
-            Some(call) => format!("macro_{}_{alias}_{}", call.name, call.number),
-        }
+        self.expansions().fold(alias.to_owned(), |alias, call| {
+            if call.shared.contains(&alias) { alias } else { format!("macro_{}_{alias}_{}", call.name, call.number) }
+        })
     }
 
     /// Says which calls of macros led here.
     pub fn blame(&self, failure: Failure) -> Failure {
-        let trail = self.expansion.iter().flat_map(|call| &call.trail);
-        Failure(failure.0.into_iter().map(|error| trail.clone().fold(error, Diagnostic::hint)).collect())
+        let trail = || self.expansions().map(|call| format!("this is in `{}`, called at {}", call.name, call.place));
+        Failure(failure.0.into_iter().map(|error| trail().fold(error, Diagnostic::hint)).collect())
     }
 }
 
@@ -178,6 +182,10 @@ impl Program {
 
     pub fn span(&self, node: usize) -> Span {
         self.nodes[node].span
+    }
+
+    pub(super) fn groups(&self, node: usize) -> bool {
+        matches!(self.nodes[node].kind, NodeKind::Operation(OperationKind::Group(_) | OperationKind::Cube(_)))
     }
 
     /// The node that `alias` means in `scope`.

@@ -87,7 +87,7 @@ impl Binder<'_> {
     }
 
     /// The row that the items make, given one tuple of each; and its ragged form, if Pig would output that instead.
-    pub fn assemble(&mut self, items: &[Generated], tuples: Vec<Typed>) -> Result<(Typed, Option<Expr>)> {
+    pub fn assemble(&mut self, items: &[Generated], mut tuples: Vec<Typed>) -> Result<(Typed, Option<Expr>)> {
         if items.iter().any(|item| item.fields.is_empty()) {
             let cast =
                 |(item, tuple): (&Generated, Typed)| if item.is_cast { self.fitted(item, tuple, 0) } else { Ok(tuple) };
@@ -96,6 +96,10 @@ impl Binder<'_> {
         }
         // After a tuple of unknown width, a field is whatever has come to stand at its place.
         let exact = tuples.iter().take_while(|tuple| !tuple.ty().fields().is_empty()).count();
+        for (item, tuple) in items.iter().zip(&mut tuples).rev().skip(1).filter(|(_, tuple)| *tuple.ty() == RAGGED) {
+            self.span = item.span;
+            *tuple = self.operator("width", vec![tuple.clone(), Typed::long(item.fields.len() as i64)], RAGGED);
+        }
         let rest = (exact < tuples.len()).then(|| self.joined(tuples[exact..].to_vec())).transpose()?;
         let (mut parts, mut start) = (Vec::new(), 0);
         for (place, item) in items.iter().enumerate() {

@@ -253,6 +253,7 @@ impl<'a> Binder<'a> {
                 || Diagnostic::error(format!("one branch gives {}, and another {}", ty.name(), value.ty().name()));
             common_type(&ty, value.ty()).ok_or_else(|| mismatch().hint("cast one of them"))
         })?;
+        let ty = values.iter().map(Typed::ty).find(|first| first.is_like(&ty)).cloned().unwrap_or(ty);
         let values = all(values.into_iter().map(|value| Ok(self.cast(value, &ty)?.expr)))?;
         let args: Vec<Expr> = itertools::interleave(conditions, values).collect();
         Ok(Typed { expr: Expr::new(Op::StrictCase, args, super::typed::core_type(&ty)), field: Field::from(ty) })

@@ -131,7 +131,12 @@ impl Binder<'_> {
         match base.ty() {
             Type::Bag(_) => self.map_bag(base, |_, tuple| Ok(picked(&tuple))),
             Type::Tuple(_) if places.len() == 1 => Ok(base.item(places[0])),
-            Type::Tuple(_) => Ok(picked(&self.shared(base))),
+            Type::Tuple(_) => {
+                let tuple = picked(&self.shared(base.clone()));
+                let names = [&base.field].into_iter().chain(tuple.ty().fields()).map(|field| field.name.as_deref().unwrap_or("null"));
+                let name = { names }.join("_");
+                Ok(tuple.named(Some(name)))
+            }
             _ => {
                 let operands = [base].into_iter().chain(places.iter().map(|&place| Typed::long(place as i64)));
                 Ok(self.operator(".", operands.collect(), Type::Bytes))

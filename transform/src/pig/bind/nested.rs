@@ -81,12 +81,24 @@ impl Binder<'_> {
         Ok(Typed { expr: Expr::new(Op::Flatten, [bags.expr], ty), ..bags })
     }
 
+    /// Of a bag that a `GROUP` or a nested statement has made.
+    fn is_never_null(&self, bag: &Expr) -> bool {
+        match bag.op {
+            Op::Column(slot) if let Some((_, value)) = self.prelude.iter().find(|(own, _)| *own == slot) => self.is_never_null(value),
+            Op::Column(slot) => slot > 0 && self.program.groups(self.node.inputs[0]),
+            Op::Map(_) => self.is_never_null(&bag.args[0]),
+            _ => matches!(bag.op, Op::Keep | Op::Sort(_) | Op::Unique | Op::Take),
+        }
+    }
+
+    /// To a nested statement, a null bag is empty.
     fn bag(&mut self, syntax: &ast::Expr) -> Result<Typed> {
         let bag = self.value(syntax).and_then(|bag| self.untyped_as(bag, &Type::bag([])))?;
         if !matches!(bag.ty(), Type::Bag(_)) {
             return fail(error(format!("expected a bag, and this is {}", bag.ty().name()), syntax.span));
         }
-        Ok(self.hoisted(bag))
+        let empty = Expr::new(Op::List, [], bag.expr.ty.clone());
+        Ok(if self.is_never_null(&bag.expr) { self.hoisted(bag) } else { self.hoisted(Typed { expr: bag.expr.or_else(empty), ..bag }) })
     }
 
     pub fn assign(&mut self, alias: &Name, nested: &Nested) -> Result<()> {

@@ -137,10 +137,12 @@ impl Loader {
             _ => None,
         };
         let is_multiline = matches!(self, Self::Excel(Excel { is_multiline: true, .. }));
-        let batches = lines::read(source, &path.to_string_lossy(), is_multiline, |lines, is_first| {
+        let batches = lines::read(source, &path.to_string_lossy(), is_multiline, |lines, first| {
             let mut filling = sink.start(lines.len());
-            let skipped = usize::from(is_first && matches!(self, Self::Excel(Excel { skips_header: true, .. })));
-            lines.iter().skip(skipped).try_for_each(|line| self.read_line(line, tag.as_deref(), sink, &mut filling))?;
+            // As in Piggybank, a header is skipped wherever it is repeated.
+            let skips_header = matches!(self, Self::Excel(Excel { skips_header: true, .. }));
+            let mut rows = lines.iter().filter(|&&line| !(skips_header && line == first));
+            rows.try_for_each(|line| self.read_line(line, tag.as_deref(), sink, &mut filling))?;
             filling.finish()
         })?;
         Ok(batches.into_iter().flatten().collect())
@@ -179,15 +181,26 @@ impl Loader {
                         Vec::new()
                     }
                 };
-                let values = itertools::izip!(&entries, &sink.fields, &mut filling.casters);
-                let tuple = Value::Tuple(
-                    values.map(|((_, value), field, caster)| from_json(value, &field.ty, caster)).collect(),
-                );
+                let fit = entries.iter().zip(&sink.fields).take_while(|((_, value), field)| suits(value, &field.ty)).count();
+                if fit < entries.len().min(sink.fields.len()) {
+                    sink.note("read as null from the first field that is not of its type, as in Pig", line);
+                }
+                let values = itertools::izip!(&entries[..fit], &sink.fields, &mut filling.casters);
+                let tuple = Value::Tuple(values.map(|((_, value), field, caster)| from_json(value, &field.ty, caster)).collect());
                 filling.tuple(&tuple);
             }
             Self::Text | Self::Binary | Self::Xml(_) => filling.cells([Some(line)].into_iter()),
         }
         Ok(())
+    }
+}
+
+/// A number in quotes is none.
+fn suits(value: &Json, ty: &Type) -> bool {
+    match ty {
+        Type::Boolean => matches!(value, Json::Null | Json::Bool(_)),
+        Type::Int | Type::Long | Type::Float | Type::Double | Type::BigInteger => matches!(value, Json::Null | Json::Number(_)),
+        _ => true,
     }
 }
 

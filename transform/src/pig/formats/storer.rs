@@ -123,7 +123,7 @@ impl Storer {
                     out.extend(kept.map(|(_, value)| value.to_bytes()).collect_vec().join(delimiter));
                 }
                 Self::Excel(excel) => {
-                    out.extend(excel_line(excel, reader.get(row).items().iter().map(Value::to_bytes)))
+                    out.extend(excel_line(excel, reader.get(row).items().iter().map(excel_cell)))
                 }
                 Self::Json => json::write(&reader.get(row), ty, &mut out),
                 Self::Dump => reader.write(row, &mut out),
@@ -167,7 +167,7 @@ impl Storer {
             Self::Json => b'\t',
             _ => return Ok(batches),
         };
-        batches.push(piece(".pig_schema", format!("{}\n", stored_schema::write(&table.fields)).as_bytes()));
+        batches.push(piece(".pig_schema", stored_schema::write(&table.fields).as_bytes()));
         batches.push(piece(".pig_header", &[names().collect_vec().join(&delimiter), vec![b'\n']].concat()));
         Ok(batches)
     }
@@ -201,6 +201,12 @@ impl Storer {
 
 fn text(text: &str) -> ArrayRef {
     Arc::new(StringViewArray::from_iter_values([text]))
+}
+
+/// Piggybank writes a map as Java does.
+fn excel_cell(value: &Value) -> Vec<u8> {
+    let Value::Map(entries) = value else { return value.to_bytes() };
+    format!("{{{}}}", entries.iter().map(|(key, value)| format!("{key}={}", value.spelt_out())).join(", ")).into_bytes()
 }
 
 /// Without its last byte. As in Piggybank, a line break is quoted only if that is asked for.

@@ -5,7 +5,6 @@ use hil_lang::pig::Type;
 use hil_lang::pig::ast::{Item, Nested};
 use itertools::Itertools;
 
-use super::group::Grouping;
 use super::summarise;
 use crate::expr::{Expr, Op};
 use crate::failure::Result;
@@ -22,7 +21,8 @@ pub(super) fn lower(session: &Session, node: &Node, nested: &[(Name, Nested)], i
         nested.iter().try_for_each(|(alias, value)| binder.assign(alias, value))?;
         binder.generate(items).map(|items| (binder, items))
     };
-    if let Some(grouping) = Grouping::of(session, node.inputs[0]).transpose()? {
+    if session.script.program.groups(node.inputs[0]) {
+ let grouping = session.pig_grouping(node.inputs[0])?;
         let (mut binder, mut items) = bind(&Table::empty(grouping.fields.clone()))?;
         if let Some(plan) = summarise::without_bags(&mut binder, &grouping, &mut items)? {
             return Ok(generate(&mut binder, plan, &items)?.reduced(true));

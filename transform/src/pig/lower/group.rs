@@ -32,7 +32,6 @@ pub(crate) struct Grouping {
     /// `group`, and a bag for each input.
     pub(super) fields: Vec<Field>,
     pub(super) inputs: Vec<Input>,
-    has_one_key: bool,
 }
 
 pub(super) struct Input {
@@ -73,7 +72,6 @@ pub(super) fn by_key(
     session: &Session,
     rows: &Rows,
     keys: usize,
-    nulls_first: bool,
     aggregates: Vec<(PlanExpr, CoreType)>,
 ) -> Result<(Order, Rows)> {
     let first = (min(slot(rows.types.len())), CoreType::Int);
@@ -84,7 +82,7 @@ pub(super) fn by_key(
     )?;
     let plan = plan.sort(
         session,
-        &(0..keys).map(|key| (key, Direction { descending: false, nulls_first })).collect_vec(),
+        &(0..keys).map(|key| (key, Direction::default())).collect_vec(),
         None,
     )?;
     let results = plan.column_exprs().split_off(keys);
@@ -109,15 +107,6 @@ struct Cut {
 }
 
 impl Grouping {
-    /// `None` unless the node groups.
-    pub(super) fn of(session: &Session, place: usize) -> Option<Result<Rc<Self>>> {
-        let groups = matches!(
-            session.script.program.nodes[place].kind,
-            NodeKind::Operation(OperationKind::Group(_) | OperationKind::Cube(_))
-        );
-        groups.then(|| session.pig_grouping(place))
-    }
-
     pub fn new(session: &Session, place: usize) -> Result<Self> {
         let (program, node) = (&session.script.program, &session.script.program.nodes[place]);
         let tables = all(node.inputs.iter().map(|&input| session.pig_table(input)))?;
@@ -147,7 +136,7 @@ impl Grouping {
     /// Each input comes with the name of its bag, and whether a group needs a row of it.
     fn by(binders: &[Binder], tables: Vec<(Rc<Table>, &str, bool)>, keys: Vec<Vec<Typed>>) -> Result<Self> {
         let group = |keys: &[Typed]| if let [only] = keys { only.clone() } else { Typed::tuple(keys.to_vec()) };
-        let (has_one_key, is_cogroup) = (keys[0].len() == 1, tables.len() > 1);
+        let is_cogroup = tables.len() > 1;
         let (mut fields, mut inputs) = (vec![Field::named("group", group(&keys[0]).field.ty)], Vec::new());
         for (place, ((binder, (table, name, is_inner)), keys)) in binders.iter().zip(tables).zip(keys).enumerate() {
             let (group, mut keys) = (group(&keys).expr, keys.into_iter().map(|key| binder.key(key)).collect_vec());
@@ -160,7 +149,7 @@ impl Grouping {
             fields.push(Field::named(name, Type::bag(table.fields.clone())));
             inputs.push(Input { table, plan: binder.plan()?, group, keys, is_inner });
         }
-        Ok(Self { fields, inputs, has_one_key })
+        Ok(Self { fields, inputs })
     }
 
     /// Of the rows of each input in turn.
@@ -188,7 +177,7 @@ impl Grouping {
     ) -> Result<Rows> {
         let (keys, rows) = (self.inputs[0].keys.len(), self.columns(session, |input| [&input.keys, values].concat())?);
         let aggregates = (0..values.len()).map(|place| function(place, slot(keys + place))).collect();
-        let (firsts, results) = by_key(session, &rows, keys, !self.has_one_key, aggregates)?;
+        let (firsts, results) = by_key(session, &rows, keys, aggregates)?;
         Ok(self.groups_at(session, &firsts)?.beside(results))
     }
 
@@ -196,7 +185,7 @@ impl Grouping {
     pub(super) fn with_bags(&self, session: &Session) -> Result<Table> {
         let keys = self.columns(session, |input| input.keys.clone())?;
         let numbers = vec![(array_agg(slot(keys.types.len())), CoreType::list(CoreType::Int))];
-        let cuts = self.cuts(&by_key(session, &keys, keys.types.len(), !self.has_one_key, numbers)?.1.chunks(0))?;
+        let cuts = self.cuts(&by_key(session, &keys, keys.types.len(), numbers)?.1.chunks(0))?;
         let mut rows = self.groups_at(session, &cuts.iter().map(|cut| cut.firsts.clone()).collect())?;
         let memory = session.memory();
         for (place, input) in self.inputs.iter().enumerate() {

@@ -86,7 +86,7 @@ pub(super) fn distinct(session: &Session, node: &Node, table: &Table) -> Result<
     let (binder, row) = (Binder::new(session, node, table)?, table.written());
     let keys = if row.ty().fields().is_empty() { vec![row] } else { row.items() };
     let keys = session.stream(binder.plan()?.project(&keys.into_iter().map(|key| binder.key(key)).collect_vec())?)?;
-    let (firsts, _) = by_key(session, &keys, keys.types.len(), true, Vec::new())?;
+    let (firsts, _) = by_key(session, &keys, keys.types.len(), Vec::new())?;
     Ok(table.with_rows(table.rows.gather(&firsts, session.memory())).reduced(true))
 }
 

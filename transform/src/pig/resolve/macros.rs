@@ -37,8 +37,8 @@ impl Resolver<'_> {
             )));
         }
         let caller = self.scope();
-        if caller.expansion.iter().flat_map(|call| &call.trail).any(|step| step.contains(&format!("`{}`", name.text))) {
-            return fail(error(format!("the macro `{}` calls itself", name.text), name.span));
+        if caller.expansions().any(|call| call.name == name.text) {
+ return fail(error(format!("the macro `{}` calls itself", name.text), name.span));
         }
 
         let mut parameters = self.names.parameters.clone();
@@ -47,13 +47,13 @@ impl Resolver<'_> {
             parameters.set(&parameter.text, Setting::Source(value.clone()));
         }
         let line = 1 + self.sources.text(name.span.file)[..name.span.start].matches('\n').count();
-        let here = format!("this is in `{}`, called at {}:{line}", name.text, self.sources.name(name.span.file));
         let calls = self.state.expansions.entry(name.text.clone()).or_default();
         let expansion = Expansion {
             name: name.text.clone(),
             number: std::mem::replace(calls, *calls + 1),
-            shared: values.into_iter().map(|value| (value.clone(), caller.masked(&value))).collect(),
-            trail: [here].into_iter().chain(caller.expansion.iter().flat_map(|call| call.trail.clone())).collect(),
+            shared: values,
+ caller: caller.clone(),
+ place: format!("{}:{line}", self.sources.name(name.span.file)),
         };
 
         let (parameters, errors) = (std::mem::replace(&mut self.names.parameters, parameters), self.state.errors.len());
