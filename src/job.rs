@@ -39,6 +39,18 @@ impl<'a> Job<'a> {
     }
 
     /// Registers a function for the rules and for Pig Latin. It hides a built-in one of its name.
+    ///
+    /// ```
+    /// use hil::{Function, Script, Value, ValueType};
+    ///
+    /// let twice = Function::scalar("twice", [ValueType::Int], ValueType::Int, |arguments| match arguments {
+    ///     [Value::Int(number)] => Ok(Value::Int(number.checked_mul(2).ok_or("it is too large")?)),
+    ///     _ => Ok(Value::Null),
+    /// });
+    /// let outcome = Script::parse("select twice(21) as answer")?.job().function(twice).run()?;
+    /// assert!(outcome.dumps()[0].to_string().contains("42"));
+    /// # Ok::<(), hil::Error>(())
+    /// ```
     pub fn function(mut self, function: Function) -> Self {
         self.inner.functions.push(function);
         self

@@ -32,7 +32,7 @@ pub struct ColumnUse {
     pub description: String,
 }
 
-/// A file that a run wrote.
+/// A file that a run wrote, or a folder of Pig's.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stored {
@@ -119,6 +119,8 @@ impl Outcome {
     }
 
     /// What the script sends to standard output, in order: each `dump`, bare `select`, and `store` into `-`.
+    ///
+    /// What Pig Latin prints comes as one column of lines, which [`Table::write`] writes as they are.
     pub fn dumps(&self) -> &[Table] {
         &self.dumps
     }

@@ -2,6 +2,8 @@
 //!
 //! Numbers agree to 1e-6 unless the script's first line says `verbatim`, and row order counts only if it starts with
 //! `-- ordered`. Each line of `expected.error` must appear in the message. `CASE=name` runs the cases that contain it.
+//!
+//! Those of `tests/pig` have a `script.pig` and `expected.txt`, in which the order inside a bag or map is free.
 
 use std::fs::read_to_string;
 use std::num::NonZeroUsize;
@@ -15,8 +17,47 @@ use crate::sandbox::{Sandbox, csv_rows, entries};
 /// The output, or else the errors.
 type Answer = Result<String, String>;
 
+fn is_pig(case: &Path) -> bool {
+    case.join("script.pig").exists()
+}
+
+fn script_name(case: &Path) -> &'static str {
+    if is_pig(case) { "script.pig" } else { "script.hil" }
+}
+
+/// A line of Pig's with its bags and maps sorted, and without the digits that depend on the order of a sum.
+fn canonical(line: &str) -> String {
+    let rounded = |item: &mut String| {
+        if let Some(number) = item.parse::<f64>().ok().filter(|_| item.contains('.') && item.len() > 13) {
+            *item = format!("{number:.10e}");
+        }
+    };
+    let mut open = vec![(' ', vec![String::new()])];
+    for next in line.chars() {
+        match (open.last().unwrap().0, next) {
+            (_, '(' | '{' | '[') => open.push((next, vec![String::new()])),
+            ('(', ')') | ('{', '}') | ('[', ']') => {
+                let (bracket, mut items) = open.pop().unwrap();
+                items.iter_mut().for_each(rounded);
+                items.sort_by_key(|item| (bracket != '(').then(|| item.clone()));
+                *open.last_mut().unwrap().1.last_mut().unwrap() += &format!("{bracket}{}{next}", items.join(","));
+            }
+            (_, ',') => open.last_mut().unwrap().1.push(String::new()),
+            _ => open.last_mut().unwrap().1.last_mut().unwrap().push(next),
+        }
+    }
+    open.into_iter().map(|(bracket, items)| format!("{bracket}{}", items.join(","))).collect()
+}
+
+fn pig_lines(output: &str, is_ordered: bool) -> Vec<String> {
+    let line = |line: &str| if line.starts_with('(') { canonical(line) } else { line.to_owned() };
+    let mut lines: Vec<_> = output.lines().map(line).collect();
+    lines.sort_by_key(|line| (!is_ordered).then(|| line.clone()));
+    lines
+}
+
 fn disagreement(case: &Path, answer: Answer) -> Option<String> {
-    let script = read_to_string(case.join("script.hil")).unwrap();
+    let script = read_to_string(case.join(script_name(case))).unwrap();
     let (expected, found) = match (read_to_string(case.join("expected.error")), answer) {
         (Ok(words), Err(message)) => {
             let mut wanted = words.lines().filter(|line| !line.starts_with('#'));
@@ -26,6 +67,12 @@ fn disagreement(case: &Path, answer: Answer) -> Option<String> {
         }
         (Ok(_), Ok(output)) => return Some(format!("no error, but:\n{output}")),
         (Err(_), Err(message)) => return Some(message),
+        (Err(_), Ok(output)) if is_pig(case) => {
+            let (expected, is_ordered) =
+                (read_to_string(case.join("expected.txt")).unwrap(), script.starts_with("-- ordered"));
+            return (pig_lines(&expected, is_ordered) != pig_lines(&output, is_ordered))
+                .then(|| format!("expected:\n{expected}found:\n{output}"));
+        }
         (Err(_), Ok(output)) => (read_to_string(case.join("expected.csv")).unwrap(), output),
     };
     let verbatim = script.lines().next().unwrap().contains("verbatim");
@@ -46,6 +93,7 @@ fn check_all(answer: impl Fn(&Path) -> Option<Answer>) {
     let wanted = std::env::var("CASE").unwrap_or_default();
     let cases: Vec<_> = entries("tests/cases")
         .into_iter()
+        .chain(entries("tests/pig"))
         .filter(|case| case.file_name().unwrap().to_string_lossy().contains(&wanted))
         .collect();
     assert!(!cases.is_empty());
@@ -58,11 +106,7 @@ fn check_all(answer: impl Fn(&Path) -> Option<Answer>) {
 #[test]
 fn through_the_binary() {
     check_all(|case| {
-        let sandbox = Sandbox::with(&[]);
-        for file in case.read_dir().unwrap().map(Result::unwrap) {
-            sandbox.write(&file.file_name().to_string_lossy(), std::fs::read(file.path()).unwrap());
-        }
-        let ran = sandbox.hil(&["run", "script.hil"]);
+        let ran = Sandbox::copy_of(case).hil(&["run", script_name(case)]);
         assert!(ran.status == 0 || ran.status == 1, "{}: {ran:?}", case.display());
         Some(if ran.status == 0 { Ok(ran.stdout) } else { Err(ran.stderr) })
     });
@@ -81,11 +125,17 @@ fn with_every_column_spilled() {
 fn check_all_in_the_core(job: impl Fn() -> Job) {
     check_all(|case| {
         // The packs belong to the `hil` crate, above the core that is driven here.
-        let text = read_to_string(case.join("script.hil"))
+        let text = read_to_string(case.join(script_name(case)))
             .ok()
             .filter(|_| !case.file_name().unwrap().to_string_lossy().starts_with("pack-"))?;
-        let script = Script::parse("script.hil", &text, case, &[]);
-        let finished = match script.run(&job()) {
+        let (sandbox, job) = (Sandbox::copy_of(case), job());
+        let script = if is_pig(case) {
+            Script::of_pig("script.pig", &format!("cd '{}'\n{text}", sandbox.path("").display()))
+        } else {
+            Script::parse("script.hil", &text, case, &[])
+        };
+        let script = script.prepared(&job);
+        let finished = match script.run(&job) {
             Ok(finished) => finished,
             Err(errors) => return Some(Err(errors.iter().map(|error| error.render(script.sources())).collect())),
         };

@@ -37,6 +37,7 @@ fn scripts_and_commands_do_what_the_page_says() {
                     continue;
                 }
                 None if info == "hil" => vec![sandbox.run(text)],
+                None if info == "pig" => vec![sandbox.pig(text)],
                 None if info == "sh" => {
                     text.lines().map(|line| sandbox.hil(words(line).strip_prefix(&["hil"]).unwrap())).collect()
                 }
@@ -111,6 +112,28 @@ fn every_function_is_in_the_reference() {
     let page = read_to_string(repository().join("docs/functions.md")).unwrap();
     let is_missing = |name: &&str| !page.contains(&format!("`{name}(")) && !page.contains(&format!("`{name}`"));
     assert_eq!(hil_transform::function_names().into_iter().filter(is_missing).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn every_function_of_pigs_is_listed() {
+    let page = read_to_string(repository().join("docs/pig.md")).unwrap();
+    let is_missing = |name: &&str| !page.contains(&format!("`{name}`"));
+    assert_eq!(hil_transform::pig_function_names().into_iter().filter(is_missing).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn the_pig_patterns_print_what_stands_beside_them() {
+    let scripts: Vec<_> =
+        entries("rules/pig").into_iter().filter(|path| path.extension() == Some("pig".as_ref())).collect();
+    assert_eq!(scripts.len(), 6);
+    for script in scripts {
+        let data = format!("data={}", repository().join("rules/pig/data").display());
+        let ran = Sandbox::with(&[]).hil(&["run", "--quiet", script.to_str().unwrap(), "-p", &data]).succeeded();
+        assert_eq!(
+            (ran.stdout, ran.stderr),
+            (read_to_string(script.with_extension("expected")).unwrap(), String::new())
+        );
+    }
 }
 
 #[test]

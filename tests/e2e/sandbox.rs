@@ -45,6 +45,19 @@ impl Sandbox {
         sandbox
     }
 
+    pub fn copy_of(folder: &Path) -> Self {
+        let (sandbox, mut pending) = (Self::with(&[]), vec![folder.to_owned()]);
+        while let Some(path) = pending.pop() {
+            match path.read_dir() {
+                Ok(entries) => pending.extend(entries.map(|entry| entry.unwrap().path())),
+                Err(_) => {
+                    sandbox.write(path.strip_prefix(folder).unwrap().to_str().unwrap(), std::fs::read(&path).unwrap())
+                }
+            }
+        }
+        sandbox
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -71,6 +84,12 @@ impl Sandbox {
             .unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Ran { status: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    /// Runs Pig Latin as `example.pig`.
+    pub fn pig(&self, script: &str) -> Ran {
+        self.write("example.pig", script);
+        self.hil(&["run", "--quiet", "example.pig"])
     }
 
     /// Runs rules as `example.hil`.

@@ -190,8 +190,13 @@ impl<'a> Session<'a> {
         }
         if let Some(start) = self.building.borrow().iter().position(|open| *open == key) {
             let open = self.building.borrow();
-            let names = itertools::Itertools::dedup(open[start..].iter().map(|(_, name)| name.as_str()));
-            let cycle = names.chain([name]).collect::<Vec<_>>().join(" -> ");
+            let others = open[start..].iter().map(|(_, other)| other.as_str()).filter(|&other| other != name);
+            let cycle = [name]
+                .into_iter()
+                .chain(itertools::Itertools::dedup(others))
+                .chain([name])
+                .collect::<Vec<_>>()
+                .join(" -> ");
             return fail(Diagnostic::error(format!("`{name}` depends on itself: {cycle}")));
         }
         if self.building.borrow().len() >= MAX_CHAIN {

@@ -18,11 +18,18 @@ impl Binder<'_> {
         const SHOWN_CHARACTERS: usize = 60;
         let written: String = self.session.script.sources().excerpt(self.span).chars().take(SHOWN_CHARACTERS).collect();
         let fate = match &work {
- Work::Call(call) if call.name == "width" => "of another width than its `AS`, so that the later fields shift, as in Pig",
- Work::Call(call) if call.name == "cast" => "cast to null",
- _ => "that it cannot use",
- };
- let site = Site { span: Some(self.span), fate, label: format!("`{written}`"), tally: self.session.facts.tally.clone() };
+            Work::Call(call) if call.name == "width" => {
+                "of another width than its `AS`, so that the later fields shift, as in Pig"
+            }
+            Work::Call(call) if call.name == "cast" => "cast to null",
+            _ => "that it cannot use",
+        };
+        let site = Site {
+            span: Some(self.span),
+            fate,
+            label: format!("`{written}`"),
+            tally: self.session.facts.tally.clone(),
+        };
         Typed::new(Expr::new(Op::Pig(Arc::new(Kernel { work, site })), args, core_type(&ty)), ty)
     }
 

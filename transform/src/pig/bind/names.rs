@@ -133,7 +133,10 @@ impl Binder<'_> {
             Type::Tuple(_) if places.len() == 1 => Ok(base.item(places[0])),
             Type::Tuple(_) => {
                 let tuple = picked(&self.shared(base.clone()));
-                let names = [&base.field].into_iter().chain(tuple.ty().fields()).map(|field| field.name.as_deref().unwrap_or("null"));
+                let names = [&base.field]
+                    .into_iter()
+                    .chain(tuple.ty().fields())
+                    .map(|field| field.name.as_deref().unwrap_or("null"));
                 let name = { names }.join("_");
                 Ok(tuple.named(Some(name)))
             }

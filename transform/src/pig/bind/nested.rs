@@ -84,7 +84,9 @@ impl Binder<'_> {
     /// Of a bag that a `GROUP` or a nested statement has made.
     fn is_never_null(&self, bag: &Expr) -> bool {
         match bag.op {
-            Op::Column(slot) if let Some((_, value)) = self.prelude.iter().find(|(own, _)| *own == slot) => self.is_never_null(value),
+            Op::Column(slot) if let Some((_, value)) = self.prelude.iter().find(|(own, _)| *own == slot) => {
+                self.is_never_null(value)
+            }
             Op::Column(slot) => slot > 0 && self.program.groups(self.node.inputs[0]),
             Op::Map(_) => self.is_never_null(&bag.args[0]),
             _ => matches!(bag.op, Op::Keep | Op::Sort(_) | Op::Unique | Op::Take),
@@ -98,7 +100,11 @@ impl Binder<'_> {
             return fail(error(format!("expected a bag, and this is {}", bag.ty().name()), syntax.span));
         }
         let empty = Expr::new(Op::List, [], bag.expr.ty.clone());
-        Ok(if self.is_never_null(&bag.expr) { self.hoisted(bag) } else { self.hoisted(Typed { expr: bag.expr.or_else(empty), ..bag }) })
+        Ok(if self.is_never_null(&bag.expr) {
+            self.hoisted(bag)
+        } else {
+            self.hoisted(Typed { expr: bag.expr.or_else(empty), ..bag })
+        })
     }
 
     pub fn assign(&mut self, alias: &Name, nested: &Nested) -> Result<()> {

@@ -181,12 +181,15 @@ impl Loader {
                         Vec::new()
                     }
                 };
-                let fit = entries.iter().zip(&sink.fields).take_while(|((_, value), field)| suits(value, &field.ty)).count();
+                let fit =
+                    entries.iter().zip(&sink.fields).take_while(|((_, value), field)| suits(value, &field.ty)).count();
                 if fit < entries.len().min(sink.fields.len()) {
                     sink.note("read as null from the first field that is not of its type, as in Pig", line);
                 }
                 let values = itertools::izip!(&entries[..fit], &sink.fields, &mut filling.casters);
-                let tuple = Value::Tuple(values.map(|((_, value), field, caster)| from_json(value, &field.ty, caster)).collect());
+                let tuple = Value::Tuple(
+                    values.map(|((_, value), field, caster)| from_json(value, &field.ty, caster)).collect(),
+                );
                 filling.tuple(&tuple);
             }
             Self::Text | Self::Binary | Self::Xml(_) => filling.cells([Some(line)].into_iter()),
@@ -199,7 +202,9 @@ impl Loader {
 fn suits(value: &Json, ty: &Type) -> bool {
     match ty {
         Type::Boolean => matches!(value, Json::Null | Json::Bool(_)),
-        Type::Int | Type::Long | Type::Float | Type::Double | Type::BigInteger => matches!(value, Json::Null | Json::Number(_)),
+        Type::Int | Type::Long | Type::Float | Type::Double | Type::BigInteger => {
+            matches!(value, Json::Null | Json::Number(_))
+        }
         _ => true,
     }
 }

@@ -122,9 +122,7 @@ impl Storer {
                     let kept = tuple.items().iter().enumerate().filter(|(place, _)| !keys.contains(place));
                     out.extend(kept.map(|(_, value)| value.to_bytes()).collect_vec().join(delimiter));
                 }
-                Self::Excel(excel) => {
-                    out.extend(excel_line(excel, reader.get(row).items().iter().map(excel_cell)))
-                }
+                Self::Excel(excel) => out.extend(excel_line(excel, reader.get(row).items().iter().map(excel_cell))),
                 Self::Json => json::write(&reader.get(row), ty, &mut out),
                 Self::Dump => reader.write(row, &mut out),
                 Self::Binary => binary::write(&reader.get(row), &mut out),

@@ -22,7 +22,7 @@ pub(super) fn lower(session: &Session, node: &Node, nested: &[(Name, Nested)], i
         binder.generate(items).map(|items| (binder, items))
     };
     if session.script.program.groups(node.inputs[0]) {
- let grouping = session.pig_grouping(node.inputs[0])?;
+        let grouping = session.pig_grouping(node.inputs[0])?;
         let (mut binder, mut items) = bind(&Table::empty(grouping.fields.clone()))?;
         if let Some(plan) = summarise::without_bags(&mut binder, &grouping, &mut items)? {
             return Ok(generate(&mut binder, plan, &items)?.reduced(true));

@@ -80,11 +80,7 @@ pub(super) fn by_key(
         keys,
         [first].into_iter().chain(aggregates).collect(),
     )?;
-    let plan = plan.sort(
-        session,
-        &(0..keys).map(|key| (key, Direction::default())).collect_vec(),
-        None,
-    )?;
+    let plan = plan.sort(session, &(0..keys).map(|key| (key, Direction::default())).collect_vec(), None)?;
     let results = plan.column_exprs().split_off(keys);
     let groups = session.collect(plan.project(&results)?)?;
     let places = |chunk: &Chunk| {

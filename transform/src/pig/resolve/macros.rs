@@ -38,7 +38,7 @@ impl Resolver<'_> {
         }
         let caller = self.scope();
         if caller.expansions().any(|call| call.name == name.text) {
- return fail(error(format!("the macro `{}` calls itself", name.text), name.span));
+            return fail(error(format!("the macro `{}` calls itself", name.text), name.span));
         }
 
         let mut parameters = self.names.parameters.clone();
@@ -52,8 +52,8 @@ impl Resolver<'_> {
             name: name.text.clone(),
             number: std::mem::replace(calls, *calls + 1),
             shared: values,
- caller: caller.clone(),
- place: format!("{}:{line}", self.sources.name(name.span.file)),
+            caller: caller.clone(),
+            place: format!("{}:{line}", self.sources.name(name.span.file)),
         };
 
         let (parameters, errors) = (std::mem::replace(&mut self.names.parameters, parameters), self.state.errors.len());

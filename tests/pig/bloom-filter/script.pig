@@ -1,0 +1,12 @@
+pets = LOAD 'pets.tsv' AS (id:int, name:chararray, kind:chararray, age:int, kg:double);
+visits = LOAD 'visits.tsv' AS (pet:int, vet:chararray, fee:int);
+DEFINE bb BuildBloom('jenkins', '10', '0.1');
+g = GROUP visits ALL;
+v = FILTER visits BY pet IS NOT NULL;
+g = GROUP v ALL;
+b = FOREACH g GENERATE bb(v.pet);
+STORE b INTO 'outbloom';
+exec;
+DEFINE bl Bloom('outbloom');
+o = FILTER pets BY bl(id);
+DUMP o;

@@ -1,0 +1,12 @@
+pets = LOAD 'pets.tsv' AS (id:int, name:chararray, kind:chararray, age:int, kg:double);
+c = CUBE pets BY CUBE(name);
+DESCRIBE c;
+c = CUBE pets BY CUBE(kind, name);
+DESCRIBE c;
+c = CUBE pets BY ROLLUP(kind, name), CUBE(id);
+DESCRIBE c;
+o = FOREACH c GENERATE FLATTEN(group), COUNT_STAR(cube), COUNT(cube);
+DESCRIBE o;
+DUMP o;
+c = CUBE pets BY ROLLUP(kind);
+DUMP c;

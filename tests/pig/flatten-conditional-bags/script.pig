@@ -1,0 +1,11 @@
+pets = LOAD 'pets.tsv' AS (id:int, name:chararray, kind:chararray, age:int, kg:double);
+visits = LOAD 'visits.tsv' AS (pet:int, vet:chararray, fee:int);
+g = COGROUP pets BY id, visits BY pet;
+o = FOREACH g GENERATE FLATTEN(pets.name), FLATTEN((IsEmpty(visits) ? {(0,'none',0)} : visits));
+DESCRIBE o;
+DUMP o;
+o = FOREACH g GENERATE group, FLATTEN((IsEmpty(visits) ? TOBAG('none') : visits.vet));
+DUMP o;
+o = FOREACH g { c = CROSS pets, visits; GENERATE FLATTEN(c); };
+DESCRIBE o;
+DUMP o;

@@ -1,0 +1,12 @@
+pets = LOAD 'pets.tsv' AS (id:int, name:chararray, kind:chararray, age:int, kg:double);
+visits = LOAD 'visits.tsv' AS (pet:int, vet:chararray, fee:int);
+o = FOREACH pets GENERATE UniqueID(), TOMAP('a', id, 'b', name), ARITY(id, name), CONCAT(name, '-', kind), 3000000000L, 1e3, .5, 2f;
+DUMP o;
+DEFINE R RANDOM('42');
+o = FOREACH pets GENERATE R();
+DUMP o;
+j = JOIN pets BY id, visits BY pet;
+DEFINE P PluckTuple('visits::');
+o = FOREACH j GENERATE FLATTEN(P(*));
+DESCRIBE o;
+DUMP o;

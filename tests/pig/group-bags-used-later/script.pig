@@ -1,0 +1,15 @@
+pets = LOAD 'pets.tsv' AS (id:int, name:chararray, kind:chararray, age:int, kg:double);
+g = GROUP pets BY kind;
+h = GROUP g ALL;
+o = FOREACH h GENERATE COUNT(g), g.group;
+DUMP o;
+f = FOREACH g GENERATE FLATTEN(pets), group;
+DESCRIBE f;
+f2 = FOREACH f GENERATE name, pets::age, group;
+DUMP f2;
+s = ORDER g BY group DESC;
+l = LIMIT s 1;
+DUMP l;
+j = JOIN g BY group, pets BY kind;
+o = FOREACH j GENERATE name, COUNT(g::pets);
+DUMP o;

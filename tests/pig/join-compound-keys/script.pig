@@ -1,0 +1,10 @@
+pets = LOAD 'pets.tsv' AS (id:int, name:chararray, kind:chararray, age:int, kg:double);
+visits = LOAD 'visits.tsv' AS (pet:int, vet:chararray, fee:int);
+j = JOIN pets BY (id, age), visits BY (pet, fee / 10 + 3);
+DUMP j;
+j = JOIN pets BY id RIGHT, visits BY pet;
+DUMP j;
+j = JOIN pets BY (id, kind) FULL, visits BY (pet, vet);
+DUMP j;
+j = JOIN pets BY kg, visits BY pet;
+DUMP j;

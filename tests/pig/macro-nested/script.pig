@@ -1,0 +1,10 @@
+pets = LOAD 'pets.tsv' AS (id:int, name:chararray, kind:chararray, age:int, kg:double);
+DEFINE top(r, key, n) RETURNS out { g = GROUP $r BY $key; c = FOREACH g GENERATE group, COUNT($r) AS n; j = JOIN c BY group, $r BY $key; $out = FILTER j BY c::n >= $n; };
+DEFINE twice(r) RETURNS a, b { t = top($r, 'kind', 2); $a = FOREACH t GENERATE name, n; $b = top($r, age, 2); };
+x = top(pets, kind, 2);
+DESCRIBE x;
+DUMP x;
+y, z = twice(pets);
+DESCRIBE y;
+DUMP y;
+DUMP z;

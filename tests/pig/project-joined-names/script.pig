@@ -1,0 +1,11 @@
+pets = LOAD 'pets.tsv' AS (id:int, name:chararray, kind:chararray, age:int, kg:double);
+visits = LOAD 'visits.tsv' AS (pet:int, vet:chararray, fee:int);
+j = JOIN pets BY id, visits BY pet;
+g = GROUP j BY kind;
+o = FOREACH g { v = DISTINCT j.visits::vet; n = j.name; t = LIMIT n 1; GENERATE group, COUNT(v), SUM(j.fee), MAX(j.pets::age); };
+DUMP o;
+o = FOREACH j GENERATE pets::id .. pets::kind, fee ..;
+DESCRIBE o;
+s = ORDER j BY id .. name;
+k = GROUP j BY (kind .. age);
+DESCRIBE k;

@@ -1,0 +1,12 @@
+pets = LOAD 'pets.tsv' AS (id:int, name:chararray, kind:chararray, age:int, kg:double);
+raw = LOAD 'raw.tsv';
+r = RANK pets BY age DESC;
+DESCRIBE r;
+DUMP r;
+r = RANK raw;
+DESCRIBE r;
+DUMP r;
+r = RANK raw BY $1;
+DUMP r;
+r = RANK pets BY * DENSE;
+DUMP r;

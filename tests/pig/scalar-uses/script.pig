@@ -1,0 +1,14 @@
+pets = LOAD 'pets.tsv' AS (id:int, name:chararray, kind:chararray, age:int, kg:double);
+visits = LOAD 'visits.tsv' AS (pet:int, vet:chararray, fee:int);
+g = GROUP pets ALL;
+s = FOREACH g GENERATE AVG(pets.age) AS m, COUNT(pets) AS n, pets.id AS ids;
+o = FILTER pets BY age > s.m;
+DUMP o;
+o = FOREACH pets GENERATE id, s.$1, s.n * 2 AS d, (int)s.m;
+DESCRIBE o;
+DUMP o;
+p = ORDER pets BY id;
+l = LIMIT p s.n / 2;
+DUMP l;
+o = FOREACH visits GENERATE pet, COUNT(s.ids);
+DUMP o;

@@ -1,0 +1,11 @@
+pets = LOAD 'pets.tsv' AS (id:int, name:chararray, kind:chararray, age:int, kg:double);
+SPLIT pets INTO a IF age < 4, b IF (kg > 5.0 AND id != 1), c OTHERWISE;
+DUMP a;
+DUMP b;
+DUMP c;
+s = SAMPLE pets 1.0;
+DUMP s;
+s = SAMPLE pets 0.0;
+DUMP s;
+s = LIMIT pets 0;
+DUMP s;
