@@ -16,7 +16,7 @@ use crate::{Error, Provisional, Result};
 
 enum Sink {
     Plain(BufWriter<File>),
-    Gzip(EvenWrites<GzEncoder<File>>),
+    Gzip(Box<EvenWrites<GzEncoder<File>>>),
     Bzip2(BzEncoder<File>),
 }
 
@@ -30,7 +30,9 @@ impl Sink {
         let file = made.add(|| File::create_new(&path).map(|file| (path.clone(), file)));
         let file = file.map_err(|cause| Error::new(format!("cannot write '{name}': {}", Error::from(cause))))?;
         Ok(match path.extension() {
-            _ if is_gzip(&path) => Self::Gzip(EvenWrites::new(GzEncoder::new(file, flate2::Compression::fast()))),
+            _ if is_gzip(&path) => {
+                Self::Gzip(Box::new(EvenWrites::new(GzEncoder::new(file, flate2::Compression::fast()))))
+            }
             Some(extension) if extension == "bz2" => Self::Bzip2(BzEncoder::new(file, bzip2::Compression::default())),
             _ => Self::Plain(BufWriter::new(file)),
         })

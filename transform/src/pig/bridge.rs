@@ -31,7 +31,7 @@ fn column_names(fields: &[Field]) -> Vec<String> {
 
 impl Binder<'_> {
     /// A bag of single fields is a list of those. What no type of the rules holds exactly is text.
-    pub(super) fn to_rules(&mut self, value: Typed) -> Result<Expr> {
+    pub(super) fn for_rules(&mut self, value: Typed) -> Result<Expr> {
         let imported = |value: Typed| Expr::new(Op::Import, [value.expr.clone()], value.expr.ty);
         Ok(match value.ty().clone() {
             Type::Bytes if value.is_null() => Expr::null(CoreType::Null),
@@ -44,25 +44,25 @@ impl Binder<'_> {
             Type::DateTime => {
                 scaled(self.cast(value, &Type::Long)?.expr, Arithmetic::Multiply).cast(&CoreType::Timestamp)
             }
-            Type::Tuple(fields) if fields.is_empty() => self.map(value.expr, Field::default(), Self::to_rules)?,
+            Type::Tuple(fields) if fields.is_empty() => self.map(value.expr, Field::default(), Self::for_rules)?,
             Type::Tuple(fields) => {
-                let items = all(value.items().into_iter().map(|item| self.to_rules(item)))?;
+                let items = all(value.items().into_iter().map(|item| self.for_rules(item)))?;
                 Typed::new(Expr::record(column_names(&fields).into_iter().zip(items).collect()), Type::Bytes)
                     .unless_null(&value.expr)
                     .expr
             }
             Type::Bag(tuple) => self.map(value.expr, *tuple, |binder, tuple| {
-                binder.to_rules(if tuple.ty().fields().len() == 1 { tuple.item(0) } else { tuple })
+                binder.for_rules(if tuple.ty().fields().len() == 1 { tuple.item(0) } else { tuple })
             })?,
             Type::Map(values) => {
                 let entry = Type::Tuple(vec![Field::named("key", Type::Text), Field::named("value", *values)]);
-                self.map(value.expr, entry.into(), Self::to_rules)?
+                self.map(value.expr, entry.into(), Self::for_rules)?
             }
         })
     }
 
     /// A record is a tuple, and a list a bag, whose one field is `value` unless it holds records.
-    pub(super) fn to_pig(&mut self, value: Expr) -> Result<Typed> {
+    pub(super) fn for_pig(&mut self, value: Expr) -> Result<Typed> {
         Ok(match value.ty.clone() {
             CoreType::Null => Typed::null(Type::Bytes),
             CoreType::Bool => Typed::truth(value),
@@ -75,7 +75,7 @@ impl Binder<'_> {
             }
             CoreType::Record(fields) => {
                 let item = |(place, field): (usize, &CoreField)| {
-                    Ok(self.to_pig(value.clone().field(place))?.named(Some(field.name.clone())))
+                    Ok(self.for_pig(value.clone().field(place))?.named(Some(field.name.clone())))
                 };
                 Typed::tuple(all(fields.iter().enumerate().map(item))?).unless_null(&value)
             }
@@ -83,7 +83,7 @@ impl Binder<'_> {
                 let mut fields = Vec::new();
                 let tuples = self.map(value, Field::default(), |binder, element| {
                     let is_record = matches!(element.expr.ty, CoreType::Record(_));
-                    let element = binder.to_pig(element.expr)?;
+                    let element = binder.for_pig(element.expr)?;
                     let tuple =
                         if is_record { element } else { Typed::tuple(vec![element.named(Some("value".to_owned()))]) };
                     fields = tuple.ty().fields().to_vec();
@@ -101,7 +101,7 @@ pub(super) fn table(session: &Session, node: &Node, relation: &Relation) -> Resu
     let extras = Extras { is_ragged: false, sources: Some(relation.sources.clone()) };
     let mut binder = Binder::new(session, node, &Table { rows: relation.rows.clone(), extras, ..Table::default() })?;
     let field = |column: usize| {
-        Ok(binder.to_pig(relation.rows.expr(column))?.named(Some(relation.fields[column].name.clone())))
+        Ok(binder.for_pig(relation.rows.expr(column))?.named(Some(relation.fields[column].name.clone())))
     };
     let row = Typed::tuple(all(relation.content().into_iter().map(field))?);
     Table::collect(session, binder.plan()?, &row, None, binder.provenance)
@@ -116,7 +116,7 @@ pub(crate) fn relation(session: &Session, node: usize) -> Result<Relation> {
         return fail(unnamed.hint("give it one with `AS`"));
     }
     let mut binder = Binder::new(session, node, &table)?;
-    let columns = all(table.row().items().into_iter().map(|item| binder.to_rules(item)))?;
+    let columns = all(table.row().items().into_iter().map(|item| binder.for_rules(item)))?;
     let fields = column_names(&table.fields)
         .into_iter()
         .zip(&columns)

@@ -100,11 +100,12 @@ impl Binder<'_> {
         let value = match callee {
             Callee::Pig(name, options) => self.pig_call(&name, options, arguments)?,
             Callee::Rules(name) => {
-                let values =
-                    all(known(&name.text, arguments)?.into_iter().map(|value| Ok((self.to_rules(value)?, self.span))))?;
+                let values = all(known(&name.text, arguments)?
+                    .into_iter()
+                    .map(|value| Ok((self.for_rules(value)?, self.span))))?;
                 self.needs_rows |= self.rules.registered(&name).is_none();
                 let value = self.rules.call_on(&name, values)?;
-                self.to_pig(value)?
+                self.for_pig(value)?
             }
         };
         // Inside a bag, what is worked out from a whole bag must not be worked out again for each tuple.
