@@ -2,6 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+use crate::secret::masked;
 use crate::{Sources, Span, names};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -20,7 +21,7 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, span: None, message: message.into(), hints: Vec::new() }
+        Self { severity: Severity::Error, span: None, message: masked(&message.into()), hints: Vec::new() }
     }
 
     pub fn warning(message: impl Into<String>) -> Self {
@@ -36,7 +37,7 @@ impl Diagnostic {
 
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hints.push(hint.into());
+        self.hints.push(masked(&hint.into()));
         self
     }
 
@@ -61,7 +62,7 @@ impl Diagnostic {
         };
         let mut group = Group::with_title(level.primary_title(&self.message));
         if let Some(span) = self.span.filter(|span| sources.text(span.file).get(span.range()).is_some()) {
-            let snippet = Snippet::source(sources.text(span.file)).path(sources.name(span.file));
+            let snippet = Snippet::source(masked(sources.text(span.file))).path(sources.name(span.file));
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(span.range())));
         }
         let group = group.elements(self.hints.iter().map(|hint| Level::HELP.message(hint)));

@@ -9,6 +9,7 @@ pub mod names;
 mod parser;
 pub mod pig;
 pub mod quote;
+mod secret;
 mod source;
 
 pub use diagnostic::{Diagnostic, Severity};

@@ -45,9 +45,9 @@ impl Sources {
         self.files.get(file.0).map_or("", |(_, text)| text)
     }
 
-    /// The text under a span, on one line.
+    /// The text under a span, on one line and with no password.
     pub fn excerpt(&self, span: Span) -> String {
         let text = self.text(span.file).get(span.range()).unwrap_or_default();
-        text.split_whitespace().collect::<Vec<_>>().join(" ")
+        crate::secret::masked(text).split_whitespace().collect::<Vec<_>>().join(" ")
     }
 }

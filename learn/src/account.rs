@@ -1,6 +1,9 @@
 //! What the summary says of a plan.
 
+use arrow::datatypes::DataType;
 use hil_lang::{Diagnostic, quote};
+use hil_storage::held::batch_len;
+use hil_transform::Output;
 use itertools::Itertools;
 
 use crate::features::MAX_COMPARED;
@@ -28,6 +31,16 @@ pub(crate) fn doubts(plan: &Plan) -> Option<Diagnostic> {
     }
     let message = "there are too few matches to learn from, so the weights are mostly defaults";
     (learned.defaulted.len() == plan.comparisons.len()).then(|| Diagnostic::warning(message))
+}
+
+/// A source that is one record, with what are more likely its rows in a list.
+pub(crate) fn wrapped_rows(source: &Output) -> Option<Diagnostic> {
+    let holds_records =
+        |ty: &DataType| matches!(ty, DataType::List(element) if matches!(element.data_type(), DataType::Struct(_)));
+    let field = source.schema.fields().iter().find(|field| holds_records(field.data_type()))?.name();
+    let warning = Diagnostic::warning(format!("`{}` is one record, with a list of others in `{field}`", source.name));
+    let is_single = source.batches.iter().map(|batch| batch_len(batch)).sum::<usize>() == 1;
+    is_single.then(|| warning.hint(format!("in JSON or XML, `--record {field}` makes those the rows")))
 }
 
 /// The values that are read as missing, since the golden records will lack them.

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use hil_lang::Diagnostic;
 use hil_lang::ast::{ExprKind, StatementKind};
-use hil_storage::{Provisional, Staging};
+use hil_storage::{Location, Provisional, Staging};
 use hil_transform::{PAIR_COLUMNS, Script};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -115,8 +115,12 @@ impl Folder {
         let Some(text) = target.to_str() else {
             return Err(Diagnostic::error(format!("{}: the name is not UTF-8", target.display())));
         };
-        if text == "-" || text.contains("://") {
-            return Ok(text.to_owned());
+        match Location::new(Path::new(""), target) {
+            Location::File(_) => {}
+            Location::Url(url) if let Some(file) = url.file() => {
+                return Ok(url.with_file(&self.path_to(&file)?).to_string());
+            }
+            _ => return Ok(text.to_owned()),
         }
         let (from, to) = (real(&self.path), real(target));
         let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
@@ -133,7 +137,8 @@ impl Folder {
         let golden = golden.filter(|&path| path != "-").map(|path| (path.to_owned(), "give `--golden` another path"));
         match tables.chain(golden).find(|(own, _)| real(own) == real(input)) {
             Some((own, hint)) => {
-                Err(Diagnostic::error(format!("{} is an input, and would be replaced", own.display())).hint(hint))
+                let own = Location::new(Path::new(""), own);
+                Err(Diagnostic::error(format!("{own} is an input, and would be replaced")).hint(hint))
             }
             None => Ok(()),
         }

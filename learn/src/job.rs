@@ -7,10 +7,11 @@ use arrow::error::ArrowError;
 use hil_lang::names::{find_columns, unused};
 use hil_lang::{Diagnostic, Sources, quote};
 use hil_matcher::learn::{FEW_RECORDS, Learned};
+use hil_storage::Location;
 use hil_transform::{Finished, Input, Job, Output, Packs, Progress, Recall, Script};
 use itertools::Itertools;
 
-use crate::account::{ColumnUse, blanks, columns, doubts};
+use crate::account::{ColumnUse, blanks, columns, doubts, wrapped_rows};
 use crate::cells::Cells;
 use crate::features::Features;
 use crate::folder::{DECISIONS, Folder, RULES, sealed};
@@ -68,12 +69,16 @@ struct Inputs {
     decided: Vec<String>,
 }
 
-/// Each file's stem, made unique.
+/// Each file's stem, or a database's table, made unique.
 pub fn source_names(files: &[PathBuf]) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     for file in files {
-        let stem =
-            file.file_prefix().filter(|_| file != Path::new("-")).map_or("input".into(), |stem| stem.to_string_lossy());
+        let stem = match Location::new(Path::new(""), file) {
+            Location::File(file) => file.file_prefix().map(|stem| stem.to_string_lossy().into_owned()),
+            Location::Url(url) => Some(url.stem()).filter(|stem| !stem.is_empty()),
+            _ => None,
+        };
+        let stem = stem.unwrap_or_else(|| "input".to_owned());
         names.push(unused(&stem, |name| names.iter().any(|known| known == name)));
     }
     names
@@ -89,6 +94,7 @@ impl Request {
         let mut warnings = Vec::new();
 
         let Inputs { sources, read, decided } = self.stage("reading", || self.read(&mut folder))?;
+        warnings.extend(read.iter().filter_map(wrapped_rows));
         let mut plan = self.stage("profiling", || {
             let mut plan = pool.install(|| self.profile(sources, &read))?;
             warnings.extend(blanks(&plan));
@@ -120,8 +126,9 @@ impl Request {
         }
 
         let golden = self.golden.as_deref().map(|path| folder.path_to(path)).transpose()?;
-        let rules = sealed(&write::rules(&plan, &self.extension, golden.as_deref()));
-        let staged = folder.write(RULES, &rules)?;
+        let rules = write::rules(&plan, &self.extension, golden.as_deref());
+        let paths = plan.sources.iter().map(|source| &source.path).chain(&golden);
+        let staged = folder.write(RULES, &sealed(&write::without_passwords(&rules, paths)))?;
         let script = Script::parse(&self.folder.join(RULES).to_string_lossy(), &rules, &self.folder, self.packs);
         let mut finished = self.run_script(&script, self.job.clone())?;
         folder.keep(staged)?;
@@ -179,7 +186,7 @@ impl Request {
         let (mut sources, mut job) =
             (Vec::new(), Job { tables: [&names[..], std::slice::from_ref(&decisions)].concat(), ..Job::default() });
         let mut options = self.options.clone();
-        for (_, path) in options.iter_mut().filter(|(option, _)| option == "bad_rows") {
+        for (_, path) in options.iter_mut().filter(|(option, _)| option == "bad_rows" || option == "copybook") {
             *path = folder.path_to(Path::new(path))?;
         }
         for (name, file) in names.into_iter().zip(&self.files) {
@@ -212,7 +219,7 @@ impl Request {
         }
         let lexicon = Lexicon::new(self.packs);
         let table = |(read, file): (&Output, &PathBuf)| {
-            Table::new(read, &file.to_string_lossy(), self.key.as_deref(), &lexicon)
+            Table::new(read, &Location::new(Path::new(""), file).to_string(), self.key.as_deref(), &lexicon)
         };
         let tables: Vec<Table> = read.iter().zip(&self.files).map(table).try_collect()?;
         let attributes = schema::unite(&tables);

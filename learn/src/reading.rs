@@ -22,8 +22,22 @@ pub fn with_clause<'a>(options: impl IntoIterator<Item = (&'a str, &'a str)>) ->
 
 /// Where a hint names an option of `load`, adds that the command has it as a flag.
 pub(crate) fn with_flag(error: Diagnostic) -> Diagnostic {
-    const FLAGS: [&str; 9] =
-        ["format", "delimiter", "quote", "header", "encoding", "sheet", "dates", "decimal", "bad_rows"];
+    const FLAGS: [&str; 14] = [
+        "format",
+        "delimiter",
+        "quote",
+        "header",
+        "encoding",
+        "sheet",
+        "record",
+        "pattern",
+        "copybook",
+        "table",
+        "query",
+        "dates",
+        "decimal",
+        "bad_rows",
+    ];
     let is_named = |option: &&str| error.hints.iter().any(|hint| hint.contains(&format!("{option}:")));
     match FLAGS.into_iter().filter(is_named).map(|option| format!("`--{}`", option.replace('_', "-"))).join(" and ") {
         none if none.is_empty() => error,

@@ -51,6 +51,7 @@ impl Caster {
                 self.discarded.push(text.to_string());
                 Some(text.as_ref().into())
             }
+            Type::Int | Type::Long if text.contains(['N', 'n']) => None,
             Type::Long => self.parse(trim(&text).strip_suffix(['l', 'L']).unwrap_or(&text), ty),
             _ if ty.is_complex() => text::read(bytes, ty, self),
             _ => self.parse(&text, ty),

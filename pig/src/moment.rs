@@ -16,6 +16,8 @@ pub struct Moment {
     millis: i64,
     /// In seconds.
     offset: i32,
+    /// Where the offset comes from, if it changes with the seasons.
+    place: Option<Tz>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +44,10 @@ impl FromStr for Zone {
 }
 
 impl Zone {
+    fn place(self) -> Option<Tz> {
+        if let Self::Named(place) = self { Some(place) } else { None }
+    }
+
     pub fn at(self, millis: i64) -> Option<Moment> {
         let offset = match self {
             Self::Fixed(offset) => offset,
@@ -50,7 +56,7 @@ impl Zone {
                 .fix()
                 .local_minus_utc(),
         };
-        Moment::new(millis, offset)
+        Moment::new(millis, offset).map(|moment| Moment { place: self.place(), ..moment })
     }
 
     /// `None` for a time that the clocks skip.
@@ -59,13 +65,17 @@ impl Zone {
             Self::Fixed(offset) => offset,
             Self::Named(zone) => zone.offset_from_local_datetime(&time).earliest()?.fix().local_minus_utc(),
         };
-        Moment::new(time.and_utc().timestamp_millis() - 1000 * i64::from(offset), offset)
+        self.at(time.and_utc().timestamp_millis() - 1000 * i64::from(offset))
     }
 }
 
 impl Moment {
     pub fn new(millis: i64, offset: i32) -> Option<Self> {
-        (millis.unsigned_abs() <= MAX_MILLIS && offset.unsigned_abs() < 86_400).then_some(Self { millis, offset })
+        (millis.unsigned_abs() <= MAX_MILLIS && offset.unsigned_abs() < 86_400).then_some(Self {
+            millis,
+            offset,
+            place: None,
+        })
     }
 
     pub fn millis(self) -> i64 {
@@ -76,8 +86,18 @@ impl Moment {
         self.offset
     }
 
+    pub(crate) fn zone(self) -> Zone {
+        self.place.map_or(Zone::Fixed(self.offset), Zone::Named)
+    }
+
+    /// Such as `Europe/Oslo`, and `CET`.
+    pub(crate) fn zone_names(self) -> Option<(&'static str, String)> {
+        let offset = self.place?.offset_from_utc_datetime(&self.in_utc().local());
+        Some((self.place?.name(), offset.to_string()))
+    }
+
     pub(crate) fn in_utc(self) -> Self {
-        Self { offset: 0, ..self }
+        Self { offset: 0, place: None, ..self }
     }
 
     pub(crate) fn local(self) -> NaiveDateTime {
@@ -98,12 +118,19 @@ impl Moment {
         let count = Months::new(u32::try_from(months.unsigned_abs()).ok()?);
         let moved =
             if months < 0 { self.local().checked_sub_months(count) } else { self.local().checked_add_months(count) };
-        Zone::Fixed(self.offset).local(moved?)
+        self.on_the_clock(moved?)
+    }
+
+    /// A time that the clocks skip is taken at its own offset.
+    fn on_the_clock(self, time: NaiveDateTime) -> Option<Self> {
+        if time == self.local() {
+            return Some(self);
+        }
+        self.zone().local(time).or_else(|| self.zone().at(Zone::Fixed(self.offset).local(time)?.millis))
     }
 
     /// Moved by `sign` times an ISO 8601 period, such as `P1Y2M3DT4H`.
     pub(crate) fn plus(self, period: &str, sign: i64) -> Option<Self> {
-        const DAY: i64 = 86_400_000;
         let (mut cursor, mut moment) = (Cursor(period), self);
         cursor.eat("P").then_some(())?;
         let amount = |cursor: &mut Cursor, unit: &str| {
@@ -117,19 +144,23 @@ impl Moment {
         for (unit, months) in [("Y", 12), ("M", 1)] {
             moment = moment.plus_months(months * amount(&mut cursor, unit).unwrap_or(0))?;
         }
+        for (unit, days) in [("W", 7), ("D", 1)] {
+            let days = TimeDelta::try_days(days * amount(&mut cursor, unit).unwrap_or(0))?;
+            moment = moment.on_the_clock(moment.local().checked_add_signed(days)?)?;
+        }
         let mut millis = 0;
-        for (unit, length) in [("W", 7 * DAY), ("D", DAY), ("T", 0), ("H", 3_600_000), ("M", 60_000), ("S", 1)] {
+        for (unit, length) in [("T", 0), ("H", 3_600_000), ("M", 60_000), ("S", 1)] {
             if unit == "T" && !cursor.eat(unit) {
                 break;
             }
             millis += length * amount(&mut cursor, unit).unwrap_or(0);
         }
-        Self::new(moment.millis + millis, self.offset).filter(|_| cursor.0.is_empty())
+        self.zone().at(moment.millis + millis).filter(|_| cursor.0.is_empty())
     }
 
-    /// The whole months from `start` to this, by the calendar at `start`'s offset.
+    /// The whole months from `start` to this, by the calendar in `start`'s zone.
     pub(crate) fn months_since(self, start: Self) -> i64 {
-        let end = Self { offset: start.offset, ..self };
+        let end = start.zone().at(self.millis).unwrap_or(self);
         if end.millis < start.millis {
             return -start.months_since(end);
         }

@@ -5,7 +5,7 @@
 use bigdecimal::num_bigint::{BigInt, Sign};
 use bigdecimal::{BigDecimal, Zero};
 
-use crate::{Moment, Type, Value};
+use crate::{Type, Value, Zone};
 
 pub(crate) const NULL: u8 = 1;
 pub(crate) const BYTES: u8 = 50;
@@ -110,7 +110,8 @@ impl Value {
             Self::BigInteger(number) => push_decimal(&number.clone().into(), out),
             Self::BigDecimal(number) => push_decimal(number, out),
             Self::DateTime(moment) => {
-                [moment.millis(), moment.offset().into()].into_iter().for_each(|part| push_long(part, out))
+                [moment.millis(), moment.offset().into()].into_iter().for_each(|part| push_long(part, out));
+                out.extend(moment.zone_names().map_or("", |(name, _)| name).bytes());
             }
             Self::Text(text) => out.extend_from_slice(text.as_bytes()),
             Self::Bytes(bytes) => out.extend_from_slice(bytes),
@@ -135,7 +136,13 @@ impl Value {
             Some(Type::Double) => double().into(),
             Some(Type::BigInteger) => decimal(bytes).into_bigint_and_scale().0.into(),
             Some(Type::BigDecimal) => decimal(bytes).into(),
-            Some(Type::DateTime) => Moment::new(long(bytes), long(&bytes[8..]) as i32).into(),
+            Some(Type::DateTime) => {
+                let named = str::from_utf8(&bytes[16..])
+                    .ok()
+                    .filter(|name| !name.is_empty())
+                    .and_then(|name| name.parse().ok());
+                named.unwrap_or(Zone::Fixed(long(&bytes[8..]) as i32)).at(long(bytes)).into()
+            }
             Some(Type::Text) => String::from_utf8_lossy(bytes).into_owned().into(),
             Some(Type::Bytes) => bytes.into(),
             Some(Type::Map(_)) => {

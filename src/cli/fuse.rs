@@ -90,7 +90,10 @@ fn query(arguments: &Arguments, tables: &[&Table]) -> Result<String, Fault> {
         if let Some(id) =
             ids.iter().find(|id| !table.schema().fields().iter().any(|field| loose(field.name()) == loose(id)))
         {
-            return Err(Fault::Other(format!("{} has no column `{id}` to fuse by", file.display())));
+            return Err(Fault::Other(format!(
+                "{} has no column `{id}` to fuse by",
+                hil_storage::Location::new("".as_ref(), file)
+            )));
         }
     }
     let source = arguments.source.as_ref().map(find).transpose()?;

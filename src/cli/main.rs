@@ -101,6 +101,7 @@ fn size(argument: &str) -> Result<ByteSize, String> {
 fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse_from(run::command_line());
     watch::start(&common);
+    hil_storage::silence_decoders();
     let outcome = match command {
         Command::Dedup(arguments) => dedup::within(arguments, &common),
         Command::Link(arguments) => dedup::across(arguments, &common),

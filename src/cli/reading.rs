@@ -21,6 +21,21 @@ pub struct Reading {
     /// The sheet of a workbook
     #[arg(long)]
     sheet: Option<String>,
+    /// The XML element of a row, or the field of a JSON object that holds the rows [default: found from the file]
+    #[arg(long, value_name = "NAME")]
+    record: Option<String>,
+    /// A regular expression whose named groups are the columns of each line
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    pattern: Option<String>,
+    /// The COBOL copybook of a mainframe file
+    #[arg(long, value_name = "FILE")]
+    copybook: Option<String>,
+    /// The table or collection of a database
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
+    /// The rows of a database: SQL, or a MongoDB filter
+    #[arg(long)]
+    query: Option<String>,
     /// A text that stands for a missing value; may be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     nulls: Vec<String>,
@@ -48,6 +63,11 @@ impl Reading {
             ("header", &self.header),
             ("encoding", &self.encoding),
             ("sheet", &self.sheet),
+            ("record", &self.record),
+            ("pattern", &self.pattern),
+            ("copybook", &self.copybook),
+            ("table", &self.table),
+            ("query", &self.query),
             ("dates", &self.dates),
             ("decimal", &self.decimal),
             ("years_from", &self.years_from),

@@ -28,6 +28,23 @@ impl Error {
         Self { place: Some(place), ..self }
     }
 
+    pub(crate) fn of_io(error: &std::io::Error) -> Self {
+        if let Some(own) = error.get_ref().and_then(|cause| cause.downcast_ref::<Self>()) {
+            return own.clone();
+        }
+        let text = error.to_string();
+        match text.split_once(" (os error") {
+            Some((cause, _)) => Self::new(cause.to_lowercase()),
+            None => Self::new(text),
+        }
+    }
+
+    /// For what another crate finds wrong with a binary file.
+    pub(crate) fn damaged(format: &str, cause: impl fmt::Display) -> Self {
+        Self::new(format!("this is not {format}, or is cut off or damaged ({cause})"))
+            .hint("fetch the file again; if it is in another format, say so with `format:`")
+    }
+
     pub fn in_file(self, file: impl fmt::Display) -> Self {
         Self { file: self.file.or_else(|| Some(file.to_string())), ..self }
     }
@@ -47,14 +64,13 @@ impl std::error::Error for Error {}
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        if let Some(own) = error.get_ref().and_then(|cause| cause.downcast_ref::<Self>()) {
-            return own.clone();
-        }
-        let text = error.to_string();
-        match text.split_once(" (os error") {
-            Some((cause, _)) => Self::new(cause.to_lowercase()),
-            None => Self::new(text),
-        }
+        Self::of_io(&error)
+    }
+}
+
+impl From<Error> for std::io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
     }
 }
 

@@ -1,63 +1,31 @@
 //! Writing a folder of files, from rows of a file's name and some of its bytes.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 use std::path::{Component, Path};
 
 use arrow::array::AsArray;
-use bzip2::write::BzEncoder;
-use flate2::write::GzEncoder;
 use rayon::prelude::*;
 
-use crate::format::is_gzip;
+use crate::archive::Packer;
 use crate::held::Batch;
-use crate::output::{EvenWrites, loaded};
+use crate::output::loaded;
 use crate::{Error, Provisional, Result};
 
-enum Sink {
-    Plain(BufWriter<File>),
-    Gzip(Box<EvenWrites<GzEncoder<File>>>),
-    Bzip2(BzEncoder<File>),
+fn create(folder: &Path, name: &str, made: &mut Provisional) -> Result<Packer<File>> {
+    if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+        return Err(Error::new(format!("'{name}' would lead out of the folder")));
+    }
+    let path = folder.join(name);
+    made.add_folders(path.parent().unwrap_or(folder))?;
+    let file = made.add(|| File::create_new(&path).map(|file| (path.clone(), file)));
+    let file = file.map_err(|cause| Error::new(format!("cannot write '{name}': {}", Error::from(cause))))?;
+    Ok(Packer::new(file, &path)?)
 }
 
-impl Sink {
-    fn create(folder: &Path, name: &str, made: &mut Provisional) -> Result<Self> {
-        if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
-            return Err(Error::new(format!("'{name}' would lead out of the folder")));
-        }
-        let path = folder.join(name);
-        made.add_folders(path.parent().unwrap_or(folder))?;
-        let file = made.add(|| File::create_new(&path).map(|file| (path.clone(), file)));
-        let file = file.map_err(|cause| Error::new(format!("cannot write '{name}': {}", Error::from(cause))))?;
-        Ok(match path.extension() {
-            _ if is_gzip(&path) => {
-                Self::Gzip(Box::new(EvenWrites::new(GzEncoder::new(file, flate2::Compression::fast()))))
-            }
-            Some(extension) if extension == "bz2" => Self::Bzip2(BzEncoder::new(file, bzip2::Compression::default())),
-            _ => Self::Plain(BufWriter::new(file)),
-        })
-    }
-
-    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        match self {
-            Self::Plain(out) => out.write_all(bytes),
-            Self::Gzip(out) => out.write_all(bytes),
-            Self::Bzip2(out) => out.write_all(bytes),
-        }
-    }
-
-    fn finish(self) -> io::Result<()> {
-        match self {
-            Self::Plain(mut out) => out.flush(),
-            Self::Gzip(out) => out.into_inner()?.finish().map(drop),
-            Self::Bzip2(out) => out.finish().map(drop),
-        }
-    }
-}
-
-/// The rows of one file must be together. A name that ends in `.gz` or `.bz2` is compressed.
+/// The rows of one file must be together. Its name says whether it is compressed.
 pub(crate) fn write(folder: &Path, batches: &[Batch], made: &mut Provisional) -> Result<()> {
-    let mut open: Option<(String, Sink)> = None;
+    let mut open: Option<(String, Packer<File>)> = None;
     for batches in batches.chunks(4 * rayon::current_num_threads()) {
         for columns in batches.par_iter().map(|batch| loaded(batch)).collect::<Vec<_>>() {
             let columns = columns?;
@@ -70,9 +38,11 @@ pub(crate) fn write(folder: &Path, batches: &[Batch], made: &mut Provisional) ->
                 open.take_if(|(own, _)| own != name).map_or(Ok(()), |(_, sink)| sink.finish())?;
                 let (_, sink) = match &mut open {
                     Some(open) => open,
-                    none => none.insert((name.to_owned(), Sink::create(folder, name, made)?)),
+                    none => none.insert((name.to_owned(), create(folder, name, made)?)),
                 };
-                sink.write(&contents.values()[contents.offsets()[start] as usize..contents.offsets()[end] as usize])?;
+                sink.write_all(
+                    &contents.values()[contents.offsets()[start] as usize..contents.offsets()[end] as usize],
+                )?;
                 start = end;
             }
         }

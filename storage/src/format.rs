@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use crate::archive::Archive;
+use crate::{Error, Result};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Csv,
@@ -11,14 +14,24 @@ pub enum Format {
     Workbook,
     Json,
     JsonLines,
+    Xml,
+    Bson,
     Parquet,
-    /// Each value of one column of text on a line of its own. It can only be written, and no name selects it.
+    Avro,
+    Sqlite,
+    /// A web server's access log.
+    Log,
+    /// Each value of one column on a line of its own.
     Lines,
+    /// The records of a copybook, all of one length.
+    Fixed,
+    /// The same, each after a descriptor word that has its length.
+    Variable,
 }
 
 impl Format {
-    /// The names that `format:` takes, which are also the extensions.
-    pub const NAMES: [(&str, Self); 13] = [
+    /// The names that `format:` takes.
+    pub const NAMES: [(&str, Self); 23] = [
         ("csv", Self::Csv),
         ("txt", Self::Csv),
         ("tsv", Self::Tsv),
@@ -31,28 +44,38 @@ impl Format {
         ("json", Self::Json),
         ("jsonl", Self::JsonLines),
         ("ndjson", Self::JsonLines),
+        ("xml", Self::Xml),
+        ("bson", Self::Bson),
         ("parquet", Self::Parquet),
+        ("avro", Self::Avro),
+        ("sqlite", Self::Sqlite),
+        ("sqlite3", Self::Sqlite),
+        ("db", Self::Sqlite),
+        ("log", Self::Log),
+        ("lines", Self::Lines),
+        ("fixed", Self::Fixed),
+        ("variable", Self::Variable),
     ];
 
     /// Formats that a user may expect, which must not be taken for delimited text.
-    const UNSUPPORTED: [&str; 11] = ["xml", "avro", "orc", "zip", "bz2", "zst", "xz", "db", "sqlite", "pdf", "arrow"];
+    const UNSUPPORTED: [&str; 5] = ["orc", "zip", "xz", "pdf", "arrow"];
 
-    pub fn named(name: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, format)| format)
-    }
+    /// Extensions that files of several formats have.
+    const VAGUE: [&str; 5] = ["txt", "log", "lines", "fixed", "variable"];
 
-    /// By the extension, looking past `.gz`. Any other name is delimited text.
-    pub(crate) fn of(path: &Path) -> crate::Result<Self> {
-        let path = if is_gzip(path) { Path::new(path.file_stem().unwrap_or_default()) } else { path };
+    /// By the extension, looking past that of an archive. `None` if it does not say.
+    pub(crate) fn of(path: &Path) -> Result<Option<Self>> {
+        let path = if Archive::named(path).is_some() { Path::new(path.file_stem().unwrap_or_default()) } else { path };
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         if Self::UNSUPPORTED.contains(&extension.as_str()) {
-            let error = crate::Error::new(format!("`.{extension}` files are not supported"));
-            return Err(error.hint("use CSV, JSON or JSON Lines, or name the file's real format with `format:`"));
+            let error = Error::new(format!("`.{extension}` files are not supported"));
+            return Err(error.hint("use CSV, JSON or Parquet, or name the file's real format with `format:`"));
         }
-        Ok(Self::named(&extension).unwrap_or(Self::Csv))
+        let named = Self::NAMES.iter().find(|(name, _)| *name == extension && !Self::VAGUE.contains(name));
+        Ok(named.map(|&(_, format)| format))
     }
-}
 
-pub(crate) fn is_gzip(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+    pub fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(_, format)| *format == self).map_or("", |(name, _)| name)
+    }
 }

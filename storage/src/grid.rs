@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, StringBuilder};
 use arrow::datatypes::{DataType, Field, Schema};
+use itertools::Itertools;
 
 use crate::held::{Batch, Memory};
 use crate::{BATCH_ROWS, Error, Header, Nulls, Result, Table, is_blank};
@@ -71,6 +72,12 @@ impl Layout {
         let mut warnings = Vec::new();
         let (names, skipped_rows) = match header {
             Header::Absent(names) if !names.is_empty() => (names.clone(), 0),
+            Header::Known(names) => {
+                let is_header = |row: &SampleRow| {
+                    row.cells.iter().take(row.reach()).map(|cell| loose(cell)).eq(names.iter().map(|name| loose(name)))
+                };
+                (names.clone(), sample.first().is_some_and(is_header).into())
+            }
             _ if sample.is_empty() => return Err(Error::new("the file is empty").hint("it needs a header at least")),
             Header::Absent(_) => (vec![String::new(); sample.iter().map(|row| row.cells.len()).max().unwrap_or(0)], 0),
             Header::Line(line) => match sample.iter().position(|row| row.line == *line) {
@@ -142,8 +149,18 @@ impl Layout {
             kept.iter().map(|&place| Field::new(name(place), DataType::Utf8View, true)).collect::<Vec<_>>(),
         ));
         let batches = batches.iter().map(|batch| kept.iter().map(|&place| batch[place].clone()).collect()).collect();
-        Ok(Table { schema, batches, delimiter: None, warnings: self.warnings, bad_rows: Vec::new() })
+        Ok(Table { warnings: self.warnings, ..Table::new(schema, batches) })
     }
+}
+
+fn loose(name: &str) -> String {
+    name.to_lowercase().replace([' ', '_', '-'], "")
+}
+
+/// The name that matches exactly or else, if only one does, ignoring case, spaces, `_` and `-`.
+pub(crate) fn find_column(wanted: &str, names: &[String]) -> Option<usize> {
+    let near = || names.iter().positions(|name| loose(name) == loose(wanted)).exactly_one().ok();
+    names.iter().position(|name| name == wanted).or_else(near)
 }
 
 impl Nulls {
@@ -152,16 +169,13 @@ impl Nulls {
             Self::Everywhere(texts) => return Ok(vec![texts.clone(); names.len()]),
             Self::ByColumn(by_column) => by_column,
         };
-        let loose = |name: &str| name.to_lowercase().replace([' ', '_', '-'], "");
         let mut nulls = vec![Vec::new(); names.len()];
         for (column, texts) in by_column {
-            let exact = names.iter().position(|name| name == column);
-            let place = exact.or_else(|| names.iter().position(|name| loose(name) == loose(column)));
             let unknown = || {
                 Error::new(format!("`nulls` names `{column}`, which is not a column"))
                     .hint(format!("the columns are `{}`", names.join("`, `")))
             };
-            nulls[place.ok_or_else(unknown)?].extend_from_slice(texts);
+            nulls[find_column(column, names).ok_or_else(unknown)?].extend_from_slice(texts);
         }
         Ok(nulls)
     }

@@ -1,52 +1,17 @@
-//! From a path or a pattern to tables.
-
-use std::fmt;
-use std::path::{Path, PathBuf};
+//! From files and databases to tables.
 
 use arrow::datatypes::SchemaRef;
 
+use crate::database::Database;
+use crate::document::Documents;
+use crate::guard::guarded;
 use crate::held::{Batch, Memory};
-use crate::text::{Bytes, Text};
-use crate::{Error, Format, ReadOptions, Result, delimited, json, workbook};
+use crate::text::Text;
+use crate::{
+    Error, Format, Location, ReadOptions, Result, Typed, bson, copybook, delimited, json, patterned, workbook, xml,
+};
 
-/// How many times its own size a file takes in memory, in the formats that are read whole.
-const JSON_GROWTH: usize = 8;
-const WORKBOOK_GROWTH: usize = 16;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Location {
-    /// Standard input or output.
-    Standard,
-    File(PathBuf),
-    /// A file built into the program, with its text.
-    Embedded(PathBuf, &'static str),
-}
-
-impl Location {
-    /// `-` is standard input or output; another relative path starts at `folder`.
-    pub fn new(folder: &Path, path: impl AsRef<Path>) -> Self {
-        if path.as_ref() == Path::new("-") { Self::Standard } else { Self::File(folder.join(path)) }
-    }
-
-    pub(crate) fn format(&self, given: Option<Format>) -> Result<Format> {
-        match (given, self) {
-            (Some(format), _) => Ok(format),
-            (None, Self::File(path) | Self::Embedded(path, _)) => Format::of(path),
-            (None, Self::Standard) => Ok(Format::Csv),
-        }
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Standard => f.write_str("standard input"),
-            Self::File(path) | Self::Embedded(path, _) => path.display().fmt(f),
-        }
-    }
-}
-
-/// One file's rows. Column names may repeat.
+/// Rows that were read together. Column names may repeat.
 #[derive(Clone, Debug)]
 pub struct Table {
     pub schema: SchemaRef,
@@ -57,55 +22,63 @@ pub struct Table {
     pub bad_rows: Vec<(Error, String)>,
 }
 
-/// The files that `path` names from `folder`, in name order. A path that exists is never a pattern.
-pub fn expand(folder: &Path, path: &Path) -> Result<Vec<Location>> {
-    let (whole, text) = (folder.join(path), path.to_string_lossy());
-    if text.contains("://") {
-        return Err(Error::new("URLs are not supported").hint("save the data to a file, and load that"));
+impl Table {
+    pub(crate) fn new(schema: SchemaRef, batches: Vec<Batch>) -> Self {
+        Self { schema, batches, delimiter: None, warnings: Vec::new(), bad_rows: Vec::new() }
     }
-    if whole.exists() || !text.contains(['*', '?', '[']) {
-        return Ok(vec![Location::new(folder, path)]);
-    }
-    let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(path);
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let failed = |error: &dyn fmt::Display| Error::new(error).in_file(whole.display());
-    let paths = glob::glob_with(&pattern.to_string_lossy(), options).map_err(|error| failed(&error))?;
-    let mut paths: Vec<PathBuf> = paths.collect::<std::result::Result<_, _>>().map_err(|error| failed(&error))?;
-    paths.retain(|path| path.is_file());
-    paths.sort();
-    if paths.is_empty() {
-        return Err(failed(&"no file matches this pattern"));
-    }
-    Ok(paths.into_iter().map(Location::File).collect())
 }
 
-pub fn read(location: &Location, options: &ReadOptions, memory: &Memory) -> Result<Table> {
-    let read = || match location.format(options.format)? {
-        Format::Xlsx | Format::Workbook => {
-            let (mut source, mut bytes) = (Bytes::open(location)?, Vec::new());
-            while source.read_some(&mut bytes)? {
-                memory.require(bytes.len() * WORKBOOK_GROWTH, "or more to read a workbook")?;
-            }
-            workbook::read(&bytes, options, memory)
+/// A table for each location; but XML and BSON files give one together, so that what repeats in any is a list in all.
+pub fn read_all(locations: &[Location], options: &ReadOptions, memory: &Memory) -> Result<Vec<Table>> {
+    let format = |location: &Location| location.format(options.format).ok().flatten();
+    let is_shared =
+        |a: &Location, b: &Location| matches!(format(a), Some(Format::Xml | Format::Bson)) && format(a) == format(b);
+    let table = |files: &[Location]| {
+        let mut table = read(files, options, memory).map_err(|error| error.in_file(&files[0]))?;
+        for remark in table.warnings.iter_mut().chain(table.bad_rows.iter_mut().map(|(why, _)| why)) {
+            remark.file.get_or_insert_with(|| files[0].to_string());
         }
-        Format::Parquet | Format::Lines => {
-            Err(Error::new("Parquet can be written but not read").hint("use CSV, JSON or JSON Lines"))
-        }
-        Format::Json | Format::JsonLines => {
-            let mut text = Text::open(location, options)?;
-            while !text.has_ended {
-                text.fill(text.window.len() + (1 << 20))?;
-                memory.require(text.window.len() * JSON_GROWTH, "or more to read JSON")?;
-            }
-            json::read(&text.window, options, memory)
-        }
-        format @ (Format::Csv | Format::Tsv) => {
-            delimited::read(Text::open(location, options)?, format, options, memory)
-        }
+        Ok(table)
     };
-    let mut table = read().map_err(|error| error.in_file(location))?;
-    for remark in table.warnings.iter_mut().chain(table.bad_rows.iter_mut().map(|(why, _)| why)) {
-        remark.file = Some(location.to_string());
+    locations.chunk_by(is_shared).map(table).collect()
+}
+
+fn read(files: &[Location], options: &ReadOptions, memory: &Memory) -> Result<Table> {
+    let location = &files[0];
+    let format = location.format(options.format)?;
+    options.check_for(location, format)?;
+    if let Some(database) = Database::at(location, format)? {
+        return database.read(options, memory);
+    } else if let Some(path) = &options.copybook {
+        return copybook::read(location, format, path, options, memory);
     }
-    Ok(table)
+    let documents = |add: &dyn Fn(&Location, &mut Documents) -> Result<()>| {
+        let mut documents = Documents::new([], memory);
+        files.iter().try_for_each(|file| add(file, &mut documents).map_err(|error| error.in_file(file)))?;
+        documents.table(&options.nulls)
+    };
+    let text = || Text::new(location.bytes()?, options.encoding.as_deref());
+    match format {
+        Some(Format::Xlsx | Format::Workbook) => {
+            guarded("a workbook", || workbook::read(location.seekable()?, options, memory))
+        }
+        Some(format @ (Format::Parquet | Format::Avro)) => Typed::open(location, format)?.table(&options.nulls, memory),
+        Some(Format::Json | Format::JsonLines) => documents(&|file, documents| json::read(file, options, documents)),
+        Some(Format::Xml) => documents(&|file, documents| xml::read(file, options, documents)),
+        Some(Format::Bson) => documents(&bson::read),
+        Some(format @ (Format::Log | Format::Lines)) => patterned::read(text()?, format, options, memory),
+        Some(format @ (Format::Csv | Format::Tsv)) => delimited::read(text()?, format, options, memory),
+        Some(Format::Fixed | Format::Variable) => {
+            Err(Error::new("such records need a copybook").hint("name its file with `copybook:`"))
+        }
+        Some(Format::Sqlite) => Err(Error::new("a database must be a file")),
+        None => {
+            let mut text = text()?;
+            if options.pattern.is_some() || options.delimiter.is_none() && patterned::is_log(&mut text) {
+                patterned::read(text, Format::Log, options, memory)
+            } else {
+                delimited::read(text, Format::Csv, options, memory)
+            }
+        }
+    }
 }

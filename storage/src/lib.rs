@@ -1,36 +1,55 @@
-//! Files to and from Arrow batches, one module for each format.
+//! Files and databases to and from Arrow batches, one module for each format.
 //!
 //! Every reader gives text as `Utf8View`, with blank text as null. Internal to `hil`: nothing here is a stable
 //! interface.
 
+mod archive;
+mod avro;
+mod bson;
+mod charset;
+pub mod copybook;
+mod database;
 mod delimited;
+mod document;
 mod error;
 mod folder;
 mod format;
 mod grid;
+mod guard;
 pub mod held;
 pub mod housekeeping;
+mod import;
 mod input;
 pub mod json;
 pub mod lines;
+mod location;
 pub mod log;
 mod options;
 mod output;
 mod parquet;
 pub mod parts;
+mod patterned;
 mod provisional;
 pub mod render;
+mod staging;
 mod text;
+mod typed;
 mod workbook;
 pub mod xml;
 
+pub use avro::{NAME as AVRO_NAME, schema_of as avro_schema};
+pub use database::Url;
 pub use error::{Error, Result};
 pub use format::Format;
-pub use input::{Location, Table, expand, read};
-pub use options::{Header, Nulls, ReadOptions, WriteOptions};
-pub use output::{Staging, write};
+pub use guard::silence_decoders;
+pub use import::import;
+pub use input::{Table, read_all};
+pub use location::{Location, expand, open, open_text};
+pub use options::{Header, Mode, Nulls, ReadOptions, WriteOptions};
+pub use output::write;
 pub use provisional::Provisional;
-pub use text::{open, open_text};
+pub use staging::Staging;
+pub use typed::Typed;
 
 /// The rows in one batch.
 pub const BATCH_ROWS: usize = 16_384;

@@ -1,6 +1,8 @@
 //! What `with (…)` can say about a file.
 
-use crate::Format;
+use std::path::PathBuf;
+
+use crate::{Error, Format, Location, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ReadOptions {
@@ -11,6 +13,12 @@ pub struct ReadOptions {
     pub quote: Option<u8>,
     pub header: Header,
     pub sheet: Option<String>,
+    /// The XML element, or the field of a JSON object, that holds the rows.
+    pub record: Option<String>,
+    pub pattern: Option<String>,
+    pub copybook: Option<PathBuf>,
+    pub table: Option<String>,
+    pub query: Option<String>,
     pub nulls: Nulls,
     /// Whether rows that cannot be read are set aside, where they would stop the run.
     pub keep_bad_rows: bool,
@@ -25,9 +33,54 @@ impl Default for ReadOptions {
             quote: Some(b'"'),
             header: Header::Find,
             sheet: None,
+            record: None,
+            pattern: None,
+            copybook: None,
+            table: None,
+            query: None,
             nulls: Nulls::Everywhere(Vec::new()),
             keep_bad_rows: false,
         }
+    }
+}
+
+impl ReadOptions {
+    /// A row that cannot be read, for [`Table::bad_rows`](crate::Table::bad_rows), unless it is to stop the run.
+    pub(crate) fn set_aside(&self, error: Error, remedy: &str, text: impl Into<String>) -> Result<(Error, String)> {
+        if self.keep_bad_rows {
+            return Ok((error, text.into()));
+        }
+        Err(error.hint(format!("{remedy}; `bad_rows: 'path'` sets such rows aside")))
+    }
+
+    /// An option that says which data is meant must not go unheeded.
+    pub(crate) fn check_for(&self, location: &Location, format: Option<Format>) -> Result<()> {
+        use Format::{Csv, Fixed, Json, JsonLines, Lines, Log, Sqlite, Tsv, Variable, Xml};
+        let is_in = |formats: &[Format]| {
+            !matches!(location, Location::Url(_)) && format.is_some_and(|own| formats.contains(&own))
+        };
+        let (is_database, is_unknown) = (matches!(location, Location::Url(_)) || is_in(&[Sqlite]), format.is_none());
+        check([
+            ("record", self.record.is_some(), is_in(&[Xml, Json, JsonLines]), "XML and JSON"),
+            ("pattern", self.pattern.is_some(), is_unknown && !is_database || is_in(&[Log, Lines]), "lines of text"),
+            (
+                "copybook",
+                self.copybook.is_some(),
+                is_unknown && !is_database || is_in(&[Csv, Tsv, Fixed, Variable]),
+                "mainframe files",
+            ),
+            ("table", self.table.is_some(), is_database, "databases"),
+            ("query", self.query.is_some(), is_database, "databases"),
+        ])
+    }
+}
+
+/// Takes each option's name, whether it is given, whether it applies, and what it is for.
+fn check<const N: usize>(options: [(&str, bool, bool, &str); N]) -> Result<()> {
+    match options.into_iter().find(|&(_, is_given, applies, _)| is_given && !applies) {
+        Some((name, .., purpose)) => Err(Error::new(format!("the option `{name}` is only for {purpose}"))
+            .hint("if the file's name does not show its format, name that with `format:`")),
+        None => Ok(()),
     }
 }
 
@@ -39,6 +92,8 @@ pub enum Header {
     Line(usize),
     /// The file has none; these are the names, or else `column1`, `column2` and so on.
     Absent(Vec<String>),
+    /// These are the names, which the first row may repeat.
+    Known(Vec<String>),
 }
 
 /// The texts that stand for null.
@@ -54,10 +109,53 @@ pub struct WriteOptions {
     pub delimiter: Option<u8>,
     pub header: bool,
     pub escape_formulas: bool,
+    /// The XML elements around all rows, and around each.
+    pub root: Option<String>,
+    pub record: Option<String>,
+    pub table: Option<String>,
+    pub mode: Option<Mode>,
+    pub key: Vec<String>,
+}
+
+impl WriteOptions {
+    pub(crate) fn check_for(&self, is_database: bool) -> Result<()> {
+        let is_xml = self.format == Some(Format::Xml);
+        check([
+            ("root", self.root.is_some(), is_xml, "XML"),
+            ("record", self.record.is_some(), is_xml, "XML"),
+            ("table", self.table.is_some(), is_database, "databases"),
+            ("mode", self.mode.is_some(), is_database, "databases"),
+            ("key", !self.key.is_empty(), is_database, "databases"),
+        ])
+    }
+}
+
+/// What becomes of the rows that a database's table has already.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Replace,
+    Append,
+    Upsert,
+}
+
+impl Mode {
+    pub const NAMES: [(&str, Self); 3] =
+        [("replace", Self::Replace), ("append", Self::Append), ("upsert", Self::Upsert)];
 }
 
 impl Default for WriteOptions {
     fn default() -> Self {
-        Self { format: None, delimiter: None, header: true, escape_formulas: false }
+        Self {
+            format: None,
+            delimiter: None,
+            header: true,
+            escape_formulas: false,
+            root: None,
+            record: None,
+            table: None,
+            mode: None,
+            key: Vec::new(),
+        }
     }
 }

@@ -1,21 +1,54 @@
-//! Writing Parquet.
+//! Parquet.
 
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::compute::BatchCoalescer;
-use arrow::datatypes::Schema;
+use arrow::datatypes::{DataType, FieldRef, Fields, Schema, TimeUnit};
 use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Type as PhysicalType};
 use parquet::file::properties::WriterProperties;
 
-use crate::BATCH_ROWS;
 use crate::held::Batch;
-use crate::output::loaded;
+use crate::typed::{Typed, in_runs};
+use crate::{BATCH_ROWS, Error, Location, Result};
 
 const GROUP_ROWS: usize = 8 * BATCH_ROWS;
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::damaged("Parquet", cause)
+}
+
+pub(crate) fn open(location: &Location) -> Result<Typed> {
+    let file = location.seekable()?;
+    let mut metadata = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)?;
+    // Read as nanoseconds, as they are by default, the times of Spark and Hive wrap around outside 1677 to 2262.
+    let leaves = metadata.parquet_schema().columns().iter();
+    let old_times =
+        leaves.filter(|leaf| leaf.physical_type() == PhysicalType::INT96).map(|leaf| leaf.path().parts()[0].clone());
+    let old_times: Vec<String> = old_times.collect();
+    if !old_times.is_empty() {
+        let field = |field: &FieldRef| if old_times.contains(field.name()) { in_micros(field) } else { field.clone() };
+        let schema = Schema::new(metadata.schema().fields().iter().map(field).collect::<Fields>());
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
+        metadata = ArrowReaderMetadata::try_new(metadata.metadata().clone(), options).map_err(damaged)?;
+    }
+    let schema = metadata.schema().clone();
+    let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(BATCH_ROWS).build();
+    Ok(Typed { schema, batches: Box::new(reader.map_err(damaged)?.map(|batch| batch.map_err(damaged))) })
+}
+
+fn in_micros(field: &FieldRef) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::Timestamp(TimeUnit::Nanosecond, zone) => DataType::Timestamp(TimeUnit::Microsecond, zone.clone()),
+        DataType::List(element) => DataType::List(in_micros(element)),
+        DataType::Map(pairs, is_sorted) => DataType::Map(in_micros(pairs), *is_sorted),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(in_micros).collect()),
+        other => other.clone(),
+    };
+    Arc::new((**field).clone().with_data_type(data_type))
+}
 
 pub(crate) fn write(out: &mut dyn Write, schema: &Schema, batches: &[Batch]) -> io::Result<()> {
     let schema = Arc::new(schema.clone());
@@ -29,18 +62,9 @@ pub(crate) fn write(out: &mut dyn Write, schema: &Schema, batches: &[Batch]) -> 
         )
         .with_skip_arrow_metadata(true);
     let mut writer = ArrowWriter::try_new_with_options(Vec::new(), Arc::clone(&schema), options)?;
-    // In runs of one length, so that pages end at the same rows however the batches were cut.
-    let mut runs = BatchCoalescer::new(schema.clone(), BATCH_ROWS);
-    for batch in batches.iter().map(Some).chain([None]) {
-        let added = match batch.map(|batch| loaded(batch)).transpose()? {
-            Some(columns) => RecordBatch::try_new(schema.clone(), columns).and_then(|rows| runs.push_batch(rows)),
-            None => runs.finish_buffered_batch(),
-        };
-        added.map_err(io::Error::other)?;
-        while let Some(run) = runs.next_completed_batch() {
-            writer.write(&run)?;
-            out.write_all(&std::mem::take(writer.inner_mut()))?;
-        }
-    }
+    in_runs(&schema, batches, |run| {
+        writer.write(&run).map_err(Error::new)?;
+        Ok(out.write_all(&std::mem::take(writer.inner_mut()))?)
+    })?;
     out.write_all(&writer.into_inner()?)
 }

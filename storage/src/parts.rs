@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Result};
+use crate::{Error, Result, Url};
 
 /// How many patterns one may stand for, and how deep folders may go.
 const MAX_PATTERNS: usize = 10_000;
@@ -11,10 +11,13 @@ const MAX_DEPTH: usize = 64;
 /// A path on this machine, which may be written as a `file:` URL.
 pub fn local(path: &str) -> Result<&str> {
     let path = path.strip_prefix("file://").or(path.strip_prefix("file:")).unwrap_or(path);
-    if path.contains("://") {
-        return Err(Error::new("URLs are not supported")
-            .in_file(path)
-            .hint("copy the data to this machine, and name that path"));
+    if let Some(url) = Url::parse(path, Path::new("")) {
+        let error = if url.is_database() {
+            Error::new("this is a database, and not a file").hint("leave out `USING`, or use `HilStorage`")
+        } else {
+            Error::new("URLs are not supported").hint("copy the data to this machine, and name that path")
+        };
+        return Err(error.in_file(url));
     }
     if path.is_empty() { Err(Error::new("the path is empty")) } else { Ok(path) }
 }

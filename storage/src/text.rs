@@ -1,94 +1,21 @@
-//! A file as a stream of bytes and of text: standard input, archives and encodings.
+//! A file as a stream of text, in any encoding.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Take};
+use std::io::{self, Read};
 
-use bzip2::bufread::MultiBzDecoder;
-use encoding_rs::{Decoder, DecoderResult, Encoding};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
+use encoding_rs::{Decoder, DecoderResult, UTF_8};
 
-use crate::{Error, Location, ReadOptions, Result};
+use crate::archive::Unpacked;
+use crate::charset::Charset;
+use crate::{Error, Result};
 
-/// An archive may grow to this many times its size, or to [`FREE_EXPANSION`] bytes if that is more.
-const MAX_EXPANSION: u64 = 200;
-const FREE_EXPANSION: u64 = 1 << 30;
+pub(crate) const MAX_ROW_BYTES: usize = 16 << 20;
 
 const READ_BYTES: usize = 1 << 18;
 
-/// The limit of the `Take` counts down what has been read.
-type Counted = Take<BufReader<Box<dyn Read>>>;
-
-enum Source {
-    Plain(Counted),
-    Gzip(Box<MultiGzDecoder<Counted>>),
-    Bzip2(Box<MultiBzDecoder<Counted>>),
-}
-
-pub(crate) struct Bytes {
-    source: Source,
-    /// How many bytes have come out.
-    expanded: u64,
-}
-
-/// A file's bytes, unpacked if it is an archive.
-pub fn open(location: &Location) -> Result<impl Read + use<>> {
-    Bytes::open(location).map_err(|error| error.in_file(location))
-}
-
-/// The same, as UTF-8 if a byte-order mark declares UTF-16, and with no such mark.
-pub fn open_text(location: &Location) -> Result<impl Read + use<>> {
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(open(location)?))
-}
-
-impl Bytes {
-    pub fn open(location: &Location) -> Result<Self> {
-        let source: Box<dyn Read> = match location {
-            Location::Standard => Box::new(io::stdin()),
-            Location::File(path) => Box::new(File::open(path)?),
-            Location::Embedded(_, text) => Box::new(text.as_bytes()),
-        };
-        let mut source = BufReader::new(source).take(u64::MAX);
-        let source = match source.fill_buf()? {
-            [0x1f, 0x8b, ..] => Source::Gzip(Box::new(MultiGzDecoder::new(source))),
-            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] | [b'B', b'Z', b'h', _, 0x17, 0x72, ..] => {
-                Source::Bzip2(Box::new(MultiBzDecoder::new(source)))
-            }
-            _ => Source::Plain(source),
-        };
-        Ok(Self { source, expanded: 0 })
-    }
-
-    /// Appends some bytes, and says whether there were any left.
-    pub fn read_some(&mut self, bytes: &mut Vec<u8>) -> Result<bool> {
-        Ok(self.take(READ_BYTES as u64).read_to_end(bytes)? > 0)
-    }
-}
-
-impl Read for Bytes {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        let (kind, count, unread) = match &mut self.source {
-            Source::Plain(source) => return source.read(bytes),
-            Source::Gzip(archive) => ("gzip", archive.read(bytes), archive.get_ref().limit()),
-            Source::Bzip2(archive) => ("bzip2", archive.read(bytes), archive.get_ref().limit()),
-        };
-        let count = count.map_err(|error| {
-            io::Error::other(
-                Error::new(format!("the {kind} archive is cut off or damaged ({error})")).hint("fetch the file again"),
-            )
-        })?;
-        self.expanded += count as u64;
-        if self.expanded >= ((u64::MAX - unread) * MAX_EXPANSION).max(FREE_EXPANSION) {
-            let error = Error::new(format!("the archive expands to over {MAX_EXPANSION} times its size"));
-            return Err(io::Error::other(error.hint("if that is right, unpack it first")));
-        }
-        Ok(count)
-    }
-}
-
 /// A window on a file's text, which moves forwards.
 pub(crate) struct Text {
-    bytes: Bytes,
+    bytes: Unpacked,
+    charset: Charset,
     decoder: Decoder,
     pub window: String,
     lines_before: usize,
@@ -98,21 +25,11 @@ pub(crate) struct Text {
 }
 
 impl Text {
-    /// A byte-order mark outranks the `encoding` option.
-    pub fn open(location: &Location, options: &ReadOptions) -> Result<Self> {
-        let (bytes, label) = (Bytes::open(location)?, options.encoding.as_deref().unwrap_or("utf-8"));
-        let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-            Error::new(format!("`{label}` is not a known encoding"))
-                .hint("common ones are 'utf-8', 'utf-16le' and 'windows-1252'")
-        })?;
-        Ok(Self {
-            bytes,
-            decoder: encoding.new_decoder(),
-            window: String::new(),
-            lines_before: 0,
-            has_ended: false,
-            fault: None,
-        })
+    /// A byte-order mark outranks `encoding`.
+    pub fn new(bytes: Unpacked, encoding: Option<&str>) -> Result<Self> {
+        let charset = Charset::named(encoding)?;
+        let decoder = if let Charset::Standard(encoding) = charset { encoding } else { UTF_8 }.new_decoder();
+        Ok(Self { bytes, charset, decoder, window: String::new(), lines_before: 0, has_ended: false, fault: None })
     }
 
     /// Reads on until the window has at least `size` bytes, or the file ends.
@@ -134,8 +51,11 @@ impl Text {
         while self.window.len() < size && !self.has_ended {
             bytes.clear();
             text.clear();
-            let read = self.bytes.read_some(&mut bytes);
-            self.has_ended = read == Ok(false);
+            let read = self.bytes.by_ref().take(READ_BYTES as u64).read_to_end(&mut bytes).map_err(Error::from);
+            self.has_ended = read == Ok(0);
+            if self.charset.is_ebcdic() {
+                bytes = self.charset.decode(&bytes).unwrap_or_default().into_bytes();
+            }
             text.reserve(self.decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
             let (outcome, _) = self.decoder.decode_to_string_without_replacement(&bytes, &mut text, self.has_ended);
             let nul = memchr::memchr(0, text.as_bytes());
@@ -148,6 +68,23 @@ impl Text {
             }
         }
         Ok(())
+    }
+
+    /// Reads about `size` bytes, and at least one whole line. False at the end of the file.
+    pub fn fill_lines(&mut self, size: usize) -> Result<bool> {
+        self.read_ahead(size);
+        while self.whole_lines().is_empty() && !self.has_ended {
+            if self.window.len() >= MAX_ROW_BYTES {
+                return Err(self.row_too_long());
+            }
+            self.fill(2 * self.window.len().max(1))?;
+        }
+        Ok(!self.window.is_empty())
+    }
+
+    pub fn row_too_long(&self) -> Error {
+        let error = Error::new(format!("this row is longer than {} MB", MAX_ROW_BYTES >> 20));
+        error.at(self.place(0)).hint("if the file is not delimited text, name its format with `format:`")
     }
 
     /// The window up to its last line end, or all of it at the end of the file.
@@ -171,6 +108,24 @@ impl Text {
     pub fn place(&self, offset: usize) -> String {
         format!("line {}", self.line(offset))
     }
+}
+
+/// As UTF-8.
+impl Read for Text {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.fill(bytes.len() + 1)?;
+        // A `\r` stays with its `\n`, for the count of lines.
+        let count = self.window.floor_char_boundary(bytes.len());
+        let count = count - usize::from(count > 1 && self.window.as_bytes()[count - 1..].starts_with(b"\r\n"));
+        bytes[..count].copy_from_slice(&self.window.as_bytes()[..count]);
+        self.advance(count);
+        Ok(count)
+    }
+}
+
+/// Whichever line ends the text uses.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
 }
 
 /// The line that `offset` is on, from 1, whichever line ends the text uses.

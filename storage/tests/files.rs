@@ -1,17 +1,17 @@
-//! Files as people save them, and round trips.
+//! Delimited text, workbooks and JSON, as people save them.
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, StringViewArray};
-use hil_storage::held::{Chunk, Memory, batch_len, load_all};
-use hil_storage::{Location, ReadOptions, Staging, Table, WriteOptions, read, write};
+use hil_storage::held::{Chunk, Memory, batch_len};
+use hil_storage::{Location, ReadOptions, Staging, Table, WriteOptions, read_all, write};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 fn load(name: &str, bytes: impl AsRef<[u8]>, options: &ReadOptions) -> hil_storage::Result<Table> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), bytes).unwrap();
-    read(&Location::new(folder.path(), name), options, &Memory::default())
+    read_all(&[Location::new(folder.path(), name)], options, &Memory::default()).map(|mut tables| tables.remove(0))
 }
 
 fn as_csv(table: &Table) -> String {
@@ -117,12 +117,14 @@ fn no_file_depends_on_how_its_rows_are_cut_into_batches() {
         Arc::new(StringViewArray::from_iter_values((0..40_000_u64).map(|row| (row * row).to_string())));
     let (schema, folder) =
         (RecordBatch::try_from_iter([("n", texts.clone())]).unwrap().schema(), tempfile::tempdir().unwrap());
-    for name in ["t.csv.gz", "t.parquet"] {
+    for name in ["t.csv.gz", "t.csv.bz2", "t.csv.zst", "t.parquet", "t.avro"] {
         let bytes = |rows: usize| {
             let batches: Vec<_> =
                 (0..texts.len()).step_by(rows).map(|start| vec![texts.slice(start, rows).into()]).collect();
             let mut staging = Staging::default();
-            staging.stage(&folder.path().join(name), &schema, &batches, &WriteOptions::default()).unwrap();
+            staging
+                .stage(&Location::File(folder.path().join(name)), "t", &schema, &batches, &WriteOptions::default())
+                .unwrap();
             staging.commit().map(|()| std::fs::read(folder.path().join(name)).unwrap()).unwrap()
         };
         assert!(bytes(1000) == bytes(20_000), "{name}");
@@ -161,19 +163,5 @@ proptest! {
             expected.write_record(row.iter().map(|cell| cell.as_deref().unwrap_or_default())).unwrap();
         }
         prop_assert_eq!(written, expected.into_inner().unwrap());
-    }
-
-    #[test]
-    fn what_is_written_reads_back(cells in prop::collection::vec(prop::option::of("[ ,;|\t\"\r\n]{0,3}[aé1][ ,;\"\n]{0,3}"), 1..12)) {
-        let ids = StringViewArray::from_iter_values((0..cells.len()).map(|id| id.to_string()));
-        let batch = RecordBatch::try_from_iter([("id", Arc::new(ids) as ArrayRef), ("text", Arc::new(StringViewArray::from_iter(cells)))]).unwrap();
-        let folder = tempfile::tempdir().unwrap();
-        for name in ["t.csv", "t.tsv", "t.csv.gz", "t.json", "t.jsonl"] {
-            let mut staging = Staging::default();
-            staging.stage(&folder.path().join(name), &batch.schema(), &Chunk::batches(batch.columns()), &WriteOptions::default()).unwrap();
-            staging.commit().unwrap();
-            let table = read(&Location::new(folder.path(), name), &ReadOptions::default(), &Memory::default()).unwrap();
-            prop_assert_eq!(load_all(&table.batches[0]).unwrap(), batch.columns(), "{}", name);
-        }
     }
 }

@@ -125,6 +125,22 @@ impl Type {
         }
     }
 
+    /// Of a column that [`hil_storage::import`] has made.
+    pub fn of_imported(data_type: &DataType) -> Self {
+        match data_type {
+            DataType::Boolean => Self::Bool,
+            DataType::Int64 => Self::Int,
+            DataType::Float64 => Self::Number,
+            DataType::Date32 => Self::Date,
+            DataType::Timestamp(..) => Self::Timestamp,
+            DataType::List(element) => Self::list(Self::of_imported(element.data_type())),
+            DataType::Struct(fields) => Self::Record(
+                fields.iter().map(|field| Field::new(field.name(), Self::of_imported(field.data_type()))).collect(),
+            ),
+            _ => Self::text(),
+        }
+    }
+
     /// The type that holds the values of both. Text holds any scalar; a scalar and a list have none.
     pub fn unite(&self, other: &Type) -> Option<Type> {
         Some(match (self, other) {

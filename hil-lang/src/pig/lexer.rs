@@ -138,7 +138,9 @@ pub(super) fn unescaped(content: &str) -> Result<String, Diagnostic> {
             }
             Some(other) => {
                 let error = Diagnostic::error(format!("`\\{other}` means nothing in a text"));
-                return Err(error.hint(format!("for a backslash, as in a regex, write `\\\\{other}`")));
+                // Where parameters are put in, `\$` has already become `$`.
+                let escaped = if other == '$' { "\\$".to_owned() } else { other.to_string() };
+                return Err(error.hint(format!("for a backslash, as in a regex, write `\\\\{escaped}`")));
             }
         };
         units.extend_from_slice(meant.encode_utf16(&mut [0; 2]));

@@ -4,7 +4,10 @@ mod fusion;
 mod link;
 mod mapping;
 
+use std::path::Path;
+
 use hil_lang::quote;
+use hil_storage::Url;
 use itertools::Itertools;
 
 use crate::folder::{DECISIONS, TABLES};
@@ -83,6 +86,17 @@ pub(crate) fn rules(plan: &Plan, extension: &str, golden: Option<&str>) -> Strin
         "Written by `hil {command}` from the data alone. This file is the whole model: change it as you like, and `hil run` it to write the tables again."
     );
     format!("{}\n{}", quote::comment(&title, ""), assemble(plan, &load_decisions(plan), &body.concat()))
+}
+
+/// The rules with each of these paths that is a URL as it may be shown, and a word on where its password comes from.
+pub(crate) fn without_passwords<'a>(rules: &str, paths: impl Iterator<Item = &'a String>) -> String {
+    let (mut rules, mut variables) = (rules.to_owned(), Vec::new());
+    for (path, url) in paths.filter_map(|path| Some((path, Url::parse(path, Path::new(""))?))) {
+        rules = rules.replace(&quote::text(path), &quote::text(&url.to_string()));
+        variables.extend(url.password_variable());
+    }
+    let remark = |variable| format!("\n-- A password is left out. To run this file, set {variable} to it.\n");
+    rules + &variables.into_iter().unique().map(remark).join("")
 }
 
 fn load_decisions(plan: &Plan) -> String {

@@ -1,6 +1,7 @@
 //! `JsonStorage`: a tuple as an object.
 
-use crate::{Field, Type, Value};
+use super::stored_schema::stored_names;
+use crate::{Type, Value};
 
 fn write_text(text: &str, out: &mut Vec<u8>) {
     out.extend(serde_json::Value::from(text).to_string().into_bytes());
@@ -23,7 +24,7 @@ fn object(entries: impl Iterator<Item = (String, Value, Type)>, out: &mut Vec<u8
     });
 }
 
-/// The values of a map are written as texts, and a field with no name is `val_0`, `val_1` and so on.
+/// The values of a map are written as texts.
 pub fn write(value: &Value, ty: &Type, out: &mut Vec<u8>) {
     match (value, ty) {
         (Value::Null, _) => out.extend(b"null"),
@@ -34,10 +35,10 @@ pub fn write(value: &Value, ty: &Type, out: &mut Vec<u8>) {
             enclosed(b"[]", tuples.iter(), out, |value, out| write(value, &tuple.ty, out))
         }
         (Value::Tuple(values), Type::Tuple(fields)) => {
-            let mut unnamed = (0..).map(|number| format!("val_{number}"));
+            let mut names = stored_names(fields).into_iter();
             let entry = |(place, value): (usize, &Value)| {
-                let Field { name, ty } = fields.get(place).cloned().unwrap_or_default();
-                (name.or_else(|| unnamed.next()).unwrap_or_default(), value.clone(), ty)
+                let ty = fields.get(place).cloned().unwrap_or_default().ty;
+                (names.next().unwrap_or_else(|| format!("val_{place}")), value.clone(), ty)
             };
             object(values.iter().enumerate().map(entry), out);
         }

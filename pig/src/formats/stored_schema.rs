@@ -9,6 +9,16 @@ pub fn write(fields: &[Field]) -> String {
     to_json(fields).to_string()
 }
 
+/// As Pig's storers name fields. Those that have no name are `val_0`, `bag_1` and so on.
+pub fn stored_names(fields: &[Field]) -> Vec<String> {
+    let mut numbers = 0..;
+    let name = |field: &Field| {
+        let kind = if field.ty.is_complex() { field.ty.name() } else { "val" };
+        field.name.clone().unwrap_or_else(|| format!("{kind}_{}", numbers.next().unwrap_or(0)))
+    };
+    fields.iter().map(name).collect()
+}
+
 fn to_json(fields: &[Field]) -> Json {
     let field = |field: &Field| {
         let inner = match &field.ty {

@@ -82,6 +82,11 @@ fn to_date(context: &mut Context, arguments: &[Value]) -> Result<Value> {
         [text, pattern, ..] => {
             let mut cursor = Cursor(text.text());
             let moment = context.date_pattern(pattern.text())?.read(&mut cursor, zone).filter(|_| cursor.0.is_empty());
+            // A zone that is an argument gives only its offset.
+            let moment = match arguments.get(2) {
+                Some(_) => moment.and_then(|moment| Moment::new(moment.millis(), zone.at(moment.millis())?.offset())),
+                None => moment,
+            };
             moment.ok_or_else(|| format!("'{text}' is not a date of the pattern '{pattern}'"))
         }
         _ => {
@@ -94,15 +99,27 @@ fn to_date(context: &mut Context, arguments: &[Value]) -> Result<Value> {
 /// Its options are the pattern to write; or the pattern to read, that to write, and perhaps a time zone.
 fn extract_date(context: &mut Context, arguments: &[Value]) -> Result<Value> {
     const OF_LOGS: &str = "dd/MMM/yyyy:HH:mm:ss Z";
+    const JAVA_ZONES: [(&str, &str); 5] = [
+        ("PST", "America/Los_Angeles"),
+        ("CST", "America/Chicago"),
+        ("IST", "Asia/Kolkata"),
+        ("JST", "Asia/Tokyo"),
+        ("AET", "Australia/Sydney"),
+    ];
     let (read, written, zone) = match &context.call.options[..] {
         [] => (OF_LOGS, "yyyy-MM-dd", None),
         [written] => (OF_LOGS, &written[..], None),
         [read, written, zone @ ..] => (&read[..], &written[..], zone.first()),
     };
     let zone = zone.map_or(Ok(Zone::default()), |name| {
+        let name = JAVA_ZONES.iter().find(|(short, _)| short == name).map_or(&name[..], |(_, own)| own);
         name.strip_prefix("GMT").filter(|rest| !rest.is_empty()).unwrap_or(name).parse()
     })?;
-    match context.date_pattern(read)?.read(&mut Cursor(arguments[0].text()), zone) {
+    match context
+        .date_pattern(read)?
+        .read(&mut Cursor(arguments[0].text()), zone)
+        .and_then(|moment| zone.at(moment.millis()))
+    {
         Some(moment) => Ok(context.date_pattern(written)?.format(moment).into()),
         None => Ok(context.caster.discard(&arguments[0])),
     }

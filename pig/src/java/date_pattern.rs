@@ -86,6 +86,16 @@ impl DatePattern {
                 'S' => {
                     return format!("{:0<count$}", format!("{:03}", time.nanosecond() / 1_000_000))[..count].to_owned();
                 }
+                'z' if count < 4
+                    && let Some((_, short)) = moment.zone_names() =>
+                {
+                    return short;
+                }
+                'Z' if count > 2
+                    && let Some((name, _)) = moment.zone_names() =>
+                {
+                    return name.to_owned();
+                }
                 'z' if is_utc && count > 3 => return "Coordinated Universal Time".to_owned(),
                 'z' | 'Z' if is_utc && (letter == 'z' || count > 2) => return "UTC".to_owned(),
                 'z' | 'Z' => return moment.offset_text(if letter == 'Z' && count == 1 { "" } else { ":" }),
@@ -111,7 +121,8 @@ impl DatePattern {
         self.parts.iter().map(text).collect()
     }
 
-    /// Reads from the front of `cursor`. The result is seen from `zone`, which also stands in for a missing offset.
+    /// Reads from the front of `cursor`. The result is seen from the zone that the text names or else from `zone`,
+    /// which also stands in for a missing offset.
     pub fn read(&self, cursor: &mut Cursor, zone: Zone) -> Option<Moment> {
         let (mut fields, mut own_zone) = (Vec::new(), zone);
         for (place, part) in self.parts.iter().enumerate() {
@@ -131,7 +142,8 @@ impl DatePattern {
                 }
             }
         }
-        zone.at(own_zone.local(assembled(&fields)?)?.millis())
+        let is_named = self.parts.iter().any(|part| matches!(part, Part::Field('z', _) | Part::Field('Z', 3..)));
+        if is_named { own_zone } else { zone }.at(own_zone.local(assembled(&fields)?)?.millis())
     }
 
     /// `is_tight` if another number follows with nothing between.

@@ -152,7 +152,8 @@ fn translated(pattern: &str) -> String {
             '\\' => escape(&mut chars, is_unicode, &mut out),
             '.' if depth == 0 && !dot_is_all => out.push_str(r"[^\n\r\x{85}\x{2028}\x{2029}]"),
             // Rust would take these for the end of the class, a range, an operator on sets or a POSIX class.
-            ']' | ':' if opens_class => literal(next, &mut out),
+            ']' if opens_class => literal(next, &mut out),
+            ':' if opens_class => out.push_str("::"),
             '-' if depth > 0
                 && (opens_class || out.ends_with([']', '-']) || chars.as_str().starts_with([']', '['])) =>
             {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::dialect::{Dialect, declared_delimiter, row_start};
 use crate::grid::{Layout, SAMPLE_ROWS};
 use crate::held::{Batch, Memory};
-use crate::text::{Text, line_number};
+use crate::text::{MAX_ROW_BYTES, Text, line_number};
 use crate::{Error, Format, ReadOptions, Result, Table, is_blank};
 
 const PIECE_BYTES: usize = 1 << 20;
@@ -16,8 +16,6 @@ const PIECES_PER_THREAD: usize = 4;
 
 /// The delimiter and the header are looked for in this much of the text.
 const HEAD_BYTES: usize = 4 << 20;
-
-const MAX_ROW_BYTES: usize = 16 << 20;
 
 pub(crate) fn read(mut text: Text, format: Format, options: &ReadOptions, memory: &Memory) -> Result<Table> {
     let (dialect, layout) = read_head(&mut text, format, options)?;
@@ -71,8 +69,7 @@ pub(crate) fn read(mut text: Text, format: Format, options: &ReadOptions, memory
 fn widened(bytes: usize, text: &mut Text) -> Result<usize> {
     text.fill(0)?;
     if bytes >= MAX_ROW_BYTES {
-        let error = Error::new(format!("this row is longer than {} MB", MAX_ROW_BYTES >> 20));
-        return Err(error.at(text.place(0)).hint("if the file is not delimited text, name its format with `format:`"));
+        return Err(text.row_too_long());
     }
     Ok(4 * bytes)
 }

@@ -1,55 +1,112 @@
 //! Reading one sheet of a workbook.
 
-use std::io::Cursor;
+use std::fs::File;
+use std::io::{BufReader, Seek};
+use std::ops::ControlFlow;
 
 use calamine::{Data, Reader, SheetVisible, Sheets};
 use chrono::NaiveTime;
 
+use crate::archive::check_expansion;
 use crate::grid::{Layout, SAMPLE_ROWS, SampleRow};
 use crate::held::Memory;
 use crate::render::Plain;
-use crate::{Error, ReadOptions, Result, Table, is_blank};
+use crate::{BATCH_ROWS, Error, ReadOptions, Result, Table, is_blank};
 
-type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
+/// How many times its own size a workbook takes in memory, in the formats that are read whole.
+const GROWTH: usize = 16;
 
-pub(crate) fn read(bytes: &[u8], options: &ReadOptions, memory: &Memory) -> Result<Table> {
-    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(damaged)?;
-    let (cells, mut warnings) = chosen_sheet(&mut workbook, options.sheet.as_deref())?;
-    let first_column = cells.iter().map(|cell| cell.column).min().unwrap_or(0);
-    let rows = || {
-        cells.chunk_by(|a, b| a.row == b.row).map(|cells| {
-            let mut texts = vec![""; cells[cells.len() - 1].column - first_column + 1];
-            cells.iter().for_each(|cell| texts[cell.column - first_column] = &cell.text);
-            (cells[0].row + 1, texts)
-        })
-    };
-    let sample = rows()
-        .take(SAMPLE_ROWS)
-        .map(|(line, texts)| SampleRow { line, cells: texts.into_iter().map(str::to_owned).collect() });
-    let mut sample: Vec<SampleRow> = sample.collect();
+type Workbook = Sheets<BufReader<File>>;
+
+/// The filled cells of a row, with their columns from 0.
+type Cells = Vec<(usize, String)>;
+
+pub(crate) fn read(file: File, options: &ReadOptions, memory: &Memory) -> Result<Table> {
+    let mut workbook = open(file, memory)?;
+    let (sheet, sample, warning) = chosen_sheet(&mut workbook, options.sheet.as_deref())?;
+    let mut first_column = sample.iter().map(|(_, cells)| cells[0].0).min().unwrap_or(0);
+    loop {
+        match table(&mut workbook, &sheet, &sample, first_column, options, memory)? {
+            ControlFlow::Break(further_left) => first_column = further_left,
+            ControlFlow::Continue(mut table) => {
+                table.warnings.extend(warning);
+                return Ok(table);
+            }
+        }
+    }
+}
+
+fn open(file: File, memory: &Memory) -> Result<Workbook> {
+    let packed = file.metadata()?.len();
+    let mut held = packed as usize * GROWTH;
+    if let Ok(mut archive) = zip::ZipArchive::new(&file) {
+        check_expansion(packed, archive.decompressed_size().map_or(0, |size| size.try_into().unwrap_or(u64::MAX)))
+            .map_err(|error| error.hint("if that is right, save the sheet as CSV"))?;
+        // Of an xlsx file, only the texts that its cells share are held.
+        if archive.index_for_name("xl/workbook.xml").is_some() {
+            held = archive.by_name("xl/sharedStrings.xml").map_or(0, |texts| 2 * texts.size() as usize);
+        }
+    }
+    memory.require(held, "or more to read a workbook")?;
+    let start = || file.try_clone().and_then(|mut file| file.rewind().map(|()| BufReader::new(file)));
+    Ok(match calamine::Xlsx::new(start()?) {
+        Ok(workbook) => Sheets::Xlsx(workbook),
+        Err(_) if let Ok(workbook) = calamine::Xls::new(start()?) => Sheets::Xls(workbook),
+        Err(_) if let Ok(workbook) = calamine::Xlsb::new(start()?) => Sheets::Xlsb(workbook),
+        Err(_) if let Ok(workbook) = calamine::Ods::new(start()?) => Sheets::Ods(workbook),
+        Err(calamine::XlsxError::Password) => {
+            return Err(Error::new("the workbook is protected by a password").hint("save a copy without one"));
+        }
+        Err(cause) => return Err(damaged(cause)),
+    })
+}
+
+/// Breaks off with the column of a cell that is to the left of `first_column`.
+fn table(
+    workbook: &mut Workbook,
+    sheet: &str,
+    sample: &[(usize, Cells)],
+    first_column: usize,
+    options: &ReadOptions,
+    memory: &Memory,
+) -> Result<ControlFlow<usize, Table>> {
     // Rows of a sheet have no length of their own.
-    let width = sample.iter().map(|row| row.cells.len()).max().unwrap_or(0);
-    sample.iter_mut().for_each(|row| row.cells.resize(width, String::new()));
-    let layout = Layout::new(&sample, &options.header, &options.nulls)?.without_unnamed_tail();
+    let spread = |cells: Cells, width: usize| {
+        let mut texts = vec![String::new(); width.max(cells[cells.len() - 1].0 + 1) - first_column];
+        cells.into_iter().for_each(|(column, text)| texts[column - first_column] = text);
+        texts
+    };
+    let width = sample.iter().flat_map(|(_, cells)| cells).map(|(column, _)| column + 1).max().unwrap_or(0);
+    let head = sample.iter().map(|(line, cells)| SampleRow { line: *line, cells: spread(cells.clone(), width) });
+    let layout = Layout::new(&head.collect::<Vec<_>>(), &options.header, &options.nulls)?.without_unnamed_tail();
 
-    let (mut builder, mut bad_rows) = (layout.builder(rows().count(), memory), Vec::new());
-    for (line, texts) in rows().skip(layout.skipped_rows) {
-        if !layout.overflows(texts.iter().copied()) {
-            builder.push(texts.into_iter())?;
-            continue;
+    let (mut builder, mut bad_rows, mut places) = (layout.builder(BATCH_ROWS, memory), Vec::new(), 0..);
+    let mut further_left = None;
+    let warning = rows(workbook, sheet, |line, cells| {
+        further_left = Some(cells[0].0).filter(|&column| column < first_column);
+        if further_left.is_none() && places.next() >= Some(layout.skipped_rows) {
+            let texts = spread(cells, 0);
+            if layout.overflows(texts.iter().map(String::as_str)) {
+                let error =
+                    Error::new("this row has a filled cell to the right of the header").at(format!("row {line}"));
+                bad_rows.push(options.set_aside(
+                    error,
+                    "give that column a name, or clear the cell",
+                    texts.join("\t"),
+                )?);
+            } else {
+                builder.push(texts.iter().map(String::as_str))?;
+            }
         }
-        let error = Error::new("this row has a filled cell to the right of the header").at(format!("row {line}"));
-        if !options.keep_bad_rows {
-            return Err(
-                error.hint("give that column a name, or clear the cell; `bad_rows: 'path'` sets such rows aside")
-            );
-        }
-        bad_rows.push((error, texts.join("\t")));
+        Ok(further_left.is_none())
+    })?;
+    if let Some(column) = further_left {
+        return Ok(ControlFlow::Break(column));
     }
     let batches = builder.finish()?;
     let mut table = layout.table(batches)?;
-    table.warnings.append(&mut warnings);
-    Ok(Table { bad_rows, ..table })
+    table.warnings.extend(warning);
+    Ok(ControlFlow::Continue(Table { bad_rows, ..table }))
 }
 
 fn damaged(error: impl std::fmt::Display) -> Error {
@@ -57,73 +114,88 @@ fn damaged(error: impl std::fmt::Display) -> Error {
         .hint("save it again; if it is really text, say so with `format: 'csv'`")
 }
 
-/// A filled cell; `row` and `column` count from 0.
-struct Cell {
-    row: usize,
-    column: usize,
-    text: String,
-}
+/// A sheet's name, its first rows with their numbers, and a warning.
+type Choice = (String, Vec<(usize, Cells)>, Option<Error>);
 
 /// The named sheet, or else the first visible one that holds anything.
-fn chosen_sheet(workbook: &mut Workbook, wanted: Option<&str>) -> Result<(Vec<Cell>, Vec<Error>)> {
+fn chosen_sheet(workbook: &mut Workbook, wanted: Option<&str>) -> Result<Choice> {
     let names = workbook.sheet_names();
     let choices = format!("the sheets are '{}'", names.join("', '"));
-    if let Some(wanted) = wanted {
+    let candidates: Vec<String> = if let Some(wanted) = wanted {
         let name = names
             .iter()
             .find(|name| *name == wanted)
             .or_else(|| names.iter().find(|name| name.trim().eq_ignore_ascii_case(wanted)));
         let name = name.or_else(|| names.get(wanted.parse::<usize>().ok()?.checked_sub(1)?));
-        return cells(workbook, name.ok_or_else(|| Error::new(format!("there is no sheet '{wanted}'")).hint(choices))?);
-    }
-    let sheets = workbook
-        .sheets_metadata()
-        .iter()
-        .filter(|sheet| sheet.visible == SheetVisible::Visible && sheet.typ == calamine::SheetType::WorkSheet);
-    let visible: Vec<String> = sheets.map(|sheet| sheet.name.clone()).collect();
-    for name in &visible {
-        let (cells, mut warnings) = cells(workbook, name)?;
-        if !cells.is_empty() {
-            if visible.len() > 1 {
-                warnings.push(
-                    Error::new(format!("only the sheet '{name}' is read"))
-                        .hint(format!("choose with `sheet:`; {choices}")),
-                );
-            }
-            return Ok((cells, warnings));
+        vec![name.ok_or_else(|| Error::new(format!("there is no sheet '{wanted}'")).hint(&choices))?.clone()]
+    } else {
+        let sheets = workbook.sheets_metadata().iter();
+        let sheets = sheets
+            .filter(|sheet| sheet.visible == SheetVisible::Visible && sheet.typ == calamine::SheetType::WorkSheet);
+        sheets.map(|sheet| sheet.name.clone()).collect()
+    };
+    for name in &candidates {
+        let mut sample = Vec::new();
+        rows(workbook, name, |line, cells| {
+            sample.push((line, cells));
+            Ok(sample.len() < SAMPLE_ROWS)
+        })?;
+        if !sample.is_empty() {
+            let warning =
+                Error::new(format!("only the sheet '{name}' is read")).hint(format!("choose with `sheet:`; {choices}"));
+            return Ok((name.clone(), sample, (candidates.len() > 1).then_some(warning)));
         }
     }
-    Ok(Default::default())
+    Ok((candidates.into_iter().next().unwrap_or_default(), Vec::new(), None))
 }
 
-/// The filled cells of a sheet, in reading order.
-fn cells(workbook: &mut Workbook, sheet: &str) -> Result<(Vec<Cell>, Vec<Error>)> {
-    let (mut cells, mut failed_rows) = (Vec::new(), Vec::new());
-    let mut add = |row: usize, column: usize, value: &Data| {
-        failed_rows.extend(matches!(value, Data::Error(_)).then_some(row + 1));
-        let text = cell_text(value);
-        if !is_blank(&text) {
-            cells.push(Cell { row, column, text });
+/// Gives `each` the rows that hold anything, with their numbers, while it asks for more. Returns a warning.
+fn rows(
+    workbook: &mut Workbook,
+    sheet: &str,
+    mut each: impl FnMut(usize, Cells) -> Result<bool>,
+) -> Result<Option<Error>> {
+    let (mut cells, mut line, mut failed, mut first_failed) = (Cells::new(), 0, 0, None);
+    // `None` ends the last row.
+    let mut add = |cell: Option<(usize, usize, &Data)>| {
+        let next = cell.map_or(usize::MAX, |(row, ..)| row + 1);
+        if next < line {
+            return Err(damaged("its rows are out of order").at(format!("row {next}")));
+        } else if next > line && !cells.is_empty() {
+            cells.sort_by_key(|(column, _)| *column);
+            if !each(line, std::mem::take(&mut cells))? {
+                return Ok(false);
+            }
         }
+        line = next;
+        if let Some((_, column, value)) = cell {
+            if let Data::Error(_) = value {
+                (failed, first_failed) = (failed + 1, first_failed.or(Some(line)));
+            }
+            cells.extend(Some((column, cell_text(value))).filter(|(_, text)| !is_blank(text)));
+        }
+        Ok(true)
     };
+    let mut goes_on = true;
     if let Sheets::Xlsx(workbook) = workbook {
         // A range would be as large as the sheet's farthest stray cell.
         let mut reader = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
-        while let Some(cell) = reader.next_cell().map_err(damaged)? {
+        while goes_on && let Some(cell) = reader.next_cell().map_err(damaged)? {
             let (row, column) = cell.get_position();
-            add(row as usize, column as usize, &cell.get_value().clone().into());
+            goes_on = add(Some((row as usize, column as usize, &cell.get_value().clone().into())))?;
         }
     } else {
         let range = workbook.worksheet_range(sheet).map_err(damaged)?;
-        let (top, left) = range.start().unwrap_or_default();
-        range.used_cells().for_each(|(row, column, value)| add(top as usize + row, left as usize + column, value));
+        let ((top, left), mut used) = (range.start().unwrap_or_default(), range.used_cells());
+        while goes_on && let Some((row, column, value)) = used.next() {
+            goes_on = add(Some((top as usize + row, left as usize + column, value)))?;
+        }
     }
-    cells.sort_by_key(|cell| (cell.row, cell.column));
-    let warning = failed_rows.first().map(|row| {
-        let message = format!("cells that hold an error such as #N/A are null ({} in all)", failed_rows.len());
-        Error::new(message).at(format!("row {row}"))
-    });
-    Ok((cells, warning.into_iter().collect()))
+    if goes_on {
+        add(None)?;
+    }
+    let warning = Error::new(format!("cells that hold an error such as #N/A are null ({failed} in all)"));
+    Ok(first_failed.map(|row| warning.at(format!("row {row}"))))
 }
 
 fn cell_text(value: &Data) -> String {

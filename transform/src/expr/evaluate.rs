@@ -119,7 +119,7 @@ impl Expr {
             Op::CommonAncestor(taxonomy) => lists::common_ancestor(taxonomy, &arg(0)?),
             Op::User(function) => function.evaluate(&args()?, frame.rows),
             Op::Pig(kernel) => kernel.evaluate(&operands()?),
-            Op::Import => Ok(super::import(&arg(0)?)?.0),
+            Op::Import => Ok(hil_storage::import(&arg(0)?, &[])?),
             Op::Aggregate(_) => Err(Failure::internal("an aggregate was not planned")),
         }
     }

@@ -25,7 +25,7 @@ use crate::functions::{Arity, Function};
 use crate::pig::Kernel;
 use crate::reading::Reading;
 use crate::types::{Field, Type};
-pub(crate) use cast::{cast, import};
+pub(crate) use cast::cast;
 pub(crate) use side_table::SideTable;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,13 +9,12 @@ use hil_lang::ast::{self, Name};
 use hil_lang::{Diagnostic, Span};
 use hil_storage::held::{Batch, Chunk, Loaded, batch_len};
 use hil_storage::render::Renderer;
-use hil_storage::{Location, Table};
+use hil_storage::{Location, Table, import};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::options::{self, LoadOptions};
 use crate::bind::Binder;
-use crate::expr::import;
 use crate::failure::{Failure, Result, both, error, fail, from_storage};
 use crate::reading::Convention;
 use crate::relation::{Hidden, Relation};
@@ -40,10 +39,10 @@ pub(crate) struct Source {
 /// Reads `input` if the caller gave one, and else the path of `load`.
 pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, input: Option<&Input>) -> Result<Source> {
     let mut binder = Binder::new(session);
-    let options = options::for_load(&mut binder, load.map_or(&[], |load| &load.options));
+    let file = load.map(|load| load.name.span.file).unwrap_or_default();
+    let options = options::for_load(&mut binder, load.map_or(&[], |load| &load.options), session.script.folder(file));
     let path = load.map(|load| binder.constant_text(&load.path)).transpose();
     let (options, path) = both(options, path)?;
-    let file = load.map(|load| load.name.span.file).unwrap_or_default();
     let at_path =
         |failure: Failure| load.filter(|_| input.is_none()).map_or(failure.clone(), |load| failure.at(load.path.span));
     let locations = match (input, path) {
@@ -52,16 +51,7 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
         _ => Ok(Vec::new()),
     };
     let locations = locations.map_err(at_path)?;
-    let read = |location: &Location| {
-        let read = || Ok(hil_storage::read(location, &options.read, session.memory())?);
-        match location {
-            Location::File(path) if let Ok(path) = path.canonicalize() => {
-                session.recall().table(path, &options.read, read)
-            }
-            _ => read(),
-        }
-    };
-    let tables = locations.iter().map(read).collect::<Result<Vec<Table>>>().map_err(at_path)?;
+    let tables = session.recall().tables(&locations, &options.read, session.memory()).map_err(at_path)?;
 
     let parts = match input {
         Some(Input::Batches(schema, batches)) => vec![part(name, schema, imported(name, schema, batches)?)?],
@@ -134,9 +124,9 @@ fn unusable(column: &str, name: &str, cause: &dyn std::fmt::Display) -> Diagnost
 /// One file's rows, or a caller's.
 fn part(name: &str, schema: &SchemaRef, batches: Vec<Batch>) -> Result<Arc<Relation>> {
     let field = |field: &arrow::datatypes::FieldRef| {
-        let (_, ty) = import(&arrow::array::new_empty_array(field.data_type()))
+        let empty = import(&arrow::array::new_empty_array(field.data_type()), &[])
             .map_err(|cause| unusable(field.name(), name, &cause))?;
-        Ok(Field::new(field.name(), ty))
+        Ok(Field::new(field.name(), Type::of_imported(empty.data_type())))
     };
     let fields = schema.fields().iter().map(field).collect::<Result<Vec<_>>>()?;
     Ok(Arc::new(Relation::standalone(name, fields, batches.into_iter().filter(|batch| batch_len(batch) > 0).collect())))
@@ -157,8 +147,8 @@ fn imported(name: &str, schema: &SchemaRef, batches: &[RecordBatch]) -> Result<V
             return fail(Diagnostic::error(format!("the batches of `{name}` do not all have the same columns")));
         }
         let columns = batch.columns().iter().zip(schema.fields());
-        let columns =
-            columns.map(|(column, field)| Ok(import(column).map_err(|cause| unusable(field.name(), name, &cause))?.0));
+        let columns = columns
+            .map(|(column, field)| Ok(import(column, &[]).map_err(|cause| unusable(field.name(), name, &cause))?));
         Ok(Chunk::batches(&columns.collect::<Result<Vec<_>>>()?))
     };
     Ok(batches.par_iter().map(batch).collect::<Result<Vec<_>>>()?.concat())

@@ -1,8 +1,10 @@
 //! `with (…)` on `load` and `store`.
 
+use std::path::Path;
+
 use hil_lang::ast::{self, ExprKind, Named};
 use hil_lang::names::function_key;
-use hil_storage::{Format, Header, Nulls, ReadOptions, WriteOptions};
+use hil_storage::{Format, Header, Mode, Nulls, ReadOptions, WriteOptions};
 
 use crate::bind::Binder;
 use crate::failure::{Result, all, error, fail};
@@ -10,13 +12,18 @@ use crate::reading::Convention;
 use crate::reading::date::DayOrder;
 use crate::reading::number::DecimalMark;
 
-const LOAD_OPTIONS: [&str; 12] = [
+const LOAD_OPTIONS: [&str; 17] = [
     "format",
     "delimiter",
     "quote",
     "header",
     "encoding",
     "sheet",
+    "record",
+    "pattern",
+    "copybook",
+    "table",
+    "query",
     "nulls",
     "dates",
     "decimal",
@@ -24,7 +31,8 @@ const LOAD_OPTIONS: [&str; 12] = [
     "bad_rows",
     "checksum",
 ];
-const STORE_OPTIONS: [&str; 4] = ["format", "delimiter", "header", "escape_formulas"];
+const STORE_OPTIONS: [&str; 9] =
+    ["format", "delimiter", "header", "escape_formulas", "root", "record", "table", "mode", "key"];
 
 #[derive(Default)]
 pub(crate) struct LoadOptions {
@@ -34,7 +42,8 @@ pub(crate) struct LoadOptions {
     pub checksum: Option<String>,
 }
 
-pub(crate) fn for_load(binder: &mut Binder, options: &[Named]) -> Result<LoadOptions> {
+/// A copybook's path starts at `folder`.
+pub(crate) fn for_load(binder: &mut Binder, options: &[Named], folder: &Path) -> Result<LoadOptions> {
     let mut found = LoadOptions::default();
     each(options, &LOAD_OPTIONS, |name, value| {
         match name {
@@ -45,6 +54,11 @@ pub(crate) fn for_load(binder: &mut Binder, options: &[Named]) -> Result<LoadOpt
             "header" => found.read.header = header(binder, value)?,
             "encoding" => found.read.encoding = Some(binder.constant_text(value)?),
             "sheet" => found.read.sheet = Some(binder.constant_text(value)?),
+            "record" => found.read.record = Some(binder.constant_text(value)?),
+            "pattern" => found.read.pattern = Some(binder.constant_text(value)?),
+            "copybook" => found.read.copybook = Some(folder.join(binder.constant_text(value)?)),
+            "table" => found.read.table = Some(binder.constant_text(value)?),
+            "query" => found.read.query = Some(binder.constant_text(value)?),
             "nulls" => found.read.nulls = nulls(binder, value)?,
             "dates" => {
                 found.convention.order = Some(choice(
@@ -74,6 +88,11 @@ pub(crate) fn for_store(binder: &mut Binder, options: &[Named]) -> Result<WriteO
             "format" => found.format = Some(format(binder, value)?),
             "delimiter" => found.delimiter = Some(character(binder, value)?),
             "header" => found.header = flag(binder, value)?,
+            "root" => found.root = Some(binder.constant_text(value)?),
+            "record" => found.record = Some(binder.constant_text(value)?),
+            "table" => found.table = Some(binder.constant_text(value)?),
+            "mode" => found.mode = Some(choice(binder, value, &Mode::NAMES)?),
+            "key" => found.key = all(elements(value).iter().map(|column| word(binder, column)))?,
             _ => found.escape_formulas = flag(binder, value)?,
         }
         Ok(())
@@ -135,9 +154,13 @@ fn header(binder: &mut Binder, value: &ast::Expr) -> Result<Header> {
     })
 }
 
+/// Of a list, or else the value itself.
+fn elements(value: &ast::Expr) -> &[ast::Expr] {
+    if let ExprKind::List(elements) = &value.kind { elements } else { std::slice::from_ref(value) }
+}
+
 fn texts(binder: &mut Binder, value: &ast::Expr) -> Result<Vec<String>> {
-    let elements = if let ExprKind::List(elements) = &value.kind { elements } else { std::slice::from_ref(value) };
-    all(elements.iter().map(|element| Ok(binder.constant_text(element)?.trim().to_owned())))
+    all(elements(value).iter().map(|element| Ok(binder.constant_text(element)?.trim().to_owned())))
 }
 
 fn nulls(binder: &mut Binder, value: &ast::Expr) -> Result<Nulls> {

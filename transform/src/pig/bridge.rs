@@ -3,7 +3,7 @@
 use hil_lang::Diagnostic;
 use hil_lang::pig::{Field, Type};
 use hil_matcher::program::Arithmetic;
-use itertools::Itertools;
+use hil_pig::formats::columns::column_names;
 
 use super::bind::Binder;
 use super::program::Node;
@@ -17,16 +17,6 @@ use crate::types::{Field as CoreField, Type as CoreType};
 
 fn scaled(number: Expr, by: Arithmetic) -> Expr {
     Expr::new(Op::Arithmetic(by), [number, Expr::int(1000)], CoreType::Int)
-}
-
-/// What rules call some fields: without the relations that they came through, where that leaves them apart.
-fn column_names(fields: &[Field]) -> Vec<String> {
-    let counts = fields.iter().map(Field::short_name).counts();
-    let name = |(place, field): (usize, &Field)| {
-        let name = field.short_name().filter(|_| counts[&field.short_name()] == 1).or(field.name.as_deref());
-        name.map_or_else(|| format!("column{}", place + 1), str::to_owned)
-    };
-    fields.iter().enumerate().map(name).collect()
 }
 
 impl Binder<'_> {

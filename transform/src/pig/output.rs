@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, StringViewArray};
+use arrow::datatypes::SchemaRef;
 use hil_lang::pig::Schema;
 use hil_lang::pig::ast::Show;
-use hil_storage::held::Chunk;
+use hil_storage::held::{Batch, Chunk};
 
-use super::formats::Storer;
+use super::formats::{Export, Storer};
 use super::program::{Action, ActionKind};
 use super::table::Table;
 use crate::failure::Result;
@@ -57,6 +58,12 @@ fn described(alias: &str, table: &Table) -> String {
 }
 
 impl Action {
+    /// Where its relation would lose what the storer keeps, as MongoDB does maps.
+    pub fn typed_columns(&self, session: &Session) -> Result<Option<(SchemaRef, Vec<Batch>)>> {
+        let ActionKind::Export(_, Export::Mongo(storer, _)) = &self.kind else { return Ok(None) };
+        storer.columns(&*session.pig_table(self.node)?).map(Some)
+    }
+
     /// Its lines or, for a `STORE`, the names of its files with their bytes.
     pub fn relation(&self, session: &Session) -> Result<Relation> {
         let (program, checker) = (&session.script.program, session.checker());
@@ -66,6 +73,9 @@ impl Action {
                 let fields = vec![Field::new("file", Type::text()), Field::new("bytes", Type::Bytes)];
                 let files = storer.files(session, &*session.pig_table(self.node)?, extension);
                 return Ok(Relation::standalone(alias, fields, files.map_err(|failure| failure.at(self.span))?));
+            }
+            ActionKind::Export(..) => {
+                return super::relation(session, self.node).map_err(|failure| failure.at(self.span));
             }
             ActionKind::Show(Show::Dump) => chunks = dumped(&*session.pig_table(self.node)?)?,
             // A schema takes no data, so nothing is run for it.

@@ -8,10 +8,11 @@ use hil_lang::ast::Name;
 use hil_lang::pig::Field;
 use hil_lang::pig::ast::{Constructor, Expr, OperationKind, Show};
 use hil_lang::{Diagnostic, Span};
+use hil_storage::Location;
 use itertools::Itertools;
 
 use super::commands::FileCommand;
-use super::formats::{Loader, Storer};
+use super::formats::{Export, Loader, Storer, Tabular};
 use crate::failure::Failure;
 
 #[derive(Clone, Debug, Default)]
@@ -68,6 +69,8 @@ pub(super) enum NodeKind {
 pub(super) enum Origin {
     /// A list of patterns, and the folder that they start at.
     Files { folder: PathBuf, patterns: Name, loader: Loader },
+    /// A database.
+    Service { location: Location, loader: Tabular, span: Span },
     /// Rows that the caller has in memory, by their name.
     Given(String),
 }
@@ -101,6 +104,7 @@ pub(crate) struct Action {
 pub(crate) enum ActionKind {
     /// With the extension that compresses its files, if any.
     Store(PathBuf, Storer, &'static str),
+    Export(Location, Export),
     Show(Show),
 }
 
@@ -197,7 +201,7 @@ impl Program {
     pub fn first_to_write(&self) -> usize {
         let writes = |segment: &Segment| {
             segment.command.as_ref().is_some_and(FileCommand::can_write)
-                || segment.actions.iter().any(|action| matches!(action.kind, ActionKind::Store(..)))
+                || segment.actions.iter().any(|action| !matches!(action.kind, ActionKind::Show(_)))
         };
         self.segments.iter().position(writes).unwrap_or(self.segments.len().saturating_sub(1))
     }

@@ -1,10 +1,11 @@
 //! A relation of Pig's.
 
+use hil_lang::Diagnostic;
 use hil_lang::pig::{Field, Type};
 
 use super::typed::{Typed, core_type};
 use crate::expr::Expr;
-use crate::failure::Result;
+use crate::failure::{Result, fail};
 use crate::plan::Plan;
 use crate::relation::{Hidden, SourceNames};
 use crate::rows::Rows;
@@ -53,6 +54,15 @@ impl Table {
             extras,
             is_reduced: false,
         })
+    }
+
+    /// For a storer that writes the names of fields.
+    pub(super) fn require_schema(&self) -> Result<()> {
+        if self.fields.is_empty() {
+            let unknown = Diagnostic::error("this storer writes the names of the fields, and the schema is unknown");
+            return fail(unknown.hint("give it one with `AS`"));
+        }
+        Ok(())
     }
 
     pub(super) fn with_rows(&self, rows: Rows) -> Self {

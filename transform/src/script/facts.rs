@@ -50,6 +50,8 @@ impl Question {
 #[derive(Default)]
 pub(crate) struct Sourced {
     pub sources: RefCell<HashMap<String, Result<Rc<Source>>>>,
+    /// What Pig's loaders have read in this segment, since a check may need the data for its schema.
+    pub tables: RefCell<Option<super::Recall>>,
     verdicts: RefCell<HashMap<Question, Verdict>>,
     /// The fusions whose lineage is asked for.
     pub traced: RefCell<HashSet<Span>>,

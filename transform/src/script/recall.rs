@@ -1,13 +1,13 @@
 //! What one job has read and worked out, for the next job on the same files.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hil_matcher::blocking::{Candidates, Key};
 use hil_matcher::measure::Vocabulary;
-use hil_storage::held::Chunk;
-use hil_storage::{ReadOptions, Table};
+use hil_storage::held::{Chunk, Memory};
+use hil_storage::{Location, ReadOptions, Table};
 
+use super::identity;
 use crate::expr::Expr;
 use crate::failure::Result;
 use crate::reading::Tally;
@@ -21,7 +21,7 @@ pub struct Recall(Option<Arc<Known>>);
 struct Known {
     tally: Tally,
     candidates: Memo<Blocking, Candidates>,
-    tables: Memo<(PathBuf, ReadOptions), Table>,
+    tables: Memo<(Vec<String>, ReadOptions), Vec<Table>>,
     columns: Memo<(Inputs, Expr), Vec<Chunk>>,
     vocabularies: Memo<Inputs, Arc<Vocabulary>>,
 }
@@ -67,16 +67,18 @@ impl Recall {
         Self(Some(Arc::default()))
     }
 
-    pub(crate) fn table(
-        &self,
-        file: PathBuf,
-        options: &ReadOptions,
-        read: impl FnOnce() -> Result<Table>,
-    ) -> Result<Table> {
-        match &self.0 {
-            Some(known) => recalled(&known.tables, (file, options.clone()), read),
-            None => read(),
-        }
+    pub(crate) fn tables(&self, locations: &[Location], options: &ReadOptions, memory: &Memory) -> Result<Vec<Table>> {
+        let read = || Ok(hil_storage::read_all(locations, options, memory)?);
+        let Some(known) = &self.0 else { return read() };
+        let place = |location: &Location| match location {
+            Location::File(path) => identity(path).display().to_string(),
+            Location::Url(url) if let Some(file) = url.file() => {
+                url.with_file(&identity(&file).to_string_lossy()).to_string()
+            }
+            other => other.to_string(),
+        };
+        let options = ReadOptions { copybook: options.copybook.as_deref().map(identity), ..options.clone() };
+        recalled(&known.tables, (locations.iter().map(place).collect(), options), read)
     }
 
     pub(crate) fn tally(&self) -> Option<Tally> {

@@ -209,6 +209,7 @@ impl Script {
             Delivery::new(Destination::Store(Location::File(path), WriteOptions::default()), rows)
         }));
         drop(session);
+        sourced.tables.take();
         if segment + 1 >= self.program.segments.len() {
             sourced.sources.take();
         }
@@ -234,11 +235,12 @@ impl Script {
             all(own.map(|(name, _)| session.defined(name))),
             if self.is_pig { Ok(()) } else { pig::check(session) },
         );
-        let targets = self
-            .targets(session, job, segment)
-            .and_then(|targets| all(targets.iter().map(|target| target.compute(session))).map(|_| targets));
-        let (_, (targets, ())) = both(both(params, definitions), both(targets, self.check_bindings(session, job)))?;
-        check_paths(session, &targets)?;
+        let targets = self.targets(session, job, segment).and_then(|targets| {
+            all(targets.iter().map(|target| target.compute(session))).map(|empty| (targets, empty))
+        });
+        let (_, ((targets, empty), ())) =
+            both(both(params, definitions), both(targets, self.check_bindings(session, job)))?;
+        check_paths(session, &targets, &empty)?;
         Ok(targets)
     }
 

@@ -133,6 +133,10 @@ impl<'a> Session<'a> {
         &self.job.recall
     }
 
+    pub fn pig_sources(&self) -> Recall {
+        self.sourced.tables.borrow_mut().get_or_insert_with(Recall::everything).clone()
+    }
+
     pub fn only_checks(&self) -> bool {
         self.engine.is_none()
     }

@@ -3,8 +3,10 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use arrow::datatypes::{Schema, SchemaRef};
 use hil_lang::ast::{Query, RelationRef, StatementKind};
 use hil_lang::{Diagnostic, Span};
+use hil_storage::held::Batch;
 use hil_storage::{Format, Location, Staging, WriteOptions, housekeeping};
 
 use super::{Finished, Job, Output, Script, Session, Stored};
@@ -34,13 +36,21 @@ pub(super) struct Delivery {
     pub name: String,
     pub destination: Destination,
     pub relation: Arc<Relation>,
+    /// What is written: the relation's own, unless one of Pig's storers has types for them.
+    columns: (SchemaRef, Vec<Batch>),
     /// In a folder, these are not the relation's own.
     pub records: usize,
 }
 
 impl Delivery {
     pub fn new(destination: Destination, relation: Arc<Relation>) -> Self {
-        Self { name: relation.name.clone(), destination, records: relation.rows.len(), relation }
+        Self {
+            name: relation.name.clone(),
+            destination,
+            records: relation.rows.len(),
+            columns: relation.batches(),
+            relation,
+        }
     }
 }
 
@@ -71,22 +81,30 @@ impl Target<'_> {
             (Subject::Pig(action), Destination::Folder(..)) => session.pig_table(action.node)?.rows.len(),
             _ => relation.rows.len(),
         };
-        Ok(Delivery { name: self.name.clone(), destination: self.destination.clone(), relation, records })
+        let columns = match self.subject {
+            Subject::Pig(action) if let Some(columns) = action.typed_columns(session)? => columns,
+            _ => relation.batches(),
+        };
+        Ok(Delivery { name: self.name.clone(), destination: self.destination.clone(), relation, columns, records })
     }
 }
 
 impl Script {
-    fn pig_target<'a>(&self, action: &'a Action) -> Target<'a> {
+    fn pig_target<'a>(&self, session: &Session, action: &'a Action) -> Result<Target<'a>> {
         let destination = match &action.kind {
             ActionKind::Store(folder, storer, _) => Destination::Folder(folder.clone(), storer.overwrites()),
+            ActionKind::Export(location, export) => Destination::Store(
+                location.clone(),
+                export.options(session).map_err(|failure| failure.at(action.span))?,
+            ),
             ActionKind::Show(_) => Destination::lines(),
         };
-        Target {
+        Ok(Target {
             name: self.program.alias(action.node).to_owned(),
             subject: Subject::Pig(action),
             destination,
             span: Some(action.span),
-        }
+        })
     }
 
     /// Those of one segment. What the caller asks for comes with the last.
@@ -120,7 +138,7 @@ impl Script {
                 }
                 StatementKind::Pig(block) => {
                     let own = actions.iter().filter(|action| action.block == *block);
-                    return own.map(|action| Ok(self.pig_target(action))).collect();
+                    return own.map(|action| self.pig_target(session, action)).collect();
                 }
                 _ => return Vec::new(),
             }]
@@ -170,20 +188,27 @@ impl Script {
     }
 }
 
-/// Every file can be written, none is written twice, and rows that are set aside replace no input.
-pub(super) fn check_paths(session: &Session, targets: &[Target]) -> Result<()> {
+/// Every output can be written, none takes the place of another, and rows that are set aside replace no input.
+///
+/// `empty` has each target's columns.
+pub(super) fn check_paths(session: &Session, targets: &[Target], empty: &[Delivery]) -> Result<()> {
     let sources = session.sources();
     let mut written = Vec::new();
-    let mut check = |path: &Path, options: &WriteOptions| {
-        if written.contains(&identity(path)) {
-            return fail(Diagnostic::error(format!("{} is stored into twice", path.display())));
+    let mut check = |location: &Location, name: &str, schema: &Schema, options: &WriteOptions| {
+        let (place, identity, replaces) = match (Staging::check(location, name, schema, options)?, location) {
+            (Some((table, replaces)), _) => (table.clone(), table.into(), replaces),
+            (None, Location::File(path)) => (path.display().to_string(), identity(path), true),
+            (None, _) => return Ok(()),
+        };
+        if replaces && written.contains(&identity) {
+            return fail(Diagnostic::error(format!("{place} is stored into twice")));
         }
-        written.push(identity(path));
-        Ok(Staging::check(path, options)?)
+        written.push(identity);
+        Ok(())
     };
-    let stores = all(targets.iter().map(|target| {
+    let stores = all(targets.iter().zip(empty).map(|(target, empty)| {
         match &target.destination {
-            Destination::Store(Location::File(path), options) => check(path, options),
+            Destination::Store(location, options) => check(location, &target.name, &empty.columns.0, options),
             Destination::Folder(path, true) => Ok(housekeeping::check_removable(path)?),
             Destination::Folder(path, false) if path.symlink_metadata().is_ok() => {
                 let exists = Diagnostic::error(format!("the output folder {} already exists", path.display()));
@@ -193,11 +218,11 @@ pub(super) fn check_paths(session: &Session, targets: &[Target]) -> Result<()> {
         }
         .map_err(|failure: Failure| target.span.map_or(failure.clone(), |span| failure.at(span)))
     }));
-    let set_aside = all(sources.iter().filter_map(|source| source.bad_rows.as_ref()).map(|(path, _)| {
+    let set_aside = all(sources.iter().filter_map(|source| source.bad_rows.as_ref()).map(|(path, rows)| {
         if sources.iter().flat_map(|source| &source.files).any(|input| identity(input) == identity(path)) {
             return fail(Diagnostic::error(format!("`bad_rows` would replace {}, which is an input", path.display())));
         }
-        check(path, &WriteOptions::default())
+        check(&Location::File(path.clone()), &rows.name, &rows.batches().0, &WriteOptions::default())
     }));
     both(stores, set_aside).map(drop)
 }
@@ -218,15 +243,15 @@ pub(crate) fn identity(path: &Path) -> PathBuf {
 
 pub(super) fn deliver(outputs: impl IntoIterator<Item = Delivery>, job: &Job, finished: &mut Finished) -> Result<()> {
     let mut staging = Staging::default();
-    for Delivery { name, destination, relation, records } in outputs {
-        let (schema, batches) = relation.batches();
+    for Delivery { name, destination, columns: (schema, batches), records, .. } in outputs {
         match destination {
             Destination::Table => finished.tables.push(Output { name, schema, batches, options: None }),
             Destination::Dump => finished.dumps.push(Output { name, schema, batches, options: None }),
-            Destination::Store(Location::File(path), options) => {
+            Destination::Store(location @ (Location::File(_) | Location::Url(_)), options) => {
                 job.announce(&format!("writing {name}"));
-                let warning = staging.stage(&path, &schema, &batches, &options)?;
+                let warning = staging.stage(&location, &name, &schema, &batches, &options)?;
                 finished.warnings.extend(warning.map(|warning| from_storage(&warning, Diagnostic::warning)));
+                let path = if let Location::File(path) = location { path } else { location.to_string().into() };
                 finished.stored.push(Stored { name, path, rows: records });
             }
             Destination::Folder(path, _) => {

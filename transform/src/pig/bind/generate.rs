@@ -1,13 +1,14 @@
 //! The items after `GENERATE`: their names, their casts, and `FLATTEN`.
 
 use hil_lang::Span;
-use hil_lang::pig::ast::Item;
+use hil_lang::pig::ast::{ExprKind, Item};
 use hil_lang::pig::{Field, Type};
 use itertools::Itertools;
 
 use super::Binder;
 use crate::expr::{Expr, Op};
 use crate::failure::{Result, all, error, fail};
+use crate::pig::formats::short_name;
 use crate::pig::typed::{RAGGED, Typed, core_type, declared};
 use crate::types::Type as CoreType;
 
@@ -38,6 +39,14 @@ impl Binder<'_> {
             self.value(syntax).and_then(|value| self.flattened(value, schema.as_ref().map_or(1, Vec::len)))?
         } else {
             self.spread(syntax).map(|tuple| (tuple.clone(), tuple.field.ty.fields().to_vec()))?
+        };
+        // Pig takes the fields of the bag's first tuple for those of the whole, however many follow.
+        let own = match &syntax.kind {
+            ExprKind::Call(name, arguments) if *flatten && short_name(&name.text) == "BagToTuple" => {
+                let bag = arguments.first().map(|bag| self.value(bag)).transpose()?;
+                bag.iter().flat_map(|bag| bag.ty().fields()).map(|field| field.within("null")).collect()
+            }
+            _ => own,
         };
         let written = schema.as_deref().unwrap_or_default();
         let is_loose = value.ty().fields().is_empty();

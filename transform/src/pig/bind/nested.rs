@@ -112,7 +112,11 @@ impl Binder<'_> {
             Nested::Value(syntax) => self.value(syntax).map(|value| self.shared(value))?,
             operation => self.bag_operation(operation).map(|bag| self.hoisted(bag))?,
         };
-        self.aliases.push((alias.text.clone(), value.named(Some(alias.text.clone()))));
+        // In Pig the alias of an expression only stands for it, and names no field. That of a part of a bag does.
+        let is_substitute = matches!(nested, Nested::Value(syntax)
+            if !matches!((&syntax.kind, value.ty()), (ast::ExprKind::Project(..), Type::Bag(_))));
+        let name = value.field.name.clone().filter(|_| is_substitute).unwrap_or_else(|| alias.text.clone());
+        self.aliases.push((alias.text.clone(), value.named(Some(name))));
         Ok(())
     }
 

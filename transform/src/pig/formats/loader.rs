@@ -5,20 +5,22 @@ use std::path::{Path, PathBuf};
 
 use hil_lang::Diagnostic;
 use hil_lang::pig::ast::Constructor;
-use hil_lang::pig::{Field, Type, parse_schema};
+use hil_lang::pig::{Field, Type};
 use hil_pig::formats::{binary, stored_schema};
-use hil_pig::{Caster, Regex, Value};
+use hil_pig::{Regex, Value};
 use hil_storage::held::Batch;
 use hil_storage::json::Value as Json;
 use hil_storage::log::Log;
 use hil_storage::{BATCH_ROWS, Location, lines, xml};
 
+use super::Tabular;
+use super::json;
 use super::options::{Excel, Options, Plain, Tag, short_name, unknown_class};
 use super::sink::{Filling, Sink};
 use crate::failure::{Failure, Result, fail};
 use crate::script::identity;
 
-const NAMES: [&str; 10] = [
+const NAMES: [&str; 16] = [
     "PigStorage",
     "TextLoader",
     "JsonLoader",
@@ -29,6 +31,12 @@ const NAMES: [&str; 10] = [
     "MyRegExLoader",
     "CommonLogLoader",
     "CombinedLogLoader",
+    "AvroStorage",
+    "ParquetLoader",
+    "MongoLoader",
+    "BSONLoader",
+    "VSAMLoader",
+    "HilStorage",
 ];
 
 #[derive(Clone, Debug)]
@@ -37,6 +45,10 @@ pub(crate) enum Loader {
     Text,
     /// With its schema, unless that is stored beside the files.
     Json(Option<Vec<Field>>),
+    /// Elephant Bird's: each line is one map.
+    JsonMap {
+        is_nested: bool,
+    },
     Binary,
     Csv,
     Excel(Excel),
@@ -44,6 +56,7 @@ pub(crate) enum Loader {
     Xml(String),
     Pattern(Regex),
     Log(Log),
+    Tabular(Tabular),
 }
 
 impl Loader {
@@ -59,10 +72,12 @@ impl Loader {
             ("CSVLoader", _) => bare(Self::Csv),
             ("CommonLogLoader", _) => bare(Self::Log(Log::Common)),
             ("CombinedLogLoader", _) => bare(Self::Log(Log::Combined)),
-            ("JsonLoader", schema) => match options.count(0, 1).map(|()| schema.map(parse_schema).transpose())? {
-                Ok(fields) => Ok(Self::Json(fields.filter(|fields| !fields.is_empty()))),
-                Err(cause) => options.refuse(format!("cannot read its schema: {}", cause.message)),
-            },
+            ("JsonLoader", flag @ (None | Some("-nestedLoad" | "-nestedLoad=true")))
+                if flag.is_some() || class.name.text.starts_with("com.") =>
+            {
+                options.count(0, 1).map(|()| Self::JsonMap { is_nested: flag.is_some() })
+            }
+            ("JsonLoader", _) => options.count(0, 1).and_then(|()| options.schema(0)).map(Self::Json),
             ("XMLLoader", name) => options.count(0, 1).map(|()| Self::Xml(name.unwrap_or("document").to_owned())),
             ("MyRegExLoader", pattern) => {
                 match options.count(1, 1).map(|()| Regex::new(pattern.unwrap_or_default(), false))? {
@@ -70,6 +85,7 @@ impl Loader {
                     Err(cause) => options.refuse(format!("cannot use its pattern: {cause}")),
                 }
             }
+            (name, _) if let Some(loader) = Tabular::new(name, &options)? => Ok(Self::Tabular(loader)),
             _ => fail(unknown_class(class, "loader", &NAMES)),
         }
     }
@@ -110,6 +126,7 @@ impl Loader {
     pub fn fields(&self, stored: Option<Vec<Field>>, written: Option<&[Field]>) -> Vec<Field> {
         match self {
             Self::Json(Some(fields)) => fields.clone(),
+            Self::JsonMap { .. } => vec![Field::named("json", Type::map(Type::Bytes))],
             Self::Binary => Vec::new(),
             _ => stored.unwrap_or_else(|| written.unwrap_or_default().to_vec()),
         }
@@ -181,57 +198,29 @@ impl Loader {
                         Vec::new()
                     }
                 };
-                let fit =
-                    entries.iter().zip(&sink.fields).take_while(|((_, value), field)| suits(value, &field.ty)).count();
+                let fit = entries
+                    .iter()
+                    .zip(&sink.fields)
+                    .take_while(|((_, value), field)| json::suits(value, &field.ty))
+                    .count();
                 if fit < entries.len().min(sink.fields.len()) {
                     sink.note("read as null from the first field that is not of its type, as in Pig", line);
                 }
                 let values = itertools::izip!(&entries[..fit], &sink.fields, &mut filling.casters);
                 let tuple = Value::Tuple(
-                    values.map(|((_, value), field, caster)| from_json(value, &field.ty, caster)).collect(),
+                    values.map(|((_, value), field, caster)| json::typed(value, &field.ty, caster)).collect(),
                 );
                 filling.tuple(&tuple);
             }
-            Self::Text | Self::Binary | Self::Xml(_) => filling.cells([Some(line)].into_iter()),
+            Self::JsonMap { is_nested } => match str::from_utf8(line).ok().and_then(Json::of_text) {
+                Some(object @ Json::Record(_)) => {
+                    filling.tuple(&Value::Tuple(vec![json::untyped(&object, *is_nested)]))
+                }
+                _ => sink.note("left out, for not being a JSON object", line),
+            },
+            Self::Text | Self::Binary | Self::Xml(_) | Self::Tabular(_) => filling.cells([Some(line)].into_iter()),
         }
         Ok(())
-    }
-}
-
-/// A number in quotes is none.
-fn suits(value: &Json, ty: &Type) -> bool {
-    match ty {
-        Type::Boolean => matches!(value, Json::Null | Json::Bool(_)),
-        Type::Int | Type::Long | Type::Float | Type::Double | Type::BigInteger => {
-            matches!(value, Json::Null | Json::Number(_))
-        }
-        _ => true,
-    }
-}
-
-/// As in Pig, the fields of an object go by position, and not by name.
-fn from_json(value: &Json, ty: &Type, caster: &mut Caster) -> Value {
-    let text = || if let Json::Text(text) = value { text.clone() } else { value.to_string() };
-    match (value, ty) {
-        (Json::Null, _) => Value::Null,
-        (Json::Record(entries), Type::Map(values)) => {
-            let ty = if **values == Type::Bytes { &Type::Text } else { &**values };
-            Value::Map(entries.iter().map(|(key, value)| (key.clone(), from_json(value, ty, caster))).collect())
-        }
-        (Json::Record(entries), Type::Tuple(fields)) => {
-            let types = fields.iter().map(|field| &field.ty).chain(std::iter::repeat(&Type::Bytes));
-            Value::Tuple(entries.iter().zip(types).map(|((_, value), ty)| from_json(value, ty, caster)).collect())
-        }
-        (Json::List(elements), Type::Bag(tuple)) => {
-            let first = tuple.ty.fields().first().map_or(&Type::Bytes, |field| &field.ty);
-            let element = |element: &Json| match element {
-                Json::Record(_) => from_json(element, &tuple.ty, caster),
-                _ => Value::Tuple(vec![from_json(element, first, caster)]),
-            };
-            Value::Bag(elements.iter().map(element).collect())
-        }
-        _ if ty.is_complex() => caster.discard(&text().into()),
-        _ => caster.read(text().as_bytes(), ty),
     }
 }
 

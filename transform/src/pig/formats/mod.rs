@@ -1,11 +1,16 @@
 //! Pig's loaders and storers, as adapters over the readers and writers of `hil_storage`.
 
+mod export;
+mod json;
 mod loader;
 mod options;
 mod sink;
 mod storer;
+mod tabular;
 
+pub(crate) use export::Export;
 pub(super) use loader::Loader;
 pub(super) use options::short_name;
 pub(super) use sink::Sink;
 pub(crate) use storer::Storer;
+pub(super) use tabular::Tabular;

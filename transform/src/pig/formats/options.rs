@@ -1,14 +1,26 @@
 //! The names of classes, and the texts that configure them.
 
-use hil_lang::Diagnostic;
+use arrow::datatypes::SchemaRef;
+use hil_lang::ast::{Named, StatementKind};
 use hil_lang::pig::ast::Constructor;
+use hil_lang::pig::{Field, parse_schema};
+use hil_lang::{Diagnostic, FileId};
 
-use crate::failure::{Result, error, fail};
+use crate::failure::{Failure, Result, error, fail};
 
-/// A class of Pig's or Piggybank's without its package; any other name as it is.
+/// A class of a package that is built in, without its package; any other name as it is.
 pub(crate) fn short_name(name: &str) -> &str {
-    let is_known =
-        ["org.apache.pig.builtin.", "org.apache.pig.piggybank."].iter().any(|package| name.starts_with(package));
+    const PACKAGES: [&str; 8] = [
+        "org.apache.pig.builtin.",
+        "org.apache.pig.piggybank.",
+        "org.apache.parquet.pig.",
+        "parquet.pig.",
+        "com.mongodb.hadoop.pig.",
+        "com.twitter.elephantbird.pig.load.Json",
+        "com.mycustomloader.vsamloader.",
+        "com.xmlgenerator.",
+    ];
+    let is_known = PACKAGES.iter().any(|package| name.starts_with(package));
     name.rsplit('.').next().filter(|_| is_known).unwrap_or(name)
 }
 
@@ -20,6 +32,11 @@ pub(super) fn unknown_class(class: &Constructor, role: &str, known: &[&str]) -> 
         unknown
     };
     unknown.suggest(class.name.text.rsplit('.').next().unwrap_or_default(), known)
+}
+
+/// For errors in [`Options::of_rules`], whose places are in no script.
+pub(super) fn unplaced(Failure(errors): Failure) -> Failure {
+    Failure(errors.into_iter().map(|error| Diagnostic { span: None, ..error }).collect())
 }
 
 pub(super) struct Options<'a>(pub &'a Constructor);
@@ -59,6 +76,47 @@ impl Options<'_> {
             || self.refuse(format!("has no option '{written}' there; it takes {}", choices.join(", "))),
             |found| Ok(*found),
         )
+    }
+
+    /// `None` if it is left out or empty.
+    pub fn schema(&self, place: usize) -> Result<Option<Vec<Field>>> {
+        match self.get(place).map(parse_schema).transpose() {
+            Ok(fields) => Ok(fields.filter(|fields| !fields.is_empty())),
+            Err(cause) => self.refuse(format!("cannot read its schema: {}", cause.message)),
+        }
+    }
+
+    /// What a rule file has in `with (…)`.
+    pub fn of_rules(&self, place: usize) -> Result<Vec<Named>> {
+        let Some(written) = self.get(place).filter(|written| !written.trim().is_empty()) else { return Ok(Vec::new()) };
+        let (mut script, errors) = hil_lang::parse(FileId::default(), &format!("load x from '' with ({written}\n);"));
+        match script.statements.pop().map(|statement| statement.kind) {
+            Some(StatementKind::Load(load)) if errors.is_empty() && script.statements.is_empty() => Ok(load.options),
+            _ => self.refuse("takes options as a rule file writes them, such as 'table: \"people\", mode: append'"),
+        }
+    }
+
+    /// A schema, and the name of the record. Pig's class and Piggybank's spell these in different ways.
+    pub fn of_avro_storage(&self) -> Result<(Option<SchemaRef>, Option<String>)> {
+        // What these permit is always done.
+        const HARMLESS: [&str; 7] = ["", "schema", "no_schema_check", "multiple_schemas", "-doublecolons", "-d", "-r"];
+        let (mut schema, mut name) = (None, None);
+        for (place, option) in
+            self.0.options.iter().enumerate().filter(|(_, option)| !HARMLESS.contains(&option.trim()))
+        {
+            if option.trim_start().starts_with('{') {
+                match hil_storage::avro_schema(option) {
+                    Ok(own) => schema = Some(own),
+                    Err(cause) => return self.refuse(format!("cannot use its schema: {cause}")),
+                }
+            } else if place == 0 && option.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                name = Some(option.clone());
+            } else {
+                return self
+                    .refuse(format!("has no option '{option}'; it takes a schema as JSON, or the record's name"));
+            }
+        }
+        Ok((schema, name))
     }
 
     pub fn of_pig_storage(&self) -> Result<Plain> {

@@ -13,6 +13,7 @@ use hil_storage::held::{Batch, Chunk};
 use hil_storage::xml::{self, Content};
 use itertools::Itertools;
 
+use super::export::{Columnar, Export};
 use super::options::{Excel, Options, Plain, short_name, unknown_class};
 use crate::expr::Direction;
 use crate::failure::{Failure, Result, fail};
@@ -22,7 +23,19 @@ use crate::rows::Rows;
 use crate::script::Session;
 use crate::types::Type as CoreType;
 
-const NAMES: [&str; 6] = ["PigStorage", "JsonStorage", "BinStorage", "CSVExcelStorage", "MultiStorage", "XMLStorage"];
+const NAMES: [&str; 11] = [
+    "PigStorage",
+    "JsonStorage",
+    "BinStorage",
+    "CSVExcelStorage",
+    "MultiStorage",
+    "XMLStorage",
+    "AvroStorage",
+    "ParquetStorer",
+    "MongoStorage",
+    "BSONStorage",
+    "HilStorage",
+];
 
 #[derive(Clone, Debug)]
 pub(crate) enum Storer {
@@ -41,6 +54,8 @@ pub(crate) enum Storer {
         root: String,
         record: String,
     },
+    Columnar(Columnar),
+    Export(Export),
     /// As `DUMP` prints.
     Dump,
 }
@@ -79,6 +94,8 @@ impl Storer {
                     drops_keys: options.choice(4, &["false", "true"])? == "true",
                 })
             }
+            name if let Some(storer) = Columnar::new(name, &options)? => Ok(Self::Columnar(storer)),
+            name if let Some(storer) = Export::new(name, &options)? => Ok(Self::Export(storer)),
             _ => fail(unknown_class(class, "storer", &NAMES)),
         }
     }
@@ -91,11 +108,8 @@ impl Storer {
     pub(in crate::pig) fn records(&self, table: &Table) -> Result<Vec<Chunk>> {
         let names_fields =
             matches!(self, Self::Json | Self::Xml { .. } | Self::Excel(Excel { writes_header: true, .. }));
-        if names_fields && table.fields.is_empty() {
-            return fail(
-                Diagnostic::error("this storer writes the names of the fields, and the schema is unknown")
-                    .hint("give it one with `AS`"),
-            );
+        if names_fields {
+            table.require_schema()?;
         }
         let (row, storer) = (if names_fields { table.row() } else { table.written() }, Arc::new(self.clone()));
         let chunk = |tuples: Chunk| {
@@ -124,7 +138,7 @@ impl Storer {
                 }
                 Self::Excel(excel) => out.extend(excel_line(excel, reader.get(row).items().iter().map(excel_cell))),
                 Self::Json => json::write(&reader.get(row), ty, &mut out),
-                Self::Dump => reader.write(row, &mut out),
+                Self::Dump | Self::Columnar(_) | Self::Export(_) => reader.write(row, &mut out),
                 Self::Binary => binary::write(&reader.get(row), &mut out),
                 Self::Xml { record, .. } => xml::write(record, &xml_content(&reader.get(row), ty), 1, &mut out)?,
             }
@@ -142,15 +156,23 @@ impl Storer {
         let piece = |name: &str, bytes: &[u8]| {
             vec![Chunk::constant(1, text(name)), Chunk::constant(1, Arc::new(BinaryArray::from_vec(vec![bytes])))]
         };
-        let names = || table.fields.iter().map(|field| field.name.clone().unwrap_or_default().into_bytes());
         let (mut batches, part) =
             (Vec::new(), format!("part-{}-00000{extension}", if table.is_reduced { 'r' } else { 'm' }));
         let (header, footer) = match self {
             Self::Multi { keys, extension, .. } => {
                 return Ok([self.by_key(session, table, keys, extension)?, vec![piece("_SUCCESS", &[])]].concat());
             }
+            Self::Columnar(storer) => {
+                let name = format!("{}.{}", part.trim_end_matches(extension), storer.extension());
+                let pieces = storer
+                    .bytes(table, session.memory())?
+                    .into_iter()
+                    .map(|bytes| vec![Chunk::constant(1, text(&name)), bytes]);
+                return Ok([piece(&name, &[])].into_iter().chain(pieces).chain([piece("_SUCCESS", &[])]).collect());
+            }
             Self::Excel(excel) if excel.writes_header => {
-                ([excel_line(excel, names()), vec![b'\n']].concat(), String::new())
+                let names = stored_schema::stored_names(&table.fields).into_iter().map(String::into_bytes);
+                ([excel_line(&Excel { ends_as_windows: false, ..*excel }, names), vec![b'\n']].concat(), String::new())
             }
             Self::Xml { root, .. } => (format!("{}<{root}>\n", xml::DECLARATION).into_bytes(), format!("</{root}>\n")),
             _ => Default::default(),
@@ -166,7 +188,15 @@ impl Storer {
             _ => return Ok(batches),
         };
         batches.push(piece(".pig_schema", stored_schema::write(&table.fields).as_bytes()));
-        batches.push(piece(".pig_header", &[names().collect_vec().join(&delimiter), vec![b'\n']].concat()));
+        let names = table
+            .fields
+            .iter()
+            .enumerate()
+            .map(|(place, field)| field.name.clone().unwrap_or_else(|| format!("${place}")));
+        batches.push(piece(
+            ".pig_header",
+            &[names.map(String::into_bytes).collect_vec().join(&delimiter), vec![b'\n']].concat(),
+        ));
         Ok(batches)
     }
 

@@ -13,27 +13,43 @@ use crate::failure::{Failure, Result, all, fail};
 use crate::pig::bind::Binder;
 use crate::pig::bridge;
 use crate::pig::commands::{shell, succeeded};
-use crate::pig::formats::Sink;
+use crate::pig::formats::{Loader, Sink, Tabular};
 use crate::pig::program::{Node, Origin, Streaming};
 use crate::pig::table::Table;
 use crate::pig::typed::{Typed, declared};
 use crate::script::Session;
 
 pub(super) fn load(session: &Session, node: &Node, origin: &Origin, schema: Option<&[Field]>) -> Result<Table> {
+    let is_ahead = session.is_blind && node.segment > session.script.program.first_to_write();
+    let tabular = |loader: &Tabular, folder: &Path, files: Option<Vec<Location>>, span| {
+        let (fields, batches) = match files {
+            Some(files) => loader.read(session, node, folder, &files).map_err(|failure| failure.at(span))?,
+            None => (loader.fields().ok_or_else(Failure::default)?, Vec::new()),
+        };
+        let mut table = Table::empty(fields);
+        table.rows.batches = batches;
+        with_schema(session, node, table, schema)
+    };
     let (folder, patterns, loader) = match origin {
         Origin::Given(name) => {
             return with_schema(session, node, bridge::table(session, node, &*session.source(name, None)?)?, schema);
+        }
+        Origin::Service { location, loader, span } => {
+            return tabular(loader, &node.scope.folder, (!is_ahead).then(|| vec![location.clone()]), *span);
         }
         Origin::Files { folder, patterns, loader } => (folder, patterns, loader),
     };
     let files = match parts::files(folder, &patterns.text) {
         _ if patterns.text == "-" => Some(vec![Location::Standard]),
         // Earlier segments are yet to make or change them.
-        found if session.is_blind && (found.is_err() || node.segment > session.script.program.first_to_write()) => None,
+        found if is_ahead || session.is_blind && found.is_err() => None,
         found => Some(
             found.map_err(|cause| Failure::from(cause).at(patterns.span))?.into_iter().map(Location::File).collect(),
         ),
     };
+    if let Loader::Tabular(loader) = loader {
+        return tabular(loader, &node.scope.folder, files, patterns.span);
+    }
     if files.is_none() && schema.is_none() && loader.looks_for_schema() {
         return Err(Failure::default());
     }

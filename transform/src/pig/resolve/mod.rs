@@ -14,10 +14,10 @@ use hil_lang::pig::ast::{
 };
 use hil_lang::pig::{Parameters, parse};
 use hil_lang::{Diagnostic, Sources, Span};
-use hil_storage::parts;
+use hil_storage::{Location, parts};
 
 use super::commands::shell_output;
-use super::formats::{Loader, Storer};
+use super::formats::{Export, Loader, Storer, Tabular};
 use super::program::{Action, ActionKind, Node, NodeKind, Origin, Program, Scope, Segment, Streaming};
 use crate::failure::{Failure, Result, error, fail};
 use crate::script::{Input, Job, Script, identity};
@@ -294,11 +294,24 @@ impl Resolver<'_> {
     }
 
     fn origin(&mut self, alias: Option<&Name>, mut patterns: Name, loader: Option<Constructor>) -> Result<Origin> {
-        let (loader, mut folder) = (Loader::new(self.defined(loader).as_ref())?, self.names.scope.folder.clone());
+        let (is_named, loader, mut folder) =
+            (loader.is_some(), Loader::new(self.defined(loader).as_ref())?, self.names.scope.folder.clone());
         if let Some((name, input)) = alias.and_then(|alias| Some((&alias.text, self.job.input(&alias.text)?))) {
             self.program.inputs.push(name.clone());
             let Input::Path(path) = input else { return Ok(Origin::Given(name.clone())) };
             (folder, patterns.text) = (PathBuf::new(), path.to_string_lossy().into_owned());
+        }
+        let database = match &loader {
+            Loader::Tabular(loader) => Some(loader.clone()),
+            _ => (!is_named).then(Tabular::any),
+        };
+        if let Some((location, loader)) = service(&folder, &patterns.text).zip(database) {
+            let open = self.program.segments.last().into_iter().flat_map(|segment| &segment.actions);
+            if !self.program.is_embedded && open.into_iter().any(|action| matches!(action.kind, ActionKind::Export(..)))
+            {
+                self.cut("a `LOAD` of what it stores", patterns.span)?;
+            }
+            return Ok(Origin::Service { location, loader, span: patterns.span });
         }
         for pattern in parts::listed(&patterns.text) {
             let pattern =
@@ -318,9 +331,17 @@ impl Resolver<'_> {
                     .hint(format!("define it with: DEFINE {} `…`;", name.text))
             })?,
         };
+        let storer = Storer::new(self.defined(command.input.format).as_ref())?;
+        let loader = Loader::new(self.defined(command.output.format).as_ref())?;
+        if matches!(storer, Storer::Columnar(_) | Storer::Export(_)) || matches!(loader, Loader::Tabular(_)) {
+            return fail(
+                Diagnostic::error("a command's rows go one at a time, and this format's do not")
+                    .hint("use `PigStreaming`"),
+            );
+        }
         Ok(Streaming {
-            input: (Storer::new(self.defined(command.input.format).as_ref())?, command.input.file),
-            output: (Loader::new(self.defined(command.output.format).as_ref())?, command.output.file),
+            input: (storer, command.input.file),
+            output: (loader, command.output.file),
             line: command.line,
             folder: self.names.scope.folder.clone(),
         })
@@ -347,13 +368,24 @@ impl Resolver<'_> {
         self.program.segments.last().into_iter().flat_map(|segment| &segment.actions).filter_map(|action| match &action
             .kind
         {
-            ActionKind::Store(path, ..) => Some(identity(path)),
+            ActionKind::Store(path, ..) | ActionKind::Export(Location::File(path), _) => Some(identity(path)),
+            ActionKind::Export(Location::Url(url), _) => url.file().as_deref().map(identity),
             _ => None,
         })
     }
 
     fn store(&mut self, input: Source, path: &Name, storer: Option<Constructor>) -> Result<()> {
-        let (node, storer) = (self.source(input)?, Storer::new(self.defined(storer).as_ref())?);
+        let (node, database) = (self.source(input)?, service(&self.names.scope.folder, &path.text));
+        let storer = match storer {
+            None if database.is_some() => Storer::Export(Export::Any(Vec::new())),
+            storer => Storer::new(self.defined(storer).as_ref())?,
+        };
+        if let Storer::Export(export) = storer {
+            let file = || parts::local(&path.text).map(|file| Location::new(&self.names.scope.folder, file));
+            let location = database.map_or_else(file, Ok).map_err(|cause| Failure::from(cause).at(path.span))?;
+            self.act(node, ActionKind::Export(location, export), path.span);
+            return Ok(());
+        }
         let folder =
             self.names.scope.folder.join(parts::local(&path.text).map_err(|cause| Failure::from(cause).at(path.span))?);
         let whole = identity(&folder);
@@ -380,6 +412,11 @@ impl Resolver<'_> {
         self.program.segments.push(Segment::default());
         Ok(())
     }
+}
+
+/// The database that a path names, if it is the URL of one.
+fn service(folder: &Path, path: &str) -> Option<Location> {
+    Some(Location::new(folder, path)).filter(|location| matches!(location, Location::Url(url) if url.is_database()))
 }
 
 /// The aliases that a statement defines.

@@ -3,9 +3,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, ListArray, StringViewArray, StructArray};
+use arrow::array::{
+    ArrayRef, AsArray, BooleanArray, Date32Array, Float64Array, Int64Array, ListArray, StringViewArray, StructArray,
+    TimestampMicrosecondArray,
+};
 use arrow::buffer::OffsetBuffer;
-use arrow::datatypes::Field;
+use arrow::datatypes::{Date32Type, Field};
+use chrono::NaiveDateTime;
 use indexmap::IndexMap;
 
 use super::value::Value;
@@ -15,7 +19,11 @@ use crate::grid::is_null;
 /// A double holds this many decimal digits exactly.
 const EXACT_DIGITS: usize = 15;
 
-pub(super) enum Shape {
+/// The name under which an XML element has its own text. Alone, it stands for the whole element.
+pub(crate) const OWN_TEXT: &str = "\0";
+
+#[derive(Clone)]
+pub(crate) enum Shape {
     Unknown,
     Bool,
     /// `long` if some value has too many digits to become a fraction.
@@ -23,15 +31,37 @@ pub(super) enum Shape {
         long: bool,
     },
     Number,
+    Date,
+    Time,
     /// Also what mixed values become.
     Text,
     List(Box<Shape>),
     Record(IndexMap<String, Shape>),
 }
 
+fn days(text: &str) -> Option<i32> {
+    text.parse().ok().map(Date32Type::from_naive_date)
+}
+
+fn micros(text: &str) -> Option<i64> {
+    Some(text.replacen(' ', "T", 1).parse::<NaiveDateTime>().ok()?.and_utc().timestamp_micros())
+}
+
 impl Shape {
     pub fn names(&self) -> Vec<String> {
-        if let Self::Record(fields) = self { fields.keys().cloned().collect() } else { Vec::new() }
+        let Self::Record(fields) = self else { return Vec::new() };
+        let own_text =
+            || (1..).map(|count| format!("value{}", "_".repeat(count - 1))).find(|name| !fields.contains_key(name));
+        fields.keys().filter_map(|name| if name == OWN_TEXT { own_text() } else { Some(name.clone()) }).collect()
+    }
+
+    /// How many columns it takes, with those inside others.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::List(element) => element.width(),
+            Self::Record(fields) => fields.values().map(Self::width).sum::<usize>().max(1),
+            _ => 1,
+        }
     }
 
     /// A field that is a list in some record is a list in all.
@@ -66,6 +96,9 @@ impl Shape {
                     _ => Self::Text,
                 };
             }
+            (Self::Unknown | Self::Time, Value::Time(_)) => *self = Self::Time,
+            (Self::Time, Value::Text(text)) if micros(text).is_some() => {}
+            (Self::Date, Value::Text(text)) if days(text).is_some() => {}
             _ => *self = Self::Text,
         }
     }
@@ -87,8 +120,12 @@ impl Shape {
         let arrays =
             shapes.values().zip(&columns).enumerate().map(|(place, (shape, values))| shape.build(values, nulls(place)));
         let arrays: Vec<ArrayRef> = arrays.collect::<Result<_>>()?;
-        let fields =
-            shapes.keys().zip(&arrays).map(|(name, array)| Field::new(name, array.data_type().clone(), true)).collect();
+        let fields = self
+            .names()
+            .into_iter()
+            .zip(&arrays)
+            .map(|(name, array)| Field::new(name, array.data_type().clone(), true))
+            .collect();
         let present = values.iter().map(|value| matches!(value, Value::Record(_))).collect();
         Ok(Arc::new(StructArray::try_new_with_length(fields, arrays, Some(present), values.len())?))
     }
@@ -98,7 +135,7 @@ impl Shape {
             let text = match value {
                 Value::Null => return None,
                 Value::Text(text) => Cow::Borrowed(text.as_str()),
-                Value::Number(digits) => Cow::Borrowed(*digits),
+                Value::Number(digits) => Cow::Borrowed(&**digits),
                 other => Cow::Owned(other.to_string()),
             };
             Some(text).filter(|text| !is_null(text, nulls))
@@ -107,7 +144,12 @@ impl Shape {
             Self::Bool => Arc::new(texts.map(|text| text?.parse::<bool>().ok()).collect::<BooleanArray>()),
             Self::Int { .. } => Arc::new(texts.map(|text| text?.parse::<i64>().ok()).collect::<Int64Array>()),
             Self::Number => Arc::new(texts.map(|text| text?.parse::<f64>().ok()).collect::<Float64Array>()),
-            Self::Record(shapes) if !shapes.is_empty() => self.build_record(values, |_| nulls)?,
+            Self::Date => Arc::new(texts.map(|text| days(&text?)).collect::<Date32Array>()),
+            Self::Time => Arc::new(texts.map(|text| micros(&text?)).collect::<TimestampMicrosecondArray>()),
+            Self::Record(shapes) if !shapes.is_empty() => {
+                let records = self.build_record(values, |_| nulls)?;
+                if shapes.keys().eq([OWN_TEXT]) { records.as_struct().column(0).clone() } else { records }
+            }
             Self::Unknown | Self::Record(_) => Arc::new(StringViewArray::new_null(values.len())),
             Self::Text => Arc::new(texts.collect::<StringViewArray>()),
             Self::List(shape) => {

@@ -1,0 +1,75 @@
+//! The table that rows go to, and their key.
+
+use std::collections::HashMap;
+
+use arrow::datatypes::Schema;
+use itertools::Itertools;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::Database;
+use crate::grid::find_column;
+use crate::held::{Batch, batch_len};
+use crate::output::loaded;
+use crate::render::Renderer;
+use crate::{Error, Mode, Result};
+
+pub(crate) struct Target {
+    pub(super) table: String,
+    pub(super) mode: Mode,
+    /// The places of its columns.
+    pub(super) key: Vec<usize>,
+}
+
+pub(super) fn names(schema: &Schema) -> Vec<String> {
+    schema.fields().iter().map(|field| field.name().clone()).collect()
+}
+
+impl Target {
+    pub(super) fn new(table: String, mode: Mode, key: &[String], schema: &Schema) -> Result<Self> {
+        let names = names(schema);
+        if let Some(name) = names.iter().duplicates().next() {
+            return Err(Error::new(format!("two columns are called `{name}`")).hint("rename one with `as`"));
+        }
+        let place = |name: &String| {
+            let unknown = || {
+                Error::new(format!("the key `{name}` is not a column"))
+                    .hint(format!("the columns are `{}`", names.join("`, `")))
+            };
+            find_column(name, &names).ok_or_else(unknown)
+        };
+        Ok(Self { table, mode, key: key.iter().map(place).try_collect()? })
+    }
+
+    /// A name for it that no other table has, and whether its rows are replaced.
+    pub fn identity(&self, database: &Database) -> (String, bool) {
+        (format!("the table '{}' of {}", self.table, database.service), self.mode == Mode::Replace)
+    }
+}
+
+/// Refuses a null key and a repeated one, which a server would drop, merge or refuse in its own way.
+pub(super) fn check_keys(key: &[usize], schema: &Schema, batches: &[Batch]) -> Result<()> {
+    let (mut seen, mut numbers, mut scratch) = (HashMap::new(), 1_u32.., String::new());
+    for batch in batches.iter().filter(|_| !key.is_empty()) {
+        let columns = loaded(&key.iter().map(|&place| batch[place].clone()).collect_vec())?;
+        for (row, number) in (0..batch_len(batch)).zip(&mut numbers) {
+            let part = |(column, &place): (&arrow::array::ArrayRef, &usize)| {
+                let null = || {
+                    Error::new(format!("row {number} has no value in the key column `{}`", schema.field(place).name()))
+                };
+                Renderer::new(column).text(row, &mut scratch).map(str::to_owned).ok_or_else(null)
+            };
+            let parts: Vec<String> = columns.iter().zip(key).map(part).try_collect()?;
+            if let Some(first) = seen.insert(xxh3_128(parts.join("\0").as_bytes()).to_le_bytes(), number) {
+                return Err(Error::new(format!(
+                    "rows {first} and {number} have the same key, '{}'",
+                    parts.join("', '")
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn needs_key() -> Error {
+    Error::new("an upsert needs a key").hint("name its columns with `key:`")
+}

@@ -1,0 +1,144 @@
+//! The URL of a database, with its password kept apart.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+
+/// It never shows its password.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Url {
+    /// Up to the parameters.
+    base: String,
+    /// Each as it was written.
+    parameters: Vec<String>,
+    password: Option<String>,
+    /// Where a relative path in it starts.
+    folder: PathBuf,
+}
+
+pub(super) fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+impl Url {
+    /// `None` for the path of a file. A password may have `@`, `/` and `?` in it as they are.
+    pub fn parse(text: &str, folder: &Path) -> Option<Self> {
+        static FORM: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?s)^(?:jdbc:)?([a-zA-Z][a-zA-Z0-9+.-]+://|sqlite:)(.*?)(?:\?(\w+=.*))?$")
+                .expect("it is valid")
+        });
+        let parts = FORM.captures(text)?;
+        let (scheme, address) = (parts[1].to_ascii_lowercase(), &parts[2]);
+        let login = address.rsplit_once('@').and_then(|(login, host)| Some((login.split_once(':')?, host)));
+        let (base, password) = match login.filter(|_| !scheme.starts_with("sqlite")) {
+            Some(((user, password), host)) => (format!("{scheme}{user}@{host}"), Some(decoded(password))),
+            None => (format!("{scheme}{address}"), None),
+        };
+        let parameters = parts.get(3).into_iter().flat_map(|all| all.as_str().split('&')).map(str::to_owned).collect();
+        let mut url = Self { base, parameters, password: None, folder: folder.to_owned() };
+        url.password = url.take_raw("password").map(|own| decoded(&own)).or(password);
+        Some(url)
+    }
+
+    pub(super) fn scheme(&self) -> &str {
+        self.base.split(':').next().unwrap_or_default()
+    }
+
+    /// Whether or not this build can reach it.
+    pub fn is_database(&self) -> bool {
+        self.feature().is_some() || self.scheme() == "sqlite"
+    }
+
+    /// The Cargo feature that has its connector.
+    pub(super) fn feature(&self) -> Option<&'static str> {
+        match self.scheme() {
+            "postgres" | "postgresql" => Some("postgres"),
+            "mongodb" | "mongodb+srv" => Some("mongodb"),
+            _ => None,
+        }
+    }
+
+    /// What follows the scheme.
+    pub(super) fn address(&self) -> &str {
+        let rest = &self.base[self.scheme().len() + 1..];
+        rest.strip_prefix("//").unwrap_or(rest)
+    }
+
+    /// The file of an SQLite database.
+    pub fn file(&self) -> Option<PathBuf> {
+        (self.scheme() == "sqlite").then(|| self.path(&decoded(self.address())))
+    }
+
+    /// The same, of another file.
+    pub fn with_file(&self, path: &str) -> Self {
+        Self { base: format!("sqlite:{}", path.replace('%', "%25").replace('?', "%3F")), ..self.clone() }
+    }
+
+    pub(super) fn path(&self, relative: &str) -> PathBuf {
+        self.folder.join(relative)
+    }
+
+    /// A name for its rows: that of its table, or else the last in its path.
+    pub fn stem(&self) -> String {
+        let name = self
+            .clone()
+            .take("table")
+            .unwrap_or_else(|| decoded(self.address().rsplit(['/', '@']).next().unwrap_or_default()));
+        let is_file = self.file().is_some() && self.clone().take("table").is_none();
+        if is_file { name.split('.').next() } else { name.rsplit('.').next() }.unwrap_or_default().to_owned()
+    }
+
+    /// The variable of the environment that stands in for the password, if there is a password.
+    pub fn password_variable(&self) -> Option<&'static str> {
+        self.password.as_ref().map(|_| self.variable())
+    }
+
+    fn variable(&self) -> &'static str {
+        if self.feature() == Some("mongodb") { "MONGODB_PASSWORD" } else { "PGPASSWORD" }
+    }
+
+    #[cfg(any(feature = "mongodb", feature = "postgres"))]
+    pub(super) fn password(&self) -> Option<String> {
+        self.password.clone().or_else(|| std::env::var(self.variable()).ok())
+    }
+
+    fn take_raw(&mut self, name: &str) -> Option<String> {
+        let own = self.parameters.extract_if(.., |parameter| parameter.split('=').next() == Some(name)).last()?;
+        Some(own.split_once('=').map_or("", |(_, value)| value).to_owned())
+    }
+
+    /// Removes a parameter, which the server's driver will then not see.
+    pub(super) fn take(&mut self, name: &str) -> Option<String> {
+        let pair = format!("={}", self.take_raw(name)?);
+        Some(form_urlencoded::parse(pair.as_bytes()).map(|(_, value)| value).collect())
+    }
+
+    /// Removes a MongoDB collection from the end of the path.
+    pub(super) fn take_collection(&mut self) -> Option<String> {
+        let (_, collection) = self.address().split_once('/')?.1.split_once('.')?;
+        let (name, length) = (decoded(collection), collection.len());
+        self.base.truncate(self.base.len() - length - 1);
+        Some(name)
+    }
+
+    pub(super) fn parameters(&self) -> &[String] {
+        &self.parameters
+    }
+}
+
+impl fmt::Display for Url {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mark = if self.parameters.is_empty() { "" } else { "?" };
+        write!(f, "{}{mark}{}", self.base, self.parameters.iter().format("&"))
+    }
+}
+
+impl fmt::Debug for Url {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Url({self})")
+    }
+}

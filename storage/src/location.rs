@@ -1,0 +1,128 @@
+//! Where a table is, and its bytes.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::archive::Unpacked;
+use crate::database::Url;
+use crate::{Error, Format, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// Standard input or output.
+    Standard,
+    File(PathBuf),
+    /// A file built into the program, with its text.
+    Embedded(PathBuf, &'static str),
+    Url(Url),
+}
+
+impl Location {
+    /// `-` is standard input or output; another relative path starts at `folder`.
+    pub fn new(folder: &Path, path: impl AsRef<Path>) -> Self {
+        match path.as_ref().to_str() {
+            Some("-") => Self::Standard,
+            Some(text) if let Some(url) = Url::parse(text, folder) => Self::Url(url),
+            _ => Self::File(folder.join(path)),
+        }
+    }
+
+    /// `None` if neither `given` nor its name says.
+    pub(crate) fn format(&self, given: Option<Format>) -> Result<Option<Format>> {
+        match (given, self) {
+            (None, Self::File(path) | Self::Embedded(path, _)) => Format::of(path),
+            _ => Ok(given),
+        }
+    }
+
+    fn raw(&self) -> Result<Box<dyn Read>> {
+        Ok(match self {
+            Self::Standard => Box::new(io::stdin()),
+            Self::File(path) => Box::new(File::open(path)?),
+            Self::Embedded(_, text) => Box::new(text.as_bytes()),
+            Self::Url(_) => return Err(Error::new("this is not a file")),
+        })
+    }
+
+    pub(crate) fn bytes(&self) -> Result<Unpacked> {
+        Unpacked::new(self.raw()?)
+    }
+
+    /// The file itself or, of a pipe, a copy.
+    pub(crate) fn lasting(&self) -> Result<Lasting> {
+        match self {
+            Self::File(path) if path.is_file() => Ok(Lasting(File::open(path)?)),
+            _ => copied(self.raw()?).map(Lasting),
+        }
+    }
+
+    /// For formats that are not read from start to end.
+    pub(crate) fn seekable(&self) -> Result<File> {
+        let mut file = self.lasting()?;
+        let bytes = file.bytes()?;
+        if bytes.is_archive() { copied(bytes) } else { Ok(file.0.rewind().map(|()| file.0)?) }
+    }
+}
+
+/// A file that can be read more than once.
+pub(crate) struct Lasting(File);
+
+impl Lasting {
+    /// From the start.
+    pub fn bytes(&self) -> Result<Unpacked> {
+        let mut file = self.0.try_clone()?;
+        file.rewind()?;
+        Unpacked::new(Box::new(file))
+    }
+}
+
+fn copied(mut source: impl Read) -> Result<File> {
+    let mut copy = tempfile::tempfile()?;
+    io::copy(&mut source, &mut copy)?;
+    copy.rewind()?;
+    Ok(copy)
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Standard => f.write_str("standard input"),
+            Self::File(path) | Self::Embedded(path, _) => path.display().fmt(f),
+            Self::Url(url) => url.fmt(f),
+        }
+    }
+}
+
+/// A file's bytes, unpacked if it is an archive.
+pub fn open(location: &Location) -> Result<impl Read + use<>> {
+    location.bytes().map_err(|error| error.in_file(location))
+}
+
+/// The same, as UTF-8 if a byte-order mark declares UTF-16, and with no such mark.
+pub fn open_text(location: &Location) -> Result<impl Read + use<>> {
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(open(location)?))
+}
+
+/// The files that `path` names from `folder`, in name order. A path that exists is never a pattern.
+pub fn expand(folder: &Path, path: &Path) -> Result<Vec<Location>> {
+    let (whole, text) = (folder.join(path), path.to_string_lossy());
+    let location = Location::new(folder, path);
+    if matches!(location, Location::Url(_)) || whole.exists() || !text.contains(['*', '?', '[']) {
+        return Ok(vec![location]);
+    }
+    let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(path);
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let failed = |error: &dyn fmt::Display| Error::new(error).in_file(whole.display());
+    let paths = glob::glob_with(&pattern.to_string_lossy(), options).map_err(|error| failed(&error))?;
+    let mut paths: Vec<PathBuf> = paths.collect::<std::result::Result<_, _>>().map_err(|error| failed(&error))?;
+    paths.retain(|path| path.is_file());
+    paths.sort();
+    if paths.is_empty() {
+        return Err(failed(&"no file matches this pattern"));
+    }
+    Ok(paths.into_iter().map(Location::File).collect())
+}

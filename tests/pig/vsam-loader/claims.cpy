@@ -1,0 +1,2 @@
+       05 CLAIM-NO PIC 9(3).
+       05 PAID PIC 9(3)V99.

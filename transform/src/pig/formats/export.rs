@@ -1,0 +1,178 @@
+//! Storers that hand whole columns to `hil_storage`: Avro, Parquet, MongoDB, and all that rules can store.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use arrow::array::{Array, BinaryArray};
+use arrow::datatypes::{DataType, Fields, Schema, SchemaRef};
+use hil_lang::Diagnostic;
+use hil_lang::ast::Named;
+use hil_pig::Reader;
+use hil_pig::formats::columns;
+use hil_storage::held::{Batch, Chunk, Memory};
+use hil_storage::{Format, Mode, WriteOptions};
+use itertools::Itertools;
+
+use super::options::{Options, unplaced};
+use crate::bind::Binder;
+use crate::failure::{Result, fail};
+use crate::lower::options::for_store;
+use crate::pig::table::Table;
+use crate::script::Session;
+
+/// Part files that have types of their own.
+#[derive(Clone, Debug)]
+pub(crate) struct Columnar {
+    format: Format,
+    /// In place of the relation's own.
+    schema: Option<SchemaRef>,
+    /// Of an Avro record.
+    name: Option<String>,
+    /// The field that becomes MongoDB's `_id`.
+    id: Option<String>,
+}
+
+/// One file or table, and not a folder.
+#[derive(Clone, Debug)]
+pub(crate) enum Export {
+    /// With the fields to upsert by.
+    Mongo(Columnar, Vec<String>),
+    /// With the options of a rule file's `store`.
+    Any(Vec<Named>),
+}
+
+impl Export {
+    /// `None` if it is no such storer.
+    pub(super) fn new(name: &str, options: &Options) -> Result<Option<Self>> {
+        let mongo = |id: Option<&str>| Columnar { id: id.map(str::to_owned), ..Columnar::of(Format::Bson) };
+        Ok(Some(match (name, options.get(0)) {
+            ("HilStorage", _) => Self::Any(options.count(0, 1).and_then(|()| options.of_rules(0))?),
+            ("MongoInsertStorage", id) if options.get(1).is_none_or(str::is_empty) => {
+                Self::Mongo(mongo(id), Vec::new())
+            }
+            ("MongoStorage", None) => Self::Mongo(mongo(None), Vec::new()),
+            ("MongoStorage", Some(update))
+                if let Some(key) = update.strip_prefix("update")
+                    && options.get(1).is_none() =>
+            {
+                let key = key.split([',', ' ', '[', ']']).filter(|name| !name.is_empty());
+                Self::Mongo(mongo(None), key.map(str::to_owned).collect())
+            }
+            ("MongoInsertStorage", _) => return options.refuse("takes only the name of the field that is the `_id`"),
+            ("MongoStorage", _) => return options.refuse("takes only the key to update by, as in 'update [id]'"),
+            _ => return Ok(None),
+        }))
+    }
+
+    pub fn options(&self, session: &Session) -> Result<WriteOptions> {
+        match self {
+            Self::Any(written) => for_store(&mut Binder::new(session), written).map_err(unplaced),
+            Self::Mongo(_, key) => {
+                let mode = Some(if key.is_empty() { Mode::Append } else { Mode::Upsert });
+                Ok(WriteOptions { mode, key: key.clone(), ..WriteOptions::default() })
+            }
+        }
+    }
+}
+
+impl Columnar {
+    fn of(format: Format) -> Self {
+        Self { format, schema: None, name: None, id: None }
+    }
+
+    /// `None` if it is no such storer.
+    pub(super) fn new(name: &str, options: &Options) -> Result<Option<Self>> {
+        Ok(Some(match name {
+            "AvroStorage" => {
+                options.of_avro_storage().map(|(schema, name)| Self { schema, name, ..Self::of(Format::Avro) })?
+            }
+            "ParquetStorer" => options.count(0, 0).map(|()| Self::of(Format::Parquet))?,
+            "BSONStorage" => options
+                .count(0, 1)
+                .map(|()| Self { id: options.get(0).map(str::to_owned), ..Self::of(Format::Bson) })?,
+            _ => return Ok(None),
+        }))
+    }
+
+    pub fn extension(&self) -> &'static str {
+        self.format.name()
+    }
+
+    fn schema(&self, table: &Table) -> Result<SchemaRef> {
+        let width = table.fields.len();
+        match &self.schema {
+            Some(given) if width == 0 || width == given.fields().len() => return Ok(given.clone()),
+            Some(given) => {
+                return fail(Diagnostic::error(format!(
+                    "the Avro schema has {} fields, and the relation has {width}",
+                    given.fields().len()
+                )));
+            }
+            None => table.require_schema()?,
+        }
+        let fields = columns::arrow_fields(
+            &table.fields,
+            if self.format == Format::Bson { &DataType::Utf8 } else { &DataType::Binary },
+        );
+        let named = |field: &arrow::datatypes::FieldRef| {
+            let is_id = self.id.as_ref() == Some(field.name());
+            (**field).clone().with_name(if is_id { "_id" } else { field.name() })
+        };
+        let name = self.name.iter().map(|name| (hil_storage::AVRO_NAME.to_owned(), name.clone()));
+        Ok(Arc::new(Schema::new_with_metadata(fields.iter().map(named).collect::<Fields>(), name.collect())))
+    }
+
+    /// A table's rows in Arrow's types, which are worked out when they are loaded.
+    pub(in crate::pig) fn columns(&self, table: &Table) -> Result<(SchemaRef, Vec<Batch>)> {
+        let (schema, row) = (self.schema(table)?, table.row());
+        let column = |(place, field): (usize, &arrow::datatypes::FieldRef)| {
+            let item = row.item(place);
+            let chunk = |own: Chunk| {
+                let (ty, field) = (item.ty().clone(), field.clone());
+                Chunk::deferred(own.rows(), move || {
+                    let own = own.load()?;
+                    let reader = Reader::new(&own, &ty);
+                    let values = (0..own.len()).map(|row| reader.get(row)).collect_vec();
+                    columns::array(&values.iter().collect_vec(), field.data_type()).map_err(|cause| {
+                        crate::failure::Failure::from(Diagnostic::error(format!(
+                            "`{}` cannot be stored as its type: {cause}",
+                            field.name()
+                        )))
+                        .into()
+                    })
+                })
+            };
+            table.rows.view(&item.expr).into_iter().map(chunk).collect_vec()
+        };
+        let columns = schema.fields().iter().enumerate().map(column).collect_vec();
+        let batches =
+            (0..table.rows.batches.len()).map(|batch| columns.iter().map(|chunks| chunks[batch].clone()).collect());
+        Ok((schema.clone(), batches.collect()))
+    }
+
+    /// The bytes of a table's file, in pieces.
+    pub(in crate::pig) fn bytes(&self, table: &Table, memory: &Memory) -> Result<Vec<Chunk>> {
+        let ((schema, batches), mut pieces) = (self.columns(table)?, Pieces(Vec::new(), memory));
+        let mut out = io::BufWriter::with_capacity(1 << 20, &mut pieces);
+        let options = WriteOptions { format: Some(self.format), ..WriteOptions::default() };
+        hil_storage::write(&mut out, &schema, &batches, &options)
+            .and_then(|_| out.flush())
+            .map_err(hil_storage::Error::from)?;
+        drop(out);
+        Ok(pieces.0)
+    }
+}
+
+struct Pieces<'a>(Vec<Chunk>, &'a Memory);
+
+impl Write for Pieces<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let piece = &bytes[..bytes.len().min(1 << 30)];
+        self.0.push(self.1.keep(Arc::new(BinaryArray::from_vec(vec![piece]))).map_err(hil_storage::Error::from)?);
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,225 @@
+//! Loaders of sources that name their own columns: Avro, Parquet, MongoDB, copybooks, and all that rules can load.
+
+use std::path::{Path, PathBuf};
+
+use arrow::array::{ArrayRef, StructArray};
+use arrow::datatypes::SchemaRef;
+use hil_lang::Diagnostic;
+use hil_lang::ast::Named;
+use hil_lang::pig::{Field, Type};
+use hil_pig::formats::columns::{self, Times};
+use hil_storage::held::{Batch, batch_len, load_all};
+use hil_storage::{Format, Location, ReadOptions, Table, Typed, copybook};
+use itertools::Itertools;
+
+use super::options::Options;
+use super::sink::Sink;
+use crate::bind::Binder;
+use crate::failure::{Result, fail, from_storage};
+use crate::lower::options::for_load;
+use crate::pig::program::Node;
+use crate::script::Session;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Tabular {
+    origin: Origin,
+    row: Row,
+}
+
+#[derive(Clone, Debug)]
+enum Origin {
+    Typed(Format),
+    /// A dump of MongoDB's, or its server.
+    Bson,
+    /// With its copybook, unless that is beside the data.
+    Mainframe(Option<String>, Vec<Named>),
+    /// With the options of a rule file's `load`.
+    Any(Vec<Named>),
+}
+
+#[derive(Clone, Debug)]
+enum Row {
+    Own,
+    /// With the name that stands for `_id`.
+    Picked(Vec<Field>, Option<String>),
+    /// One map.
+    Document,
+}
+
+impl Tabular {
+    pub fn any() -> Self {
+        Self { origin: Origin::Any(Vec::new()), row: Row::Own }
+    }
+
+    /// `None` if it is no such loader.
+    pub(super) fn new(name: &str, options: &Options) -> Result<Option<Self>> {
+        let picked = |[schema, id]: [usize; 2], most: usize, otherwise: Row| {
+            let fields = options.count(0, most).and_then(|()| options.schema(schema));
+            fields.map(|fields| {
+                fields.map_or(otherwise, |fields| Row::Picked(fields, options.get(id).map(str::to_owned)))
+            })
+        };
+        let (origin, row) = match name {
+            "AvroStorage" => {
+                let fields = |schema: SchemaRef| {
+                    schema.fields().iter().map(|field| columns::field_of(field, Times::Counts)).collect()
+                };
+                (
+                    Origin::Typed(Format::Avro),
+                    options.of_avro_storage()?.0.map_or(Row::Own, |schema| Row::Picked(fields(schema), None)),
+                )
+            }
+            "ParquetLoader" => (Origin::Typed(Format::Parquet), picked([0, 1], 1, Row::Own)?),
+            "MongoLoader" => (Origin::Bson, picked([0, 1], 2, Row::Document)?),
+            "BSONLoader" => (Origin::Bson, picked([1, 0], 2, Row::Document)?),
+            "VSAMLoader" => {
+                options.count(0, 2)?;
+                (Origin::Mainframe(options.get(0).map(str::to_owned), options.of_rules(1)?), Row::Own)
+            }
+            "HilStorage" => (Origin::Any(options.count(0, 1).and_then(|()| options.of_rules(0))?), Row::Own),
+            _ => return Ok(None),
+        };
+        Ok(Some(Self { origin, row }))
+    }
+
+    /// What its rows are, if that is known without the data.
+    pub fn fields(&self) -> Option<Vec<Field>> {
+        match &self.row {
+            Row::Own => None,
+            Row::Picked(fields, _) => Some(fields.clone()),
+            Row::Document => Some(vec![Field::named("document", Type::map(Type::Bytes))]),
+        }
+    }
+
+    fn times(&self) -> Times {
+        if matches!(self.origin, Origin::Typed(_)) { Times::Counts } else { Times::Moments }
+    }
+
+    fn options(&self, session: &Session, folder: &Path, first: Option<&Location>) -> Result<ReadOptions> {
+        let written = match &self.origin {
+            Origin::Mainframe(_, written) | Origin::Any(written) => written,
+            _ => return Ok(ReadOptions { format: Some(Format::Bson), ..ReadOptions::default() }),
+        };
+        let found = for_load(&mut Binder::new(session), written, folder).map_err(super::options::unplaced)?;
+        if found.bad_rows.is_some() || found.checksum.is_some() || found.convention != Default::default() {
+            return fail(Diagnostic::error(
+                "`bad_rows`, `checksum`, `dates`, `decimal` and `years_from` are for rule files",
+            ));
+        }
+        let Origin::Mainframe(named, _) = &self.origin else { return Ok(found.read) };
+        let beside = |file: &PathBuf| {
+            [file.with_extension("cpy"), file.with_file_name("copy.txt")].into_iter().find(|path| path.is_file())
+        };
+        let copybook = match (named, first) {
+            (Some(path), _) => Some(folder.join(path)),
+            (None, Some(Location::File(file))) => beside(file),
+            _ => None,
+        };
+        let lacking = || {
+            Diagnostic::error("`VSAMLoader` finds no copybook beside the data")
+                .hint("name it, as in VSAMLoader('claims.cpy')")
+        };
+        Ok(ReadOptions { copybook: Some(copybook.ok_or_else(lacking)?), ..found.read })
+    }
+
+    /// Its fields and, unless the session only checks, its rows. The files' columns unite by name.
+    pub(in crate::pig) fn read(
+        &self,
+        session: &Session,
+        node: &Node,
+        folder: &Path,
+        files: &[Location],
+    ) -> Result<(Vec<Field>, Vec<Batch>)> {
+        if let Some(fields) = self.fields().filter(|_| session.only_checks()) {
+            return Ok((fields, Vec::new()));
+        }
+        let mut batches = Vec::new();
+        if let Origin::Typed(format) = self.origin {
+            let schemas: Vec<_> =
+                files.iter().map(|file| Typed::open(file, format).map(|file| file.schema)).try_collect()?;
+            let sink = Sink::new(session, node, self.united(&schemas)?);
+            for file in files.iter().filter(|_| !session.only_checks()) {
+                for rows in Typed::open(file, format)?.batches {
+                    batches.extend(self.converted(rows?.into(), &sink)?);
+                }
+            }
+            return Ok((sink.fields, batches));
+        }
+        let options = self.options(session, folder, files.first())?;
+        let tables = session.pig_sources().tables(files, &options, session.memory())?;
+        tables
+            .iter()
+            .flat_map(|table| &table.warnings)
+            .for_each(|warning| session.warn(from_storage(warning, Diagnostic::warning)));
+        let mut fields = self.united(&tables.iter().map(|table| table.schema.clone()).collect_vec())?;
+        for (name, has_fraction) in options.copybook.as_deref().map(copybook::numbers).transpose()?.unwrap_or_default()
+        {
+            let own =
+                fields.iter_mut().filter(|field| field.ty == Type::Text && field.name == Some(columns::alias(&name)));
+            own.for_each(|field| field.ty = if has_fraction { Type::BigDecimal } else { Type::Long });
+        }
+        let sink = Sink::new(session, node, fields);
+        for Table { schema, batches: own, .. } in tables.iter().filter(|_| !session.only_checks()) {
+            for batch in own {
+                let rows = StructArray::try_new_with_length(
+                    schema.fields().clone(),
+                    load_all(batch)?,
+                    None,
+                    batch_len(batch),
+                )?;
+                batches.extend(self.converted(rows, &sink)?);
+            }
+        }
+        Ok((sink.fields, batches))
+    }
+
+    fn united(&self, schemas: &[SchemaRef]) -> Result<Vec<Field>> {
+        if let Some(fields) = self.fields() {
+            return Ok(fields);
+        }
+        let mut fields: Vec<Field> = Vec::new();
+        for schema in schemas {
+            let own = schema.fields().iter().map(|field| columns::field_of(field, self.times())).collect_vec();
+            if let Some(name) = own.iter().filter_map(|field| field.name.as_ref()).duplicates().next() {
+                return fail(Diagnostic::error(format!("two columns would both be the field `{name}`")));
+            }
+            for field in own {
+                match fields.iter_mut().find(|known| known.name == field.name) {
+                    Some(known) => *known = crate::pig::typed::common_field(known, &field),
+                    None => fields.push(field),
+                }
+            }
+        }
+        if fields.is_empty() { fail(Diagnostic::error("there is no data to take a schema from")) } else { Ok(fields) }
+    }
+
+    fn converted(&self, rows: StructArray, sink: &Sink) -> Result<Option<Batch>> {
+        let (mut filling, count) = (sink.start(arrow::array::Array::len(&rows)), arrow::array::Array::len(&rows));
+        let column = |wanted: &str| -> Option<ArrayRef> {
+            let wanted = if matches!(&self.row, Row::Picked(_, Some(id)) if id == wanted) { "_id" } else { wanted };
+            let near = || {
+                rows.column_names()
+                    .iter()
+                    .position(|name| columns::alias(name) == wanted)
+                    .map(|place| rows.column(place))
+            };
+            rows.column_by_name(wanted).or_else(near).cloned()
+        };
+        let mut values = Vec::new();
+        for (field, caster) in sink.fields.iter().zip(&mut filling.casters) {
+            let own = if let Row::Document = self.row {
+                Some(std::sync::Arc::new(rows.clone()) as _)
+            } else {
+                field.name.as_deref().and_then(column)
+            };
+            let own = own.map(|own| columns::read(&own, &field.ty, self.times(), caster)).transpose();
+            values.push(own.map_err(hil_storage::Error::from)?.unwrap_or_default().into_iter());
+        }
+        for _ in 0..count {
+            filling.tuple(&hil_pig::Value::Tuple(
+                values.iter_mut().map(|column| column.next().unwrap_or_default()).collect(),
+            ));
+        }
+        filling.finish()
+    }
+}
