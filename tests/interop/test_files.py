@@ -115,7 +115,11 @@ def test_avro_of_fastavro_loses_nothing(hil, codec):
     columns = {
         "kind": ({"type": "enum", "name": "Kind", "symbols": ["A", "B"]}, "B", "B"),
         "either": (["null", "long", "string"], 7, "7"),
-        "price": ({"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}, decimal.Decimal("1.5"), "1.50"),
+        "price": (
+            {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2},
+            decimal.Decimal("1.5"),
+            "1.50",
+        ),
         "key": ({"type": "string", "logicalType": "uuid"}, key, str(key)),
         "born": ({"type": "int", "logicalType": "date"}, dt.date(1969, 12, 31), "1969-12-31"),
         "pairs": ({"type": "map", "values": "int"}, {"k": 1}, [{"key": "k", "value": 1}]),

@@ -10,7 +10,7 @@ import sys
 import bson
 import pytest
 
-NAME = "x\"); DROP TABLE people; --"
+NAME = 'x"); DROP TABLE people; --'
 
 
 @pytest.fixture(params=["postgres", "mongo"])
@@ -20,7 +20,9 @@ def server(request):
 
 def rows_of(hil, server, options="table: 'people'"):
     rows = json.loads(hil.run(f"load t from '{server.url}' with ({options}); store t into '-' with (format: json);"))
-    return sorted(({name: own for name, own in row.items() if name != "_id"} for row in rows), key=lambda row: row["id"])
+    return sorted(
+        ({name: own for name, own in row.items() if name != "_id"} for row in rows), key=lambda row: row["id"]
+    )
 
 
 def storing(hil, url, rows, options=""):
@@ -56,7 +58,9 @@ def test_rows_are_replaced_appended_and_upserted(hil, server):
     hil.run(storing(hil, server.url, [{"id": 2, "name": "Bea"}, {"id": 3, "name": "Cy"}], "mode: upsert, key: id"))
     expected = [(1, "Ada", "Bath"), (2, "Bea", "York"), (3, "Cy", None)]
     assert [(row["id"], row["name"], row["city"]) for row in rows_of(hil, server)] == expected
-    assert "rows 1 and 2 have the same key" in hil.error(storing(hil, server.url, [{"id": 1}] * 2, "mode: upsert, key: id"))
+    assert "rows 1 and 2 have the same key" in hil.error(
+        storing(hil, server.url, [{"id": 1}] * 2, "mode: upsert, key: id")
+    )
     assert "an upsert needs a key" in hil.error(storing(hil, server.url, [{"id": 1}], "mode: upsert"))
     assert "`table:` can name 'people'" in hil.error(f"load t from '{server.url}?table=nobody'; dump t;")
 
@@ -81,7 +85,9 @@ def test_dedup_keeps_the_password_out_of_its_files(hil, server):
     names = ["Ada Quill", "Ada Quill", "Ben Okafor"]
     rows = [{"id": key, "name": name, "email": f"{name[:3]}@example.com"} for key, name in enumerate(names)]
     hil.run(storing(hil, server.url, rows))
-    hil.command("dedup", server.url + "?table=people", "--golden", server.url + "?table=golden", "--json", "--key", "id")
+    hil.command(
+        "dedup", server.url + "?table=people", "--golden", server.url + "?table=golden", "--json", "--key", "id"
+    )
     assert len(rows_of(hil, server, "table: 'golden'")) == 2
     files = {path: path.read_bytes() for path in (hil.folder / "hil-out").iterdir()}
     assert not any(b"cr@t" in content for content in files.values())
@@ -157,7 +163,14 @@ def test_a_million_rows_go_to_postgres_and_back_in_bounded_memory(hil, postgres)
 
 def test_mongo_documents_keep_their_ids_and_types(hil, mongo):
     key, seen = bson.ObjectId(), dt.datetime.fromisoformat("2024-02-29T01:02:03")
-    first = {"_id": key, "id": 1, "seen": seen, "price": bson.Decimal128("1.50"), "tags": ["a"], "home": {"city": "Bath"}}
+    first = {
+        "_id": key,
+        "id": 1,
+        "seen": seen,
+        "price": bson.Decimal128("1.50"),
+        "tags": ["a"],
+        "home": {"city": "Bath"},
+    }
     mongo.db.people.insert_many([first, {"id": 2, "tags": "b"}])
     assert hil.run(f"load t from '{mongo.url}.people'; select seen, price, tags from t;") == (
         'seen,price,tags\n2024-02-29T01:02:03,1.50,"[""a""]"\n,,"[""b""]"\n'
@@ -172,7 +185,8 @@ def test_mongo_documents_keep_their_ids_and_types(hil, mongo):
 
 def test_pig_reaches_mongo_by_its_usual_classes(hil, mongo):
     hil.write("in.tsv", "1\tAda\t[k#v]\n2\tBen\n")
-    assert hil.pig(f"""
+    assert (
+        hil.pig(f"""
         a = LOAD 'in.tsv' AS (id:int, name, more:map[]);
         STORE a INTO '{mongo.url}.people' USING com.mongodb.hadoop.pig.MongoStorage();
         b = FOREACH (FILTER a BY id == 2) GENERATE id, 'Bea' AS name;
@@ -182,16 +196,21 @@ def test_pig_reaches_mongo_by_its_usual_classes(hil, mongo):
         whole = LOAD '{mongo.url}.people' USING MongoLoader();
         inner_values = FOREACH whole GENERATE document#'id', document#'more'#'k';
         DUMP inner_values;
-    """) == "(Ada,1,)\n(Bea,2,)\n(1,v)\n(2,)\n"
+    """)
+        == "(Ada,1,)\n(Bea,2,)\n(1,v)\n(2,)\n"
+    )
     assert mongo.db.people.find_one({"id": 1}, {"_id": False}) == {"id": 1, "name": "Ada", "more": {"k": "v"}}
 
 
 def test_pig_reaches_postgres(hil, postgres):
     hil.write("in.tsv", "1\t2024-02-29T01:02:03Z\n")
-    assert hil.pig(f"""
+    assert (
+        hil.pig(f"""
         a = LOAD 'in.tsv' AS (id:int, seen:datetime);
         STORE a INTO '{postgres.url}?table=people';
         b = LOAD '{postgres.url}' USING HilStorage('query: "SELECT id + 1 AS next, seen FROM people"');
         DESCRIBE b;
         DUMP b;
-    """) == "b: {next: long,seen: datetime}\n(2,2024-02-29T01:02:03.000Z)\n"
+    """)
+        == "b: {next: long,seen: datetime}\n(2,2024-02-29T01:02:03.000Z)\n"
+    )
