@@ -14,4 +14,5 @@ mod source;
 
 pub use diagnostic::{Diagnostic, Severity};
 pub use parser::{MAX_NESTING, is_keyword, parse, parse_resolvers};
+pub use secret::masked;
 pub use source::{FileId, Sources, Span};

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 /// `text` with a `*` for each byte of a password, so that places in it stay the same.
-pub(crate) fn masked(text: &str) -> String {
+pub fn masked(text: &str) -> String {
     static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(://[^\s:/'"]*:)((?:[^'"\n]|'')*)(@)|([?&]\w*[pP]assword=)([^\s&'"]*)()"#).expect("it is valid")
+        Regex::new(r#"(://?[^\s:/'"]*:)((?:[^'"\n]|'')*)(@)|([?& ]\w*[pP]assword=)([^\s&'"]*)()"#).expect("it is valid")
     });
     let hide = |groups: &Captures| {
         let (_, [before, password, after]) = groups.extract();

@@ -99,7 +99,15 @@ fn size(argument: &str) -> Result<ByteSize, String> {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, common } = Cli::parse_from(run::command_line());
+    let Cli { command, common } = match Cli::try_parse_from(run::command_line()) {
+        Ok(cli) => cli,
+        // It quotes the argument at fault, which may have a password in it.
+        Err(error) if error.use_stderr() => {
+            report::say(hil_lang::masked(error.to_string().trim_end()));
+            return ExitCode::from(2);
+        }
+        Err(help) => help.exit(),
+    };
     watch::start(&common);
     hil_storage::silence_decoders();
     let outcome = match command {

@@ -31,7 +31,7 @@ impl SampleRow {
 
 /// The place of the first row that is not a title.
 ///
-/// A title has one cell; or has under half the cells of the rows below, and an empty line after it. What follows it must
+/// A title has one cell; or has fewer cells than the table below, and an empty line after it. What follows it must
 /// look like a header, and be as wide as the rows below.
 pub(crate) fn find_header(sample: &[SampleRow]) -> usize {
     let is_header = |place: usize| {
@@ -40,7 +40,10 @@ pub(crate) fn find_header(sample: &[SampleRow]) -> usize {
         let fitting = below.iter().filter(|other| other.reach() <= row.cells.len() && other.cells.len() > 1).count();
         let numbers = names().filter(|name| name.starts_with(|c: char| c.is_ascii_digit())).count();
         let set_apart = row.line > sample[place - 1].line + 1;
-        let is_title = |title: &SampleRow| title.filled() == 1 || set_apart && title.filled() * 2 <= row.filled();
+        // Where every line has an empty one after it, that says less.
+        let starts_table = below.first().is_some_and(|next| next.line == row.line + 1) && numbers == 0;
+        let most = if starts_table { row.filled().saturating_sub(1) } else { row.filled() / 2 };
+        let is_title = |title: &SampleRow| title.filled() == 1 || set_apart && title.filled() <= most;
         // In a list of `Surname, Given` under one name, the first entry is no header.
         let is_prose = !set_apart
             && sample[0].cells.len() == 1

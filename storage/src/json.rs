@@ -100,7 +100,9 @@ impl Scanner<'_> {
     fn malformed(&self, cause: &str, line: usize, column: usize) -> Error {
         let column = column + if line == 1 { self.column(self.at) } else { 0 };
         let place = format!("line {}, column {column}", self.text.line(self.at) + line - 1);
-        Error::new(format!("this is not valid JSON: {cause}")).at(place)
+        let error = Error::new(format!("this is not valid JSON: {cause}")).at(place);
+        let hint = "JSON has no comments, `NaN` or `Infinity`, and its texts are in double quotes";
+        if cause == "expected value" { error.hint(hint) } else { error }
     }
 
     fn expect(&mut self, byte: u8, expected: &str) -> Result<()> {

@@ -45,6 +45,11 @@ pub(crate) fn entry(line: &str) -> Option<Vec<Cow<'_, str>>> {
             .expect("it is valid")
     });
     let groups = FORM.captures(line.trim_end())?;
+    // An entry that was cut off, with the next one straight after it.
+    let mut before_status = groups.iter().take(8).skip(1).flatten();
+    if before_status.any(|cell| cell.as_str().contains("] \"")) || groups.get(3)?.as_str().contains(" - ") {
+        return None;
+    }
     let cell = |place: usize| match groups.get(place).map_or("", |cell| cell.as_str()) {
         "-" => Some("".into()),
         time if place == 4 => Some(DateTime::parse_from_str(time, "%d/%b/%Y:%H:%M:%S %z").ok()?.to_rfc3339().into()),

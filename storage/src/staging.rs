@@ -62,7 +62,7 @@ impl Staging {
             match (Database::at(location, options.format)?, location) {
                 (Some(database), _) => {
                     let target = database.target(name, schema, &options)?;
-                    self.transactions.write(database, &target, schema, batches, &mut self.made).map(|()| None)
+                    self.transactions.write(database, &target, schema, batches, &mut self.made)
                 }
                 (None, Location::File(path)) => {
                     let mut out = Packer::new(self.create(path)?, path)?;

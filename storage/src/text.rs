@@ -61,7 +61,10 @@ impl Text {
             let nul = memchr::memchr(0, text.as_bytes());
             self.window.push_str(&text[..nul.unwrap_or(text.len())]);
             read.map_err(|error| error.at(self.place(self.window.len())))?;
-            if nul.is_some() || outcome != DecoderResult::InputEmpty {
+            if self.window.starts_with("PK\x03\x04") {
+                return Err(Error::new("this is a workbook or a zip archive, and not text")
+                    .hint("`format: 'xlsx'` reads a workbook; unpack an archive first"));
+            } else if nul.is_some() || outcome != DecoderResult::InputEmpty {
                 return Err(Error::new(format!("these bytes are not {} text", self.decoder.encoding().name()))
                     .at(self.place(self.window.len()))
                     .hint("name the file's encoding, as in `with (encoding: 'windows-1252')` or `'utf-16le'`"));

@@ -206,3 +206,45 @@ fn a_copybook_that_cannot_be_followed_is_refused_by_its_line() {
         assert_eq!(rows_of(&[("t.dat", b"")], copybook, ReadOptions::default()), expected);
     }
 }
+
+#[test]
+fn line_ends_of_any_kind_shift_no_record() {
+    let read = |copybook, encoding: &str, bytes: &[u8]| {
+        let options = ReadOptions { encoding: Some(encoding.into()), ..ReadOptions::default() };
+        rows_of(&[("t.dat", bytes)], copybook, options)
+    };
+    let (text, packed) = ("05 A PIC X(2).", "05 A PIC 9(3) COMP-3.");
+    assert_eq!(read(text, "utf-8", b"AB\rC\r"), "{'A':'AB'} {'A':'C'}");
+    for bytes in [&b"\xc1\xc2\x15\xc3\x40\x15"[..], b"\xc1\xc2\x0d\x25\xc3\x0d\x25", b"\xc1\xc2\xc3\x40"] {
+        assert_eq!(read(text, "ebcdic", bytes), "{'A':'AB'} {'A':'C'}");
+    }
+    for bytes in [&b"\x01\x2f\x15\x15\x0f\x15"[..], b"\x01\x2f\x0d\x25\x15\x0f"] {
+        assert_eq!(read(packed, "ebcdic", bytes), "{'A':12} {'A':150}");
+    }
+    assert_eq!(read(packed, "ebcdic", b"\x01\x2f\x15\x0f\x15\x0f"), "{'A':12} {'A':150} {'A':150}");
+}
+
+#[test]
+fn a_large_json_number_loses_no_digit() {
+    assert_eq!(
+        rows("t.json", r#"{"a": 99999999999999.99, "b": 1.5e15}"#),
+        "{'a':'99999999999999.99','b':1500000000000000}"
+    );
+}
+
+#[test]
+fn a_title_may_have_several_cells_if_it_is_set_apart() {
+    let found = rows("t.csv", "Members,,Printed in May\n\nid,name,city\n1,Ada,Bath\n");
+    assert!(found.starts_with("{'id':'1','name':'Ada','city':'Bath'} t.csv: line 3 is taken as the header"), "{found}");
+    let spaced = rows("t.csv", ",name,city\n\na,Ada,Bath\n\nb,Ben,York\n\n");
+    assert!(spaced.starts_with("{'column1':'a','name':'Ada','city':'Bath'}"), "{spaced}");
+}
+
+#[test]
+fn a_log_entry_that_is_cut_off_does_not_swallow_the_next() {
+    let entry = "::1 - - [01/Mar/2024:00:00:00 +0000] \"GET /a HTTP/1.1\" 200 5\n";
+    for cut in [8, 20, 44] {
+        let found = rows("t.log", format!("{entry}{}{entry}", &entry[..cut]));
+        assert!(found.starts_with("t.log, line 2: this line does not match"), "{found}");
+    }
+}

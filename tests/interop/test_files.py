@@ -149,3 +149,25 @@ def test_pig_stores_its_own_types(hil):
     assert (table.to_pylist(maps_as_pydicts="strict"), table.schema.field("n").type) == (rows, pa.int32())
     own = fastavro.reader(io.BytesIO((hil.folder / "own/part-m-00000.avro").read_bytes()))
     assert (list(own), own.writer_schema) == ([{"n": 1}, {"n": 2}], schema)
+
+
+def test_what_a_workbook_lacks_draws_a_warning(hil):
+    book = openpyxl.Workbook()
+    for row in [["born", "id", "full"], [dt.date(1850, 3, 1), 1234567890123456789, "=A2"]]:
+        book.active.append(row)
+    book.save(hil.folder / "in.xlsx")
+    hil.write("t.hil", "load t from 'in.xlsx'; select born from t;")
+    ran = hil.command("run", "t.hil")
+    assert ran.stdout == "born\n1850-03-01\n"
+    assert "no saved result" in ran.stderr and "over 15 digits" in ran.stderr
+
+
+def test_a_long_id_is_not_rounded_by_a_fraction_in_another_file(hil):
+    for number, value in enumerate([9007199254740993, 1.5]):
+        pq.write_table(pa.table({"id": [value]}), hil.folder / f"{number}.parquet")
+    assert hil.run("load t from '*.parquet'; dump t;") == "id\n9007199254740993\n1.5\n"
+
+
+def test_a_mistyped_call_shows_no_password(hil):
+    hil.command("run", "t.hil", "--input", "postgres://steward:s3cr@t@127.0.0.1/crm", status=2)
+    hil.command("dedup", "host=127.0.0.1 password=s3cr@t", status=1)

@@ -137,14 +137,17 @@ def test_postgres_types_lose_nothing(hil, postgres):
 
 def test_postgres_keeps_a_table_that_fits_and_guesses_no_date(hil, postgres):
     postgres.sql("CREATE TABLE people (id int PRIMARY KEY, born_on date, added date DEFAULT '2020-01-02')")
+    postgres.sql("ALTER TABLE people ADD visits date[], ADD seen timestamp")
     postgres.sql("CREATE VIEW later AS SELECT * FROM people")
     hil.run(storing(hil, postgres.url, [{"id": 1, "Born On": "2001-02-03"}]))
     hil.run(storing(hil, postgres.url, [{"id": 1, "Born On": "2001-02-04"}], "mode: upsert"))
     assert "date(…)" in hil.error(storing(hil, postgres.url, [{"id": 1, "born_on": "03/04/05"}]))
+    for cells in [{"born_on": "030420"}, {"visits": ["03/04/2024"]}, {"seen": "2024-03-04T23:30:00-05:00"}]:
+        assert "date(…)" in hil.error(storing(hil, postgres.url, [{"id": 1} | cells]))
     assert "no column `x`" in hil.error(storing(hil, postgres.url, [{"id": 2, "x": 1}], "mode: append"))
     assert "63 bytes" in hil.error(storing(hil, postgres.url, [{"n" * 64: 1}], "table: 'wide'"))
     hil.error(f"load t from '{postgres.url}' with (query: 'DELETE FROM people RETURNING id'); dump t;")
-    assert postgres.sql("SELECT * FROM later").fetchall() == [(1, dt.date(2001, 2, 4), dt.date(2020, 1, 2))]
+    assert postgres.sql("SELECT * FROM later").fetchall() == [(1, dt.date(2001, 2, 4), dt.date(2020, 1, 2), None, None)]
 
 
 def test_a_million_rows_go_to_postgres_and_back_in_bounded_memory(hil, postgres):
@@ -180,6 +183,7 @@ def test_mongo_documents_keep_their_ids_and_types(hil, mongo):
         store (select `_id`, 5 as id, seen from t) into '{mongo.url}.people' with (mode: upsert);
     """)
     assert mongo.db.people.find_one(key) == first | {"id": 5}
+    assert "type string here, and number" in hil.error(storing(hil, mongo.url, [{"id": "5"}], "mode: upsert, key: id"))
     assert mongo.db.list_collection_names() == ["people"]
 
 

@@ -17,10 +17,10 @@ const REMEDY: &str = "check that the copybook is this file's; a mainframe's own 
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Framing {
-    /// One straight after another.
-    Fixed,
-    /// Each on a line, perhaps without the spaces at its end.
-    Lines,
+    /// One after another, each with this line end, which may be empty.
+    Fixed(&'static [u8]),
+    /// Each on a line that ends in this byte, perhaps without the spaces at its end.
+    Lines(u8),
     /// Each after its record descriptor word.
     Described,
 }
@@ -42,26 +42,26 @@ pub(super) fn read(
     }
     let mut head = Vec::new();
     let mut source = location.bytes()?;
-    (&mut source).take(2 * length as u64 + 1024).read_to_end(&mut head)?;
+    (&mut source).take(8 * length as u64 + 1024).read_to_end(&mut head)?;
     let is_text = !charset.is_ebcdic() && !has(|kind| !kind.is_printed());
-    let framing = match is_variable {
-        true => Framing::Described,
-        false if is_text && head.contains(&b'\n') => Framing::Lines,
-        false => Framing::Fixed,
-    };
+    let is_printed = !has(|kind| !kind.is_printed());
+    let framing = if is_variable { Framing::Described } else { framing(&head, length, &charset, is_printed) };
+    let (is_lines, space) = (matches!(framing, Framing::Lines(_)), if charset.is_ebcdic() { 0x40 } else { b' ' });
     let head = head.strip_prefix(b"\xef\xbb\xbf").filter(|_| is_text).unwrap_or(&head);
     let mut source = BufReader::new(head.chain(source));
 
     let (mut documents, mut bytes) = (Documents::new(columns(items), memory), Vec::new());
     for number in 1_u64.. {
-        let placed =
-            |error: Error| error.at(format!("{} {number}", if framing == Framing::Lines { "line" } else { "record" }));
+        let placed = |error: Error| error.at(format!("{} {number}", if is_lines { "line" } else { "record" }));
         if !next_record(&mut source, framing, length, &mut bytes).map_err(placed)? {
             break;
-        } else if framing == Framing::Lines && matches!(bytes.trim_ascii(), b"" | b"\x1a") {
-            continue;
-        } else if framing == Framing::Lines && bytes.len() < length {
-            bytes.resize(length, b' ');
+        } else if is_lines {
+            let is_filled = |byte: &u8| *byte != space && !byte.is_ascii_whitespace();
+            bytes.truncate(bytes.iter().rposition(is_filled).map_or(0, |last| last + 1));
+            if matches!(&bytes[..], b"" | b"\x1a") {
+                continue;
+            }
+            bytes.resize(length.max(bytes.len()), space);
         }
         match (Record { bytes: &bytes, charset: &charset, counts: HashMap::new() }).read(items, length) {
             Ok(record) => documents.push(&record)?,
@@ -72,6 +72,20 @@ pub(super) fn read(
         }
     }
     documents.table(&options.nulls)
+}
+
+/// Where a field may hold any byte, a line end counts only if it follows each record in `head`.
+fn framing(head: &[u8], length: usize, charset: &Charset, is_printed: bool) -> Framing {
+    let ends: [&[u8]; 3] = if charset.is_ebcdic() { [b"\x0d\x25", b"\x25", b"\x15"] } else { [b"\r\n", b"\n", b"\r"] };
+    if is_printed {
+        let end = ends[1..].iter().map(|end| end[0]).find(|end| head.contains(end));
+        return end.map_or(Framing::Fixed(b""), Framing::Lines);
+    }
+    let follows_all = |end: &&[u8]| {
+        let mut records = head.chunks_exact(length + end.len());
+        records.len() > 0 && records.all(|record| record.ends_with(end))
+    };
+    Framing::Fixed(ends.into_iter().find(follows_all).unwrap_or(b""))
 }
 
 fn hexadecimal(bytes: &[u8]) -> String {
@@ -89,7 +103,13 @@ fn next_record(source: &mut impl BufRead, framing: Framing, length: usize, bytes
         read => Err(Error::new(format!("the file ends after {read} of this record's {length} bytes")).hint(REMEDY)),
     };
     match framing {
-        Framing::Fixed => exactly(length, bytes),
+        Framing::Fixed(end) => {
+            exactly(length, bytes)?;
+            let mut found = Vec::new();
+            source.take(end.len() as u64).read_to_end(&mut found)?;
+            let unended = || Error::new("this record has no line end after it, though the first ones do").hint(REMEDY);
+            (found == end || found.is_empty()).then_some(true).ok_or_else(unended)
+        }
         Framing::Described => {
             exactly(4, bytes)?;
             let word = std::mem::take(bytes);
@@ -99,9 +119,9 @@ fn next_record(source: &mut impl BufRead, framing: Framing, length: usize, bytes
                     .hint("transfer the file in binary, with its descriptor words and without those of its blocks")),
             }
         }
-        Framing::Lines => {
-            source.take(2 * crate::text::MAX_ROW_BYTES as u64).read_until(b'\n', bytes)?;
-            bytes.truncate(bytes.trim_ascii_end().len());
+        Framing::Lines(end) => {
+            source.take(2 * crate::text::MAX_ROW_BYTES as u64).read_until(end, bytes)?;
+            bytes.pop_if(|last| *last == end);
             Ok(true)
         }
     }

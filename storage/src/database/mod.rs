@@ -42,7 +42,8 @@ pub(crate) struct Database {
 
 /// An open transaction. Dropping it undoes what was written.
 trait Transaction {
-    fn write(&mut self, target: &Target, schema: &Schema, batches: &[Batch]) -> Result<()>;
+    /// Returns a warning, if there is one.
+    fn write(&mut self, target: &Target, schema: &Schema, batches: &[Batch]) -> Result<Option<Error>>;
     fn commit(&mut self) -> Result<()>;
 }
 
@@ -164,7 +165,7 @@ impl Transactions {
         schema: &Schema,
         batches: &[Batch],
         made: &mut Provisional,
-    ) -> Result<()> {
+    ) -> Result<Option<Error>> {
         target::check_keys(&target.key, schema, batches)?;
         let place = self.0.iter().position(|(service, _)| *service == database.service).unwrap_or(self.0.len());
         if place == self.0.len() {

@@ -119,8 +119,32 @@ fn matched(table: &str, key: &[&String]) -> Result<Vec<Document>> {
     ])
 }
 
+/// To the server, `1` and `'1'` are two keys, so every row would be added a second time.
+fn check_key_type(key: &str, incoming: &Collection<Document>, target: &Collection<Document>) -> Result<()> {
+    let types = |collection: &Collection<Document>| {
+        let path = format!("${key}");
+        let kind = doc! {"$cond": [{"$isNumber": &path}, "number", {"$type": &path}]};
+        let found =
+            collection.aggregate([doc! {"$match": {key: {"$ne": null}}}, doc! {"$group": {"_id": kind}}]).run()?;
+        found.map(|found| Ok(found?.get_str("_id").unwrap_or_default().to_owned())).collect::<Result<Vec<_>>>()
+    };
+    let (ours, theirs) = (types(incoming)?, types(target)?);
+    match ours.iter().find(|own| !theirs.contains(own)).zip(theirs.first()) {
+        Some((ours, theirs)) => {
+            Err(Error::new(format!("the key `{key}` has the type {ours} here, and {theirs} in the collection"))
+                .hint("convert it first, as with `int(…)` or `text(…)`"))
+        }
+        None => Ok(()),
+    }
+}
+
 impl Transaction for Moves {
-    fn write(&mut self, target: &Target, schema: &arrow::datatypes::Schema, batches: &[Batch]) -> Result<()> {
+    fn write(
+        &mut self,
+        target: &Target,
+        schema: &arrow::datatypes::Schema,
+        batches: &[Batch],
+    ) -> Result<Option<Error>> {
         let (table, key) = (&target.table, target.key.iter().map(|&place| schema.field(place).name()).collect_vec());
         let pipeline = match target.mode {
             Mode::Replace => vec![doc! {"$out": table}],
@@ -138,7 +162,11 @@ impl Transaction for Moves {
                 incoming.insert_many(documents).run()?;
             }
         }
-        Ok(())
+        if target.mode == Mode::Upsert {
+            let key = key.iter().map(|name| name.as_str()).chain(key.is_empty().then_some("_id"));
+            key.into_iter().try_for_each(|name| check_key_type(name, &incoming, &self.database.collection(table)))?;
+        }
+        Ok(None)
     }
 
     fn commit(&mut self) -> Result<()> {

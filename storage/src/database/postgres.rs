@@ -1,6 +1,7 @@
 //! PostgreSQL, by `COPY` both ways.
 
 use std::io::Write;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use arrow::array::{Array, AsArray};
@@ -9,6 +10,7 @@ use postgres::binary_copy::BinaryCopyOutIter;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{Kind, Type};
 use postgres::{Client, Config};
+use regex::Regex;
 
 use super::sql::{self, Column, Connection, Existing, Rows, quoted};
 use super::{Url, only_table, tls};
@@ -134,21 +136,20 @@ impl Connection for Client {
 
     /// By its exact name or else, as SQL has a name without quotes, in lower case.
     fn find(&mut self, table: &str) -> Result<Option<Existing>> {
-        let query = "SELECT attrelid::regclass::text, attname::text, atthasdef OR attidentity <> '', \
+        let query = "SELECT attrelid::regclass::text, attname::text, atthasdef OR attidentity <> '' OR NOT attnotnull, \
             EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary AND attnum = ANY (indkey)), \
-            (SELECT typcategory FROM pg_type WHERE oid = atttypid) \
+            (SELECT format_type(coalesce(nullif(typbasetype, 0), oid), NULL) FROM pg_type WHERE oid = atttypid) \
             FROM pg_attribute WHERE attrelid = coalesce(to_regclass($1), to_regclass($2)) AND attnum > 0 \
             AND NOT attisdropped ORDER BY attnum";
         self.new_name(table, &[])?;
         let rows = self.query(query, &[&qualified(table), &qualified(&table.to_lowercase())])?;
         let Some(first) = rows.first() else { return Ok(None) };
         let column = |row: &postgres::Row| {
-            let category = row.try_get::<_, i8>(4)?.cast_unsigned();
             Ok::<_, Error>(Column {
                 name: row.try_get(1)?,
-                has_default: row.try_get(2)?,
+                is_optional: row.try_get(2)?,
                 is_in_key: row.try_get(3)?,
-                category,
+                type_name: row.try_get(4)?,
             })
         };
         Ok(Some(Existing { name: first.try_get(0)?, columns: rows.iter().map(column).try_collect()? }))
@@ -193,27 +194,36 @@ fn cell(column: &Column, values: &dyn Array, row: usize) -> Result<String> {
     let mut scratch = String::new();
     let renderer = Renderer::new(values);
     let Some(text) = renderer.text(row, &mut scratch) else { return Ok(String::new()) };
-    let is_day_or_month_first = || {
-        matches!(
-            text.trim_start().as_bytes(),
-            [b'0'..=b'9', b'/' | b'.' | b'-' | b' ', ..] | [b'0'..=b'9', b'0'..=b'9', b'/' | b'.' | b'-' | b' ', ..]
-        )
-    };
-    match column.category {
-        b'A' if values.as_list_opt::<i32>().is_some() => Ok(quoted(&array_literal(values, row))),
-        // The server would pick an order for day and month.
-        b'D' if is_day_or_month_first() => {
-            Err(Error::new(format!("'{text}' is for the date column `{}`, and is not in ISO 8601", column.name))
-                .hint("convert it with `date(…)` first"))
-        }
-        _ => Ok(quoted(text)),
+    if column.type_name.ends_with("[]") && values.as_list_opt::<i32>().is_some() {
+        return Ok(quoted(&array_literal(column, values, row)?));
     }
+    check_date(column, text).map(|()| quoted(text))
 }
 
-fn array_literal(values: &dyn Array, row: usize) -> String {
+/// The server would pick an order for day and month, and drop a zone that the column has no room for.
+fn check_date(column: &Column, text: &str) -> Result<()> {
+    static FORMS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [r#"^[\s{"]*(\d{4,}[-/]|\d{8}\b|\D*$)"#, r"\d:\d\d[\d:.]*\s*[-+]0*[1-9]"]
+            .map(|form| Regex::new(form).expect("it is valid"))
+    });
+    let ([year_first, with_offset], kind) = (&*FORMS, column.type_name.trim_end_matches("[]"));
+    let problem = match kind {
+        _ if kind != "date" && !kind.starts_with("timestamp") => return Ok(()),
+        _ if !year_first.is_match(text) => "is not in ISO 8601",
+        "timestamp without time zone" if with_offset.is_match(text) => "has a zone, which that would lose",
+        _ => return Ok(()),
+    };
+    Err(Error::new(format!("'{text}' is for the date column `{}`, and {problem}", column.name))
+        .hint("convert it with `date(…)` or `timestamp(…)` first"))
+}
+
+fn array_literal(column: &Column, values: &dyn Array, row: usize) -> Result<String> {
     if let Some(list) = values.as_list_opt::<i32>().filter(|lists| lists.is_valid(row)).map(|lists| lists.value(row)) {
-        return format!("{{{}}}", (0..list.len()).map(|place| array_literal(&list, place)).format(","));
+        let elements = (0..list.len()).map(|place| array_literal(column, &list, place));
+        return elements.process_results(|elements| format!("{{{}}}", elements.format(",")));
     }
-    let escaped = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
-    Renderer::new(values).text(row, &mut String::new()).map_or_else(|| "NULL".to_owned(), escaped)
+    let escaped = |text: &str| {
+        check_date(column, text).map(|()| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"")))
+    };
+    Renderer::new(values).text(row, &mut String::new()).map_or_else(|| Ok("NULL".to_owned()), escaped)
 }

@@ -35,12 +35,12 @@ pub(super) fn quoted(name: &str) -> String {
 #[derive(Clone, Default)]
 pub(super) struct Column {
     pub name: String,
-    /// The database fills it where a row does not.
-    pub has_default: bool,
+    /// It has a default, or may be null.
+    pub is_optional: bool,
     pub is_in_key: bool,
-    /// PostgreSQL's category of its type.
+    /// As PostgreSQL spells it.
     #[cfg(feature = "postgres")]
-    pub category: u8,
+    pub type_name: String,
 }
 
 /// Their names, as SQL.
@@ -86,11 +86,11 @@ fn type_name(data_type: &DataType) -> &'static str {
 }
 
 impl<C: Connection> Transaction for C {
-    fn write(&mut self, target: &Target, schema: &Schema, batches: &[Batch]) -> Result<()> {
+    fn write(&mut self, target: &Target, schema: &Schema, batches: &[Batch]) -> Result<Option<Error>> {
         let (names, found) = (names(schema), self.find(&target.table)?);
         let Some(Existing { name: table, columns }) = found else {
             let table = self.new_name(&target.table, &names)?;
-            return create(self, &table, target, schema, batches);
+            return create(self, &table, target, schema, batches).map(|()| None);
         };
         let own_names = columns.iter().map(|column| column.name.clone()).collect_vec();
         let places = names.iter().map(|name| find_column(name, &own_names)).collect_vec();
@@ -99,11 +99,13 @@ impl<C: Connection> Transaction for C {
                 own_names[place] != **name && places.iter().filter(|&&other| other == Some(place)).count() > 1
             })
         });
-        let is_filled = |(place, column): (usize, &Column)| column.has_default || places.contains(&Some(place));
+        let is_filled = |(place, column): (usize, &Column)| column.is_optional || places.contains(&Some(place));
         if target.mode == Mode::Replace && (lacking.is_some() || !columns.iter().enumerate().all(is_filled)) {
             self.new_name(&target.table, &names)?;
             self.execute(&format!("DROP TABLE {table}"))?;
-            return create(self, &table, target, schema, batches);
+            let warning = format!("the table '{}' had other columns, so it is made again", target.table);
+            let warning = Error::new(warning).hint("its types, keys, indexes and grants are not kept");
+            return create(self, &table, target, schema, batches).map(|()| Some(warning));
         } else if let Some((name, _)) = lacking {
             return Err(Error::new(format!("the table '{}' has no column `{name}`", target.table))
                 .hint(format!("its columns are `{}`", own_names.join("`, `"))));
@@ -126,7 +128,8 @@ impl<C: Connection> Transaction for C {
                 };
                 upsert(self, &table, &stored, &key, batches)
             }
-        }
+        }?;
+        Ok(None)
     }
 
     fn commit(&mut self) -> Result<()> {

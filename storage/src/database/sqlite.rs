@@ -143,9 +143,10 @@ impl sql::Connection for Connection {
 
     fn find(&mut self, table: &str) -> Result<Option<Existing>> {
         let column = |row: &rusqlite::Row| {
-            Ok(Column { name: row.get(0)?, has_default: row.get(1)?, is_in_key: row.get(2)?, ..Column::default() })
+            Ok(Column { name: row.get(0)?, is_optional: row.get(1)?, is_in_key: row.get(2)?, ..Column::default() })
         };
-        let query = "SELECT name, dflt_value IS NOT NULL OR pk > 0 AND upper(type) = 'INTEGER', pk > 0 FROM pragma_table_info(?)";
+        let query = "SELECT name, dflt_value IS NOT NULL OR iif(pk > 0, upper(type) = 'INTEGER', NOT \"notnull\"), \
+            pk > 0 FROM pragma_table_info(?)";
         let columns: Vec<Column> = self.prepare(query)?.query_map([table], column)?.try_collect()?;
         Ok((!columns.is_empty()).then(|| Existing { name: quoted(table), columns }))
     }

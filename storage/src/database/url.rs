@@ -28,11 +28,13 @@ impl Url {
     /// `None` for the path of a file. A password may have `@`, `/` and `?` in it as they are.
     pub fn parse(text: &str, folder: &Path) -> Option<Self> {
         static FORM: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?s)^(?:jdbc:)?([a-zA-Z][a-zA-Z0-9+.-]+://|sqlite:)(.*?)(?:\?(\w+=.*))?$")
-                .expect("it is valid")
+            // With a slash missing, a server's URL is still no file, or its password would be shown.
+            let scheme = r"[a-zA-Z][a-zA-Z0-9+.-]+://|sqlite:|(?:postgres|postgresql|mongodb|mongodb\+srv):/";
+            Regex::new(&format!(r"(?s)^(?:jdbc:)?({scheme})(.*?)(?:\?(\w+=.*))?$")).expect("it is valid")
         });
         let parts = FORM.captures(text)?;
-        let (scheme, address) = (parts[1].to_ascii_lowercase(), &parts[2]);
+        let slash = if parts[1].ends_with(":/") { "/" } else { "" };
+        let (scheme, address) = (parts[1].to_ascii_lowercase() + slash, &parts[2]);
         let login = address.rsplit_once('@').and_then(|(login, host)| Some((login.split_once(':')?, host)));
         let (base, password) = match login.filter(|_| !scheme.starts_with("sqlite")) {
             Some(((user, password), host)) => (format!("{scheme}{user}@{host}"), Some(decoded(password))),

@@ -47,6 +47,13 @@ fn micros(text: &str) -> Option<i64> {
     Some(text.replacen(' ', "T", 1).parse::<NaiveDateTime>().ok()?.and_utc().timestamp_micros())
 }
 
+/// A long fraction may lose its last digits, which are noise; a large number may not.
+fn fits_a_double(digits: &str) -> bool {
+    let significant = |text: &str| text.split(['e', 'E']).next().unwrap_or_default().replace(['.', '-'], "");
+    let is_exact = |value: f64| significant(&format!("{value:e}")) == significant(digits).trim_matches('0');
+    digits.parse().is_ok_and(|value: f64| value.is_finite() && (value.abs() < 1e12 || is_exact(value)))
+}
+
 impl Shape {
     pub fn names(&self) -> Vec<String> {
         let Self::Record(fields) = self else { return Vec::new() };
@@ -92,7 +99,7 @@ impl Shape {
                 let long = matches!(self, Self::Int { long: true }) || is_whole && digits.len() > EXACT_DIGITS;
                 *self = match self {
                     Self::Unknown | Self::Int { .. } if digits.parse::<i64>().is_ok() => Self::Int { long },
-                    _ if !long && digits.parse().is_ok_and(f64::is_finite) => Self::Number,
+                    _ if !long && fits_a_double(digits) => Self::Number,
                     _ => Self::Text,
                 };
             }

@@ -1,11 +1,12 @@
 //! Reading one sheet of a workbook.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufReader, Seek};
 use std::ops::ControlFlow;
 
 use calamine::{Data, Reader, SheetVisible, Sheets};
-use chrono::NaiveTime;
+use chrono::{Datelike, NaiveDateTime, NaiveTime, TimeDelta};
 
 use crate::archive::check_expansion;
 use crate::grid::{Layout, SAMPLE_ROWS, SampleRow};
@@ -91,7 +92,7 @@ fn table(
                     Error::new("this row has a filled cell to the right of the header").at(format!("row {line}"));
                 bad_rows.push(options.set_aside(
                     error,
-                    "give that column a name, or clear the cell",
+                    "give that column a name, clear the cell, or name the header's row with `header:`",
                     texts.join("\t"),
                 )?);
             } else {
@@ -149,15 +150,15 @@ fn chosen_sheet(workbook: &mut Workbook, wanted: Option<&str>) -> Result<Choice>
     Ok((candidates.into_iter().next().unwrap_or_default(), Vec::new(), None))
 }
 
-/// Gives `each` the rows that hold anything, with their numbers, while it asks for more. Returns a warning.
+/// Gives `each` the rows that hold anything, with their numbers, while it asks for more. Returns warnings.
 fn rows(
     workbook: &mut Workbook,
     sheet: &str,
     mut each: impl FnMut(usize, Cells) -> Result<bool>,
-) -> Result<Option<Error>> {
-    let (mut cells, mut line, mut failed, mut first_failed) = (Cells::new(), 0, 0, None);
+) -> Result<Vec<Error>> {
+    let (mut cells, mut line, mut flaws) = (Cells::new(), 0, BTreeMap::new());
     // `None` ends the last row.
-    let mut add = |cell: Option<(usize, usize, &Data)>| {
+    let mut add = |cell: Option<(usize, usize, &Data)>, is_formula: bool| {
         let next = cell.map_or(usize::MAX, |(row, ..)| row + 1);
         if next < line {
             return Err(damaged("its rows are out of order").at(format!("row {next}")));
@@ -169,8 +170,8 @@ fn rows(
         }
         line = next;
         if let Some((_, column, value)) = cell {
-            if let Data::Error(_) = value {
-                (failed, first_failed) = (failed + 1, first_failed.or(Some(line)));
+            if let Some(flaw) = flaw(value, is_formula) {
+                flaws.entry(flaw).or_insert((line, 0)).1 += 1;
             }
             cells.extend(Some((column, cell_text(value))).filter(|(_, text)| !is_blank(text)));
         }
@@ -180,22 +181,47 @@ fn rows(
     if let Sheets::Xlsx(workbook) = workbook {
         // A range would be as large as the sheet's farthest stray cell.
         let mut reader = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
-        while goes_on && let Some(cell) = reader.next_cell().map_err(damaged)? {
-            let (row, column) = cell.get_position();
-            goes_on = add(Some((row as usize, column as usize, &cell.get_value().clone().into())))?;
+        while goes_on && let Some(cell) = reader.next_cell_with_formula_metadata().map_err(damaged)? {
+            let (row, column) = cell.pos;
+            goes_on = add(Some((row as usize, column as usize, &cell.value.into())), cell.formula.is_some())?;
         }
     } else {
         let range = workbook.worksheet_range(sheet).map_err(damaged)?;
         let ((top, left), mut used) = (range.start().unwrap_or_default(), range.used_cells());
         while goes_on && let Some((row, column, value)) = used.next() {
-            goes_on = add(Some((top as usize + row, left as usize + column, value)))?;
+            goes_on = add(Some((top as usize + row, left as usize + column, value)), false)?;
         }
     }
     if goes_on {
-        add(None)?;
+        add(None, false)?;
     }
-    let warning = Error::new(format!("cells that hold an error such as #N/A are null ({failed} in all)"));
-    Ok(first_failed.map(|row| warning.at(format!("row {row}"))))
+    let warning = |((what, hint), (row, count)): (Flaw, (usize, usize))| Error {
+        hint: hint.map(str::to_owned),
+        ..Error::new(format!("{what} ({count} in all)")).at(format!("row {row}"))
+    };
+    Ok(flaws.into_iter().map(warning).collect())
+}
+
+/// What is amiss with some cells, and the remedy.
+type Flaw = (&'static str, Option<&'static str>);
+
+fn flaw(value: &Data, is_formula: bool) -> Option<Flaw> {
+    match value {
+        Data::Error(_) => Some(("cells that hold an error such as #N/A are null", None)),
+        Data::Empty if is_formula => {
+            Some(("formulas that have no saved result are null", Some("open the file in a spreadsheet, and save it")))
+        }
+        Data::Float(number) if number.abs() >= 1e15 => Some((
+            "numbers of over 15 digits may have been rounded by the spreadsheet",
+            Some("if they are identifiers, enter them again as text"),
+        )),
+        _ => None,
+    }
+}
+
+/// The crate allows for Excel's 29 February 1900 even in the negative dates of other programs, which have none.
+fn day_too_many(time: NaiveDateTime) -> TimeDelta {
+    TimeDelta::days(i64::from((time.year(), time.ordinal()) < (1899, 365)))
 }
 
 fn cell_text(value: &Data) -> String {
@@ -208,8 +234,8 @@ fn cell_text(value: &Data) -> String {
             let seconds = (moment.as_f64() * 86_400.0).round() as i64;
             format!("{}:{:02}:{:02}", seconds / 3600, seconds.abs() / 60 % 60, seconds.abs() % 60)
         }
-        Data::DateTime(moment) => match moment.as_datetime() {
-            Some(time) if moment.as_f64() < 1.0 => time.time().to_string(),
+        Data::DateTime(moment) => match moment.as_datetime().map(|time| time - day_too_many(time)) {
+            Some(time) if (0.0..1.0).contains(&moment.as_f64()) => time.time().to_string(),
             Some(time) if time.time() == NaiveTime::MIN => time.date().to_string(),
             Some(time) => format!("{time:?}"),
             None => Plain(moment.as_f64()).to_string(),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StringViewArray};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Int64Type, SchemaRef};
 use hil_lang::ast::{self, Name};
 use hil_lang::{Diagnostic, Span};
 use hil_storage::held::{Batch, Chunk, Loaded, batch_len};
@@ -19,7 +19,7 @@ use crate::failure::{Failure, Result, both, error, fail, from_storage};
 use crate::reading::Convention;
 use crate::relation::{Hidden, Relation};
 use crate::script::{Input, Session};
-use crate::types::{Field, Origin, SourceColumn, Type};
+use crate::types::{Field, Origin, SourceColumn, Type, align};
 
 /// What was read under one name.
 pub(crate) struct Source {
@@ -58,7 +58,7 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
         Some(Input::Table(table)) => vec![part(name, &table.schema, table.batches.clone())?],
         _ => tables.iter().map(|table| part(name, &table.schema, table.batches.clone())).collect::<Result<_>>()?,
     };
-    let union = Relation::outer_union(name, &parts).map_err(at_path)?;
+    let union = united(name, &parts).map_err(at_path)?;
     let (_, batches) = union.batches();
     let fields = union
         .fields
@@ -130,6 +130,31 @@ fn part(name: &str, schema: &SchemaRef, batches: Vec<Batch>) -> Result<Arc<Relat
     };
     let fields = schema.fields().iter().map(field).collect::<Result<Vec<_>>>()?;
     Ok(Arc::new(Relation::standalone(name, fields, batches.into_iter().filter(|batch| batch_len(batch) > 0).collect())))
+}
+
+/// As in one file, a column that has both fractions and integers too long for those is text.
+fn united(name: &str, parts: &[Arc<Relation>]) -> Result<Relation> {
+    let union = Relation::outer_union(name, parts)?;
+    let mut texts = Vec::new();
+    for part in parts {
+        for (column, place) in align(&part.fields, &union.fields).into_iter().enumerate() {
+            let field = place.map(|place| &union.fields[place]).filter(|field| field.ty == Type::Number);
+            if let Some(field) = field.filter(|_| part.fields[column].ty == Type::Int) {
+                let values = part.rows.column(column)?;
+                let is_long =
+                    values.as_primitive::<Int64Type>().iter().flatten().any(|int| int.unsigned_abs() > 1 << 53);
+                texts.extend(is_long.then_some(&field.name));
+            }
+        }
+    }
+    if texts.is_empty() {
+        return Ok(union);
+    }
+    let field = |field: &Field| {
+        if texts.contains(&&field.name) { Field::new(&field.name, Type::text()) } else { field.clone() }
+    };
+    let header = Relation::standalone(name, union.fields.iter().map(field).collect(), Vec::new());
+    Relation::outer_union(name, &[&[Arc::new(header)], parts].concat())
 }
 
 /// A caller's rows, in our types.
