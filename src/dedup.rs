@@ -10,7 +10,7 @@ use hil_storage::held::Memory;
 use hil_transform::Progress;
 
 use crate::packs::PACKS;
-use crate::{ColumnUse, Error, Outcome, Result};
+use crate::{Cancellation, ColumnUse, Error, Outcome, Result, Table};
 
 /// Learns a rule file from some files, with no labels, and runs it: what `hil dedup` and `hil link` do.
 ///
@@ -34,10 +34,11 @@ impl Dedup {
     pub fn files(files: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         let request = Request {
             files: files.into_iter().map(Into::into).collect(),
+            tables: Vec::new(),
             across: false,
             key: None,
             options: Vec::new(),
-            folder: "hil-out".into(),
+            folder: Some("hil-out".into()),
             extension: "csv".to_owned(),
             golden: None,
             force: false,
@@ -52,6 +53,36 @@ impl Dedup {
         Self { request: Request { across: true, ..Self::files([first.into(), second.into()]).request } }
     }
 
+    /// Finds the duplicates within and across `tables`, [in memory](Self::in_memory). Each is a source of its name.
+    ///
+    /// ```
+    /// use serde_json::json;
+    ///
+    /// let people = hil::Table::from_records("people", [
+    ///     json!({"id": 1, "name": "Ada Quill", "email": "ada@example.org"}),
+    ///     json!({"id": 2, "name": "Ben Ostrow", "email": "ben@example.com"}),
+    ///     json!({"id": 3, "name": "Ada Quil", "email": "ada@example.org"}),
+    /// ])?;
+    /// let outcome = hil::Dedup::tables([&people]).run()?;
+    /// assert_eq!(outcome.table("golden").map(hil::Table::row_count), Some(2));
+    /// # Ok::<(), hil::Error>(())
+    /// ```
+    pub fn tables<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Self {
+        let tables = tables.into_iter().map(|table| table.output.clone()).collect();
+        Self { request: Request { tables, ..Self::files(None::<PathBuf>).in_memory().request } }
+    }
+
+    /// Finds the matches across two tables only, [in memory](Self::in_memory).
+    pub fn link_tables(first: &Table, second: &Table) -> Self {
+        Self { request: Request { across: true, ..Self::tables([first, second]).request } }
+    }
+
+    /// Writes no folder. [`Outcome::table`] then has `golden`, `clusters`, `links`, `review` and `lineage`.
+    pub fn in_memory(mut self) -> Self {
+        self.request.folder = None;
+        self
+    }
+
     /// The column that identifies a record. The default is a unique one that is named like an id, or else the row number.
     pub fn key(mut self, column: impl Into<String>) -> Self {
         self.request.key = Some(column.into());
@@ -64,9 +95,9 @@ impl Dedup {
         self
     }
 
-    /// Where the rule file and the tables go. The default is `hil-out`.
+    /// Where the rule file and the tables go. For files, the default is `hil-out`.
     pub fn folder(mut self, path: impl Into<PathBuf>) -> Self {
-        self.request.folder = path.into();
+        self.request.folder = Some(path.into());
         self
     }
 
@@ -96,7 +127,13 @@ impl Dedup {
 
     /// As [`Job::memory`](crate::Job::memory).
     pub fn memory(mut self, bytes: u64) -> Self {
-        self.request.job.memory = Memory::limited(bytes);
+        self.request.job.memory = Memory::limited(bytes).until(self.request.job.memory.cancellation());
+        self
+    }
+
+    /// As [`Job::cancellation`](crate::Job::cancellation).
+    pub fn cancellation(mut self, cancellation: &Cancellation) -> Self {
+        self.request.job.memory = self.request.job.memory.until(cancellation);
         self
     }
 
@@ -123,6 +160,6 @@ impl Dedup {
             is_compared: column.is_compared,
             description: column.description,
         });
-        Ok(Outcome::new(done.finished, &done.sources, None, columns.collect()))
+        Ok(Outcome::new(done.finished, &done.sources, Some(done.rules), columns.collect()))
     }
 }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use hil_lang::{Diagnostic, Sources};
 
+use crate::ErrorKind;
+
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -52,19 +54,34 @@ impl fmt::Display for Message {
     }
 }
 
-/// Why a script could not be parsed or run: every mistake that was found.
+/// Why something could not be done: every mistake that was found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
+    kind: ErrorKind,
     messages: Vec<Message>,
 }
 
 impl Error {
     pub(crate) fn new(diagnostics: &[Diagnostic], sources: &Sources) -> Self {
-        Self { messages: diagnostics.iter().map(|diagnostic| Message::new(diagnostic, sources)).collect() }
+        let messages = diagnostics.iter().map(|diagnostic| Message::new(diagnostic, sources)).collect();
+        Self { kind: hil_master_data::kind_of(diagnostics), messages }
+    }
+
+    pub(crate) fn of_store(error: hil_master_data::Error) -> Self {
+        Self { kind: error.kind, ..Self::new(&error.diagnostics, &error.sources.unwrap_or_default()) }
+    }
+
+    pub(crate) fn of_file(error: hil_storage::Error) -> Self {
+        Self::plain(hil_transform::from_storage(&error, Diagnostic::error))
     }
 
     pub(crate) fn plain(diagnostic: Diagnostic) -> Self {
         Self::new(&[diagnostic], &Sources::default())
+    }
+
+    /// What is at fault.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
     }
 
     /// The mistakes, in the order of the rule file.

@@ -9,19 +9,20 @@ use arrow::datatypes::SchemaRef;
 use hil_storage::held::Memory;
 use hil_transform::{Input, Progress};
 
-use crate::{Error, Function, Outcome, Result, Script, Table};
+use crate::{Cancellation, Error, Function, Outcome, Result, Script, Table};
 
 /// What one run adds to a [`Script`]. Paths given here start at the working directory.
 #[derive(Clone, Debug)]
 #[must_use = "a job does nothing until it is run"]
 pub struct Job<'a> {
-    script: &'a Script,
-    inner: hil_transform::Job,
+    pub(crate) script: &'a Script,
+    pub(crate) inner: hil_transform::Job,
+    pub(crate) entity: Option<String>,
 }
 
 impl<'a> Job<'a> {
     pub(crate) fn new(script: &'a Script) -> Self {
-        Self { script, inner: hil_transform::Job::default() }
+        Self { script, inner: hil_transform::Job::default(), entity: None }
     }
 
     /// Sets a `param`. The text is a value, and is never read as rules.
@@ -75,7 +76,7 @@ impl<'a> Job<'a> {
         self
     }
 
-    /// As [`Self::input_path`], with what an earlier job gave back. Nothing is copied.
+    /// As [`Self::input_path`], with a table such as an earlier job gave back. Nothing is copied.
     pub fn input_table(mut self, name: impl Into<String>, table: &Table) -> Self {
         self.inner.inputs.push((name.into(), Input::Table(table.output.clone())));
         self
@@ -106,7 +107,19 @@ impl<'a> Job<'a> {
     /// The result is the same either way. Work that cannot be done in parts is refused if it is plain that it would not
     /// fit. The caller's own batches do not count.
     pub fn memory(mut self, bytes: u64) -> Self {
-        self.inner.memory = Memory::limited(bytes);
+        self.inner.memory = Memory::limited(bytes).until(self.inner.memory.cancellation());
+        self
+    }
+
+    /// Ends the run with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) soon after `cancellation` is used.
+    pub fn cancellation(mut self, cancellation: &Cancellation) -> Self {
+        self.inner.memory = self.inner.memory.until(cancellation);
+        self
+    }
+
+    /// For a [`Store`](crate::Store): the entity that it keeps, where the rules have several. A run ignores it.
+    pub fn entity(mut self, name: impl Into<String>) -> Self {
+        self.entity = Some(name.into());
         self
     }
 

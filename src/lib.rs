@@ -1,7 +1,11 @@
 //! Entity resolution and data fusion: one golden record for each real thing, and the reasons for it.
 //!
 //! Parse a rule file into a [`Script`], bind its params and inputs on a [`Job`], run that, and take Arrow batches and
-//! warnings from the [`Outcome`]. Or let a [`Dedup`] write the rules from the data alone. The library never prints, and can be called with or without an async runtime.
+//! warnings from the [`Outcome`]. Or let a [`Dedup`] write the rules from the data alone. A [`Store`] keeps entities up
+//! to date as their records change. A [`Table`] holds Arrow batches or `serde` records, going in or coming out.
+//!
+//! The library never prints. Its calls block, and can be made with or without an async runtime; within one, make the
+//! long ones from `spawn_blocking`.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -35,13 +39,18 @@ mod job;
 mod outcome;
 mod packs;
 mod script;
+pub mod store;
 mod table;
 
 pub use arrow;
 pub use dedup::Dedup;
 pub use error::{Error, Message, Result};
+pub use hil_master_data::ErrorKind;
+pub use hil_storage::held::Cancellation;
 pub use hil_transform::{Algebraic, Cause, Function, Value, ValueType};
 pub use job::Job;
 pub use outcome::{ColumnUse, Outcome, Step, StepKind, Stored};
 pub use script::Script;
+#[doc(inline)]
+pub use store::Store;
 pub use table::Table;

@@ -113,7 +113,7 @@ impl Outcome {
         }
     }
 
-    /// A relation that [`Job::collect`](crate::Job::collect) asked for.
+    /// A relation that [`Job::collect`](crate::Job::collect) asked for, or a table of a [`Dedup`](crate::Dedup) in memory.
     pub fn table(&self, name: &str) -> Option<&Table> {
         self.tables.iter().find(|table| table.name() == name)
     }
@@ -135,7 +135,8 @@ impl Outcome {
         &self.steps
     }
 
-    /// The text of the rule file with the weights and priors that the run learned, if it left any out.
+    /// The text of the rule file with the weights and priors that the run learned, if it left any out. After a
+    /// [`Dedup`](crate::Dedup), the rule file that it learned.
     ///
     /// What an imported file leaves out is not written.
     pub fn rules_with_weights(&self) -> Option<&str> {

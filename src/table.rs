@@ -1,4 +1,4 @@
-//! A relation that a run gives back.
+//! Rows in memory: what a run gives back, and what a caller gives it.
 
 use std::sync::Arc;
 use std::{fmt, io};
@@ -9,8 +9,11 @@ use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use arrow::error::ArrowError;
 use hil_lang::{Diagnostic, Sources};
 use hil_storage::held::{Batch, batch_len, load_all, with_plain_text};
+use hil_storage::json;
 use hil_storage::render::Renderer;
-use hil_transform::Output;
+use hil_transform::{Output, from_storage};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::{Error, Message, Result};
 
@@ -25,7 +28,59 @@ impl Table {
         Self { output }
     }
 
-    /// The relation, as the rules name it.
+    /// A table of Arrow batches, of any types. Blank text and NaN count as null. Messages call it `name`.
+    ///
+    /// # Errors
+    /// If a batch does not have the types of `schema`, or a value cannot be converted.
+    pub fn from_batches(name: &str, schema: SchemaRef, batches: impl IntoIterator<Item = RecordBatch>) -> Result<Self> {
+        let table = hil_transform::imported(name, &schema, &Vec::from_iter(batches));
+        table.map(Self::new).map_err(|errors| Error::new(&errors, &Sources::default()))
+    }
+
+    /// A table of structs, maps or anything else that serialises as an object. They are read as JSON Lines would be.
+    ///
+    /// ```
+    /// #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    /// struct City {
+    ///     name: String,
+    ///     people: Option<u32>,
+    /// }
+    /// let cities = [City { name: "Leeds".into(), people: Some(812_000) }, City { name: "Ys".into(), people: None }];
+    /// assert_eq!(hil::Table::from_records("cities", &cities)?.records::<City>()?, cities);
+    /// # Ok::<(), hil::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a record is not an object, or is nested too deeply.
+    pub fn from_records<T: Serialize>(name: &str, records: impl IntoIterator<Item = T>) -> Result<Self> {
+        let table = json::serialised(records).map_err(|error| Error::of_file(error.in_file(format!("`{name}`"))))?;
+        Ok(Self::new(Output { name: name.to_owned(), schema: table.schema, batches: table.batches, options: None }))
+    }
+
+    /// Each row, deserialised from an object of its columns. Dates are text in ISO 8601, and the cells of a CSV file are text.
+    ///
+    /// # Errors
+    /// If a row does not fit `T`.
+    pub fn records<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        let mut records = Vec::with_capacity(self.row_count());
+        for batch in &self.output.batches {
+            let columns = load_all(batch).map_err(|cause| Error::of_file(cause.into()))?;
+            for object in json::objects(&self.output.schema, columns).map_err(Error::of_file)? {
+                records.push(serde_json::from_str(&object).map_err(|cause| {
+                    let (name, row, cause) = (self.name(), records.len() + 1, cause.to_string());
+                    let cause = cause.split(" at line ").next().unwrap_or_default();
+                    Error::plain(Diagnostic::error(format!("`{name}`, row {row}: {cause}")))
+                })?);
+            }
+        }
+        Ok(records)
+    }
+
+    pub(crate) fn rows(&self) -> hil_storage::Table {
+        hil_storage::Table::new(self.output.schema.clone(), self.output.batches.clone())
+    }
+
+    /// The relation, as the rules name it, or the name that it was given.
     pub fn name(&self) -> &str {
         &self.output.name
     }
@@ -71,12 +126,7 @@ impl Table {
     pub fn write(&self, mut out: impl io::Write) -> io::Result<Vec<Message>> {
         let Output { schema, batches, options, .. } = &self.output;
         let warning = hil_storage::write(&mut out, schema, batches, &options.clone().unwrap_or_default())?;
-        let message = |warning: hil_storage::Error| {
-            Message::new(
-                &Diagnostic { hints: warning.hint.into_iter().collect(), ..Diagnostic::warning(warning.message) },
-                &Sources::default(),
-            )
-        };
+        let message = |warning| Message::new(&from_storage(&warning, Diagnostic::warning), &Sources::default());
         Ok(warning.map(message).into_iter().collect())
     }
 }

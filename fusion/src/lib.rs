@@ -16,4 +16,4 @@ pub mod union;
 pub use error::{Error, Result};
 pub use groups::Groups;
 pub use taxonomy::Taxonomy;
-pub use trust::SourceAccuracy;
+pub use trust::{Reputation, SourceAccuracy};

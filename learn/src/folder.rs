@@ -111,10 +111,8 @@ impl Folder {
     }
 
     /// How the rules reach `target`: by a relative path, unless the two share nothing but the root.
-    pub fn path_to(&self, target: &Path) -> Result<String, Diagnostic> {
-        let Some(text) = target.to_str() else {
-            return Err(Diagnostic::error(format!("{}: the name is not UTF-8", target.display())));
-        };
+    fn path_to(&self, target: &Path) -> Result<String, Diagnostic> {
+        let text = as_text(target)?;
         match Location::new(Path::new(""), target) {
             Location::File(_) => {}
             Location::Url(url) if let Some(file) = url.file() => {
@@ -143,6 +141,15 @@ impl Folder {
             None => Ok(()),
         }
     }
+}
+
+/// As [`Folder::path_to`]. Rules that are in no folder start at the working directory.
+pub(crate) fn path_from(folder: Option<&Folder>, target: &Path) -> Result<String, Diagnostic> {
+    folder.map_or_else(|| as_text(target).map(str::to_owned), |folder| folder.path_to(target))
+}
+
+fn as_text(path: &Path) -> Result<&str, Diagnostic> {
+    path.to_str().ok_or_else(|| Diagnostic::error(format!("{}: the name is not UTF-8", path.display())))
 }
 
 /// Without symbolic links, as far as the path exists.

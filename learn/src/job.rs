@@ -14,7 +14,7 @@ use itertools::Itertools;
 use crate::account::{ColumnUse, blanks, columns, doubts, wrapped_rows};
 use crate::cells::Cells;
 use crate::features::Features;
-use crate::folder::{DECISIONS, Folder, RULES, sealed};
+use crate::folder::{DECISIONS, Folder, RULES, TABLES, path_from, sealed};
 use crate::guesses::settle_readings;
 use crate::plan::{Plan, Source};
 use crate::profile::{Lexicon, Table};
@@ -24,12 +24,15 @@ use crate::{choices, defaults, schema, write};
 #[derive(Clone, Debug)]
 pub struct Request {
     pub files: Vec<PathBuf>,
+    /// If there are any, they are the sources, and `files` is empty.
+    pub tables: Vec<Output>,
     /// Whether only pairs across the two files count.
     pub across: bool,
     pub key: Option<String>,
     /// The options of `load`.
     pub options: Vec<(String, String)>,
-    pub folder: PathBuf,
+    /// Without one, the tables are given back, and there are no decisions.
+    pub folder: Option<PathBuf>,
     pub extension: String,
     pub golden: Option<PathBuf>,
     pub force: bool,
@@ -42,6 +45,7 @@ pub struct Done {
     pub finished: Finished,
     pub sources: Sources,
     pub columns: Vec<ColumnUse>,
+    pub rules: String,
 }
 
 pub struct Fault {
@@ -56,8 +60,7 @@ impl From<Diagnostic> for Fault {
 
 impl From<ArrowError> for Fault {
     fn from(error: ArrowError) -> Self {
-        let error = hil_storage::Error::from(error);
-        Diagnostic { hints: error.hint.iter().cloned().collect(), ..Diagnostic::error(error.to_string()) }.into()
+        hil_transform::from_storage(&error.into(), Diagnostic::error).into()
     }
 }
 
@@ -71,16 +74,20 @@ struct Inputs {
 
 /// Each file's stem, or a database's table, made unique.
 pub fn source_names(files: &[PathBuf]) -> Vec<String> {
-    let mut names: Vec<String> = Vec::new();
-    for file in files {
+    let stem = |file: &PathBuf| {
         let stem = match Location::new(Path::new(""), file) {
             Location::File(file) => file.file_prefix().map(|stem| stem.to_string_lossy().into_owned()),
             Location::Url(url) => Some(url.stem()).filter(|stem| !stem.is_empty()),
             _ => None,
         };
-        let stem = stem.unwrap_or_else(|| "input".to_owned());
-        names.push(unused(&stem, |name| names.iter().any(|known| known == name)));
-    }
+        stem.unwrap_or_else(|| "input".to_owned())
+    };
+    distinct(files.iter().map(stem))
+}
+
+fn distinct(wanted: impl Iterator<Item = String>) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    wanted.for_each(|own| names.push(unused(&own, |name| names.iter().any(|known| known == name))));
     names
 }
 
@@ -90,10 +97,13 @@ impl Request {
         self.job.recall = Recall::everything();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.job.thread_count()).build();
         let pool = pool.map_err(|cause| Diagnostic::error(format!("cannot start threads: {cause}")))?;
-        let mut folder = Folder::open(&self.folder, self.force)?;
+        let mut folder = self.folder.as_ref().map(|path| Folder::open(path, self.force)).transpose()?;
         let mut warnings = Vec::new();
 
-        let Inputs { sources, read, decided } = self.stage("reading", || self.read(&mut folder))?;
+        let Inputs { sources, read, decided } = self.stage("reading", || self.read(folder.as_mut()))?;
+        if !self.tables.is_empty() {
+            self.job.inputs = read.iter().map(|table| (table.name.clone(), Input::Table(table.clone()))).collect();
+        }
         warnings.extend(read.iter().filter_map(wrapped_rows));
         let mut plan = self.stage("profiling", || {
             let mut plan = pool.install(|| self.profile(sources, &read))?;
@@ -103,7 +113,8 @@ impl Request {
         })?;
         for (source, table) in plan.sources.iter_mut().zip(&plan.tables) {
             // Decisions are about the input as it was when they were made.
-            let earlier = folder.earlier_checksum(&source.name).filter(|_| decided.contains(&source.name));
+            let earlier = folder.as_ref().filter(|_| decided.contains(&source.name));
+            let earlier = earlier.and_then(|folder| folder.earlier_checksum(&source.name));
             if let Some(checksum) = earlier.or(table.checksum.clone()) {
                 source.options.push(("checksum".to_owned(), checksum));
                 source.remarks.push(
@@ -125,15 +136,33 @@ impl Request {
             );
         }
 
-        let golden = self.golden.as_deref().map(|path| folder.path_to(path)).transpose()?;
-        let rules = write::rules(&plan, &self.extension, golden.as_deref());
+        let mut done = self.finish(&plan, folder)?;
+        done.finished.warnings.splice(..0, warnings);
+        Ok(done)
+    }
+
+    /// Writes the rules, and runs them.
+    fn finish(&self, plan: &Plan, folder: Option<Folder>) -> Result<Done, Fault> {
+        let golden = self.golden.as_deref().map(|path| path_from(folder.as_ref(), path)).transpose()?;
+        let rules = write::rules(plan, folder.is_some().then_some(&self.extension), golden.as_deref());
         let paths = plan.sources.iter().map(|source| &source.path).chain(&golden);
-        let staged = folder.write(RULES, &sealed(&write::without_passwords(&rules, paths)))?;
-        let script = Script::parse(&self.folder.join(RULES).to_string_lossy(), &rules, &self.folder, self.packs);
+        let shown = sealed(&write::without_passwords(&rules, paths));
+        let staged = folder.as_ref().map(|folder| folder.write(RULES, &shown)).transpose()?;
+        let script = Script::parse(&self.base().join(RULES).to_string_lossy(), &rules, self.base(), self.packs);
         let mut finished = self.run_script(&script, self.job.clone())?;
-        folder.keep(staged)?;
-        finished.warnings.splice(..0, warnings);
-        Ok(Done { finished, sources: script.sources().clone(), columns: columns(&plan) })
+        match folder.zip(staged) {
+            Some((folder, staged)) => folder.keep(staged)?,
+            None => {
+                let named = |(name, table): (&str, Output)| Output { name: name.to_owned(), ..table };
+                finished.tables = TABLES.into_iter().zip(finished.dumps.drain(..TABLES.len())).map(named).collect();
+            }
+        }
+        Ok(Done { finished, sources: script.sources().clone(), columns: columns(plan), rules: shown })
+    }
+
+    /// Where the paths in the rules start.
+    fn base(&self) -> &Path {
+        self.folder.as_deref().unwrap_or(Path::new(""))
     }
 
     fn stage<T>(&self, name: &str, work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
@@ -165,10 +194,11 @@ impl Request {
 
     /// The steps of a draft are part of a stage, and are not told by their own names.
     fn run_draft(&self, rules: &str, draft: Job) -> Result<Finished, Fault> {
-        let Job { threads, memory, recall, .. } = self.job.clone();
+        let Job { threads, memory, recall, inputs, .. } = self.job.clone();
+        let inputs = [inputs, draft.inputs].concat();
         self.run_script(
-            &Script::parse(RULES, rules, &self.folder, self.packs),
-            Job { threads, memory, recall, ..draft },
+            &Script::parse(RULES, rules, self.base(), self.packs),
+            Job { threads, memory, recall, inputs, ..draft },
         )
     }
 
@@ -180,27 +210,41 @@ impl Request {
         script.run(&job).map_err(|errors| Fault { errors: unplaced(errors) })
     }
 
-    fn read(&self, folder: &mut Folder) -> Result<Inputs, Fault> {
-        let names = source_names(&self.files);
-        let decisions = unused("decisions", |name| names.iter().any(|known| known == name));
-        let (mut sources, mut job) =
-            (Vec::new(), Job { tables: [&names[..], std::slice::from_ref(&decisions)].concat(), ..Job::default() });
+    fn read(&self, mut folder: Option<&mut Folder>) -> Result<Inputs, Fault> {
         let mut options = self.options.clone();
         for (_, path) in options.iter_mut().filter(|(option, _)| option == "bad_rows" || option == "copybook") {
-            *path = folder.path_to(Path::new(path))?;
+            *path = path_from(folder.as_deref(), Path::new(path))?;
         }
-        for (name, file) in names.into_iter().zip(&self.files) {
-            folder.refuse_own(file, &self.extension, self.golden.as_deref())?;
-            let file = &folder.lasting(file, &name)?;
+        let (mut sources, mut job) = (Vec::new(), Job::default());
+        let mut add = |name: String, path: String, input: Input| {
+            job.inputs.push((name.clone(), input));
+            job.tables.push(name.clone());
+            sources.push(Source { name, path, options: options.clone(), remarks: Vec::new() });
+        };
+        for (name, file) in source_names(&self.files).into_iter().zip(&self.files) {
+            let mut file = file.clone();
+            if let Some(folder) = &mut folder {
+                folder.refuse_own(&file, &self.extension, self.golden.as_deref())?;
+                file = folder.lasting(&file, &name)?;
+            }
             // Read by the path as it was given, so that messages have that one.
-            job.inputs.push((name.clone(), Input::Path(file.clone())));
-            sources.push(Source { name, path: folder.path_to(file)?, options: options.clone(), remarks: Vec::new() });
+            add(name, path_from(folder.as_deref(), &file)?, Input::Path(file));
         }
-        let loads: String = sources.iter().map(|source| write::load(source, None)).collect();
-        let mut read =
-            self.run_draft(&format!("{loads}load {decisions} from {};", quote::text(DECISIONS)), job)?.tables;
-        let mut decided = Vec::new();
-        if let Some(decisions) = read.pop() {
+        for (name, table) in distinct(self.tables.iter().map(|table| table.name.clone())).into_iter().zip(&self.tables)
+        {
+            add(name.clone(), format!("{name}.csv"), Input::Table(table.clone()));
+        }
+        if sources.is_empty() {
+            return Err(Diagnostic::error("there is nothing to look for duplicates in").into());
+        }
+        let mut loads: String = sources.iter().map(|source| write::load(source, None)).collect();
+        if folder.is_some() {
+            let decisions = unused("decisions", |name| job.tables.iter().any(|known| known == name));
+            loads += &format!("load {decisions} from {};", quote::text(DECISIONS));
+            job.tables.push(decisions);
+        }
+        let (mut read, mut decided) = (self.run_draft(&loads, job)?.tables, Vec::new());
+        if let Some(decisions) = read.pop_if(|_| folder.is_some()) {
             let names = || decisions.schema.fields().iter().map(|field| field.name().as_str());
             let columns = ["left_source", "right_source"].into_iter().flat_map(|name| find_columns(name, names()));
             for chunk in columns.flat_map(|column| Cells::of(&decisions, column).chunks) {
@@ -218,10 +262,11 @@ impl Request {
                 .into());
         }
         let lexicon = Lexicon::new(self.packs);
-        let table = |(read, file): (&Output, &PathBuf)| {
-            Table::new(read, &Location::new(Path::new(""), file).to_string(), self.key.as_deref(), &lexicon)
+        let table = |(place, read): (usize, &Output)| {
+            let file = self.files.get(place).map(|file| Location::new(Path::new(""), file).to_string());
+            Table::new(read, &file.unwrap_or_else(|| format!("`{}`", read.name)), self.key.as_deref(), &lexicon)
         };
-        let tables: Vec<Table> = read.iter().zip(&self.files).map(table).try_collect()?;
+        let tables: Vec<Table> = read.iter().enumerate().map(table).try_collect()?;
         let attributes = schema::unite(&tables);
         let features = Features::new(&attributes, &tables, self.across);
         let (keys, comparisons, checks) = Default::default();

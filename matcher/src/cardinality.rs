@@ -16,7 +16,7 @@ impl Cardinality {
     /// Splits `links` into those that are kept and those that tie for a record; weaker ones go.
     ///
     /// `ends` numbers a link's two records, each below `records`.
-    pub(crate) fn enforce(
+    pub fn enforce(
         self,
         mut links: Vec<Link>,
         records: usize,

@@ -63,12 +63,13 @@ impl Frequencies {
 }
 
 impl Program {
-    /// With the counts that `by frequency` needs from the whole of `tables`. It can then score any share of them.
+    /// With the counts that `by frequency` needs from the whole of `tables`, unless it has some. It can then score any share of them.
     pub fn with_frequencies(mut self, tables: &Tables) -> Result<Self> {
         let Some(Score::Model(model)) = &mut self.score else { return Ok(self) };
         for comparison in &mut model.comparisons {
             if let Some((a, b)) =
                 comparison.subject.filter(|_| comparison.levels.iter().any(|level| level.by_frequency))
+                && comparison.frequencies.is_none()
             {
                 comparison.frequencies = Some(Arc::new(Frequencies::count(tables, a, b)?));
             }

@@ -6,6 +6,7 @@
 //!
 //! Internal to `hil`: nothing here is a stable interface.
 
+mod account;
 mod bags;
 pub mod blocking;
 mod buckets;
@@ -30,6 +31,7 @@ mod tables;
 pub mod text;
 mod weighing;
 
+pub use account::{Weighed, account};
 pub use buckets::repeated;
 pub use cardinality::Cardinality;
 pub use column::Column;

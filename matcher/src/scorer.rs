@@ -42,6 +42,11 @@ pub trait Fallback: Sync {
 
     /// One `Boolean` for each pair if `id` is that of a test, and else one `Float64`.
     fn evaluate(&self, id: usize, records: &Records, pairs: &[Pair]) -> Result<ArrayRef>;
+
+    /// Is asked before each batch of pairs, and fails if the work is to stop.
+    fn proceed(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// For programs that express everything themselves.
@@ -123,6 +128,7 @@ impl<'a> Scorer<'a> {
 
     /// As [`Self::score`], but a score that cannot reach `floor` may be left at negative infinity.
     pub(crate) fn score_above(&self, pairs: &mut [Pair], floor: f64) -> Result<()> {
+        self.fallback.proceed()?;
         let scores = match (&self.program.score, &self.weighing) {
             (Some(Score::Formula(formula)), _) if self.two_way_score => {
                 let both = self.number(formula, pairs)?.into_iter().zip(self.number(formula, &swapped(pairs))?);

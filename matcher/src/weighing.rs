@@ -160,7 +160,7 @@ impl Weighing {
         Ok(scores)
     }
 
-    fn weights(&self, place: usize, comparison: &Comparison, scorer: &Scorer, pairs: &[Pair]) -> Result<Vec<f64>> {
+    pub fn weights(&self, place: usize, comparison: &Comparison, scorer: &Scorer, pairs: &[Pair]) -> Result<Vec<f64>> {
         let grades = grades(comparison, scorer, pairs)?;
         let mut weights: Vec<f64> = grades.iter().map(|&grade| weight(comparison, grade)).collect();
         self.add_rarities(place, comparison, scorer, pairs, &grades, &mut weights);

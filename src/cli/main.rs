@@ -3,10 +3,14 @@
 mod dedup;
 mod eval;
 mod fuse;
+#[path = "../packs.rs"]
+mod packs;
 mod progress;
 mod reading;
 mod report;
 mod run;
+mod serve;
+mod store;
 mod watch;
 
 use std::num::NonZeroUsize;
@@ -41,6 +45,11 @@ enum Command {
     Fuse(fuse::Arguments),
     /// Score entities against the true ones
     Eval(eval::Arguments),
+    /// Keep entities up to date as their records change, with ids that last
+    #[command(subcommand)]
+    Store(store::Command),
+    /// Offer a store over HTTP
+    Serve(serve::Arguments),
 }
 
 #[derive(Args, Clone)]
@@ -73,6 +82,8 @@ impl Common {
 /// Why a command ends with status 1.
 enum Fault {
     Job(hil::Error),
+    /// With no rule file to point into.
+    Diagnosed(Vec<hil_lang::Diagnostic>),
     Other(String),
     Output(std::io::Error),
 }
@@ -116,6 +127,8 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::run(arguments, &common),
         Command::Fuse(arguments) => fuse::run(&arguments, &common),
         Command::Eval(arguments) => eval::run(&arguments, &common),
+        Command::Store(command) => store::run(command, &common),
+        Command::Serve(arguments) => serve::run(&arguments, &common),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

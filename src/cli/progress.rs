@@ -23,6 +23,11 @@ impl Progress {
         Self(bar, common.timeline.clone())
     }
 
+    /// Clears it, to make way for output.
+    pub fn end(&self) {
+        self.0.finish_and_clear();
+    }
+
     pub fn on_done(&self) -> impl Fn(&str) + Send + Sync + 'static {
         let bar = self.0.clone();
         move |_| bar.inc(1)
@@ -72,6 +77,6 @@ impl Timeline {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.0.finish_and_clear();
+        self.end();
     }
 }

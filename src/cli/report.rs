@@ -69,13 +69,15 @@ pub fn fault(fault: &Fault, common: &Common) {
     let text = match fault {
         Fault::Job(error) if common.json => return say(json!({"errors": messages_json(error.messages())})),
         Fault::Job(error) => return say(error),
+        Fault::Diagnosed(errors) if common.json => return say(json!({"errors": hil_workbench::messages_json(errors)})),
+        Fault::Diagnosed(errors) => return errors.iter().for_each(|error| say(error.render(&Default::default()))),
         Fault::Other(text) => text.clone(),
         Fault::Output(error) => format!("cannot write to standard output: {error}"),
     };
     if common.json { say(json!({"errors": [{"text": text, "hints": []}]})) } else { say(format_args!("error: {text}")) }
 }
 
-fn messages_json(messages: &[Message]) -> Value {
+pub fn messages_json(messages: &[Message]) -> Value {
     let one = |message: &Message| {
         let (file, line) = message.position().unzip();
         json!({"text": message.text(), "hints": message.hints(), "file": file, "line": line})

@@ -23,7 +23,7 @@ pub struct Table {
 }
 
 impl Table {
-    pub(crate) fn new(schema: SchemaRef, batches: Vec<Batch>) -> Self {
+    pub fn new(schema: SchemaRef, batches: Vec<Batch>) -> Self {
         Self { schema, batches, delimiter: None, warnings: Vec::new(), bad_rows: Vec::new() }
     }
 }

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::sync::LazyLock;
 
-use arrow::array::StructArray;
+use arrow::array::{ArrayRef, StructArray};
 use arrow::datatypes::Schema;
 use itertools::Itertools;
 use regex::Regex;
+use serde::Serialize;
 use serde_json::value::RawValue;
 
 pub use crate::document::Value;
@@ -15,7 +16,7 @@ use crate::held::{Batch, Memory, batch_len};
 use crate::output::loaded;
 use crate::render::push_json;
 use crate::text::Text;
-use crate::{Error, Format, Location, ReadOptions, Result};
+use crate::{Error, Format, Location, ReadOptions, Result, Table};
 
 const WINDOW_BYTES: usize = 1 << 20;
 
@@ -49,6 +50,46 @@ pub(crate) fn read(location: &Location, options: &ReadOptions, documents: &mut D
         }
     }
     Ok(())
+}
+
+/// A record, or an array of them, from a text that is in memory.
+pub fn parse(text: &str) -> Result<Table> {
+    let records = match Value::of_json(text.strip_prefix('\u{feff}').unwrap_or(text), MAX_DEPTH + 1)? {
+        Value::List(records) => records,
+        record => vec![record],
+    };
+    table(records, |record, documents| push(&record, documents))
+}
+
+/// A table of any values that serialise as objects.
+pub fn serialised<T: Serialize>(records: impl IntoIterator<Item = T>) -> Result<Table> {
+    table(records, |record, documents| {
+        push(&Value::of_json(&serde_json::to_string(&record).map_err(Error::new)?, MAX_DEPTH)?, documents)
+    })
+}
+
+fn push(record: &Value, documents: &mut Documents) -> Result<()> {
+    if let Value::Record(_) = record { documents.push(record) } else { Err(not_a_record()) }
+}
+
+fn table<T>(records: impl IntoIterator<Item = T>, add: impl Fn(T, &mut Documents) -> Result<()>) -> Result<Table> {
+    let memory = Memory::default();
+    let mut documents = Documents::new([], &memory);
+    for (record, number) in records.into_iter().zip(1_u64..) {
+        add(record, &mut documents).map_err(|error| error.at(format!("record {number}")))?;
+    }
+    documents.table(&ReadOptions::default().nulls)
+}
+
+/// Each row as the text of an object.
+pub fn objects(schema: &Schema, columns: Vec<ArrayRef>) -> Result<impl Iterator<Item = String> + use<>> {
+    let rows = columns.first().map_or(0, |column| column.len());
+    let records = StructArray::try_new_with_length(schema.fields().clone(), columns, None, rows)?;
+    Ok((0..rows).map(move |row| {
+        let mut text = String::new();
+        push_json(&records, row, &mut text);
+        text
+    }))
 }
 
 /// Steps over the brackets around records. The records themselves are `serde_json`'s to parse.

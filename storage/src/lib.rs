@@ -32,6 +32,7 @@ mod patterned;
 mod provisional;
 pub mod render;
 mod staging;
+pub mod store;
 mod text;
 mod typed;
 mod workbook;
@@ -39,6 +40,7 @@ pub mod xml;
 
 pub use avro::{NAME as AVRO_NAME, schema_of as avro_schema};
 pub use database::Url;
+pub use document::row;
 pub use error::{Error, Result};
 pub use format::Format;
 pub use guard::silence_decoders;

@@ -101,6 +101,18 @@ impl Staging {
         stage().map_err(|error: Error| error.in_file(path.display()))
     }
 
+    /// A file of the caller's own format, which is compressed if its name says so.
+    pub fn stage_with(&mut self, path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let stage = || {
+            let file = self.create(path)?;
+            let mut out = Packer::new(file.try_clone()?, path)?;
+            write(&mut out)?;
+            out.finish()?;
+            Ok(if file.metadata()?.is_file() { file.sync_all() } else { Ok(()) }?)
+        };
+        stage().map_err(|error: Error| error.in_file(path.display()))
+    }
+
     pub(crate) fn create(&mut self, path: &Path) -> Result<fs::File> {
         // A link is written through, and a device or pipe is written to: renaming would replace them.
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;

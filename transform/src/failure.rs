@@ -113,7 +113,7 @@ impl From<hil_storage::Error> for Failure {
     }
 }
 
-pub(crate) fn from_storage(error: &hil_storage::Error, severity: fn(String) -> Diagnostic) -> Diagnostic {
+pub fn from_storage(error: &hil_storage::Error, severity: fn(String) -> Diagnostic) -> Diagnostic {
     Diagnostic { hints: error.hint.iter().cloned().collect(), ..severity(error.to_string()) }
 }
 

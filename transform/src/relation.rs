@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use crate::expr::Expr;
 use crate::failure::Result;
+use crate::live::flow::{Flow, Stage};
 use crate::rows::Rows;
 use crate::types::{Field, Type, align, arrow_fields, unite_fields};
 
@@ -72,13 +73,15 @@ pub(crate) struct Relation {
     pub fields: Vec<Field>,
     pub sources: SourceNames,
     pub rows: Rows,
+    /// In a pass for a store, if it holds that's records.
+    pub flow: Option<Arc<Flow>>,
 }
 
 impl Relation {
     /// Each batch has the columns of `fields`, and then the hidden ones.
     pub fn new(name: &str, fields: Vec<Field>, sources: SourceNames, batches: Vec<Batch>) -> Self {
         let types = fields.iter().map(|field| field.ty.clone()).chain(Hidden::ALL.map(Hidden::ty)).collect();
-        Self { name: name.to_owned(), fields, sources, rows: Rows { types, batches } }
+        Self { name: name.to_owned(), fields, sources, rows: Rows { types, batches }, flow: None }
     }
 
     /// A relation that is its own source, with its row numbers as keys. Each batch has the columns of `fields`.
@@ -144,7 +147,7 @@ impl Relation {
             })?;
             sources.merge(&part.sources);
         }
-        let mut batches = Vec::new();
+        let (mut batches, mut flows) = (Vec::new(), Vec::new());
         for part in parts {
             let places = align(&part.fields, &fields);
             let column = |column: usize| Expr::column(column, part.rows.types[column].clone());
@@ -155,8 +158,10 @@ impl Relation {
             });
             let exprs: Vec<Expr> = united.chain(Hidden::ALL.map(|hidden| column(part.hidden(hidden)))).collect();
             batches.extend(part.rows.views(&exprs).batches);
+            flows.extend(part.flow.as_ref().map(|flow| flow.then(Stage::Project(exprs))));
         }
-        Ok(Self::new(name, fields, sources, batches))
+        let flow = (!flows.is_empty() && flows.len() == parts.len()).then(|| Arc::new(Flow::Union(flows)));
+        Ok(Self { flow, ..Self::new(name, fields, sources, batches) })
     }
 
     /// Whether the named columns hold the same values, in the same order.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::cells::Cells;
 use crate::groups::Groups;
 use crate::trust::{Claims, Trust};
-use crate::{Result, SourceAccuracy, Taxonomy};
+use crate::{Reputation, Result, SourceAccuracy, Taxonomy};
 use chain::{Resolver, Verdict};
 pub use tie_order::{TieOrder, key_order};
 
@@ -28,6 +28,8 @@ pub struct Fusion {
     /// The columns on which duplicates, subsumption and completeness are judged.
     pub content: Vec<usize>,
     pub resolutions: Vec<Resolution>,
+    /// What [`Function::Trust`] goes by, if it is not to learn that.
+    pub reputation: Option<Reputation>,
 }
 
 impl Resolution {
@@ -40,10 +42,8 @@ impl Resolution {
 impl Fusion {
     /// If so, it needs all groups at once.
     pub fn learns_trust(&self) -> bool {
-        self.resolutions
-            .iter()
-            .flat_map(|resolution| &resolution.chain)
-            .any(|function| matches!(function, Function::Trust(_)))
+        let mut functions = self.resolutions.iter().flat_map(|resolution| &resolution.chain);
+        self.reputation.is_none() && functions.any(|function| matches!(function, Function::Trust(_)))
     }
 }
 
@@ -129,6 +129,7 @@ pub struct Fused {
     pub values: Vec<ArrayRef>,
     pub witnesses: Vec<Witness>,
     pub accuracies: Vec<SourceAccuracy>,
+    pub reputation: Reputation,
 }
 
 /// Fuses any set of whole groups. Only [`Function::Trust`] looks beyond one group.
@@ -144,12 +145,12 @@ pub fn fuse(fusion: &Fusion, columns: &[ArrayRef], trace: Trace) -> Result<Fused
     });
     let claims: Vec<Claims> =
         trusted.map(|(resolution, column)| Claims { resolution, values: &cells[column] }).collect();
-    let trust = Trust::learn(&claims, &cells[fusion.source], &groups);
+    let trust = Trust::new(&claims, &cells[fusion.source], &groups, fusion.reputation.as_ref());
 
     let resolver = Resolver { cells: &cells, content: &fusion.content, trust: &trust };
     let (values, witnesses) = resolve(&resolver, &fusion.resolutions, columns, &groups, trace)?;
     let first_rows = groups.iter().map(|rows| rows[0]).collect();
-    Ok(Fused { first_rows, values, witnesses, accuracies: trust.into_accuracies() })
+    Ok(Fused { first_rows, values, witnesses, accuracies: trust.accuracies, reputation: trust.reputation })
 }
 
 /// Picks from each list as from a group. Column 0 is the elements; `keys` has column 1 for each element.

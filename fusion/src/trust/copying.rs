@@ -17,7 +17,7 @@ const MAX_CLAIMS: usize = 500;
 
 pub(super) struct Copying {
     /// The chance of dependence, for the pairs of sources where it is worth counting.
-    dependence: HashMap<(usize, usize), f64>,
+    pub dependence: HashMap<(usize, usize), f64>,
 }
 
 #[derive(Default)]

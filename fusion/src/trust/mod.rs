@@ -10,6 +10,7 @@ mod spelling;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::cells::Cells;
 use crate::groups::Groups;
@@ -46,40 +47,79 @@ pub struct SourceAccuracy {
     pub claims: u64,
 }
 
+/// All that is learned from a whole relation, so that one group can be fused as it would be there. A store keeps it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reputation {
+    sources: Vec<String>,
+    /// For each column, how it is read, and the accuracy of each source.
+    spellers: Vec<Speller>,
+    accuracies: Vec<Vec<f64>>,
+    /// Two sources, and the chance that one copies the other.
+    copying: Vec<(usize, usize, f64)>,
+}
+
+impl Reputation {
+    /// By the `numbers` of the sources at hand. One that is new has the accuracy that is assumed of all at first.
+    fn among(&self, numbers: &BTreeMap<&str, usize>) -> (Accuracies, Copying) {
+        let number = |source: usize| numbers.get(self.sources.get(source)?.as_str()).copied();
+        let mut accuracies = Accuracies::assumed(self.spellers.len(), numbers.len());
+        for (own, known) in accuracies.by_column.iter_mut().zip(&self.accuracies) {
+            let known = known.iter().enumerate().filter_map(|(source, &accuracy)| Some((number(source)?, accuracy)));
+            known.for_each(|(source, accuracy)| own[source] = accuracy);
+        }
+        let dependence = self.copying.iter().filter_map(|&(a, b, chance)| Some(((number(a)?, number(b)?), chance)));
+        (accuracies, Copying { dependence: dependence.collect() })
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Trust {
     /// For each resolution and row, the support for its value and then for its spelling of that value.
     support: BTreeMap<usize, Vec<Option<(i64, i64)>>>,
-    accuracies: Vec<SourceAccuracy>,
+    pub accuracies: Vec<SourceAccuracy>,
+    pub reputation: Reputation,
+}
+
+fn learn(items: &mut [Item], columns: usize, sources: usize) -> (Accuracies, Copying) {
+    let (mut accuracies, mut moved, mut round) = (Accuracies::assumed(columns, sources), f64::INFINITY, 0);
+    loop {
+        // Copiers are sought before the first vote, or they would win it and look accurate ever after.
+        let copying = Copying::detect(items, &accuracies);
+        if moved < SETTLED || round == MAX_ROUNDS {
+            return (accuracies, copying);
+        }
+        items.par_iter_mut().for_each(|item| item.vote(&accuracies, &copying));
+        let before = std::mem::replace(&mut accuracies, Accuracies::measured(items, columns, sources));
+        moved = before.overall.iter().zip(&accuracies.overall).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+        round += 1;
+    }
 }
 
 impl Trust {
-    pub fn learn(columns: &[Claims], sources: &Cells, groups: &Groups) -> Self {
+    /// Learns the sources' reputation from these groups, unless it is `known`.
+    pub fn new(columns: &[Claims], sources: &Cells, groups: &Groups, known: Option<&Reputation>) -> Self {
         if columns.is_empty() {
             return Self::default();
         }
+        let known = known.filter(|known| known.spellers.len() == columns.len());
         let name = |row: u32| sources.text(row).unwrap_or_default();
         let mut numbers: BTreeMap<&str, usize> = groups.iter().flatten().map(|&row| (name(row), 0)).collect();
         numbers.values_mut().zip(0..).for_each(|(number, place)| *number = place);
-        let mut items: Vec<Item> = Vec::new();
+        let (mut items, mut spellers): (Vec<Item>, _) = (Vec::new(), Vec::new());
         for (column, claims) in columns.iter().enumerate() {
-            let speller = Speller::for_column(groups.iter().flatten().filter_map(|&row| claims.values.text(row)));
+            let values = groups.iter().flatten().filter_map(|&row| claims.values.text(row));
+            let speller = known.map_or_else(|| Speller::for_column(values), |known| known.spellers[column]);
             let item = |group| Item::new(column, groups.get(group), claims.values, speller, |row| numbers[name(row)]);
             items.par_extend((0..groups.len()).into_par_iter().filter_map(item));
+            spellers.push(speller);
         }
-
-        let mut accuracies = Accuracies::assumed(columns.len(), numbers.len());
-        let mut moved = f64::INFINITY;
-        for round in 0..=MAX_ROUNDS {
-            // Copiers are sought before the first vote, or they would win it and look accurate ever after.
-            let copying = Copying::detect(&items, &accuracies);
-            items.par_iter_mut().for_each(|item| item.vote(&accuracies, &copying));
-            if moved < SETTLED || round == MAX_ROUNDS {
-                break;
-            }
-            let before = std::mem::replace(&mut accuracies, Accuracies::measured(&items, columns.len(), numbers.len()));
-            moved = before.overall.iter().zip(&accuracies.overall).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
-        }
+        let (accuracies, copying) =
+            known.map_or_else(|| learn(&mut items, columns.len(), numbers.len()), |known| known.among(&numbers));
+        items.par_iter_mut().for_each(|item| item.vote(&accuracies, &copying));
+        let mut copying: Vec<_> = copying.dependence.into_iter().map(|((a, b), chance)| (a, b, chance)).collect();
+        copying.sort_by_key(|&(a, b, _)| (a, b));
+        let sources = numbers.keys().map(|&name| name.to_owned()).collect();
+        let reputation = Reputation { sources, spellers, accuracies: accuracies.by_column.clone(), copying };
 
         let rows = groups.iter().map(<[u32]>::len).sum();
         let mut support: Vec<_> = columns.iter().map(|_| vec![None; rows]).collect();
@@ -96,6 +136,7 @@ impl Trust {
             })
         });
         Self {
+            reputation,
             accuracies: accuracies.collect(),
             support: columns.iter().map(|column| column.resolution).zip(support).collect(),
         }
@@ -103,10 +144,6 @@ impl Trust {
 
     pub fn support(&self, resolution: usize, row: u32) -> Option<(i64, i64)> {
         self.support.get(&resolution)?[row as usize]
-    }
-
-    pub fn into_accuracies(self) -> Vec<SourceAccuracy> {
-        self.accuracies
     }
 }
 

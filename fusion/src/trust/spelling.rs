@@ -20,7 +20,7 @@ static AMOUNT: LazyLock<Regex> = LazyLock::new(|| {
 
 static PIECE: LazyLock<Regex> = LazyLock::new(|| pattern("[a-z]+|[0-9]+"));
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(super) struct Speller {
     /// Whether the column holds times of day, so that a date beside one is only decoration.
     times_of_day: bool,

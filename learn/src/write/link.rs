@@ -103,7 +103,7 @@ fn compare(plan: &Plan) -> String {
     format!("{}compare\n{comparisons}\nprior {}\n", comment(&intro, ""), learned.prior)
 }
 
-pub(super) fn entity(plan: &Plan) -> String {
+pub(super) fn entity(plan: &Plan, has_decisions: bool) -> String {
     let (reason, average) = match plan.learned.as_ref().map(|learned| learned.pattern) {
         _ if plan.across => (None, String::new()),
         Some(Pattern::Clusters) => (
@@ -118,8 +118,6 @@ pub(super) fn entity(plan: &Plan) -> String {
         ),
     };
     let [entity, same, decisions] = ["Entity", "Same", "decisions"].map(|name| plan.relation(name));
-    format!(
-        "\n{}create entity {entity} from {same}{average} decisions {decisions};\n",
-        comment(reason.unwrap_or_default(), "")
-    )
+    let decisions = if has_decisions { format!(" decisions {decisions}") } else { String::new() };
+    format!("\n{}create entity {entity} from {same}{average}{decisions};\n", comment(reason.unwrap_or_default(), ""))
 }

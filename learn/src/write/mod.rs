@@ -64,19 +64,23 @@ pub(crate) fn learning(plan: &Plan, decisions: bool) -> String {
 }
 
 /// The whole rule file. `golden` is one more place for the golden records.
-pub(crate) fn rules(plan: &Plan, extension: &str, golden: Option<&str>) -> String {
+///
+/// Without an `extension` it has no folder: it dumps its tables, and reads no decisions.
+pub(crate) fn rules(plan: &Plan, extension: Option<&str>, golden: Option<&str>) -> String {
     let [same, clusters, fused] = ["Same", "Clusters", "Golden"].map(|name| plan.relation(name));
     let stored = [fused.clone(), clusters, same.clone(), format!("review({same})"), format!("lineage({fused})")];
-    let paths = TABLES.iter().map(|name| format!("{name}.{extension}")).chain(golden.map(str::to_owned));
-    let stores = stored
+    let paths = TABLES
         .iter()
-        .chain([&fused])
-        .zip(paths)
-        .map(|(relation, path)| format!("store {relation:15} into {};\n", quote::text(&path)));
+        .map(|name| Some(format!("{name}.{}", extension?)))
+        .chain(golden.map(|path| Some(path.to_owned())));
+    let stores = stored.iter().chain([&fused]).zip(paths).map(|(relation, path)| match path {
+        Some(path) => format!("store {relation:15} into {};\n", quote::text(&path)),
+        None => format!("dump {relation};\n"),
+    });
     let body = [
         mapping::clean(plan),
         link::link(plan, false),
-        link::entity(plan),
+        link::entity(plan, extension.is_some()),
         fusion::fuse(plan),
         "\n".to_owned(),
         stores.collect(),
@@ -85,7 +89,8 @@ pub(crate) fn rules(plan: &Plan, extension: &str, golden: Option<&str>) -> Strin
     let title = format!(
         "Written by `hil {command}` from the data alone. This file is the whole model: change it as you like, and `hil run` it to write the tables again."
     );
-    format!("{}\n{}", quote::comment(&title, ""), assemble(plan, &load_decisions(plan), &body.concat()))
+    let decisions = extension.map(|_| load_decisions(plan)).unwrap_or_default();
+    format!("{}\n{}", quote::comment(&title, ""), assemble(plan, &decisions, &body.concat()))
 }
 
 /// The rules with each of these paths that is a URL as it may be shown, and a word on where its password comes from.

@@ -8,8 +8,8 @@ use crate::Sizes;
 use crate::program::Side;
 
 /// The side of a pair that a row may take. In sort order, a block's rows pair only with later ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Role {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Role {
     Left,
     Both,
     Right,

@@ -45,7 +45,7 @@ fn is_filled(text: &str) -> bool {
 }
 
 /// The entries of one batch of rows: one for each choice of a value from every part.
-fn entries(start: u32, rows: usize, role: Role, parts: &[Part]) -> Vec<Entry> {
+pub(super) fn entries(start: u32, rows: usize, role: Role, parts: &[Part]) -> Vec<Entry> {
     let mut entries = (start..start + rows as u32).map(|row| Entry { hash: 0, role, row }).collect_vec();
     for part in parts {
         let text =
@@ -66,6 +66,15 @@ fn entries(start: u32, rows: usize, role: Role, parts: &[Part]) -> Vec<Entry> {
     entries
 }
 
+/// The columns of a key on each side, or on the one side that stands for both.
+pub(super) fn roles(parts: &[(usize, usize)], tables: &Tables) -> Vec<(Side, Role, Vec<usize>)> {
+    let (lefts, rights): (Vec<_>, Vec<_>) = parts.iter().copied().unzip();
+    if tables.sizes.is_one_table() && lefts == rights {
+        return vec![(Side::Left, Role::Both, lefts)];
+    }
+    vec![(Side::Left, Role::Left, lefts), (Side::Right, Role::Right, rights)]
+}
+
 pub(super) fn add_blocks(
     key: usize,
     columns: &[(usize, usize)],
@@ -75,14 +84,9 @@ pub(super) fn add_blocks(
     blocks: &mut Blocks,
 ) -> Result<Option<Skipped>> {
     let (lefts, rights): (Vec<_>, Vec<_>) = columns.iter().copied().unzip();
-    let sides = if tables.sizes.is_one_table() && lefts == rights {
-        vec![(Side::Left, Role::Both, &lefts)]
-    } else {
-        vec![(Side::Left, Role::Left, &lefts), (Side::Right, Role::Right, &rights)]
-    };
     let mut batches = Vec::new();
-    for (side, role, columns) in sides {
-        batches.extend(tables.map_batches(side, columns, |start, rows, columns| {
+    for (side, role, columns) in roles(columns, tables) {
+        batches.extend(tables.map_batches(side, &columns, |start, rows, columns| {
             Ok(Bucketed::new(&entries(start, rows, role, &Part::all(columns)?), |entry| entry.hash))
         })?);
     }

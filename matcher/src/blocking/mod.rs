@@ -6,6 +6,7 @@ mod derived;
 mod entries;
 mod exact;
 mod nearest;
+mod postings;
 mod signature;
 mod window;
 
@@ -18,6 +19,8 @@ use crate::program::Program;
 use crate::row_set::RowSet;
 use crate::{Error, Pair, Result, Tables};
 use blocks::Blocks;
+pub use entries::Role;
+pub use postings::{Order, Posting, lossless_keys, postings};
 
 /// Without `max`, a block of more records than this stops the run.
 pub const MAX_BLOCK: usize = 10_000;
@@ -71,12 +74,32 @@ pub struct Candidates {
 impl Candidates {
     /// `records` has the record of each row, as [`Identities`](crate::Identities) numbers them, left rows first.
     pub fn new(keys: &[Key], program: &Program, tables: &Tables, records: &[u32]) -> Result<Self> {
-        let sizes = tables.sizes;
         let mut blocks = Blocks::default();
-        let (mut listed, mut skipped) = (Vec::new(), Vec::new());
         if keys.is_empty() {
-            derived::add_blocks(&tables.share(program, RowSet::all(sizes.total_rows()))?.scorer, &mut blocks)?;
+            derived::add_blocks(&tables.share(program, RowSet::all(tables.sizes.total_rows()))?.scorer, &mut blocks)?;
         }
+        Self::of(blocks, Vec::new(), keys, tables, records)
+    }
+
+    /// Some pairs, and those of `keys`, if there are any.
+    pub fn given(pairs: &[Pair], keys: &[Key], tables: &Tables, records: &[u32]) -> Result<Self> {
+        Self::of(
+            Blocks::default(),
+            pairs.iter().map(|pair| tables.rows_of(pair).into()).collect(),
+            keys,
+            tables,
+            records,
+        )
+    }
+
+    fn of(
+        mut blocks: Blocks,
+        mut listed: Vec<(u32, u32)>,
+        keys: &[Key],
+        tables: &Tables,
+        records: &[u32],
+    ) -> Result<Self> {
+        let (sizes, mut skipped) = (tables.sizes, Vec::new());
         for (place, key) in keys.iter().enumerate() {
             match key.kind {
                 KeyKind::Exact { max } => {

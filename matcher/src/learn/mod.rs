@@ -90,9 +90,7 @@ impl Program {
         if let Some(Score::Model(model)) = &mut program.score {
             model.prior = learned.prior;
             for (comparison, weights) in model.comparisons.iter_mut().zip(&learned.weights) {
-                let slots =
-                    comparison.levels.iter_mut().map(|level| &mut level.weight).chain([&mut comparison.otherwise]);
-                slots.zip(weights).for_each(|(slot, weight)| *slot = *weight);
+                comparison.set_weights(weights);
             }
         }
         program

@@ -150,6 +150,35 @@ pub struct Model {
     pub prior: f64,
 }
 
+/// All that a model takes from data. A store keeps it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Weights {
+    prior: f64,
+    /// For each comparison, the weights of its levels and then of `else`, and its frequencies.
+    comparisons: Vec<(Vec<f64>, Option<Arc<Frequencies>>)>,
+}
+
+impl Model {
+    pub fn weights(&self) -> Weights {
+        let own = |comparison: &Comparison| {
+            (
+                (0..=comparison.levels.len()).map(|level| comparison.weight(level)).collect(),
+                comparison.frequencies.clone(),
+            )
+        };
+        Weights { prior: self.prior, comparisons: self.comparisons.iter().map(own).collect() }
+    }
+
+    #[must_use]
+    pub fn with(mut self, weights: &Weights) -> Self {
+        for (comparison, (weights, frequencies)) in self.comparisons.iter_mut().zip(&weights.comparisons) {
+            comparison.set_weights(weights);
+            comparison.frequencies.clone_from(frequencies);
+        }
+        Self { prior: weights.prior, ..self }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
     /// The text columns that the comparison is named after, for missing values and frequencies.
@@ -167,6 +196,11 @@ impl Comparison {
     /// The weight of a level, where the one after the last is `else`.
     pub fn weight(&self, level: usize) -> f64 {
         self.levels.get(level).map_or(self.otherwise, |level| level.weight)
+    }
+
+    pub(crate) fn set_weights(&mut self, weights: &[f64]) {
+        let slots = self.levels.iter_mut().map(|level| &mut level.weight).chain([&mut self.otherwise]);
+        slots.zip(weights).for_each(|(slot, weight)| *slot = *weight);
     }
 
     /// The measure of a level, with its threshold and that of the level before, if its weight rises towards that one's.

@@ -2,6 +2,7 @@
 //!
 //! The last record may change the type of any column. So each is kept as JSON, which can be spilled, until all are seen.
 
+pub mod row;
 mod shape;
 mod value;
 

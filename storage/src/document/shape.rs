@@ -39,16 +39,16 @@ pub(crate) enum Shape {
     Record(IndexMap<String, Shape>),
 }
 
-fn days(text: &str) -> Option<i32> {
+pub(super) fn days(text: &str) -> Option<i32> {
     text.parse().ok().map(Date32Type::from_naive_date)
 }
 
-fn micros(text: &str) -> Option<i64> {
+pub(super) fn micros(text: &str) -> Option<i64> {
     Some(text.replacen(' ', "T", 1).parse::<NaiveDateTime>().ok()?.and_utc().timestamp_micros())
 }
 
 /// A long fraction may lose its last digits, which are noise; a large number may not.
-fn fits_a_double(digits: &str) -> bool {
+pub(super) fn fits_a_double(digits: &str) -> bool {
     let significant = |text: &str| text.split(['e', 'E']).next().unwrap_or_default().replace(['.', '-'], "");
     let is_exact = |value: f64| significant(&format!("{value:e}")) == significant(digits).trim_matches('0');
     digits.parse().is_ok_and(|value: f64| value.is_finite() && (value.abs() < 1e12 || is_exact(value)))
@@ -137,7 +137,7 @@ impl Shape {
         Ok(Arc::new(StructArray::try_new_with_length(fields, arrays, Some(present), values.len())?))
     }
 
-    fn build(&self, values: &[&Value], nulls: &[String]) -> Result<ArrayRef> {
+    pub(super) fn build(&self, values: &[&Value], nulls: &[String]) -> Result<ArrayRef> {
         let texts = values.iter().map(|value| {
             let text = match value {
                 Value::Null => return None,

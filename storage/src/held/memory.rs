@@ -12,7 +12,7 @@ use bytesize::ByteSize;
 
 use super::chunk::Form;
 use super::spill::{SpillFile, decode, encode, with_own_text};
-use super::{Batch, Chunk, Loaded};
+use super::{Batch, Cancellation, Chunk, Loaded};
 use crate::{Error, Result};
 
 /// The program itself, and the buffers of one thread.
@@ -24,9 +24,11 @@ const PER_THREAD: usize = 75_000_000;
 const HELD_PART: usize = 16;
 const WORKING_PART: usize = 4;
 
-/// The default has no limit, and never spills.
+/// The default has no limit, and never spills. Every batch of a run passes through it, so it also stops one that is cancelled.
 #[derive(Clone, Default)]
-pub struct Memory(Option<Arc<Limited>>);
+pub struct Memory(Option<Arc<Limited>>, Cancellation);
+
+pub const CANCELLED: &str = "the work was cancelled";
 
 struct Limited {
     bytes: usize,
@@ -51,7 +53,21 @@ impl Memory {
 
     fn shared_out(bytes: usize, most_held: usize, room: usize) -> Self {
         let (held, file, step) = Default::default();
-        Self(Some(Arc::new(Limited { bytes, most_held, room, held, file, step })))
+        Self(Some(Arc::new(Limited { bytes, most_held, room, held, file, step })), Cancellation::new())
+    }
+
+    #[must_use]
+    pub fn until(self, cancellation: &Cancellation) -> Self {
+        Self(self.0, cancellation.clone())
+    }
+
+    pub fn cancellation(&self) -> &Cancellation {
+        &self.1
+    }
+
+    /// Fails if the run is cancelled.
+    pub fn proceed(&self) -> Result<()> {
+        if self.1.is_cancelled() { Err(Error::new(CANCELLED)) } else { Ok(()) }
     }
 
     /// Refuses a limit that no run could keep to.
@@ -99,6 +115,7 @@ impl Memory {
 
     /// Holds `values` if there is room, and else spills them. `Utf8` comes back as `Utf8View`.
     pub fn keep(&self, values: ArrayRef) -> Loaded<Chunk> {
+        self.proceed().map_err(|error| ArrowError::ExternalError(Box::new(error)))?;
         let is_packed = *values.data_type() == DataType::Utf8;
         let data_type = if is_packed { DataType::Utf8View } else { values.data_type().clone() };
         let is_full = |limited: &&Arc<Limited>| {

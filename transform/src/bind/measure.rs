@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use arrow::array::{AsArray, Int64Array, StringViewBuilder};
+use arrow::array::{AsArray, Int64Array};
 use foldhash::HashMap;
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, ExprKind};
@@ -132,22 +132,27 @@ impl Binder<'_> {
         if let Some((_, known)) = self.weighted.iter().find(|(known, _)| *known == call) {
             return Ok(known.clone());
         }
-        let documents = self.documents(operands)?;
         let weighted = match measure {
-            Some(measure) => {
-                let mut corpus = Corpus::default();
-                documents.iter().try_for_each(|chunk| chunk.load().map(|documents| corpus.add(documents.as_list())))?;
-                Measure::Sets(measure, Some(Arc::new(corpus)))
-            }
-            None => {
-                let parts =
-                    documents.par_iter().map(|chunk| chunk.load().map(|texts| Vocabulary::of(texts.as_string_view())));
-                let count = || Ok(Arc::new(parts.try_reduce(Vocabulary::default, |a, b| Ok(a.merge(b)))?));
-                Measure::Wording(self.session.recall().vocabulary(&documents, count)?)
-            }
+            Some(measure) => Measure::Sets(measure, Some(self.statistic("tokens", |binder| binder.corpus(operands))?)),
+            None => Measure::Wording(self.statistic("terms", |binder| binder.vocabulary(operands))?),
         };
         self.weighted.push((call, weighted.clone()));
         Ok(weighted)
+    }
+
+    fn corpus(&self, operands: &[Expr]) -> Result<Arc<Corpus>> {
+        let mut corpus = Corpus::default();
+        self.documents(operands)?
+            .iter()
+            .try_for_each(|chunk| chunk.load().map(|documents| corpus.add(documents.as_list())))?;
+        Ok(Arc::new(corpus))
+    }
+
+    fn vocabulary(&self, operands: &[Expr]) -> Result<Arc<Vocabulary>> {
+        let documents = self.documents(operands)?;
+        let parts = documents.par_iter().map(|chunk| chunk.load().map(|texts| Vocabulary::of(texts.as_string_view())));
+        let count = || Ok(Arc::new(parts.try_reduce(Vocabulary::default, |a, b| Ok(a.merge(b)))?));
+        self.session.recall().vocabulary(&documents, count)
     }
 
     /// Each distinct column of documents counts once, however many aliases or lookups reach it.
@@ -185,14 +190,16 @@ impl Binder<'_> {
             let [source, key] = [Hidden::Source, Hidden::Key].map(|hidden| relation.rows.expr(relation.hidden(hidden)));
             batches.extend(relation.rows.views(&[side.renumber(|slot| slot - item.slots.start), source, key]).batches);
         }
-        let table = shared_values(&batches)?;
+        let shared = self.statistic("frequency", |_| shared_values(&batches))?;
+        let counts = Int64Array::from_iter_values(shared.iter().map(|&(_, count)| count));
+        let table = SideTable::new(shared.iter().map(|(value, _)| Some(value)).collect(), Arc::new(counts));
         let count = Expr::new(Op::Lookup(table), [key.clone()], Type::Int).or_else(Expr::int(1));
         Ok(Expr::new(Op::Case, [key.null_test(), Expr::null(Type::Int), count], Type::Int))
     }
 }
 
 /// The values that several records hold, with their counts. Each batch has values, sources and keys.
-fn shared_values(batches: &[Vec<Chunk>]) -> Result<Arc<SideTable>> {
+fn shared_values(batches: &[Vec<Chunk>]) -> Result<Vec<(String, i64)>> {
     let state = foldhash::quality::FixedState::default();
     let hashes = |batch: &Vec<Chunk>| {
         let columns = load_all(batch)?;
@@ -206,16 +213,15 @@ fn shared_values(batches: &[Vec<Chunk>]) -> Result<Arc<SideTable>> {
     let runs = held.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1);
     let mut unseen: HashMap<u64, i64> = runs.map(|run| (run[0].0, run.len() as i64)).collect();
     drop(held);
-    let (mut values, mut counts) = (StringViewBuilder::new(), Vec::new());
+    let mut shared = Vec::new();
     for batch in batches {
         for value in batch[0].load()?.as_string_view().iter().flatten() {
             if let Some(count) = unseen.remove(&state.hash_one(value)) {
-                values.append_value(value);
-                counts.push(count);
+                shared.push((value.to_owned(), count));
             }
         }
     }
-    Ok(SideTable::new(values.finish(), Arc::new(Int64Array::from(counts))))
+    Ok(shared)
 }
 
 fn inner_measure(syntax: Option<&ast::Expr>) -> Result<TextMeasure> {

@@ -17,9 +17,12 @@ use std::sync::Arc;
 
 use hil_lang::Span;
 use hil_lang::ast::{self, ExprKind};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::expr::{Expr, Literal, Op};
 use crate::failure::{Result, all, error, fail};
+use crate::live::keeping::Keeping;
 use crate::relation::Relation;
 use crate::script::Session;
 use crate::types::Type;
@@ -80,6 +83,8 @@ pub(crate) struct Binder<'a> {
     /// What some texts have been found to hold.
     kinds: Vec<(Expr, Option<crate::reading::profile::Kind>)>,
     nodes: usize,
+    /// The statement that it is for, and how many statistics that has asked for.
+    statement: Option<(Span, usize)>,
 }
 
 impl<'a> Binder<'a> {
@@ -102,6 +107,32 @@ impl<'a> Binder<'a> {
             weighted: Vec::new(),
             kinds: Vec::new(),
             nodes: 0,
+            statement: None,
+        }
+    }
+
+    /// For a statement that may take statistics from whole relations.
+    pub fn at(session: &'a Session<'a>, statement: Span) -> Self {
+        Self { statement: Some((statement, 0)), ..Self::new(session) }
+    }
+
+    /// In a pass that computes for a store, where that keeps the statement's next statistic.
+    pub fn site(&mut self, what: &str) -> Option<(&'a Keeping, String)> {
+        let keeping = self.session.keeping().filter(|_| !self.session.only_checks())?;
+        let (span, asked) = self.statement.as_mut()?;
+        *asked += 1;
+        Some((keeping, format!("{}:{} {what} {asked}", span.file.number(), span.start)))
+    }
+
+    /// Something that is computed from a whole relation, and so is fixed in a store.
+    fn statistic<T: Serialize + DeserializeOwned>(
+        &mut self,
+        what: &str,
+        compute: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        match self.site(what) {
+            Some((keeping, site)) => keeping.fixed(&site, || compute(self)),
+            None => compute(self),
         }
     }
 

@@ -17,7 +17,9 @@ impl Binder<'_> {
         }
         // The keys of several sources may be of several kinds, and no value among them is a stray.
         let is_from_a_column = text.ty.origin().is_some_and(|origin| !origin.columns.is_empty());
-        let kind = Kind::of(&self.population(text)?.unwrap_or_default(), is_from_a_column)?;
+        let kind = self.statistic("kind", |binder| {
+            Ok(Kind::of(&binder.population(text)?.unwrap_or_default(), is_from_a_column)?)
+        })?;
         self.kinds.push((text.clone(), kind));
         Ok(kind)
     }

@@ -9,6 +9,7 @@ use hil_lang::{Diagnostic, names};
 use super::{Binder, Bound};
 use crate::expr::{Expr, Op};
 use crate::failure::{Result, all, error, fail};
+use crate::live::keeping::aside;
 use crate::relation::{Hidden, Relation, find_field};
 use crate::types::Type;
 
@@ -242,7 +243,9 @@ impl Binder<'_> {
         };
         match self.local(name).transpose()? {
             Some(Bound::Relation(relation)) => Ok(relation),
-            _ => self.session.relation(&Name { text: name.clone(), span: syntax.span }),
+            _ => aside(self.session.keeping(), syntax.span, || {
+                self.session.relation(&Name { text: name.clone(), span: syntax.span })
+            }),
         }
     }
 
@@ -258,7 +261,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn lookup(&mut self, name: &Name, key: &[ast::Named]) -> Result<Expr> {
-        let index = self.session.index(name)?;
+        let index = aside(self.session.keeping(), name.span, || self.session.index(name))?;
         let mut parts = self.fields(key)?;
         index.arrange(&mut parts, name)?;
         let key = Self::index_key(parts.into_iter().map(|(_, part)| part).collect());

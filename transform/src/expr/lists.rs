@@ -65,7 +65,7 @@ pub(crate) fn compact(array: &ArrayRef) -> Result<ListArray> {
 }
 
 /// The row of each element.
-pub(super) fn parents(list: &ListArray) -> UInt32Array {
+pub(crate) fn parents(list: &ListArray) -> UInt32Array {
     UInt32Array::from_iter_values(ranges(list).zip(0..).flat_map(|(range, row)| range.map(move |_| row)))
 }
 

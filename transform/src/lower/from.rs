@@ -10,6 +10,8 @@ use super::reference;
 use crate::bind::{Binder, ItemKind};
 use crate::expr::{Expr, Op};
 use crate::failure::{Result, all, both, error, fail};
+use crate::live::flow::Stage;
+use crate::live::keeping::aside;
 use crate::operators::link::{Match, gather};
 use crate::plan::Plan;
 use crate::rows::Rows;
@@ -52,7 +54,10 @@ pub(super) fn alias(item: &ast::FromItem) -> Option<&ast::Name> {
 
 fn add_item(binder: &mut Binder, item: &ast::FromItem) -> Result<()> {
     let kind = match &item.source {
-        FromSource::Relation(relation) => ItemKind::Relation(reference::lower(binder.session, relation)?),
+        FromSource::Relation(relation) => {
+            let keeping = binder.session.keeping().filter(|_| !binder.items.is_empty());
+            ItemKind::Relation(aside(keeping, relation.span(), || reference::lower(binder.session, relation))?)
+        }
         FromSource::Elements(syntax) if matches!(item.join, JoinKind::Right | JoinKind::Full) => {
             return fail(error("a list can be joined only by `join` or `left join`", syntax.span));
         }
@@ -96,7 +101,8 @@ pub(super) fn join_all(binder: &mut Binder, mut steps: Vec<Join>, mut conditions
         let Join { item, kind, mut on } = steps.remove(steps.iter().position(is_connected).unwrap_or(0));
         let slots = binder.items[item].slots.clone();
         let joined = match (&binder.items[item].kind, plan) {
-            (ItemKind::Relation(relation), None) => Plan::scan(&relation.rows.clone().numbered(), slots.start)?,
+            (ItemKind::Relation(relation), None) => Plan::scan(&relation.rows.clone().numbered(), slots.start)?
+                .following(relation.flow.as_ref().map(|flow| flow.then(Stage::Number))),
             (ItemKind::Relation(relation), Some(left)) => {
                 let right = Plan::scan(&relation.rows.clone().numbered(), slots.start)?;
                 if kind == JoinKind::Inner {

@@ -13,6 +13,7 @@ use super::{from, reference};
 use crate::bind::{Binder, Fusing, ItemKind, builtin};
 use crate::expr::{Aggregate, Expr, Op, place_in};
 use crate::failure::{Result, all, both, error, fail};
+use crate::live::flow::Stage;
 use crate::operators::fuse::{Fuse, Label, Report};
 use crate::operators::unite::Unite;
 use crate::plan::Plan;
@@ -44,7 +45,7 @@ pub(crate) fn lower(
         &parts.iter().map(|part| part.name.as_str()).collect::<Vec<_>>().join(", "),
         &parts,
     )?);
-    let mut binder = Binder::new(session);
+    let mut binder = Binder::at(session, query.span);
     let aliases: Vec<_> = body.from.iter().filter_map(from::alias).collect();
     binder.add_item(&aliases, ItemKind::Relation(union.clone()))?;
     let place = binder.items[0].position();
@@ -59,7 +60,9 @@ pub(crate) fn lower(
     let ((filter, on_order), (ids, mut projection)) =
         both(both(filter, on_order), both(ids, Projection::bind(&mut binder, query, index_key)))?;
 
-    let rows = Plan::scan(&with_places(&union, &parts), 0)?.filter(filter.into_iter().collect())?;
+    let placed = (0..union.rows.types.len()).map(|column| union.rows.expr(column)).chain([Expr::int(0)]);
+    let flow = union.flow.as_ref().filter(|_| parts.len() == 1).map(|flow| flow.then(Stage::Project(placed.collect())));
+    let rows = Plan::scan(&with_places(&union, &parts), 0)?.following(flow).filter(filter.into_iter().collect())?;
     let hidden = |hidden| binder.items[0].column(union.hidden(hidden));
     let mut content: Vec<Expr> = binder.items[0].content().into_iter().map(|(_, column)| column).collect();
     let mut planner = Planner::default();
@@ -81,7 +84,8 @@ pub(crate) fn lower(
         // Then the content is needed only to count nulls, if at all.
         let counts_nulls =
             planner.resolutions.iter().any(|resolution| resolution.chain.contains(&Function::MostComplete));
-        content.retain(|column| counts_nulls && !union.rows.view(column).iter().all(Chunk::is_never_null));
+        let is_never_null = |column: &Expr| union.rows.view(column).iter().all(Chunk::is_never_null);
+        content.retain(|column| counts_nulls && (union.flow.is_some() || !is_never_null(column)));
     }
     let source_rank = session.source_rank(hidden(Hidden::Source));
     let mut column = |expr: Expr| place_in(&mut planner.inputs, expr);
@@ -98,11 +102,17 @@ pub(crate) fn lower(
         source: column(hidden(Hidden::Source)),
         content: content.into_iter().map(&mut column).collect(),
         resolutions: planner.resolutions,
+        reputation: None,
     };
     let id_types = || ids.iter().map(|id| id.ty.clone());
     let with_lineage = report == Report::Golden && index_key.is_empty() && session.lineages.is_wanted(query.span);
-    let operator = session.sent(Fuse { fusion, report, with_lineage, labels: planner.labels })?;
-    let (batches, lineage) = operator.run(&session.stream(rows.project(&planner.inputs)?)?, session.memory())?;
+    let mut operator = session.sent(Fuse { fusion, report, with_lineage, labels: planner.labels })?;
+    let rows = rows.project(&planner.inputs)?;
+    let (flow, rows) = (rows.flow.clone(), session.stream(rows)?);
+    if let Some((keeping, site)) = binder.site("trust").filter(|_| operator.fusion.learns_trust()) {
+        operator.fusion.reputation = Some(keeping.fixed(&site, || operator.reputation(&rows, session.memory()))?);
+    }
+    let (batches, lineage) = operator.run(&rows, session.memory())?;
     let texts = |names: &[&str]| names.iter().map(|&name| Field::new(name, Type::text())).collect::<Vec<_>>();
     let traced = [id_fields, texts(&TRACE_COLUMNS)].concat();
     if with_lineage {
@@ -110,7 +120,8 @@ pub(crate) fn lower(
     }
     if report == Report::Golden {
         let types = id_types().chain([Type::text(), Type::text()]).chain(planner.types).collect();
-        let plan = Plan::scan(&Rows { types, batches }, 0)?;
+        let flow = flow.map(|flow| flow.then(Stage::Fuse(Box::new(operator))));
+        let plan = Plan::scan(&Rows { types, batches }, 0)?.following(flow);
         let (hidden, sources) = if body.by.is_empty() {
             let columns = plan.column_exprs();
             ([columns[1].clone(), columns[2].clone()], union.sources.clone())
@@ -174,8 +185,9 @@ fn golden(
     let hidden = Some([source, key, Expr::null(Type::Int)]);
     let is_in_order = !projection.distinct && projection.order.is_empty() && projection.limit.is_none();
     let position = (!is_in_order).then(|| Expr::column(plan.column_exprs().len(), Type::Int));
+    let flow = plan.flow.as_ref().map(|flow| flow.then(Stage::Number));
     let rows = session.collect(plan)?.numbered();
-    projection.finish(session, name, Plan::scan(&rows, 0)?, Provenance { hidden, sources, position })
+    projection.finish(session, name, Plan::scan(&rows, 0)?.following(flow), Provenance { hidden, sources, position })
 }
 
 /// As in the golden record, unless the report has a column of that name itself.

@@ -1,10 +1,13 @@
 //! `decisions` and `labels`: pairs that a person has called the same, or not.
 
-use arrow::array::AsArray;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BooleanArray, StringViewArray};
 use foldhash::HashMap;
 use hil_lang::Diagnostic;
 use hil_lang::ast::RelationRef;
 use hil_storage::held::load_all;
+use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::reference;
@@ -24,12 +27,36 @@ pub(super) fn lower(
     syntax: Option<&RelationRef>,
     records: &[&Relation],
 ) -> Result<Vec<KnownPair>> {
-    syntax.map_or(Ok(Vec::new()), |syntax| {
-        usable(session, what, syntax, records).map_err(|failure| failure.at(syntax.span()))
-    })
+    let Some(syntax) = syntax else { return Ok(Vec::new()) };
+    let (pairs, missing) = usable(&columns(session, what, syntax)?, records)?;
+    if let Some(record) = missing.iter().min() {
+        let warning = format!("{what} name records that do not exist, such as {record} ({} in all)", missing.len());
+        session.warn(Diagnostic::warning(warning).at(syntax.span()).hint(format!("those {what} are ignored")));
+    }
+    Ok(pairs)
 }
 
-fn usable(session: &Session, what: &str, syntax: &RelationRef, records: &[&Relation]) -> Result<Vec<KnownPair>> {
+/// The decisions of the store that the pass is for.
+pub(super) fn of_store(session: &Session, records: &Relation) -> Result<Vec<KnownPair>> {
+    let decided = session.stored_decisions();
+    let texts = |end: usize, part: fn(&(String, String)) -> &String| {
+        Arc::new(StringViewArray::from_iter_values(decided.iter().map(|(ends, _)| part(&ends[end])))) as ArrayRef
+    };
+    let mut columns = [0, 1].map(|end| [texts(end, |name| &name.0), texts(end, |name| &name.1)]).concat();
+    columns.push(Arc::new(decided.iter().map(|(_, same)| Some(*same)).collect::<BooleanArray>()));
+    Ok(usable(&columns, &[records])?.0)
+}
+
+/// As in [`PAIR_COLUMNS`].
+pub(crate) fn columns(session: &Session, what: &str, syntax: &RelationRef) -> Result<Vec<ArrayRef>> {
+    checked_columns(session, what, syntax).map_err(|failure| failure.at(syntax.span()))
+}
+
+fn pairs(columns: &[ArrayRef]) -> impl Iterator<Item = [Record<'_>; 2]> {
+    identities(&columns[..2]).zip(identities(&columns[2..])).map(<[_; 2]>::from)
+}
+
+fn checked_columns(session: &Session, what: &str, syntax: &RelationRef) -> Result<Vec<ArrayRef>> {
     let relation = reference::lower(session, syntax)?;
     let mut binder = Binder::new(session);
     binder.add_item(&[], ItemKind::Relation(relation.clone()))?;
@@ -42,8 +69,7 @@ fn usable(session: &Session, what: &str, syntax: &RelationRef, records: &[&Relat
         .rows
         .views(&exprs.collect::<Result<Vec<_>>>()?)
         .whole(session.memory(), &format!("to hold its {what}"))?;
-    let pairs = || identities(&columns[..2]).zip(identities(&columns[2..])).map(<[_; 2]>::from);
-    let named = |source: &str| pairs().flatten().any(|(named, _)| named == Some(source));
+    let named = |source: &str| pairs(&columns).flatten().any(|(named, _)| named == Some(source));
     let sources = session.sources();
     let changed = sources.iter().filter(|source| source.has_changed).map(|source| &source.relation.name);
     if let Some(source) = changed.filter(|source| named(source)).min() {
@@ -55,6 +81,12 @@ fn usable(session: &Session, what: &str, syntax: &RelationRef, records: &[&Relat
             .hint(format!("with a key column, {what} outlast changes to the input")),
         );
     }
+    Ok(columns)
+}
+
+/// With the names of the records that do not exist.
+fn usable(columns: &[ArrayRef], records: &[&Relation]) -> Result<(Vec<KnownPair>, Vec<String>)> {
+    let pairs = || pairs(columns);
     let mut row_of: HashMap<u128, Option<u32>> = pairs().flatten().map(|record| (hash(record), None)).collect();
     let mut rows = 0..;
     for records in records.iter().filter(|_| !columns[0].is_empty()) {
@@ -66,18 +98,11 @@ fn usable(session: &Session, what: &str, syntax: &RelationRef, records: &[&Relat
         }
     }
     let name = |(source, key): Record| format!("{}:{}", source.unwrap_or_default(), key.unwrap_or_default());
-    if let Some(record) = pairs().flatten().filter(|&record| row_of[&hash(record)].is_none()).min() {
-        let count = row_of.values().filter(|row| row.is_none()).count();
-        let warning = Diagnostic::warning(format!(
-            "{what} name records that do not exist, such as {} ({count} in all)",
-            name(record)
-        ));
-        session.warn(warning.at(syntax.span()).hint(format!("those {what} are ignored")));
-    }
+    let missing = pairs().flatten().filter(|&record| row_of[&hash(record)].is_none()).unique().map(name).collect();
     let usable = |([a, b], same): ([Record; 2], Option<bool>)| {
         Some(KnownPair { rows: [row_of[&hash(a)]?, row_of[&hash(b)]?], names: [a, b].map(name), same: same? })
     };
-    Ok(pairs().zip(columns[4].as_boolean()).filter_map(usable).collect())
+    Ok((pairs().zip(columns[4].as_boolean()).filter_map(usable).collect(), missing))
 }
 
 /// A source and a key.

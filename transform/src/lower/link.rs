@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, Scoring};
 use hil_matcher::learn::Label;
-use hil_matcher::program::{Program, Relation as Comparison, Score};
+use hil_matcher::program::{Model, Program, Relation as Comparison, Score, Weights};
 use hil_matcher::{Cardinality, LinkPlan, Linked};
 
 use super::pair_program::Compiler;
@@ -25,12 +25,12 @@ use crate::types::Type;
 /// A link's pairs, which its relation, its review and its entities share.
 pub(crate) struct LinkStep {
     pub sides: [Arc<Relation>; 2],
+    pub operator: Match,
     pub matched: Matched,
 }
 
-/// A binder with the two sides in scope, and the score in the slot after them.
-fn scope<'a>(session: &'a Session<'a>, link: &ast::Link, sides: &[Arc<Relation>; 2]) -> Result<(Binder<'a>, Expr)> {
-    let mut binder = Binder::new(session);
+/// Puts the two sides in scope, and the score in the slot after them.
+fn scope<'a>(mut binder: Binder<'a>, link: &ast::Link, sides: &[Arc<Relation>; 2]) -> Result<(Binder<'a>, Expr)> {
     binder.linked = true;
     for (side, relation) in [&link.left, &link.right].into_iter().zip(sides) {
         binder.add_item(&[&side.alias], ItemKind::Relation(relation.clone()))?;
@@ -52,9 +52,10 @@ pub(super) fn checks_within(
     session: &Session,
     link: &ast::Link,
     side: &Arc<Relation>,
+    place: usize,
 ) -> Result<Option<(Program, Features)>> {
     let sides = [side.clone(), side.clone()];
-    let (mut binder, _) = scope(session, link, &sides)?;
+    let (mut binder, _) = scope(Binder::at(session, [&link.left, &link.right][place].alias.span), link, &sides)?;
     let mut compiler = compiler(&binder, &sides);
     let width = binder.items[0].slots.len();
     let conditions = link.checks.iter().filter_map(|check| binder.condition(check).ok());
@@ -75,26 +76,27 @@ pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
         both(reference::lower(session, &link.left.relation), reference::lower(session, &link.right.relation))?.into();
     let started = std::time::Instant::now();
     let one_table = sides[0].name == sides[1].name;
-    let (mut binder, score) = scope(session, link, &sides)?;
+    let (mut binder, score) = scope(Binder::at(session, link.name.span), link, &sides)?;
     let mut compiler = compiler(&binder, &sides);
 
     let keys = all(link.blocks.iter().map(|block| blocking::lower(&mut binder, &mut compiler, block)));
-    let mut learning = None;
+    let (mut learning, site) = (None, binder.site("weights"));
+    let fixed: Option<Weights> = site.as_ref().map(|(keeping, site)| keeping.recall(site)).transpose()?.flatten();
     let scoring = link.scoring.as_ref().map(|scoring| match scoring {
         Scoring::Compare(syntax) => {
             let relations = [&*sides[0], &*sides[1]];
             let labels = known_pairs::lower(
                 session,
                 "labels",
-                syntax.labels.as_ref(),
+                syntax.labels.as_ref().filter(|_| fixed.is_none()),
                 &relations[..if one_table { 1 } else { 2 }],
             );
             let ((model, written), labels) = both(compare::lower(&mut binder, &mut compiler, syntax), labels)?;
             let is_left = |row: u32| (row as usize) < sides[0].rows.len();
             let labels = labels.iter().filter(|known| one_table || is_left(known.rows[0]) != is_left(known.rows[1]));
             let labels = labels.map(|known| Label { rows: known.rows.into(), same: known.same }).collect();
-            learning = (!written.is_complete()).then(|| Learning { written, labels, and_stop: session.only_learns() });
-            Ok(Score::Model(model))
+            learning = (!written.is_complete() && fixed.is_none()).then(|| Learning { written, labels });
+            Ok(Score::Model(fixed.iter().fold(model, Model::with)))
         }
         Scoring::Expression(syntax) => {
             let formula = binder.value(syntax).and_then(|value| binder.convert(value, Target::Number));
@@ -111,13 +113,16 @@ pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
 
     let key_names = link.blocks.iter().map(|block| session.script.sources().excerpt(block.key.span)).collect();
     let plan = LinkPlan { program: Program { score, rules, checks, review }, keys, cardinality };
-    let operator = Match { plan, key_names, learning, is_join: false };
-    let mut matched = compiler.run(session, [&sides[0].rows, &sides[1].rows], operator)?;
+    let operator = Match { plan, key_names, learning, is_join: false, only_learns: session.only_learns() };
+    let mut matched = compiler.run(session, [&sides[0].rows, &sides[1].rows], operator.clone())?;
+    if let (Some((keeping, site)), Some(Score::Model(model)), None) = (site, &matched.program.score, fixed) {
+        keeping.remember(&site, &model.weights())?;
+    }
     if let (Some(learned), Some(Scoring::Compare(syntax))) = (matched.learned.take(), &link.scoring) {
         compare::report(session, syntax, learned);
     }
     report(session, link, &matched.linked, started);
-    Ok(LinkStep { sides, matched })
+    Ok(LinkStep { sides, operator, matched })
 }
 
 fn cardinality(link: &ast::Link, one_table: bool) -> Result<Option<Cardinality>> {
@@ -154,7 +159,7 @@ fn report(session: &Session, link: &ast::Link, linked: &Linked, started: std::ti
 /// The linked pairs as a relation, or else those for review.
 pub(crate) fn relation(session: &Session, link: &ast::Link, step: &LinkStep, linked: bool) -> Result<Relation> {
     let name = if linked { link.name.text.clone() } else { format!("review({})", link.name.text) };
-    let (mut binder, score) = scope(session, link, &step.sides)?;
+    let (mut binder, score) = scope(Binder::new(session), link, &step.sides)?;
     let place = Expr::column(binder.new_slot(), Type::Int);
     let names = link.rules.iter().zip(0..).flat_map(|(rule, number)| {
         [place.clone().compare(Comparison::Eq, Expr::int(number)), Expr::text(&rule.name.text)]

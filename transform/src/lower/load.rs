@@ -4,21 +4,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StringViewArray};
-use arrow::datatypes::{Int64Type, SchemaRef};
+use arrow::datatypes::{Fields, Int64Type, SchemaRef};
 use hil_lang::ast::{self, Name};
 use hil_lang::{Diagnostic, Span};
-use hil_storage::held::{Batch, Chunk, Loaded, batch_len};
+use hil_storage::held::{Batch, Chunk, Loaded, Memory, batch_len};
 use hil_storage::render::Renderer;
-use hil_storage::{Location, Table, import};
+use hil_storage::{Location, ReadOptions, Table, import, row};
+use itertools::Itertools;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::options::{self, LoadOptions};
 use crate::bind::Binder;
-use crate::failure::{Failure, Result, both, error, fail, from_storage};
+use crate::expr::Expr;
+use crate::failure::{Failure, Result, both, error, fail, from_storage, in_order};
 use crate::reading::Convention;
 use crate::relation::{Hidden, Relation};
-use crate::script::{Input, Session};
+use crate::script::{Input, Output, Session};
 use crate::types::{Field, Origin, SourceColumn, Type, align};
 
 /// What was read under one name.
@@ -54,9 +56,21 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
     let tables = session.recall().tables(&locations, &options.read, session.memory()).map_err(at_path)?;
 
     let parts = match input {
-        Some(Input::Batches(schema, batches)) => vec![part(name, schema, imported(name, schema, batches)?)?],
+        Some(Input::Batches(schema, batches)) => {
+            let table = imported(name, schema, batches).map_err(Failure)?;
+            vec![part(name, &table.schema, table.batches)?]
+        }
         Some(Input::Table(table)) => vec![part(name, &table.schema, table.batches.clone())?],
         _ => tables.iter().map(|table| part(name, &table.schema, table.batches.clone())).collect::<Result<_>>()?,
+    };
+    let parts = match (input, &parts[..]) {
+        (Some(Input::Batches(..) | Input::Table(_)), [given]) if options.read.nulls != ReadOptions::default().nulls => {
+            let (schema, batches) = given.batches();
+            let (batches, _) =
+                row::conform(&Table::new(schema.clone(), batches), schema.fields(), &options.read.nulls)?;
+            vec![Arc::new(table_relation(name, schema.fields(), batches))]
+        }
+        _ => parts,
     };
     let union = united(name, &parts).map_err(at_path)?;
     let (_, batches) = union.batches();
@@ -158,25 +172,34 @@ fn united(name: &str, parts: &[Arc<Relation>]) -> Result<Relation> {
 }
 
 /// A caller's rows, in our types.
-fn imported(name: &str, schema: &SchemaRef, batches: &[RecordBatch]) -> Result<Vec<Batch>> {
+pub fn imported(
+    name: &str,
+    schema: &SchemaRef,
+    batches: &[RecordBatch],
+) -> std::result::Result<Output, Vec<Diagnostic>> {
     let batch = |batch: &RecordBatch| {
         if schema.fields().is_empty() && batch.num_rows() > 0 {
             return fail(Diagnostic::error(format!("`{name}` has no columns")));
         }
-        if !batch
-            .columns()
-            .iter()
-            .map(|column| column.data_type())
-            .eq(schema.fields().iter().map(|field| field.data_type()))
-        {
+        let types = batch.columns().iter().map(|column| column.data_type());
+        if !types.eq(schema.fields().iter().map(|field| field.data_type())) {
             return fail(Diagnostic::error(format!("the batches of `{name}` do not all have the same columns")));
         }
         let columns = batch.columns().iter().zip(schema.fields());
-        let columns = columns
-            .map(|(column, field)| Ok(import(column, &[]).map_err(|cause| unusable(field.name(), name, &cause))?));
-        Ok(Chunk::batches(&columns.collect::<Result<Vec<_>>>()?))
+        columns
+            .map(|(column, field)| Ok(import(column, &[]).map_err(|cause| unusable(field.name(), name, &cause))?))
+            .collect()
     };
-    Ok(batches.par_iter().map(batch).collect::<Result<Vec<_>>>()?.concat())
+    let empty: Vec<ArrayRef> = batch(&RecordBatch::new_empty(schema.clone()))?;
+    let fields = schema.fields().iter().zip(empty);
+    let fields = fields.map(|(field, own)| arrow::datatypes::Field::new(field.name(), own.data_type().clone(), true));
+    let batches = batches.par_iter().map(|own| Ok(Chunk::batches(&batch(own)?))).collect::<Result<Vec<_>>>()?.concat();
+    Ok(Output {
+        name: name.to_owned(),
+        schema: Arc::new(arrow::datatypes::Schema::new(fields.collect_vec())),
+        batches,
+        options: None,
+    })
 }
 
 /// The type with each text in it marked as coming from this source.
@@ -205,6 +228,20 @@ fn set_key(session: &Session, relation: &mut Relation, key: &Name, place: &str) 
     if relation.fields.is_empty() {
         return Ok(());
     }
+    let (keys, target) = (key_of(relation, key, place, session.memory())?, relation.hidden(Hidden::Key));
+    relation.rows.batches.iter_mut().zip(keys).for_each(|(columns, keys)| columns[target] = keys);
+    Ok(())
+}
+
+/// Of columns that are in our types.
+pub(crate) fn table_relation(name: &str, fields: &Fields, batches: Vec<Vec<ArrayRef>>) -> Relation {
+    let fields = fields.iter().map(|field| Field::new(field.name(), Type::of_imported(field.data_type())));
+    let batches = batches.into_iter().map(|columns| columns.into_iter().map(Chunk::from).collect());
+    Relation::standalone(name, fields.collect(), batches.collect())
+}
+
+/// The key column as text, once it is known to be filled and unique.
+pub(crate) fn key_of(relation: &Relation, key: &Name, place: &str, memory: &Memory) -> Result<Vec<Chunk>> {
     let column = relation.require(&key.text).map_err(|unknown| unknown.at(key.span))?;
     let hint = "rows are counted from the first record; without `key`, that number is the key";
     if let Some(row) = relation.first_null(column)? {
@@ -212,15 +249,14 @@ fn set_key(session: &Session, relation: &mut Relation, key: &Name, place: &str) 
             error(format!("{place}: row {row} has no value in the key column `{}`", key.text), key.span).hint(hint),
         );
     }
-    let keys = session.compute(&relation.rows, &relation.rows.expr(column).into_text())?;
+    let keep = |text: &Expr| in_order(relation.rows.view(text).par_iter().map(|chunk| Ok(memory.keep(chunk.load()?)?)));
+    let keys = relation.rows.arrange(&relation.rows.expr(column).into_text(), &keep)?;
     if let Some((value, first, second)) = first_repeat(&keys)? {
         return fail(
             error(format!("{place}: rows {first} and {second} have the same key, '{value}'"), key.span).hint(hint),
         );
     }
-    let target = relation.hidden(Hidden::Key);
-    relation.rows.batches.iter_mut().zip(keys).for_each(|(columns, keys)| columns[target] = keys);
-    Ok(())
+    Ok(keys)
 }
 
 /// The first value to occur again, with the numbers of its first two rows.
@@ -242,7 +278,7 @@ fn first_repeat(chunks: &[Chunk]) -> Result<Option<(String, usize, usize)>> {
 }
 
 /// A spreadsheet shows a long number as `7.1E+16`, and saves it so.
-fn rounded_identifiers(relation: &Relation, place: &str) -> Result<Vec<Diagnostic>> {
+pub(crate) fn rounded_identifiers(relation: &Relation, place: &str) -> Result<Vec<Diagnostic>> {
     let is_rounded = |text: &str| matches!(text.as_bytes(), [b'1'..=b'9', digits @ .., b'E', b'+', b'1' | b'2', b'0'..=b'9'] if digits.iter().all(|byte| b"0123456789.,".contains(byte)));
     let warning = |(column, field): (usize, &Field)| {
         let (mut first, mut count, mut next) = (None, 0, 1);

@@ -158,8 +158,9 @@ impl Compiler {
             }
             let columns = inputs.iter().map(|input| session.compute(rows, input)).collect::<Result<Vec<_>>>()?;
             Ok(FeatureTable {
-                inputs: Rows::of_columns(inputs.into_iter().map(|input| input.ty).collect(), &columns),
-                exprs,
+                inputs: Rows::of_columns(inputs.iter().map(|input| input.ty.clone()).collect(), &columns),
+                of_side: inputs.into(),
+                exprs: exprs.into(),
             })
         };
         let tables = sides.into_iter().zip(self.features).take(if self.one_table { 1 } else { 2 }).map(table);

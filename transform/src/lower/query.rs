@@ -9,6 +9,7 @@ use super::{fuse, group};
 use crate::bind::{Aggregates, Binder, Selected};
 use crate::expr::{Expr, Op};
 use crate::failure::{Result, all, both, error, fail};
+use crate::live::flow::Stage;
 use crate::operators::fuse::Report;
 use crate::plan::{Plan, to_plan_expr};
 use crate::relation::{Hidden, Relation, SOURCE, SourceNames};
@@ -108,22 +109,30 @@ impl Projection {
         }
         // A query with a limit has a position, and so is sorted.
         if !descending.is_empty() {
-            plan = plan.sort(
-                session,
-                &(width..).zip(descending.into_iter().map(crate::expr::Direction::nulls_last)).collect::<Vec<_>>(),
-                self.limit,
-            )?;
+            // A store has no use for the order.
+            let flow = plan.flow.clone().filter(|_| self.limit.is_none());
+            plan = plan
+                .sort(
+                    session,
+                    &(width..).zip(descending.into_iter().map(crate::expr::Direction::nulls_last)).collect::<Vec<_>>(),
+                    self.limit,
+                )?
+                .following(flow);
         }
         let kept = plan.column_exprs();
-        let rows = session.collect(plan.project(&kept[..width])?)?;
-        let mut relation = match hidden {
-            Some(_) => Relation::new(name, fields, sources, rows.batches),
+        let plan = plan.project(&kept[..width])?;
+        let (flow, rows) = (plan.flow.clone(), session.collect(plan)?);
+        let mut relation = match &hidden {
+            Some(_) => Relation { flow, ..Relation::new(name, fields, sources, rows.batches) },
             None => Relation { sources, ..Relation::standalone(name, fields, rows.batches) },
         };
         for (place, column) in self.columns.iter().enumerate() {
             let Some(target) = Hidden::named(&column.name).map(|hidden| relation.hidden(hidden)) else { continue };
             let values = session.compute(&relation.rows, &relation.rows.expr(place).into_text())?;
             relation.rows.batches.iter_mut().zip(values).for_each(|(batch, values)| batch[target] = values);
+            let own = |column| relation.rows.expr(if column == target { place } else { column });
+            let exprs = (0..relation.rows.types.len()).map(|column| own(column).cast(&relation.rows.types[column]));
+            relation.flow = relation.flow.as_ref().map(|flow| flow.then(Stage::Project(exprs.collect())));
             if let Some(row) = relation.first_null(target)? {
                 return fail(
                     error(format!("`{}` is null in row {row} of `{name}`", column.name), column.span)
@@ -167,7 +176,7 @@ fn mapping(
     mapping: &Mapping,
     index_key: &[ast::Named],
 ) -> Result<Relation> {
-    let mut binder = Binder::new(session);
+    let mut binder = Binder::at(session, query.span);
     let joined = super::from::bind(&mut binder, mapping)?;
     binder.aggregates = if mapping.group_by.is_empty() { Aggregates::OverAll } else { Aggregates::OverGroup };
     let (Joined { steps, conditions }, mut projection) = both(joined, Projection::bind(&mut binder, query, index_key))?;

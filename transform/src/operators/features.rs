@@ -7,7 +7,7 @@ use arrow::datatypes::DataType;
 use hil_matcher::blocking::{Key, KeyKind};
 use hil_matcher::program::{Operand, Side};
 use hil_matcher::{Column, Fallback, Pair, Records, Table, Tables};
-use hil_storage::held::{self, Memory, batch_len};
+use hil_storage::held::{self, Batch, Memory, batch_len};
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -25,15 +25,24 @@ pub(crate) struct Fallbacks {
     pub inputs: Vec<Option<Operand>>,
 }
 
-impl Fallback for Fallbacks {
+/// With the memory of the run, which knows if that is cancelled.
+#[derive(Clone)]
+struct Stoppable(Arc<Fallbacks>, Memory);
+
+impl Fallback for Stoppable {
+    fn proceed(&self) -> hil_matcher::Result<()> {
+        self.1.proceed().map_err(|error| for_matcher(error.into()))
+    }
+
     fn operands(&self, id: usize) -> Vec<Operand> {
-        self.exprs[id].slots().into_iter().filter_map(|slot| self.inputs[slot]).collect()
+        self.0.exprs[id].slots().into_iter().filter_map(|slot| self.0.inputs[slot]).collect()
     }
 
     fn evaluate(&self, id: usize, records: &Records, pairs: &[Pair]) -> hil_matcher::Result<ArrayRef> {
-        let mut columns = vec![new_empty_array(&DataType::Null); self.inputs.len()];
-        for slot in self.exprs[id].slots() {
-            columns[slot] = match self.inputs[slot] {
+        let Fallbacks { exprs, inputs } = &*self.0;
+        let mut columns = vec![new_empty_array(&DataType::Null); inputs.len()];
+        for slot in exprs[id].slots() {
+            columns[slot] = match inputs[slot] {
                 Some(operand) => {
                     let rows = pairs.iter().map(|pair| if operand.side == Side::Left { pair.left } else { pair.right });
                     records.column(operand)?.take(rows)?
@@ -41,7 +50,7 @@ impl Fallback for Fallbacks {
                 None => scores(pairs.iter().map(|pair| pair.score)),
             };
         }
-        self.exprs[id].evaluate(&columns, pairs.len()).map_err(for_matcher)
+        exprs[id].evaluate(&columns, pairs.len()).map_err(for_matcher)
     }
 }
 
@@ -54,9 +63,12 @@ fn for_matcher(failure: Failure) -> hil_matcher::Error {
 }
 
 /// The columns of one side, as expressions over `inputs`.
+#[derive(Clone)]
 pub(crate) struct FeatureTable {
     pub inputs: Rows,
-    pub exprs: Vec<Expr>,
+    /// How those follow from the side's own columns.
+    pub of_side: Arc<[Expr]>,
+    pub exprs: Arc<[Expr]>,
 }
 
 impl FeatureTable {
@@ -112,9 +124,10 @@ impl Table for FeatureTable {
 }
 
 /// The one or two tables of a link.
+#[derive(Clone)]
 pub(crate) struct Features {
     sides: Vec<FeatureTable>,
-    fallbacks: Fallbacks,
+    fallbacks: Stoppable,
     share_rows: usize,
 }
 
@@ -126,7 +139,19 @@ impl Features {
             let bytes = side.inputs.bytes_per_row()? + side.inputs.views(&side.exprs).bytes_per_row()?;
             share_rows = share_rows.min((room / bytes).max(1));
         }
-        Ok(Self { sides, fallbacks, share_rows })
+        Ok(Self { sides, fallbacks: Stoppable(Arc::new(fallbacks), memory.clone()), share_rows })
+    }
+
+    /// The same columns of other rows.
+    pub fn over(&self, sides: &[&Rows], memory: &Memory) -> Result<Self> {
+        let table = |(table, rows): (&FeatureTable, &&Rows)| {
+            let batch = |batch: &Batch| table.of_side.iter().map(|input| Ok(evaluate(input, batch)?.into())).collect();
+            let inputs =
+                Rows { types: table.inputs.types.clone(), batches: in_order(rows.batches.par_iter().map(batch))? };
+            Ok(FeatureTable { inputs, of_side: table.of_side.clone(), exprs: table.exprs.clone() })
+        };
+        let sides = self.sides.iter().zip(sides).map(table).collect::<Result<_>>()?;
+        Ok(Self { sides, fallbacks: Stoppable(self.fallbacks.0.clone(), memory.clone()), share_rows: usize::MAX })
     }
 
     /// The left and the right column of each part.

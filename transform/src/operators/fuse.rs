@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, StringViewArray};
 use arrow::compute::{max, min};
 use arrow::datatypes::Int64Type;
-use hil_fusion::Groups;
 use hil_fusion::resolve::{Fused, Fusion, Trace, fuse};
+use hil_fusion::{Groups, Reputation};
 use hil_storage::held::{Batch, Memory, load_all};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -18,6 +18,8 @@ use crate::expr::Expr;
 use crate::failure::{Result, in_order};
 use crate::rows::{Rows, in_whole_groups};
 use crate::types::Type;
+
+const TO_TRUST: &str = "to learn which sources to trust";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Report {
@@ -53,10 +55,14 @@ impl Fuse {
     /// The report, and the lineage if that is wanted too. `rows` may be views, which are worked out as they are fused.
     pub fn run(&self, rows: &Rows, memory: &Memory) -> Result<(Vec<Batch>, Vec<Batch>)> {
         if self.fusion.learns_trust() && !rows.batches.is_empty() {
-            return self.fuse_part(&rows.whole(memory, "to learn which sources to trust")?, memory);
+            return self.fuse_part(&rows.whole(memory, TO_TRUST)?, self.with_lineage, memory);
         }
         let rows = if self.has_whole_groups(rows)? { rows } else { &self.grouped(rows, memory)? };
-        let parts = rows.batches.par_iter().with_max_len(1).map(|batch| self.fuse_part(&load_all(batch)?, memory));
+        let parts = rows
+            .batches
+            .par_iter()
+            .with_max_len(1)
+            .map(|batch| self.fuse_part(&load_all(batch)?, self.with_lineage, memory));
         let (reports, lineages): (Vec<_>, Vec<_>) = in_order(parts)?.into_iter().unzip();
         Ok((reports.concat(), lineages.concat()))
     }
@@ -82,9 +88,19 @@ impl Fuse {
         Ok(Rows { types: rows.types.clone(), batches: stored }.gather(&order, memory))
     }
 
-    fn fuse_part(&self, columns: &[ArrayRef], memory: &Memory) -> Result<(Vec<Batch>, Vec<Batch>)> {
+    pub fn reputation(&self, rows: &Rows, memory: &Memory) -> Result<Reputation> {
+        Ok(fuse(&self.fusion, &rows.whole(memory, TO_TRUST)?, Trace::Nothing)?.reputation)
+    }
+
+    /// Of whole groups.
+    pub fn fuse_part(
+        &self,
+        columns: &[ArrayRef],
+        with_lineage: bool,
+        memory: &Memory,
+    ) -> Result<(Vec<Batch>, Vec<Batch>)> {
         let trace = match self.report {
-            _ if self.with_lineage => Trace::Lineage,
+            _ if with_lineage => Trace::Lineage,
             Report::Lineage => Trace::Lineage,
             Report::Conflicts => Trace::Conflicts,
             Report::Golden | Report::Accuracy => Trace::Nothing,

@@ -27,14 +27,14 @@ pub(crate) struct Match {
     /// In a join every pair of rows counts, even two of one record, and the sides have no hidden columns.
     pub is_join: bool,
     pub learning: Option<Learning>,
+    /// Whether only the weights and frequencies are wanted, and no links.
+    pub only_learns: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Learning {
     pub written: Written,
     pub labels: Vec<Label>,
-    /// Whether only the weights are wanted, and no links.
-    pub and_stop: bool,
 }
 
 /// A link that has run.
@@ -80,7 +80,7 @@ impl Match {
         let mut program = program.clone().with_frequencies(&tables)?;
         let recalled = recall.take_candidates(&features.of_keys(keys));
         let (mut candidates, mut learned) = (recalled.filter(|candidates| candidates.records() == records), None);
-        if let Some(Learning { written, labels, and_stop }) = &self.learning {
+        if let Some(Learning { written, labels }) = &self.learning {
             let own = if keys.is_empty() { &keys_to_learn_by(&program, &tables) } else { keys };
             let found = candidates.map_or_else(|| Candidates::new(own, &program, &tables, records), Ok)?;
             learned = learn(written, &program, &tables, &found, &{ seeds }, labels)?;
@@ -88,17 +88,17 @@ impl Match {
                 program = program.with_weights(learned);
             }
             candidates = Some(found).filter(|_| !keys.is_empty());
-            if *and_stop {
-                candidates.into_iter().for_each(|found| recall.keep_candidates(features.of_keys(keys), found));
-                return Ok((program, Linked::default(), learned));
-            }
+        }
+        if self.only_learns {
+            candidates.into_iter().for_each(|found| recall.keep_candidates(features.of_keys(keys), found));
+            return Ok((program, Linked::default(), learned));
         }
         let candidates = candidates.map_or_else(|| Candidates::new(keys, &program, &tables, records), Ok)?;
         let linked = hil_matcher::link(&program, &tables, candidates, *cardinality)?;
         Ok((program, linked, learned))
     }
 
-    fn explain(&self, error: hil_matcher::Error) -> Failure {
+    pub fn explain(&self, error: hil_matcher::Error) -> Failure {
         let narrow = if self.is_join {
             "add an equality between the two sides, or write it as a link with `block by`"
         } else {

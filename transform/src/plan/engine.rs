@@ -7,7 +7,7 @@ use datafusion::prelude::SessionConfig;
 use futures::TryStreamExt;
 use hil_storage::BATCH_ROWS;
 use hil_storage::held::{Batch, Memory};
-use rayon::ThreadPoolBuilder;
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use tokio::runtime::Runtime;
 
 use super::Plan;
@@ -17,14 +17,14 @@ use crate::rows::Rows;
 /// Room for the deepest script that the limits allow. Only what is used is ever mapped.
 const STACK_BYTES: usize = 64 << 20;
 
+/// On whose threads any expression can be evaluated.
+pub fn thread_pool(threads: usize) -> std::result::Result<ThreadPool, ThreadPoolBuildError> {
+    ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()
+}
+
 /// For work on a script before it runs, so that the caller's stack does not matter.
 pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
-    Ok(ThreadPoolBuilder::new()
-        .num_threads(1)
-        .stack_size(STACK_BYTES)
-        .build()
-        .map_err(Failure::internal)?
-        .install(work))
+    Ok(thread_pool(1).map_err(Failure::internal)?.install(work))
 }
 
 pub(crate) struct Engine {
@@ -42,7 +42,7 @@ impl Engine {
         work: impl FnOnce(&Engine) -> T + Send,
     ) -> Result<T> {
         memory.check()?;
-        let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+        let pool = thread_pool(threads);
         // Without these two, nothing reorders the rows of a scan.
         let config = SessionConfig::new().with_round_robin_repartition(false).with_repartition_file_scans(false);
         let config = config.with_target_partitions(threads).with_batch_size(BATCH_ROWS);

@@ -15,8 +15,10 @@ use datafusion::logical_expr::{Expr as PlanExpr, LogicalPlan, LogicalPlanBuilder
 
 use crate::expr::{Expr, Op};
 use crate::failure::Result;
+use crate::live::flow::{Flow, Stage};
 use crate::rows::Rows;
 use crate::types::Type;
+pub use engine::thread_pool;
 pub(crate) use engine::{Engine, on_large_stack};
 pub(crate) use stages::in_stages;
 pub(crate) use udf::to_plan_expr;
@@ -29,6 +31,8 @@ pub(crate) struct Plan {
     columns: Vec<(usize, Type)>,
     /// While it only projects a scan: those rows, and each column over theirs. It can then share their chunks.
     projection: Option<(Arc<Rows>, Vec<Expr>)>,
+    /// In a pass for a store, while it takes that's records one at a time.
+    pub flow: Option<Arc<Flow>>,
 }
 
 fn slot_name(slot: usize) -> String {
@@ -47,7 +51,7 @@ fn schema(columns: &[(usize, Type)]) -> SchemaRef {
 
 impl Plan {
     fn new(logical: LogicalPlanBuilder, columns: Vec<(usize, Type)>) -> Result<Self> {
-        Ok(Self { logical: logical.build()?, columns, projection: None })
+        Ok(Self { logical: logical.build()?, columns, projection: None, flow: None })
     }
 
     /// The columns of `rows` in the slots from `first_slot`.
@@ -61,6 +65,20 @@ impl Plan {
             provider_as_source(Arc::new(scan::Scan { schema: schema(&columns), batches: rows.batches.clone() }));
         let projection = Some((Arc::new(rows.clone()), (0..columns.len()).map(|column| rows.expr(column)).collect()));
         Ok(Self { projection, ..Self::new(LogicalPlanBuilder::scan(format!("t{first_slot}"), table, None)?, columns)? })
+    }
+
+    #[must_use]
+    pub fn following(self, flow: Option<Arc<Flow>>) -> Self {
+        Self { flow, ..self }
+    }
+
+    fn place_of(&self, slot: usize) -> usize {
+        self.slots().position(|own| own == slot).unwrap_or(usize::MAX)
+    }
+
+    /// Its flow with one more stage. `stage` gets a function from slots to places.
+    fn flow_after(&self, stage: impl FnOnce(&dyn Fn(usize) -> usize) -> Stage) -> Option<Arc<Flow>> {
+        self.flow.as_ref().map(|flow| flow.then(stage(&|slot| self.place_of(slot))))
     }
 
     pub fn as_projection(&self) -> Option<(&Rows, &[Expr])> {
@@ -94,7 +112,9 @@ impl Plan {
 
     pub fn filter(self, conditions: Vec<Expr>) -> Result<Self> {
         let Some(condition) = Expr::conjunction(conditions) else { return Ok(self) };
-        Self::new(LogicalPlanBuilder::from(self.logical).filter(to_plan_expr(&condition))?, self.columns)
+        let flow = self.flow_after(|place| Stage::Filter(condition.renumber(place)));
+        Ok(Self::new(LogicalPlanBuilder::from(self.logical).filter(to_plan_expr(&condition))?, self.columns)?
+            .following(flow))
     }
 
     /// Only `exprs`, in the slots from 0.
@@ -104,6 +124,8 @@ impl Plan {
 
     pub fn project_into(self, outputs: Vec<(usize, Expr)>) -> Result<Self> {
         let exprs = outputs.iter().map(|(slot, expr)| to_plan_expr(expr).alias(slot_name(*slot)));
+        let flow =
+            self.flow_after(|place| Stage::Project(outputs.iter().map(|(_, expr)| expr.renumber(place)).collect()));
         // Putting one projection into another must not repeat any work.
         let are_plain = outputs.iter().all(|(_, expr)| matches!(expr.op, Op::Column(_)));
         let projection =
@@ -117,6 +139,7 @@ impl Plan {
         let logical = LogicalPlanBuilder::from(self.logical).project(exprs)?;
         Ok(Self {
             projection,
+            flow,
             ..Self::new(logical, outputs.into_iter().map(|(slot, expr)| (slot, expr.ty)).collect())?
         })
     }
@@ -137,11 +160,13 @@ impl Plan {
     /// One row for each element of the lists in `slots`, which run side by side. An empty list gives none.
     pub fn unnest(mut self, slots: &[usize]) -> Result<Self> {
         let names = slots.iter().map(|&slot| Column::new_unqualified(slot_name(slot))).collect();
+        let flow = self.flow_after(|place| Stage::Unnest(slots.iter().copied().map(place).collect()));
         let options = UnnestOptions::new().with_null_handling(NullHandling::Drop);
         for (_, ty) in self.columns.iter_mut().filter(|(slot, _)| slots.contains(slot)) {
             *ty = ty.element().cloned().unwrap_or(Type::Null);
         }
-        Self::new(LogicalPlanBuilder::from(self.logical).unnest_columns_with_options(names, options)?, self.columns)
+        let logical = LogicalPlanBuilder::from(self.logical).unnest_columns_with_options(names, options)?;
+        Ok(Self::new(logical, self.columns)?.following(flow))
     }
 
     fn aggregate_whole(self, keys: usize, aggregates: Vec<(PlanExpr, Type)>) -> Result<Self> {

@@ -15,6 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Plan;
 use crate::expr::{Direction, Expr};
 use crate::failure::{Result, in_order};
+use crate::live::flow::{Join, Stage};
 use crate::rows::{Rows, in_batches};
 use crate::script::Session;
 use crate::types::Type;
@@ -116,6 +117,26 @@ fn concatenated(session: &Session, plans: impl Iterator<Item = Result<Plan>>) ->
 impl Plan {
     /// `keys` are the slots of a left and a right column that must be equal.
     pub fn join(
+        self,
+        session: &Session,
+        right: Plan,
+        kind: JoinType,
+        keys: &[(usize, usize)],
+        conditions: Vec<Expr>,
+    ) -> Result<Self> {
+        let mut flow = None;
+        if let Some(own) = self.flow.as_ref().filter(|_| matches!(kind, JoinType::Inner | JoinType::Left)) {
+            let table = session.collect(right.clone())?.whole(session.memory(), "to hold a table for the store")?;
+            let place =
+                |slot| if self.has(slot) { self.place_of(slot) } else { self.columns.len() + right.place_of(slot) };
+            let condition = Expr::conjunction(conditions.clone()).map(|condition| condition.renumber(place));
+            let keys = keys.iter().map(|&(left, own)| (self.place_of(left), right.place_of(own))).collect_vec();
+            flow = Some(own.then(Stage::Join(Box::new(Join::new(table, &keys, condition, kind == JoinType::Left)?))));
+        }
+        Ok(self.join_in_parts(session, right, kind, keys, conditions)?.following(flow))
+    }
+
+    fn join_in_parts(
         self,
         session: &Session,
         right: Plan,

@@ -3,6 +3,7 @@
 use arrow::array::AsArray;
 use hil_storage::held::{Chunk, Loaded};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::date::{self, DayOrder};
 use super::number::{self, DecimalMark};
@@ -18,7 +19,7 @@ pub struct Evidence {
     ambiguous: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     First,
     Second,
@@ -107,7 +108,7 @@ pub fn read_date(text: &str) -> Option<chrono::NaiveDateTime> {
 }
 
 /// What a column of text mostly holds, which decides how it is ordered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     Numbers,
     /// Some too long for a floating-point number to tell apart.

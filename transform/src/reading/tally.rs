@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashSet;
@@ -26,7 +27,7 @@ struct Cells {
 
 /// Shared by all the expressions of a run.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tally(Arc<Mutex<BTreeMap<(String, Remark), Cells>>>);
+pub(crate) struct Tally(Arc<Mutex<BTreeMap<(String, Remark), Cells>>>, Arc<AtomicBool>);
 
 /// Where warnings go is no part of what an expression means.
 impl PartialEq for Tally {
@@ -38,6 +39,9 @@ impl PartialEq for Tally {
 impl Tally {
     /// `row` is a source and a row number in it.
     pub fn note(&self, column: &str, remark: Remark, row: Option<(&str, i64)>, text: &str) {
+        if row.is_none() && self.1.load(Relaxed) {
+            return;
+        }
         let mut columns = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let cells = columns.entry((column.to_owned(), remark)).or_default();
         cells.seen.insert(foldhash::quality::FixedState::default().hash_one((row, text)));
@@ -46,6 +50,19 @@ impl Tally {
         if cells.first.as_ref().is_none_or(|first| (rank(number), text) < (rank(first.0), first.1.as_str())) {
             cells.first = Some((number, text.to_owned()));
         }
+    }
+
+    /// From now on, a cell counts only if its row has a number. In a store, those are the rows that have just come.
+    pub fn keep_to_numbered_rows(&self) {
+        self.1.store(true, Relaxed);
+        self.take();
+    }
+
+    /// The warnings so far, which are then forgotten.
+    pub fn take(&self) -> Vec<Diagnostic> {
+        let warnings = self.warnings();
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        warnings
     }
 
     pub fn warnings(&self) -> Vec<Diagnostic> {

@@ -12,6 +12,8 @@ use itertools::Itertools;
 
 use crate::expr::lists;
 use crate::failure::Result;
+use crate::live::Decided;
+use crate::live::keeping::Keeping;
 use crate::lower::load::Source;
 use crate::reading::date::DayOrder;
 use crate::reading::number::DecimalMark;
@@ -44,6 +46,26 @@ impl Question {
     pub fn source(&self) -> &str {
         &self.column.source
     }
+
+    /// Where a store keeps its answer.
+    fn site(&self) -> String {
+        format!("{} {:?} {}", self.column.source, self.column.path, if self.about_dates { "dates" } else { "decimal" })
+    }
+
+    fn verdict(&self, source: &Source) -> Result<Verdict> {
+        let path = &self.column.path;
+        let texts = |chunk: Chunk| {
+            let path = path[1..].to_vec();
+            Chunk::deferred(chunk.rows(), move || Ok(texts_at(chunk.load()?, &path)?))
+        };
+        let cells = source.relation.rows.chunks(path[0]).into_iter().map(texts).collect_vec();
+        let evidence = if self.about_dates {
+            Evidence::of_day_order(&cells)
+        } else {
+            Evidence::of_decimal_mark(&cells, source.points_may_group)
+        };
+        Ok(evidence?.verdict())
+    }
 }
 
 /// What outlasts one pass over a script.
@@ -55,6 +77,15 @@ pub(crate) struct Sourced {
     verdicts: RefCell<HashMap<Question, Verdict>>,
     /// The fusions whose lineage is asked for.
     pub traced: RefCell<HashSet<Span>>,
+    /// If the passes are for a store; and that's decisions.
+    pub keeping: Option<Keeping>,
+    pub decisions: RefCell<Vec<Decided>>,
+}
+
+impl Sourced {
+    pub fn for_store(keeping: Keeping, decisions: Vec<Decided>) -> Self {
+        Self { keeping: Some(keeping), decisions: decisions.into(), ..Self::default() }
+    }
 }
 
 pub(crate) struct Facts<'a> {
@@ -110,23 +141,12 @@ impl<'a> Facts<'a> {
     /// Whether the first of the two readings holds; `None` if no cell depends on it.
     fn answer(&self, question: Question, source: &Source) -> Result<Option<bool>> {
         let known = self.sourced.verdicts.borrow().get(&question).copied();
-        let verdict = match known {
-            Some(verdict) => verdict,
-            None => {
-                let path = &question.column.path;
-                let texts = |chunk: Chunk| {
-                    let path = path[1..].to_vec();
-                    Chunk::deferred(chunk.rows(), move || Ok(texts_at(chunk.load()?, &path)?))
-                };
-                let cells = source.relation.rows.chunks(path[0]).into_iter().map(texts).collect_vec();
-                let evidence = if question.about_dates {
-                    Evidence::of_day_order(&cells)
-                } else {
-                    Evidence::of_decimal_mark(&cells, source.points_may_group)
-                };
-                *self.sourced.verdicts.borrow_mut().entry(question.clone()).or_insert(evidence?.verdict())
-            }
+        let verdict = match (known, &self.sourced.keeping) {
+            (Some(verdict), _) => verdict,
+            (None, Some(keeping)) => keeping.fixed(&question.site(), || question.verdict(source))?,
+            (None, None) => question.verdict(source)?,
         };
+        self.sourced.verdicts.borrow_mut().insert(question.clone(), verdict);
         Ok(match verdict {
             Verdict::Moot => None,
             Verdict::First | Verdict::Second => Some(verdict == Verdict::First),

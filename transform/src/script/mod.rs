@@ -1,6 +1,7 @@
 //! A rule file with its imports: what it declares, and running it.
 
 mod facts;
+mod imports;
 mod lineages;
 mod prepare;
 mod recall;
@@ -20,8 +21,12 @@ use indexmap::IndexMap;
 use crate::failure::{Result, error};
 use crate::lower::compare::Lesson;
 use crate::pig::Program;
+pub(crate) use facts::Sourced;
+use imports::Imports;
+pub(crate) use imports::Texts;
 pub(crate) use recall::Blocking;
 pub use recall::Recall;
+pub(crate) use run::with_errors_of;
 pub use run::{Finished, Input, Job, Output, Progress, Step, StepKind, Stored};
 pub(crate) use session::Session;
 pub(crate) use targets::identity;
@@ -53,6 +58,8 @@ pub struct Script {
     /// The folder that each file's paths start at; `None` for a pack.
     folders: HashMap<FileId, Option<PathBuf>>,
     root: FileId,
+    /// What each `import` added, in the order that they were met.
+    imported: Vec<Option<imports::Text>>,
     pub(crate) params: IndexMap<String, ast::Named>,
     /// By their [`function_key`], in the order that they were read.
     functions: IndexMap<String, Vec<ast::Function>>,
@@ -69,8 +76,8 @@ pub struct Script {
 impl Script {
     /// Parses `text`, which messages call `name`, and the files that it imports from `folder`.
     pub fn parse(name: &str, text: &str, folder: &Path, packs: Packs) -> Self {
-        let (mut script, mut seen) = (Self::empty(packs), vec![std::fs::canonicalize(name).unwrap_or_default()]);
-        script.add(name, text, Some(folder.to_owned()), &mut seen);
+        let (mut script, seen) = (Self::empty(packs), vec![std::fs::canonicalize(name).unwrap_or_default()]);
+        script.add(name, text, Some(folder.to_owned()), &mut Imports::Read(seen));
         script
     }
 
@@ -88,6 +95,7 @@ impl Script {
             packs,
             folders: HashMap::new(),
             root: FileId::default(),
+            imported: Vec::new(),
             params: IndexMap::new(),
             functions: IndexMap::new(),
             definitions: IndexMap::new(),
@@ -129,14 +137,14 @@ impl Script {
         &self.errors
     }
 
-    fn add(&mut self, name: &str, text: &str, folder: Option<PathBuf>, seen: &mut Vec<PathBuf>) {
+    fn add(&mut self, name: &str, text: &str, folder: Option<PathBuf>, imports: &mut Imports) {
         let file = self.sources.add(name, text);
         self.folders.insert(file, folder);
         let (tree, errors) = hil_lang::parse(file, text);
         self.errors.extend(errors);
         for statement in tree.statements {
             let outcome = match statement.kind {
-                StatementKind::Import(path) => self.import(&path, seen),
+                StatementKind::Import(path) => self.import(&path, imports),
                 StatementKind::Param(param) => self.declare_param(param),
                 StatementKind::Define(function) => self.declare_function(function),
                 StatementKind::Jaql(functions) => {
@@ -165,34 +173,6 @@ impl Script {
 
     fn pack_names(&self) -> impl Iterator<Item = &'static str> {
         self.packs.iter().filter_map(|(path, _)| path.strip_suffix(".hil"))
-    }
-
-    /// Each file is read once, however many others import it.
-    fn import(&mut self, target: &Name, seen: &mut Vec<PathBuf>) -> std::result::Result<(), Diagnostic> {
-        let (name, text, folder, identity) = if target.text.contains(['/', '\\', '.']) {
-            let path = self.folder(target.span.file).join(target.text.strip_prefix("./").unwrap_or(&target.text));
-            let text = Self::read_text(&path).map_err(|problem| problem.at(target.span))?;
-            (
-                path.display().to_string(),
-                text,
-                path.parent().map(Path::to_owned),
-                std::fs::canonicalize(&path).unwrap_or(path),
-            )
-        } else {
-            let unknown = || {
-                error(format!("there is no pack '{}'", target.text), target.span)
-                    .suggest(&target.text, self.pack_names())
-            };
-            let text = self
-                .packed(&format!("{}.hil", target.text))
-                .ok_or_else(|| unknown().hint("a file of your own is imported as './name.hil'"))?;
-            (format!("pack '{}'", target.text), text.to_owned(), None, PathBuf::from(&target.text))
-        };
-        if !seen.contains(&identity) {
-            seen.push(identity);
-            self.add(&name, &text, folder, seen);
-        }
-        Ok(())
     }
 
     /// The main file's default outranks an import's.

@@ -244,7 +244,7 @@ impl Script {
         Ok(targets)
     }
 
-    fn check_bindings(&self, session: &Session, job: &Job) -> Result<()> {
+    pub(crate) fn check_bindings(&self, session: &Session, job: &Job) -> Result<()> {
         let params = job.params.iter().filter(|(name, _)| !session.is_param(name) && !self.is_pig);
         let params = params.map(|(name, _)| {
             Diagnostic::error(format!("the rules have no param `{name}`")).suggest(name, self.params.keys())
@@ -269,7 +269,7 @@ impl Script {
 }
 
 /// Adds the errors that the session's steps have reported to those of `outcome`.
-fn with_errors_of<T>(session: &Session, outcome: Result<T>) -> Result<T> {
+pub(crate) fn with_errors_of<T>(session: &Session, outcome: Result<T>) -> Result<T> {
     let reported = session
         .diagnostics
         .borrow()

@@ -23,6 +23,9 @@ use crate::bind::Binder;
 use crate::expr::{Expr, Op, SideTable};
 use crate::failure::{Failure, Result, all, error, fail, in_order};
 use crate::functions::user::Function;
+use crate::live::Decided;
+use crate::live::flow::Flow;
+use crate::live::keeping::{Keeping, cannot_follow};
 use crate::lower::compare::Lesson;
 use crate::lower::index::Index;
 use crate::lower::link::LinkStep;
@@ -61,7 +64,8 @@ pub(crate) struct Session<'a> {
     pub is_blind: bool,
     pub facts: Facts<'a>,
     pub lineages: Lineages<'a>,
-    built: RefCell<HashMap<(Kind, String), Built>>,
+    /// Each with whether it drew on the records of a store.
+    built: RefCell<HashMap<(Kind, String), (Built, bool)>>,
     building: RefCell<Vec<(Kind, String)>>,
     pub diagnostics: RefCell<Vec<Diagnostic>>,
     pub steps: RefCell<Vec<Step>>,
@@ -170,6 +174,30 @@ impl<'a> Session<'a> {
         if self.job.plain { trip(value).map_err(Failure::internal) } else { Ok(value) }
     }
 
+    pub fn keeping(&self) -> Option<&'a Keeping> {
+        self.sourced.keeping.as_ref()
+    }
+
+    pub fn stored_decisions(&self) -> Vec<Decided> {
+        self.sourced.decisions.borrow().clone()
+    }
+
+    /// With whether it drew on the records of a store.
+    fn watch<T>(&self, build: impl FnOnce() -> T) -> (T, bool) {
+        match self.keeping() {
+            Some(keeping) => keeping.watch(build),
+            None => (build(), false),
+        }
+    }
+
+    /// Refuses a relation that draws on the records of a store, and not on one at a time.
+    fn followed(&self, span: Span, build: impl FnOnce() -> Result<Arc<Relation>>) -> Result<Arc<Relation>> {
+        match self.watch(build) {
+            (Ok(relation), true) if relation.flow.is_none() => fail(cannot_follow(&relation.name, span)),
+            (built, _) => built,
+        }
+    }
+
     /// Says which step the work is on now.
     fn announce(&self) {
         let building = self.building.borrow();
@@ -189,7 +217,8 @@ impl<'a> Session<'a> {
         build: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let key = (kind, name.to_owned());
-        if let Some(built) = self.built.borrow().get(&key) {
+        if let Some((built, is_live)) = self.built.borrow().get(&key) {
+            self.keeping().filter(|_| *is_live).into_iter().for_each(Keeping::touch);
             return built.as_ref().and_then(|built| built.downcast_ref().cloned()).ok_or_else(Failure::default);
         }
         if let Some(start) = self.building.borrow().iter().position(|open| *open == key) {
@@ -210,10 +239,11 @@ impl<'a> Session<'a> {
         }
         self.building.borrow_mut().push(key.clone());
         self.announce();
-        let built = build().map_err(|failure| span.map_or(failure.clone(), |span| failure.at(span)));
+        let (built, is_live) = self.watch(|| self.memory().proceed().map_err(Failure::from).and_then(|()| build()));
+        let built = built.map_err(|failure| span.map_or(failure.clone(), |span| failure.at(span)));
         self.building.borrow_mut().pop();
         self.announce();
-        self.built.borrow_mut().insert(key, built.clone().ok().map(|built| Rc::new(built) as Rc<dyn Any>));
+        self.built.borrow_mut().insert(key, (built.clone().ok().map(|built| Rc::new(built) as Rc<dyn Any>), is_live));
         built.map_err(|failure| {
             self.diagnostics.borrow_mut().extend(failure.0);
             Failure::default()
@@ -306,7 +336,7 @@ impl<'a> Session<'a> {
         let span = definition
             .filter(|(_, definition)| !matches!(definition, Definition::Relation { .. }))
             .map(|(name, _)| name.span);
-        self.step(Kind::Relation, name, span, || match definition {
+        let build = || match definition {
             None => self.source(name, None),
             Some((_, Definition::Pig(node))) => pig::relation(self, *node).map(Arc::new),
             Some((_, Definition::Entity(syntax))) => entity::lower(self, syntax).map(Arc::new),
@@ -325,13 +355,16 @@ impl<'a> Session<'a> {
                 self.record(name, StepKind::Relation, union.rows.len(), started + self.waited_since(earlier_steps));
                 Ok(Arc::new(union))
             }
+        };
+        self.step(Kind::Relation, name, span, || {
+            self.followed(definition.map(|(name, _)| name.span).unwrap_or_default(), build)
         })
     }
 
     /// A relation that an expression makes, known by that expression's text.
     pub fn derived(&self, text: &str, span: Span, build: impl FnOnce() -> Result<Relation>) -> Result<Arc<Relation>> {
         let exact = self.script.sources().text(span.file).get(span.range()).unwrap_or(text);
-        self.step(Kind::Relation, exact, Some(span), || build().map(Arc::new))
+        self.step(Kind::Relation, exact, Some(span), || self.followed(span, || build().map(Arc::new)))
     }
 
     /// Files are read in the first pass, since their headers are needed to check the rules.
@@ -351,10 +384,16 @@ impl<'a> Session<'a> {
         })?;
         let Source { relation, warnings, .. } = &*source;
         self.diagnostics.borrow_mut().extend(warnings.iter().cloned());
-        Ok(match self.engine {
+        let relation = match self.engine {
             Some(_) => relation.clone(),
             None => Arc::new(Relation::new(name, relation.fields.clone(), relation.sources.clone(), Vec::new())),
-        })
+        };
+        let Some(keeping) = self.keeping().filter(|keeping| keeping.sources.iter().any(|own| own == name)) else {
+            return Ok(relation);
+        };
+        keeping.touch();
+        let flow = Flow::Source(name.to_owned(), relation.fields.len());
+        Ok(Arc::new(Relation { flow: Some(Arc::new(flow)), ..Relation::clone(&relation) }))
     }
 
     pub fn is_pig_alias(&self, name: &str) -> bool {

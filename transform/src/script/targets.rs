@@ -264,5 +264,6 @@ pub(super) fn deliver(outputs: impl IntoIterator<Item = Delivery>, job: &Job, fi
             }
         }
     }
+    job.memory.proceed()?;
     Ok(staging.commit()?)
 }

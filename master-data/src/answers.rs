@@ -1,0 +1,160 @@
+//! What a store tells of its contents. The serialised forms are those of the command line and of HTTP.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Event;
+
+/// Which record is meant. It displays as `source:key`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RecordId {
+    /// As the rules' `load` names it.
+    pub source: String,
+    /// The value of that source's key column.
+    pub key: String,
+}
+
+impl RecordId {
+    /// The record of `source` that has this key.
+    pub fn new(source: impl Into<String>, key: impl Into<String>) -> Self {
+        Self { source: source.into(), key: key.into() }
+    }
+}
+
+impl fmt::Display for RecordId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", self.source, self.key)
+    }
+}
+
+/// One real thing, with all that the store knows of it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Entity {
+    /// Its id. If it was asked for by one that has been merged into it, this is the id that survived.
+    pub entity_id: u64,
+    /// The golden record as an object, or null if the rules give it none.
+    pub golden: Value,
+    /// Its records, by source and key.
+    pub members: Vec<Member>,
+    /// Where each golden value came from.
+    pub lineage: Vec<Origin>,
+    /// The decisions about its records.
+    pub decisions: Vec<Decision>,
+    /// Its events and those of the entities that were merged into it, oldest first.
+    pub history: Vec<Event>,
+}
+
+/// A record of an entity.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Member {
+    /// Its source and key.
+    #[serde(flatten)]
+    pub id: RecordId,
+    /// An object of its values, as they were given.
+    pub record: Value,
+}
+
+/// A record that holds a golden value, or contributed to it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Origin {
+    /// Of the golden record.
+    pub column: String,
+    /// As text.
+    pub value: String,
+    /// The resolution function that chose it.
+    pub function: String,
+    /// Its source and key.
+    #[serde(flatten)]
+    pub record: RecordId,
+}
+
+/// A steward's word on two records.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Decision {
+    /// The smaller by source, and then key.
+    pub left: RecordId,
+    /// The other one.
+    pub right: RecordId,
+    /// Whether they are one thing.
+    pub same: bool,
+    /// When it was made, in RFC 3339 and UTC.
+    pub at: String,
+}
+
+/// An entity that a search found.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Match {
+    /// Its id.
+    pub entity_id: u64,
+    /// The best score among `reasons`.
+    pub score: Option<f64>,
+    /// As [`Entity::golden`].
+    pub golden: Value,
+    /// One for each of its records that a rule accepts, best first.
+    pub reasons: Vec<Reason>,
+}
+
+/// Why a record matches what was searched for.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Reason {
+    /// Its source and key.
+    #[serde(flatten)]
+    pub record: RecordId,
+    /// The link that accepts the pair.
+    pub link: String,
+    /// The first of that link's rules that held.
+    pub rule: String,
+    /// `None` if the link's `score` is null for the pair.
+    pub score: Option<f64>,
+    /// What each comparison adds to the score, if the link has a `compare`.
+    pub weights: Vec<Weight>,
+}
+
+/// What one comparison makes of a pair.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Weight {
+    /// As the rules name it.
+    pub comparison: String,
+    /// The level that held, as the rules write it. `None` if a value is missing.
+    pub level: Option<String>,
+    /// For the match if positive, and against it if negative.
+    pub bits: f64,
+}
+
+/// A store at a glance.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The name of the entity in the rules.
+    pub entity: String,
+    /// In the order of the rules.
+    pub sources: Vec<SourceInfo>,
+    /// How many records it holds.
+    pub records: u64,
+    /// How many entities they make.
+    pub entities: u64,
+    /// That of its latest event, or 0.
+    pub cursor: u64,
+}
+
+/// A source whose records a store holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SourceInfo {
+    /// As the rules' `load` names it.
+    pub name: String,
+    /// The column that identifies a record.
+    pub key: String,
+    /// All that a record may have.
+    pub columns: Vec<String>,
+}

@@ -1,0 +1,162 @@
+//! A store's present, as the tables that `hil dedup` writes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, StringViewArray, new_null_array};
+use arrow::compute::interleave;
+use arrow::datatypes::{DataType, Field, Fields, Schema};
+use hil_lang::Diagnostic;
+use hil_lang::names::{loose, unused};
+use hil_storage::held::{Batch, Chunk, Memory, batch_len};
+use hil_storage::render::as_texts;
+use hil_storage::{BATCH_ROWS, Location, Staging, WriteOptions, row};
+use hil_transform::live::Pair;
+use hil_transform::{Job, Output, PAIR_COLUMNS, Stored, from_storage};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::compiled::Compiled;
+use crate::layout::Held;
+use crate::snapshot::Snapshot;
+use crate::{Decision, Error, Result};
+
+const DECISIONS: &str = "decisions";
+
+fn table(name: &str, fields: impl IntoIterator<Item = Field>, batches: Vec<Batch>) -> Output {
+    let schema = Arc::new(Schema::new(Fields::from_iter(fields)));
+    Output { name: name.to_owned(), schema, batches, options: None }
+}
+
+fn text_field(name: &str) -> Field {
+    Field::new(name, DataType::Utf8View, true)
+}
+
+fn texts<'a>(texts: impl Iterator<Item = &'a str>) -> ArrayRef {
+    Arc::new(StringViewArray::from_iter_values(texts))
+}
+
+/// `golden`, `clusters`, `links`, `review`, `lineage` and `decisions`.
+pub(crate) fn tables(compiled: &Compiled, snapshot: &Snapshot, memory: &Memory) -> Result<Vec<Output>> {
+    let (rules, records) = (&compiled.rules, &snapshot.records);
+    let members =
+        records.iter().filter_map(|held| Some((held.entity?, held))).sorted_by_key(|&(id, _)| id).collect_vec();
+    let fused = compiled.fuse(members.iter().copied(), true, memory, |fused| {
+        let lineage = fused.lineage.into_iter().map(|batch| batch[..6].to_vec());
+        Ok((Chunk::batches(&fused.golden), lineage.collect_vec()))
+    })?;
+    let (golden, lineage): (Vec<_>, Vec<_>) = fused.into_iter().unzip();
+    let id = Field::new(rules.id_name(), DataType::Int64, true);
+    let traced = ["column", "value", "function", "source", "key"].map(text_field);
+    let (links, review) = rules.settle(&snapshot.pairs, records.len());
+    Ok(vec![
+        table("golden", rules.golden_schema().fields().iter().map(|field| (**field).clone()), golden.concat()),
+        clusters(compiled, &id, &members)?,
+        pairs("links", compiled, records, &links),
+        pairs("review", compiled, records, &review),
+        table("lineage", [id].into_iter().chain(traced), lineage.concat()),
+        decisions(&snapshot.decisions),
+    ])
+}
+
+/// All of them or none. Gives the files, and warnings.
+pub(crate) fn write(
+    tables: &[Output],
+    folder: &Path,
+    extension: &str,
+    job: &Job,
+) -> Result<(Vec<Stored>, Vec<Diagnostic>)> {
+    let (mut staging, mut stored, mut warnings) = (Staging::default(), Vec::new(), Vec::new());
+    // Beside a rule file, the decisions are that file's input.
+    let is_wanted = |table: &&Output| table.name != DECISIONS || !folder.join("rules.hil").exists();
+    for Output { name, schema, batches, .. } in tables.iter().filter(is_wanted) {
+        job.memory.proceed()?;
+        job.announce(&format!("writing {name}"));
+        let path = folder.join(format!("{name}.{extension}"));
+        let staged = staging.stage(&Location::File(path.clone()), name, schema, batches, &WriteOptions::default());
+        warnings.extend(staged.map_err(Error::of_file)?.map(|warning| from_storage(&warning, Diagnostic::warning)));
+        stored.push(Stored { name: name.clone(), path, rows: batches.iter().map(|batch| batch_len(batch)).sum() });
+    }
+    staging.commit().map(|()| (stored, warnings)).map_err(Error::of_file)
+}
+
+/// The columns of all sources, united by name; and for each source, which of its own columns feeds each.
+fn united(sources: &[Fields]) -> (Vec<Field>, Vec<Vec<Option<usize>>>) {
+    let (mut fields, mut feeds) = (Vec::<Field>::new(), Vec::new());
+    for source in sources {
+        let mut own = vec![None; fields.len()];
+        for (column, field) in source.iter().enumerate() {
+            let is_match = |place: &usize| own[*place].is_none() && loose(fields[*place].name()) == loose(field.name());
+            let place = (0..fields.len()).find(is_match).unwrap_or_else(|| {
+                fields.push((**field).clone());
+                own.push(None);
+                fields.len() - 1
+            });
+            own[place] = Some(column);
+            if fields[place].data_type() != field.data_type() {
+                fields[place].set_data_type(DataType::Utf8View);
+            }
+        }
+        feeds.push(own);
+    }
+    (fields, feeds)
+}
+
+fn clusters(compiled: &Compiled, id: &Field, members: &[(u64, &Held)]) -> Result<Output> {
+    let sources = compiled.model.sources().iter().map(|source| source.fields()).collect_vec();
+    let (fields, feeds) = united(&sources);
+    let batch = |members: &[(u64, &Held)]| {
+        let (mut rows, mut order) = (vec![Vec::new(); sources.len()], Vec::new());
+        for (_, held) in members {
+            order.push((held.source, rows[held.source].len()));
+            rows[held.source].push(&*held.row);
+        }
+        let decoded = rows.iter().zip(&sources).map(|(rows, fields)| row::decode(rows.iter().copied(), fields));
+        let decoded: Vec<_> = decoded.try_collect()?;
+        let mut columns: Vec<ArrayRef> = vec![
+            Arc::new(Int64Array::from_iter_values(members.iter().map(|&(id, _)| id as i64))),
+            texts(members.iter().map(|(_, held)| compiled.name(held).0)),
+            texts(members.iter().map(|(_, held)| &*held.key)),
+        ];
+        for (place, field) in fields.iter().enumerate() {
+            let part =
+                |source: usize| match feeds[source].get(place).copied().flatten().map(|own| &decoded[source][own]) {
+                    Some(values) if values.data_type() == field.data_type() => values.clone(),
+                    Some(values) => as_texts(values),
+                    None => new_null_array(field.data_type(), rows[source].len()),
+                };
+            let parts = (0..sources.len()).map(part).collect_vec();
+            columns.push(interleave(&parts.iter().map(AsRef::as_ref).collect_vec(), &order)?);
+        }
+        Ok(columns.into_iter().map(Chunk::from).collect())
+    };
+    let batches = members.par_chunks(BATCH_ROWS).map(batch).collect::<Result<_>>()?;
+    let mut named = vec![id.clone(), text_field("_source"), text_field("_key")];
+    for field in fields {
+        let name = unused(field.name(), |name| named.iter().any(|known| known.name() == name));
+        named.push(field.with_name(name));
+    }
+    Ok(table("clusters", named, batches))
+}
+
+fn pairs(name: &str, compiled: &Compiled, records: &[Held], pairs: &[Pair]) -> Output {
+    let end = |place: fn(&Pair) -> u32| {
+        let names = || pairs.iter().map(|pair| compiled.name(&records[place(pair) as usize]));
+        vec![texts(names().map(|name| name.0)), texts(names().map(|name| name.1))]
+    };
+    let scores: ArrayRef = Arc::new(pairs.iter().map(|pair| pair.score).collect::<Float64Array>());
+    let rules: ArrayRef =
+        Arc::new(pairs.iter().map(|pair| compiled.rules.rule_name(pair)).collect::<StringViewArray>());
+    let columns = [end(|pair| pair.left), end(|pair| pair.right), vec![scores, rules]].concat();
+    let last = [Field::new("score", DataType::Float64, true), text_field("rule")];
+    table(name, PAIR_COLUMNS[..4].iter().map(|name| text_field(name)).chain(last), Chunk::batches(&columns))
+}
+
+fn decisions(decisions: &[Decision]) -> Output {
+    let parts: [fn(&Decision) -> &str; 4] =
+        [|own| &own.left.source, |own| &own.left.key, |own| &own.right.source, |own| &own.right.key];
+    let mut columns = parts.map(|part| texts(decisions.iter().map(part))).to_vec();
+    columns.push(Arc::new(decisions.iter().map(|own| Some(own.same)).collect::<BooleanArray>()));
+    let fields = PAIR_COLUMNS.iter().zip(&columns).map(|(name, own)| Field::new(*name, own.data_type().clone(), true));
+    table(DECISIONS, fields, Chunk::batches(&columns))
+}

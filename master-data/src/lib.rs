@@ -1,0 +1,30 @@
+//! Master data that changes: incremental resolution, stable ids, history and decisions.
+//!
+//! A small change is worked out in place, by [`change`]. Whatever touches much of a store makes a [`snapshot`] of it in
+//! memory, and writes the next generation from that. Both hand their new entities to [`succession`] for ids and events.
+//!
+//! Internal to `hil`, which makes some of these types public.
+
+mod answers;
+mod candidates;
+mod change;
+mod compiled;
+mod decisions;
+mod dump;
+mod error;
+mod events;
+mod export;
+mod layout;
+mod queries;
+mod rebuild;
+mod snapshot;
+mod store;
+mod succession;
+mod verify;
+mod view;
+
+pub use answers::{Decision, Entity, Match, Member, Origin, Reason, RecordId, SourceInfo, Status, Weight};
+pub use change::Applied;
+pub use error::{Error, ErrorKind, Result, kind_of};
+pub use events::{Event, EventKind, Joined, Trigger};
+pub use store::{Rows, Store};

@@ -1,0 +1,172 @@
+//! Reading a store: an entity, the matches of a record, the change feed.
+
+use arrow::array::AsArray;
+use arrow::datatypes::Schema;
+use foldhash::HashMap;
+use hil_lang::Diagnostic;
+use hil_storage::held::{Memory, load_all};
+use hil_storage::render::as_texts;
+use hil_storage::{json, row};
+use hil_transform::live::{Fused, Pair};
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::candidates::{Blocks, compare};
+use crate::layout::{self, EVENT, Fate, HISTORY, Held, key64};
+use crate::view::View;
+use crate::{
+    Entity, Error, ErrorKind, Event, Match, Member, Origin, Reason, RecordId, Result, SourceInfo, Status, Weight,
+};
+
+impl View<'_> {
+    pub fn status(&self) -> Result<Status> {
+        let (state, model) = (self.state()?, &self.compiled.model);
+        let sources = model.sources().iter().enumerate().map(|(place, source)| SourceInfo {
+            name: source.name.clone(),
+            key: self.compiled.rules.key_name(place).to_owned(),
+            columns: source.fields().iter().map(|field| field.name().clone()).collect(),
+        });
+        let (entity, sources) = (model.entity().to_owned(), sources.collect());
+        Ok(Status { entity, sources, records: state.records, entities: state.entities, cursor: state.cursor })
+    }
+
+    /// The id that `asked` is or redirects to, and its records.
+    fn members(&self, asked: u64) -> Result<(u64, Vec<Held>)> {
+        let mut id = asked;
+        let message = loop {
+            match self.fate(id)? {
+                Some(Fate::Live(numbers)) => return Ok((id, self.records(numbers)?)),
+                Some(Fate::Merged(into)) if into < id => id = into,
+                Some(Fate::Merged(_)) => return Err(Error::damaged("its ids redirect in a circle")),
+                Some(Fate::Removed) if id == asked => break format!("the entity {id} has no records any more"),
+                Some(Fate::Removed) => {
+                    break format!("the entity {asked} was merged into {id}, which has no records any more");
+                }
+                None => break format!("the store has no entity {id}"),
+            }
+        };
+        Err(Error::new(ErrorKind::NotFound, Diagnostic::error(message)))
+    }
+
+    pub fn entity(&self, id: u64, memory: &Memory) -> Result<Entity> {
+        let (entity_id, records) = self.members(id)?;
+        let fused = self.compiled.fuse(records.iter().map(|held| (entity_id, held)), true, memory, Ok)?;
+        let fused = fused.into_iter().next().unwrap_or_default();
+        let mut decisions = Vec::new();
+        for held in &records {
+            decisions.extend(self.decisions_about(&self.compiled.id(held))?);
+        }
+        decisions.sort_by(|a, b| (&a.left, &a.right).cmp(&(&b.left, &b.right)));
+        decisions.dedup();
+        Ok(Entity {
+            entity_id,
+            lineage: origins(&fused)?,
+            golden: self.golden(fused)?.pop().map_or(Value::Null, |(_, golden)| golden),
+            members: records.iter().map(|held| self.as_member(held)).try_collect()?,
+            decisions,
+            history: self.history(entity_id)?,
+        })
+    }
+
+    fn as_member(&self, held: &Held) -> Result<Member> {
+        let fields = self.compiled.model.sources()[held.source].fields();
+        let columns = row::decode([&*held.row].into_iter(), &fields)?;
+        let record = serde_json::from_str(&json::objects(&Schema::new(fields), columns)?.join(""))?;
+        Ok(Member { id: self.compiled.id(held), record })
+    }
+
+    fn golden(&self, fused: Fused) -> Result<Vec<(u64, Value)>> {
+        if fused.ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let objects = json::objects(self.compiled.rules.golden_schema(), fused.golden)?;
+        fused.ids.into_iter().zip(objects).map(|(id, object)| Ok((id, serde_json::from_str(&object)?))).collect()
+    }
+
+    /// With that of the entities that were merged into it.
+    fn history(&self, id: u64) -> Result<Vec<Event>> {
+        let (mut history, mut pending) = (Vec::new(), vec![id]);
+        while let Some(id) = pending.pop() {
+            let mut own = Vec::new();
+            for cursor in self.all(&key64(HISTORY, id), |key, _| layout::last64(key))? {
+                own.extend(self.changes(cursor.saturating_sub(1), 1)?);
+            }
+            for &younger in own.iter().flat_map(|event| &event.from).unique().filter(|&&from| from > id) {
+                pending.extend((self.fate(younger)? == Some(Fate::Merged(id))).then_some(younger));
+            }
+            history.extend(own);
+        }
+        history.sort_by_key(|event| event.cursor);
+        Ok(history)
+    }
+
+    pub fn changes(&self, after: u64, limit: usize) -> Result<Vec<Event>> {
+        let mut events = Vec::new();
+        self.scan(&[EVENT], &key64(EVENT, after.saturating_add(1)), |_, value| {
+            let has_room = events.len() < limit;
+            if has_room {
+                events.push(serde_json::from_slice(value)?);
+            }
+            Ok(has_room)
+        })?;
+        Ok(events)
+    }
+
+    /// Best first.
+    pub fn search(&self, source: usize, row: &str, memory: &Memory) -> Result<Vec<Match>> {
+        // No record has this number, or a blank key.
+        let sought = Held { number: u32::MAX, source, key: "".into(), row: row.into(), entity: None, line: None };
+        let postings = self.compiled.postings(std::slice::from_ref(&sought), memory)?;
+        let (candidates, rules) = (Blocks::new(self).candidates(&postings)?, &self.compiled.rules);
+        let mut reasons: Vec<(u64, Reason)> =
+            compare(self, &candidates, Some(&sought), memory, |records, prepared, pairs| {
+                let reason = |pair: &Pair| {
+                    let ends = [pair.left, pair.right].map(|place| &records[place as usize]);
+                    let held = ends[usize::from(ends[0].number == sought.number)];
+                    let weights = prepared.account(pair)?.into_iter().map(|(comparison, level, bits)| Weight {
+                        comparison: comparison.to_owned(),
+                        level: level.map(str::to_owned),
+                        bits,
+                    });
+                    let reason = Reason {
+                        record: self.compiled.id(held),
+                        link: rules.link_name(pair.link).to_owned(),
+                        rule: rules.rule_name(pair).unwrap_or_default().to_owned(),
+                        score: pair.score,
+                        weights: weights.collect(),
+                    };
+                    Ok(held.entity.map(|id| (id, reason)))
+                };
+                pairs.iter().filter(|pair| pair.is_accepted).map(reason).flatten_ok().collect()
+            })?;
+        let score = |reason: &Reason| reason.score.unwrap_or(f64::NEG_INFINITY);
+        reasons.sort_by(|(a_id, a), (b_id, b)| {
+            score(b).total_cmp(&score(a)).then((a_id, &a.record).cmp(&(b_id, &b.record)))
+        });
+
+        let ids = reasons.iter().map(|&(id, _)| id).unique().collect_vec();
+        let entities: Vec<_> = ids.iter().map(|&id| self.members(id)).try_collect()?;
+        let members = entities.iter().flat_map(|(id, records)| records.iter().map(|held| (*id, held)));
+        let golden = self.compiled.fuse(members, false, memory, Ok)?.into_iter().map(|fused| self.golden(fused));
+        let mut golden: HashMap<u64, Value> = golden.flatten_ok().try_collect()?;
+        let mut reasons = reasons.into_iter().into_group_map();
+        let found = |entity_id: u64| {
+            let (reasons, golden) = (reasons.remove(&entity_id)?, golden.remove(&entity_id).unwrap_or_default());
+            Some(Match { entity_id, score: reasons[0].score, golden, reasons })
+        };
+        Ok(ids.into_iter().filter_map(found).collect())
+    }
+}
+
+fn origins(fused: &Fused) -> Result<Vec<Origin>> {
+    let mut origins = Vec::new();
+    for batch in &fused.lineage {
+        let columns = load_all(&batch[1..6])?.iter().map(|column| as_texts(column)).collect_vec();
+        for row in 0..columns[0].len() {
+            let [column, value, function, source, key] =
+                std::array::from_fn(|place| columns[place].as_string_view().value(row).to_owned());
+            origins.push(Origin { column, value, function, record: RecordId { source, key } });
+        }
+    }
+    Ok(origins)
+}

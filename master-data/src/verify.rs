@@ -1,0 +1,56 @@
+//! Checking a store against what its records give when they are resolved from nothing.
+
+use hil_transform::Job;
+use hil_transform::live::Pair;
+use itertools::{EitherOrBoth, Itertools};
+
+use crate::candidates::again;
+use crate::snapshot::{Snapshot, part_of};
+use crate::succession::{Era, placed};
+use crate::view::View;
+use crate::{Error, Result};
+
+fn flawed(what: impl std::fmt::Display) -> Error {
+    let mut error = Error::damaged(what);
+    error.diagnostics[0].hints =
+        vec!["`hil store rebuild` resolves its records again, and keeps ids and decisions".into()];
+    error
+}
+
+pub(crate) fn verify(view: &View, job: &Job) -> Result<()> {
+    job.announce("reading");
+    let (compiled, snapshot) = (view.compiled, Snapshot::read(view, &job.memory)?);
+    snapshot.flaw().map_or(Ok(()), |flaw| Err(Error::damaged(flaw)))?;
+    let Snapshot { records, pairs, decisions, state, .. } = &snapshot;
+
+    job.announce("checking indexes");
+    let (prepared, mut stored) = (compiled.prepare(records, &job.memory)?, view.draft.tree().entries(&[]));
+    let differs = |key: &[u8]| flawed(format!("its {} does not fit its records", part_of(key)));
+    snapshot.entries(&prepared, &job.memory, &mut |key, value| match stored.next().transpose()? {
+        Some(own) if own.0 == key && own.1 == value => Ok(()),
+        own => Err(differs(own.as_ref().map_or(key, |own| key.min(&own.0)))),
+    })?;
+    stored.next().transpose()?.map_or(Ok(()), |(key, _)| Err(differs(&key)))?;
+
+    job.announce("linking");
+    let is_open = |pair: &Pair| state.has_drifted && compiled.rules.is_approximate(pair.link);
+    let known = state.has_drifted.then(|| pairs.iter().filter(|pair| is_open(pair)).map(again).collect_vec());
+    let fresh = prepared.link_all(known.as_deref())?.into_iter().sorted_unstable_by_key(Pair::place);
+    let name = |place: u32| compiled.id(&records[place as usize]);
+    for both in pairs.iter().copied().merge_join_by(fresh, |a, b| a.place().cmp(&b.place())) {
+        // Where a record has several rows, `nearest` may have compared only some of them.
+        if !matches!(both, EitherOrBoth::Both(own, fresh) if own == fresh || is_open(&own)) {
+            let Pair { left, right, .. } = both.into_left();
+            return Err(flawed(format!("its pair of {} and {} is not what the rules give", name(left), name(right))));
+        }
+    }
+
+    job.announce("clustering");
+    let groups = prepared.cluster(pairs, &placed(decisions, Era { compiled, records }))?;
+    let members = records.iter().zip(0..).filter_map(|(held, place)| Some((held.entity?, place)));
+    let own = members.into_group_map().into_values().sorted_unstable();
+    let odd = own.merge_join_by(groups, |a: &Vec<u32>, b| a.cmp(b)).find(|both| !both.is_both());
+    odd.map_or(Ok(()), |odd| {
+        Err(flawed(format!("the entity of {} is not what the rules give", name(odd.into_left()[0]))))
+    })
+}

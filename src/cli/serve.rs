@@ -1,0 +1,55 @@
+//! `hil serve`.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use hil_workbench::Server;
+use serde_json::json;
+
+use crate::packs::PACKS;
+use crate::report::say;
+use crate::{Common, Fault};
+
+/// Not a flag, since other users of a machine can read a command line.
+const TOKEN: &str = "HIL_TOKEN";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A store's folder
+    dir: PathBuf,
+    /// The address to listen on; any but loopback needs a token in the variable HIL_TOKEN
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = address)]
+    bind: IpAddr,
+    /// The port to listen on; 0 picks a free one
+    #[arg(long, value_name = "N", default_value_t = 7420)]
+    port: u16,
+}
+
+fn address(argument: &str) -> Result<IpAddr, String> {
+    let argument = if argument == "localhost" { "127.0.0.1" } else { argument.trim_matches(['[', ']']) };
+    argument
+        .parse()
+        .map_err(|_| "expected an IP address, such as 127.0.0.1 or 0.0.0.0; the port is `--port`".to_owned())
+}
+
+pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
+    let token =
+        std::env::var_os(TOKEN).map(|token| token.to_string_lossy().into_owned()).filter(|token| !token.is_empty());
+    if token.is_none() && !arguments.bind.is_loopback() {
+        return Err(Fault::Other(format!(
+            "{} can be reached from other machines, so it needs a token; set the variable {TOKEN} to a long secret",
+            arguments.bind
+        )));
+    }
+    let job = hil_transform::Job { threads: common.threads, ..Default::default() };
+    let store = hil_master_data::Store::open(&arguments.dir, &job, PACKS)
+        .map_err(|error| Fault::Diagnosed(error.diagnostics))?;
+    let server = Server::bind((arguments.bind, arguments.port).into(), token).map_err(Fault::Other)?;
+    let url = format!("http://{}", server.address());
+    if common.json {
+        say(json!({"url": url}));
+    } else if !common.quiet {
+        say(format_args!("serving {} at {url}\nthe API is described at {url}/openapi.json", arguments.dir.display()));
+    }
+    server.run(store).map_err(|cause| Fault::Other(format!("the server has stopped: {cause}")))
+}

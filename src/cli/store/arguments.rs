@@ -1,0 +1,152 @@
+//! What `hil store` takes.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum};
+
+use crate::name_and_value;
+use crate::reading::Reading;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make a store from a rule file, and load that file's inputs
+    Init {
+        /// A new or empty folder
+        dir: PathBuf,
+        /// A rule file with an entity and a fusion by its id, such as `hil dedup` writes
+        script: PathBuf,
+        #[command(flatten)]
+        rules: Rules,
+    },
+    /// Add or replace a source's records by key
+    Upsert {
+        #[command(flatten)]
+        target: Target,
+        /// Anything that `load` reads; `-` is standard input
+        file: PathBuf,
+        #[command(flatten)]
+        reading: Box<Reading>,
+    },
+    /// Remove records
+    Delete {
+        #[command(flatten)]
+        target: Target,
+        /// Their keys
+        #[arg(required = true, value_name = "KEY", allow_negative_numbers = true)]
+        keys: Vec<String>,
+    },
+    /// Print one entity as JSON: golden record, members, lineage and history
+    Get {
+        #[command(flatten)]
+        store: Folder,
+        /// An entity's id, or SOURCE:KEY of one of its records
+        id: String,
+    },
+    /// Print the entities that a record would match, as JSON; nothing is stored
+    Search {
+        #[command(flatten)]
+        target: Target,
+        /// The record, in that source's columns
+        #[arg(required = true, value_name = "COLUMN=VALUE", value_parser = name_and_value)]
+        values: Vec<(String, String)>,
+    },
+    /// Record a steward's decision on two records, or take it back
+    Decide {
+        #[command(flatten)]
+        store: Folder,
+        answer: Answer,
+        /// One record
+        #[arg(value_name = "SOURCE:KEY")]
+        a: String,
+        /// The other
+        #[arg(value_name = "SOURCE:KEY")]
+        b: String,
+    },
+    /// Print the change feed, one event of JSON to a line
+    Changes {
+        #[command(flatten)]
+        store: Folder,
+        /// The cursor of the last event that is known already
+        #[arg(long, value_name = "CURSOR", default_value_t = 0)]
+        after: u64,
+        /// The most events to print [default: all]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Print the sources, the counts and the latest cursor, as JSON
+    Status(Folder),
+    /// Write golden.csv, clusters.csv and the other tables
+    Export {
+        #[command(flatten)]
+        store: Folder,
+        /// The folder for the tables
+        #[arg(short, long, value_name = "OUT", default_value = "hil-out")]
+        output: PathBuf,
+        /// The format of the tables
+        #[arg(long, value_name = "FORMAT", default_value = "csv", value_parser = ["csv", "xlsx", "parquet"])]
+        output_format: String,
+    },
+    /// Write the whole store to a file, ids and history included
+    Dump {
+        #[command(flatten)]
+        store: Folder,
+        /// Compressed if it ends in .gz or .zst; `-` is standard output
+        file: PathBuf,
+    },
+    /// Make a store from a dump
+    Restore {
+        /// What `hil store dump` wrote; `-` is standard input
+        file: PathBuf,
+        /// A new or empty folder
+        dir: PathBuf,
+    },
+    /// Resolve everything again, with fresh statistics or new rules; ids and decisions are kept
+    #[command(mut_group("Rules", |group| group.requires("script")))]
+    Rebuild {
+        #[command(flatten)]
+        store: Folder,
+        /// New rules [default: the store's own]
+        script: Option<PathBuf>,
+        #[command(flatten)]
+        rules: Rules,
+    },
+    /// Check the indexes and entities against a fresh resolution of the records
+    Verify(Folder),
+}
+
+#[derive(Args)]
+pub struct Folder {
+    /// The store's folder
+    pub dir: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Target {
+    #[command(flatten)]
+    pub store: Folder,
+    /// A source, as the rules' `load` names it
+    pub source: String,
+}
+
+#[derive(Args)]
+pub struct Rules {
+    /// The entity to keep, where the rules have several
+    #[arg(long, value_name = "NAME")]
+    pub entity: Option<String>,
+    /// Set a `param`
+    #[arg(short, long = "param", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    pub params: Vec<(String, String)>,
+    /// Read the source NAME from there; in a rebuild, its records replace the store's
+    #[arg(long = "input", value_name = "NAME=PATH", value_parser = name_and_value)]
+    pub inputs: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Answer {
+    /// They are one thing
+    Same,
+    /// They are never to be in one entity
+    Different,
+    /// Leave them to the rules again
+    Undo,
+}

@@ -1,0 +1,162 @@
+//! `hil store`.
+
+mod arguments;
+mod telling;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Instant;
+
+pub use arguments::Command;
+use arguments::{Answer, Folder, Rules, Target};
+use hil::store::{Applied, RecordId, StoreOptions};
+use hil::{Job, Script, Store};
+use hil_lang::quote;
+use serde::Serialize;
+use serde::ser::Serializer;
+
+use crate::progress::Progress;
+use crate::reading::Reading;
+use crate::{Common, Fault, report};
+
+/// The change feed is read so many events at a time.
+const PAGE: usize = 10_000;
+
+pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
+    let (started, progress) = (Instant::now(), Progress::start(common, None));
+    let options = common.threads.into_iter().fold(StoreOptions::new(), StoreOptions::threads);
+    let open = |store: &Folder| options.clone().open(&store.dir).map(|own| own.with_activity(progress.on_activity()));
+    let changed = |store: &Store, applied: Applied| {
+        progress.end();
+        telling::applied(&applied, &store.status()?, common, started)
+    };
+    let print = |text: serde_json::Result<String>| {
+        progress.end();
+        Ok(writeln!(io::stdout(), "{}", text.map_err(io::Error::from)?)?)
+    };
+    let done = |what: &str, status| {
+        progress.end();
+        telling::status(what, &status, common, started);
+        Ok(())
+    };
+    match command {
+        Command::Init { dir, script, rules } => {
+            let script = Script::from_file(script)?;
+            let (store, applied) = Store::create(dir, job(&script, rules, common).on_activity(progress.on_activity()))?;
+            changed(&store, applied)
+        }
+        Command::Upsert { target: Target { store, source }, file, reading } => {
+            let store = open(&store)?;
+            changed(&store, upsert(&store, &source, &file, &reading, common)?)
+        }
+        Command::Delete { target: Target { store, source }, keys } => {
+            let store = open(&store)?;
+            changed(&store, store.delete(&source, keys)?)
+        }
+        Command::Decide { store, answer, a, b } => {
+            let store = open(&store)?;
+            let (a, b) = (record(&store, &a)?, record(&store, &b)?);
+            let applied = match answer {
+                Answer::Same => store.decide(&a, &b, true),
+                Answer::Different => store.decide(&a, &b, false),
+                Answer::Undo => store.undo(&a, &b),
+            };
+            changed(&store, applied?)
+        }
+        Command::Rebuild { store, script, rules } => {
+            let (script, store) = (script.map(Script::from_file).transpose()?, open(&store)?);
+            let applied = match &script {
+                Some(script) => store.rebuild_with(job(script, rules, common).on_activity(progress.on_activity())),
+                None => store.rebuild(),
+            };
+            changed(&store, applied?)
+        }
+        Command::Get { store, id } => {
+            let store = open(&store)?;
+            let entity = match id.parse() {
+                Ok(id) => store.get(id),
+                Err(_) => store.entity_of(&record(&store, &id)?),
+            };
+            print(serde_json::to_string_pretty(&entity?))
+        }
+        Command::Search { target: Target { store, source }, values } => {
+            print(serde_json::to_string_pretty(&open(&store)?.search(&source, &Values(values))?))
+        }
+        Command::Status(store) => print(serde_json::to_string_pretty(&open(&store)?.status()?)),
+        Command::Changes { store, after, limit } => {
+            let store = open(&store)?;
+            progress.end();
+            feed(&store, after, limit.unwrap_or(usize::MAX))
+        }
+        Command::Export { store, output, output_format } => {
+            let outcome = open(&store)?.export(output, &output_format)?;
+            progress.end();
+            report::outcome(&outcome, &[], common, started)
+        }
+        Command::Dump { store, file } => {
+            let store = open(&store)?;
+            store.dump(if file == Path::new("-") { Path::new("/dev/stdout") } else { &file })?;
+            done("dumped", store.status()?)
+        }
+        Command::Restore { file, dir } => {
+            done("restored", options.clone().on_activity(progress.on_activity()).restore(file, dir)?.status()?)
+        }
+        Command::Verify(store) => done("verified", open(&store)?.verify()?),
+    }
+}
+
+fn job<'a>(script: &'a Script, Rules { entity, params, inputs }: Rules, common: &Common) -> Job<'a> {
+    let job = params.into_iter().fold(common.job(script), |job, (name, value)| job.param(name, value));
+    let job = inputs.into_iter().fold(job, |job, (name, path)| job.input_path(name, path));
+    entity.into_iter().fold(job, Job::entity)
+}
+
+/// Flags say how to read the file, in place of the options of the source's `load`.
+fn upsert(store: &Store, source: &str, file: &Path, reading: &Reading, common: &Common) -> Result<Applied, Fault> {
+    let is_fixed = |(name, _): &(&str, &str)| matches!(*name, "dates" | "decimal" | "years_from");
+    if let Some((name, _)) = reading.options().find(is_fixed) {
+        return Err(Fault::Other(format!(
+            "a store reads all of a source's records alike, so `--{}` cannot be set for one file; write the values as that source does",
+            name.replace('_', "-")
+        )));
+    } else if reading.options().next().is_none() {
+        return Ok(store.upsert_file(source, file)?);
+    }
+    let options = hil_learn::with_clause(reading.options());
+    let script = Script::parse(&format!("load {} from 'given'{options};", quote::name(source)))?;
+    let read = common.job(&script).input_path(source, file).collect(source).run()?;
+    let mut applied = store.upsert(source, read.table(source).ok_or(Fault::Other("nothing was read".to_owned()))?)?;
+    applied.warnings.splice(..0, read.warnings().iter().cloned());
+    Ok(applied)
+}
+
+/// `source:key`. Either may have a colon in it, so the store's own sources are tried first.
+fn record(store: &Store, text: &str) -> Result<RecordId, Fault> {
+    let sources = store.status()?.sources;
+    let known =
+        sources.iter().filter_map(|own| Some((own.name.as_str(), text.strip_prefix(&own.name)?.strip_prefix(':')?)));
+    let found = known.max_by_key(|(source, _)| source.len()).or_else(|| text.split_once(':'));
+    found.map(|(source, key)| RecordId::new(source, key)).ok_or_else(|| {
+        let example = sources.first().map_or("crm", |source| &source.name);
+        Fault::Other(format!("`{text}` does not name a record; write its source and its key, as in `{example}:{text}`"))
+    })
+}
+
+fn feed(store: &Store, mut after: u64, mut limit: usize) -> Result<(), Fault> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    loop {
+        let events = store.changes(after, limit.min(PAGE))?;
+        let Some(last) = events.last() else { return Ok(out.flush()?) };
+        (after, limit) = (last.cursor, limit - events.len());
+        events.iter().try_for_each(|event| writeln!(out, "{}", serde_json::to_string(event)?))?;
+    }
+}
+
+/// Unlike a map, it keeps a column that is given twice, for the store to refuse.
+struct Values(Vec<(String, String)>);
+
+impl Serialize for Values {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(column, value)| (column, value)))
+    }
+}

@@ -1,0 +1,247 @@
+//! Master data that changes: records, their entities with stable ids, and the stewards' decisions, in a folder.
+//!
+//! ```
+//! use hil::store::{EventKind, RecordId};
+//! use hil::{Script, Store, Table};
+//! use serde_json::json;
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let folder = folder.path();
+//! let rules = Script::parse(
+//!     "load crm from 'crm.csv' key id;
+//!      create link Same from crm a, crm b block by email match using by_email: a.email = b.email;
+//!      create entity Person from Same;
+//!      insert into Golden select entity_id, resolve(name, longest) fuse from Person fuse by (entity_id);",
+//! )?;
+//! let first = Table::from_records("crm", [json!({"id": "c1", "name": "A. Quill", "email": "ada@example.org"})])?;
+//! let (store, _) = Store::create(folder, rules.job().input_table("crm", &first))?;
+//!
+//! let found = store.search("crm", &json!({"email": "ada@example.org"}))?;
+//! assert_eq!(found[0].entity_id, 1);
+//!
+//! let applied = store.upsert_records("crm", [json!({"id": "c2", "name": "Ada Quill", "email": "ada@example.org"})])?;
+//! assert_eq!(applied.events[0].kind, EventKind::Changed);
+//! assert_eq!(store.entity_of(&RecordId::new("crm", "c1"))?.golden["name"], "Ada Quill");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod applied;
+mod options;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use applied::Applied;
+use hil_lang::Sources;
+use hil_master_data::Rows;
+pub use hil_master_data::{
+    Decision, Entity, Event, EventKind, Joined, Match, Member, Origin, Reason, RecordId, SourceInfo, Status, Trigger,
+    Weight,
+};
+use hil_transform::{Finished, Progress};
+pub use options::StoreOptions;
+use serde::Serialize;
+
+use crate::packs::PACKS;
+use crate::{Cancellation, Error, Job, Outcome, Result, Table};
+
+/// An open store. Its clones are handles to the same one, for any thread; the last to be dropped closes it.
+///
+/// A change is whole or absent, and is on disk when its call returns. Changes take turns, and reads go on meanwhile.
+/// Every call can fail with [`ErrorKind::Storage`](crate::ErrorKind::Storage), and one that names something that the
+/// store lacks fails with [`ErrorKind::NotFound`](crate::ErrorKind::NotFound).
+#[derive(Clone)]
+pub struct Store(hil_master_data::Store);
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Store").finish_non_exhaustive()
+    }
+}
+
+impl Store {
+    /// Makes a store from a job's rules, and loads their inputs. It keeps the job's functions and threads.
+    ///
+    /// # Errors
+    /// If `folder` has anything in it, a source has no key, or the rules cannot be kept up one record at a time.
+    pub fn create(folder: impl AsRef<Path>, job: Job) -> Result<(Self, Applied)> {
+        let Job { script, inner, entity } = job;
+        let created = hil_master_data::Store::create(folder.as_ref(), &script.inner, &inner, entity.as_deref(), PACKS);
+        created.map(|(store, applied)| (Self(store), Applied::new(applied))).map_err(Error::of_store)
+    }
+
+    /// As [`StoreOptions::open`], with no options.
+    ///
+    /// # Errors
+    /// If there is no store in `folder`, it is open already, or a later version wrote it.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        StoreOptions::new().open(folder)
+    }
+
+    /// A handle whose calls end with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) once `cancellation` is used.
+    #[must_use]
+    pub fn with_cancellation(&self, cancellation: &Cancellation) -> Self {
+        let mut store = self.0.clone();
+        store.job.memory = store.job.memory.until(cancellation);
+        Self(store)
+    }
+
+    /// A handle whose longer calls tell `listener` each stage that they turn to. It must not call the store.
+    #[must_use]
+    pub fn with_activity(&self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        let mut store = self.0.clone();
+        store.job.activity = Some(Progress(Arc::new(listener)));
+        Self(store)
+    }
+
+    /// Adds records to a source. One whose key is known replaces that record whole.
+    ///
+    /// # Errors
+    /// If a key is null or comes twice, or a column is not one of the source's. Nothing has then been changed.
+    pub fn upsert(&self, source: &str, records: &Table) -> Result<Applied> {
+        Applied::of(self.0.upsert(source, Rows::Table(&records.rows(), &format!("`{}`", records.name()))))
+    }
+
+    /// As [`Self::upsert`], with what [`Table::from_records`] takes.
+    ///
+    /// # Errors
+    /// Those of both.
+    pub fn upsert_records<T: Serialize>(&self, source: &str, records: impl IntoIterator<Item = T>) -> Result<Applied> {
+        self.upsert(source, &Table::from_records(source, records)?)
+    }
+
+    /// As [`Self::upsert`], with whatever `load` can read. The options of the source's `load` apply to a file of its kind.
+    ///
+    /// # Errors
+    /// Also if a row cannot be read.
+    pub fn upsert_file(&self, source: &str, path: impl AsRef<Path>) -> Result<Applied> {
+        Applied::of(self.0.upsert(source, Rows::File(path.as_ref())))
+    }
+
+    /// Removes records. An entity that they held together falls apart.
+    ///
+    /// # Errors
+    /// If a key is unknown. Nothing has then been changed.
+    pub fn delete(&self, source: &str, keys: impl IntoIterator<Item = impl Into<String>>) -> Result<Applied> {
+        Applied::of(self.0.delete(source, keys.into_iter().map(Into::into).collect()))
+    }
+
+    /// Records that two records are the `same`, or are not. That outranks every rule.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Conflict`](crate::ErrorKind::Conflict), naming the decisions that it contradicts.
+    pub fn decide(&self, a: &RecordId, b: &RecordId, same: bool) -> Result<Applied> {
+        Applied::of(self.0.decide([a, b], Some(same)))
+    }
+
+    /// Takes back the decision on two records, even if they have been deleted.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn undo(&self, a: &RecordId, b: &RecordId) -> Result<Applied> {
+        Applied::of(self.0.decide([a, b], None))
+    }
+
+    /// The entity that has this id, or that it has been merged into.
+    ///
+    /// # Errors
+    /// If the id was never given out, or its entity has no records left.
+    pub fn get(&self, id: u64) -> Result<Entity> {
+        self.0.get(id).map_err(Error::of_store)
+    }
+
+    /// The entity that a record is in.
+    ///
+    /// # Errors
+    /// If there is no such record, or the rules leave it out.
+    pub fn entity_of(&self, record: &RecordId) -> Result<Entity> {
+        self.0.entity_of(record).map_err(Error::of_store)
+    }
+
+    /// The entities with a record that a rule would link to this one of `source`, best first. It needs no key, and is not stored.
+    ///
+    /// # Errors
+    /// If it is not an object of that source's columns.
+    pub fn search<T: Serialize + ?Sized>(&self, source: &str, record: &T) -> Result<Vec<Match>> {
+        self.0.search(source, &Table::from_records(source, [record])?.rows()).map_err(Error::of_store)
+    }
+
+    /// The change feed: up to `limit` events after the cursor `after`, oldest first. From 0 it has every entity.
+    ///
+    /// # Errors
+    /// Only those of any call.
+    pub fn changes(&self, after: u64, limit: usize) -> Result<Vec<Event>> {
+        self.0.changes(after, limit).map_err(Error::of_store)
+    }
+
+    /// Every decision, in the order of their records.
+    ///
+    /// # Errors
+    /// Only those of any call.
+    pub fn decisions(&self) -> Result<Vec<Decision>> {
+        self.0.decisions().map_err(Error::of_store)
+    }
+
+    /// Its sources, its counts and its latest cursor.
+    ///
+    /// # Errors
+    /// Only those of any call.
+    pub fn status(&self) -> Result<Status> {
+        self.0.status().map_err(Error::of_store)
+    }
+
+    /// `golden`, `clusters`, `links`, `review`, `lineage` and `decisions`, as of one moment, from [`Outcome::table`].
+    ///
+    /// # Errors
+    /// Only those of any call.
+    pub fn tables(&self) -> Result<Outcome> {
+        let tables = self.0.tables().map_err(Error::of_store)?;
+        Ok(Outcome::new(Finished { tables, ..Finished::default() }, &Sources::default(), None, Vec::new()))
+    }
+
+    /// Writes the same [tables](Self::tables) to files in `folder`, in the format of an `extension` such as `csv`.
+    ///
+    /// # Errors
+    /// If a file cannot be written. None has then been replaced.
+    pub fn export(&self, folder: impl AsRef<Path>, extension: &str) -> Result<Outcome> {
+        let (stored, warnings) = self.0.export(folder.as_ref(), extension).map_err(Error::of_store)?;
+        Ok(Outcome::new(Finished { stored, warnings, ..Finished::default() }, &Sources::default(), None, Vec::new()))
+    }
+
+    /// Writes the whole store to a file for [`StoreOptions::restore`], compressed if its name ends in `.gz` or `.zst`.
+    ///
+    /// # Errors
+    /// If the file cannot be written.
+    pub fn dump(&self, file: impl AsRef<Path>) -> Result<()> {
+        self.0.dump(file.as_ref()).map_err(Error::of_store)
+    }
+
+    /// Resolves all records again, with fresh statistics. Ids, history and decisions are kept.
+    ///
+    /// # Errors
+    /// If the rules fail on the records as they are now. The store is then as it was.
+    pub fn rebuild(&self) -> Result<Applied> {
+        Applied::of(self.0.rebuild(None, None))
+    }
+
+    /// As [`Self::rebuild`], by new rules. A source that is new, or that the job has an input for, is read; the others
+    /// keep their records. The job's functions join the store's, and its listener and cancellation are the ones that count.
+    ///
+    /// # Errors
+    /// Also if the rules drop a source that has records, or change its key.
+    pub fn rebuild_with(&self, job: Job) -> Result<Applied> {
+        let (Job { script, inner, entity }, mut store) = (job, self.0.clone());
+        let functions = [store.job.functions, inner.functions].concat();
+        store.job = hil_transform::Job { functions, threads: inner.threads.or(store.job.threads), ..inner };
+        Applied::of(store.rebuild(Some(&script.inner), entity.as_deref()))
+    }
+
+    /// Checks the indexes, ids and entities against a fresh resolution of the records.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Storage`](crate::ErrorKind::Storage), with the first thing that differs.
+    pub fn verify(&self) -> Result<Status> {
+        self.0.verify().map_err(Error::of_store)
+    }
+}

@@ -1,0 +1,170 @@
+//! A store's folder: `store.json` names the format and the current generation, which is a folder `data-N`.
+//!
+//! Whatever rewrites the whole store fills the next generation, and then replaces `store.json`.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Tree, damaged};
+use crate::{Error, Result};
+
+const FORMAT: u64 = 1;
+
+pub const IN_USE: &str = "the store is in use by another process";
+
+const MANIFEST: &str = "store.json";
+const NEXT_MANIFEST: &str = "store.json.new";
+const LOCK: &str = "lock";
+const GENERATION: &str = "data-";
+
+/// What does not change within a generation.
+const MODEL: &str = "model.json";
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    format: u64,
+    #[serde(default)]
+    generation: u64,
+}
+
+/// No other handle, in any process, has the folder while this lives.
+pub struct Folder {
+    path: PathBuf,
+    /// 0 until the first is complete.
+    generation: u64,
+    is_own: bool,
+    lock: File,
+}
+
+/// One that is being filled. Dropping it removes it.
+pub struct Generation(Option<PathBuf>);
+
+fn is_leftover(name: &str) -> bool {
+    name.strip_prefix(GENERATION).is_some_and(|number| number.parse::<u64>().is_ok()) || name == NEXT_MANIFEST
+}
+
+fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::create(path)?;
+    file.write_all(bytes).and_then(|()| file.sync_all())
+}
+
+/// So that the names in it outlast a loss of power.
+fn sync_folder(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+}
+
+impl Folder {
+    pub fn holds_store(path: &Path) -> bool {
+        path.join(MANIFEST).is_file()
+    }
+
+    /// For a new store. The folder must be missing, or hold only what an unfinished store has left.
+    pub fn create(path: &Path) -> Result<Self> {
+        let is_own = !path.exists();
+        fs::create_dir_all(path)?;
+        let is_unfinished = path.join(LOCK).exists();
+        for entry in fs::read_dir(path)? {
+            let name = entry?.file_name();
+            if !(is_unfinished && name.to_str().is_some_and(|name| name == LOCK || is_leftover(name))) {
+                let what = if Self::holds_store(path) { "this is a store already" } else { "this folder is not empty" };
+                return Err(Error::new(what).hint("a new store needs a folder of its own"));
+            }
+        }
+        let folder = Self { path: path.to_owned(), generation: 0, is_own, lock: lock(path)? };
+        folder.tidy().map(|()| folder)
+    }
+
+    /// With the model and the tree of its current generation.
+    pub fn open(path: &Path) -> Result<(Self, Vec<u8>, Tree)> {
+        if !Self::holds_store(path) {
+            return Err(Error::new("there is no store here").hint("`hil store init` makes one"));
+        }
+        let lock = lock(path)?;
+        let Manifest { format, generation } =
+            serde_json::from_slice(&fs::read(path.join(MANIFEST))?).map_err(damaged)?;
+        if format > FORMAT {
+            return Err(Error::new(format!("this store has format {format}, and this hil reads up to {FORMAT}"))
+                .hint("use a later version of hil"));
+        }
+        let current = path.join(format!("{GENERATION}{generation}"));
+        if generation == 0 || !current.join("db").is_file() {
+            return Err(damaged(format!("{} has no data", current.display())));
+        }
+        let folder = Self { path: path.to_owned(), generation, is_own: false, lock };
+        folder.tidy()?;
+        Ok((folder, fs::read(current.join(MODEL))?, Tree::open(&current)?))
+    }
+
+    fn path_of(&self, generation: u64) -> PathBuf {
+        self.path.join(format!("{GENERATION}{generation}"))
+    }
+
+    /// Removes every generation but the current one.
+    pub fn tidy(&self) -> Result<()> {
+        for entry in fs::read_dir(&self.path)? {
+            let (entry, current) = (entry?, self.path_of(self.generation));
+            if entry.file_name().to_str().is_some_and(is_leftover) && entry.path() != current {
+                // What cannot go now goes at the next opening.
+                let _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The next generation, with an empty tree.
+    pub fn begin(&self, model: &[u8]) -> Result<(Generation, Tree)> {
+        let path = self.path_of(self.generation + 1);
+        fs::create_dir(&path)?;
+        let generation = Generation(Some(path.clone()));
+        write_durably(&path.join(MODEL), model)?;
+        Ok((generation, Tree::open(&path)?))
+    }
+
+    /// Makes it the current one.
+    pub fn switch(&mut self, mut next: Generation, tree: Tree) -> Result<Tree> {
+        // sled reads all that was written since it was last opened, so that is done now, and not by the next command.
+        drop(tree);
+        let (generation, staged) = (self.generation + 1, self.path.join(NEXT_MANIFEST));
+        let tree = Tree::open(&self.path_of(generation))?;
+        sync_folder(&self.path_of(generation))?;
+        let manifest = serde_json::to_string(&Manifest { format: FORMAT, generation }).map_err(Error::new)?;
+        write_durably(&staged, (manifest + "\n").as_bytes())?;
+        fs::rename(&staged, self.path.join(MANIFEST))?;
+        (next.0, self.generation) = (None, generation);
+        // The rename has happened, so the caller must go on with the new tree.
+        let _ = sync_folder(&self.path);
+        Ok(tree)
+    }
+}
+
+fn lock(folder: &Path) -> Result<File> {
+    let file = File::options().create(true).truncate(false).write(true).open(folder.join(LOCK))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => {
+            Err(Error::new(IN_USE).hint("one process at a time has a store open; `hil serve` shares one among many"))
+        }
+        Err(TryLockError::Error(cause)) => Err(cause.into()),
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        // A child process that is being started may hold a copy of the handle.
+        let _ = self.lock.unlock();
+        if self.generation == 0 {
+            let _ = self.tidy();
+            let _ = fs::remove_file(self.path.join(LOCK));
+            let _ = self.is_own.then(|| fs::remove_dir(&self.path));
+        }
+    }
+}
+
+impl Drop for Generation {
+    fn drop(&mut self) {
+        let _ = self.0.as_ref().map(fs::remove_dir_all);
+    }
+}

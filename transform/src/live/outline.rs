@@ -1,0 +1,167 @@
+//! The parts of a rule file that a store is made of: one entity, the sources under it, and the fusion over it.
+
+use std::sync::Arc;
+
+use hil_lang::ast::{self, ExprKind, FromSource, Query, QueryBody, RelationRef, StatementKind};
+use hil_lang::{Diagnostic, names};
+use itertools::Itertools;
+
+use super::flow::Flow;
+use super::keeping::cannot_follow;
+use crate::failure::{Result, all, error, fail};
+use crate::lower::entity::{self, Evidence};
+use crate::lower::query;
+use crate::relation::{Hidden, Relation};
+use crate::script::{Definition, Script, Session};
+
+pub(super) struct Outline<'a> {
+    pub entity: &'a ast::Entity,
+    /// In the order of the rule file.
+    pub loads: Vec<&'a ast::Load>,
+    golden: (&'a str, &'a Query),
+}
+
+impl<'a> Outline<'a> {
+    pub fn new(script: &'a Script, wanted: Option<&str>) -> Result<Self> {
+        let entities = script.definitions.values().filter_map(|(_, definition)| match definition {
+            Definition::Entity(entity) => Some(entity),
+            _ => None,
+        });
+        let (entities, names): (Vec<_>, Vec<_>) = entities.map(|entity| (entity, entity.name.text.as_str())).unzip();
+        let entity = match (wanted, &entities[..]) {
+            (_, []) => return fail(Diagnostic::error("a store needs rules that have a `create entity`")),
+            (None, [only]) => only,
+            (None, _) => {
+                let error = Diagnostic::error(format!("the rules have several entities: `{}`", names.join("`, `")));
+                return fail(error.hint("a store keeps one, which `--entity` names"));
+            }
+            (Some(wanted), _) => entities.iter().find(|entity| entity.name.text == wanted).ok_or_else(|| {
+                Diagnostic::error(format!("the rules have no entity `{wanted}`")).suggest(wanted, &names)
+            })?,
+        };
+        let under = owners(script, &entity.name);
+        let load = |name: &ast::Name| match script.definitions.get(&name.text) {
+            Some((_, Definition::Relation { load: Some(load), .. })) if load.key.is_some() => Some(Ok(load)),
+            Some((_, Definition::Relation { load: Some(load), .. })) => Some(fail(needs_key(&load.name))),
+            Some(_) => None,
+            None => Some(fail(needs_key(name))),
+        };
+        let mut loads = all(under.iter().copied().filter_map(load))?;
+        loads.sort_by_key(|load| load.name.span);
+        Ok(Self { entity, loads, golden: golden(script, entity)? })
+    }
+
+    pub fn source_names(&self) -> Vec<String> {
+        self.loads.iter().map(|load| load.name.text.clone()).collect()
+    }
+
+    /// The links and the golden records, or the reason that a store cannot keep them.
+    pub fn lower(&self, session: &Session) -> Result<(Evidence, Arc<Relation>)> {
+        session.defined(&self.entity.name.text)?;
+        let evidence = entity::evidence(session, self.entity)?;
+        for (name, step) in self.entity.links.iter().zip(&evidence.steps) {
+            let syntax = session.link_syntax(name)?;
+            for (side, relation) in [&syntax.left, &syntax.right].into_iter().zip(&step.sides) {
+                let keeps = |hidden: Hidden| {
+                    let is_own = |root: &Flow, column| matches!(root, Flow::Source(_, width) if column == width + hidden as usize);
+                    relation.flow.as_ref().is_some_and(|flow| flow.passes(relation.hidden(hidden), &is_own))
+                };
+                if !keeps(Hidden::Source) || !keeps(Hidden::Key) {
+                    let problem =
+                        format!("a store cannot link `{}`, whose rows are not records of its sources", relation.name);
+                    return fail(
+                        error(problem, side.relation.span())
+                            .hint("each row must come from one record of a `load`, and keep its `_source` and `_key`"),
+                    );
+                }
+            }
+        }
+        let (name, query) = self.golden;
+        let golden = session.derived(name, query.span, || query::lower(session, name, query, &[]))?;
+        let fusion = golden.flow.as_ref().and_then(|flow| flow.fusion());
+        let is_id = |root: &Flow, column| matches!(root, Flow::Entities) && column == 0;
+        if !fusion.is_some_and(|(input, operator)| input.passes(operator.fusion.ids[0], &is_id)) {
+            return fail(
+                cannot_follow(name, query.span).hint("and the golden records are fused by the entity's id, as it is"),
+            );
+        }
+        Ok((evidence, golden))
+    }
+}
+
+fn needs_key(name: &ast::Name) -> Diagnostic {
+    error(format!("a store needs a key for the source `{}`, to know its records again", name.text), name.span)
+        .hint(format!("name that column, as in `load {} from '…' key id`; `hil dedup` takes `--key`", name.text))
+}
+
+/// The relations whose `_source` and `_key` are passed on to `start`, and that itself.
+fn owners<'a>(script: &'a Script, start: &'a ast::Name) -> Vec<&'a ast::Name> {
+    let (mut found, mut next) = (vec![start], 0);
+    while let Some(name) = found.get(next) {
+        let inputs: Vec<&ast::Name> = match script.definitions.get(&name.text).map(|(_, definition)| definition) {
+            Some(Definition::Relation { rules, .. }) => rules.iter().flat_map(|rule| first_in(&rule.query)).collect(),
+            Some(Definition::Link(link)) => [named(&link.left.relation), named(&link.right.relation)].concat(),
+            Some(Definition::Entity(entity)) => entity.links.iter().collect(),
+            Some(Definition::Pig(_)) | None => Vec::new(),
+        };
+        let new = inputs.into_iter().filter(|input| found.iter().all(|known| known.text != input.text));
+        found.extend(new.unique_by(|name| &name.text).collect_vec());
+        next += 1;
+    }
+    found
+}
+
+fn first_in(query: &Query) -> Vec<&ast::Name> {
+    let items = match &query.body {
+        QueryBody::Mapping(mapping) => &mapping.from[..mapping.from.len().min(1)],
+        QueryBody::Fuse(fuse) => &fuse.from[..],
+    };
+    items
+        .iter()
+        .flat_map(|item| if let FromSource::Relation(own) = &item.source { named(own) } else { Vec::new() })
+        .collect()
+}
+
+fn named(reference: &RelationRef) -> Vec<&ast::Name> {
+    match reference {
+        RelationRef::Named(name) => vec![name],
+        RelationRef::Operator { arguments, .. } => arguments.iter().flat_map(named).collect(),
+        RelationRef::Query(query) => first_in(query),
+    }
+}
+
+/// The fusion of the entity by its id: the one called `Golden`, or else the first.
+fn golden<'a>(script: &'a Script, entity: &'a ast::Entity) -> Result<(&'a str, &'a Query)> {
+    let rules = script.definitions.iter().flat_map(|(name, (_, definition))| match definition {
+        Definition::Relation { rules, .. } => rules.iter().map(|rule| (name.as_str(), &rule.query)).collect(),
+        _ => Vec::new(),
+    });
+    let unnamed = script.outputs.iter().filter_map(|statement| match &statement.kind {
+        StatementKind::Select(query) => Some(("select", query)),
+        StatementKind::Dump(RelationRef::Query(query))
+        | StatementKind::Store(ast::Store { relation: RelationRef::Query(query), .. }) => Some(("select", &**query)),
+        _ => None,
+    });
+    let id = entity.key.as_ref().map_or("entity_id", |key| &key.text);
+    let fuses_it = |(_, query): &(&str, &Query)| {
+        let QueryBody::Fuse(ast::Fuse { by, .. }) = &query.body else { return false };
+        let is_id = |name: &str| names::loose(name) == names::loose(id);
+        let is_by_id = match &by[..] {
+            [ast::Expr { kind: ExprKind::Name(name), .. }] => is_id(name),
+            [ast::Expr { kind: ExprKind::Field(_, name), .. }] => is_id(&name.text),
+            _ => false,
+        };
+        is_by_id
+            && first_in(query)
+                .into_iter()
+                .flat_map(|input| owners(script, input))
+                .any(|name| name.text == entity.name.text)
+    };
+    let found = rules.chain(unnamed).filter(fuses_it).min_by_key(|(name, _)| !name.eq_ignore_ascii_case("golden"));
+    found.ok_or_else(|| {
+        let name = &entity.name.text;
+        error(format!("a store needs golden records, and nothing fuses `{name}` by `{id}`"), entity.name.span)
+            .hint(format!("add `insert into Golden select * fuse from {name} fuse by ({id});`"))
+            .into()
+    })
+}

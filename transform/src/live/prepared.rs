@@ -1,0 +1,370 @@
+//! Some records, mapped by the rules, to be blocked, linked, clustered or fused among themselves.
+
+use std::sync::{Arc, OnceLock};
+
+use arrow::array::{ArrayRef, AsArray, Int64Array, StringViewArray};
+use arrow::compute::concat;
+use arrow::datatypes::Int64Type;
+use foldhash::HashMap;
+use hil_matcher::blocking::{Candidates, KeyKind, Order, Role, postings};
+use hil_matcher::cluster::{Decision, Evidence, cluster};
+use hil_matcher::{Link, Weighed};
+use hil_storage::held::{Batch, Chunk, Memory};
+use hil_storage::{BATCH_ROWS, row};
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::flow::{Columns, Run, taken};
+use super::rules::Rules;
+use crate::failure::{Failure, Result, in_order};
+use crate::operators::features::Features;
+use crate::relation::identities;
+use crate::rows::Rows;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    /// Its place among the model's sources.
+    pub source: usize,
+    pub key: &'a str,
+    pub row: &'a str,
+    /// Of its row in what a caller gave. Only such records draw warnings.
+    pub number: Option<i64>,
+}
+
+/// Two records that a rule accepts, before `cardinality` and clustering; or two for review.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pair {
+    pub link: usize,
+    pub left: u32,
+    pub right: u32,
+    pub score: Option<f64>,
+    pub rule: Option<u32>,
+    pub is_accepted: bool,
+}
+
+/// One row of a record in one block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Posting {
+    pub link: usize,
+    pub key: usize,
+    pub block: u64,
+    pub order: Option<Box<Order>>,
+    pub role: Role,
+    pub record: u32,
+    /// Among the record's own rows on that side.
+    pub row: u32,
+}
+
+/// A left and a right record to compare, each by one of its rows, or else by all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Candidate {
+    pub link: usize,
+    pub ends: [(u32, Option<u32>); 2],
+}
+
+#[derive(Default)]
+pub struct Fused {
+    /// Of each golden record, ascending.
+    pub ids: Vec<u64>,
+    /// Empty if there are none.
+    pub golden: Vec<ArrayRef>,
+    /// The id, then `column, value, function, source, key`.
+    pub lineage: Vec<Batch>,
+}
+
+/// The rows of one relation that the links read.
+struct Side {
+    rows: Rows,
+    /// Of each row.
+    records: Vec<u32>,
+    /// Each record and row, in that order.
+    sorted: Vec<(u32, u32)>,
+}
+
+impl Side {
+    fn rows_of(&self, record: u32) -> &[(u32, u32)] {
+        let from = &self.sorted[self.sorted.partition_point(|&(own, _)| own < record)..];
+        &from[..from.iter().take_while(|&&(own, _)| own == record).count()]
+    }
+}
+
+/// A record is known by its place among those that were given.
+pub struct Prepared<'a> {
+    rules: &'a Rules,
+    memory: &'a Memory,
+    records: Vec<Record<'a>>,
+    sides: Vec<Side>,
+    features: Vec<OnceLock<Features>>,
+}
+
+impl Rules {
+    /// Each source's rows, with the hidden columns.
+    fn start<'a>(&'a self, records: &[Record]) -> Result<Run<'a>> {
+        let mut run = Run::default();
+        for (source, own) in records.iter().into_group_map_by(|record| record.source) {
+            let source = &self.sources[source];
+            let mut columns = row::decode(own.iter().map(|record| record.row), &source.fields)?;
+            columns.push(Arc::new(StringViewArray::from_iter_values(own.iter().map(|_| &source.name))));
+            columns.push(Arc::new(StringViewArray::from_iter_values(own.iter().map(|record| record.key))));
+            columns.push(Arc::new(own.iter().map(|record| record.number).collect::<Int64Array>()));
+            run.sources.insert(&source.name, columns);
+        }
+        Ok(run)
+    }
+
+    /// The place in `records` of each row's record, counted from `first`.
+    fn owners(&self, records: &[Record], first: usize, batches: &[Columns]) -> Vec<u32> {
+        let names = records.iter().map(|record| (Some(self.sources[record.source].name.as_str()), Some(record.key)));
+        let places: HashMap<_, u32> = names.zip(first as u32..).collect();
+        batches.iter().flat_map(|columns| identities(&columns[columns.len() - 3..])).map(|name| places[&name]).collect()
+    }
+
+    /// To be linked or clustered, the records must be in the order of their sources' names and then their keys.
+    pub fn prepare<'a>(&'a self, records: Vec<Record<'a>>, memory: &'a Memory) -> super::Result<Prepared<'a>> {
+        let of_chunk = |(chunk, records): (usize, &[Record])| {
+            memory.proceed()?;
+            let mut run = self.start(records)?;
+            let side = |(flow, _): &(Arc<super::flow::Flow>, _)| {
+                flow.run(&mut run).map(|batches| (self.owners(records, chunk * BATCH_ROWS, &batches), batches))
+            };
+            self.sides.iter().map(side).collect::<Result<Vec<_>>>()
+        };
+        let chunks = in_order(records.par_chunks(BATCH_ROWS).enumerate().map(of_chunk))?;
+        let side = |(place, (_, types)): (usize, &(_, Vec<_>))| {
+            let records = chunks.iter().flat_map(|chunk| &chunk[place].0).copied().collect_vec();
+            let batches = chunks.iter().flat_map(|chunk| &chunk[place].1);
+            let batches = batches.map(|columns| columns.iter().cloned().map(Chunk::from).collect()).collect();
+            let sorted = records.iter().copied().zip(0..).sorted_unstable().collect();
+            Side { rows: Rows { types: types.clone(), batches }, records, sorted }
+        };
+        let (sides, features) =
+            (self.sides.iter().enumerate().map(side).collect(), vec![OnceLock::new(); self.links.len()]);
+        Ok(Prepared { rules: self, memory, records, sides, features })
+    }
+
+    /// The golden records of whole entities. `ids` has the entity of each record.
+    pub fn fuse(&self, records: &[Record], ids: &[u64], wants_lineage: bool) -> super::Result<Fused> {
+        Ok(self.fused(records, ids, wants_lineage)?)
+    }
+
+    fn fused(&self, records: &[Record], ids: &[u64], wants_lineage: bool) -> Result<Fused> {
+        let mut run = self.start(records)?;
+        let batches = self.members.run(&mut run)?;
+        let Some(width) = batches.first().map(Vec::len) else { return Ok(Fused::default()) };
+        let column = |place: usize| concat(&batches.iter().map(|columns| columns[place].as_ref()).collect_vec());
+        let columns: Columns = (0..width).map(column).try_collect()?;
+        let ids = self.owners(records, 0, &batches).into_iter().map(|record| ids[record as usize] as i64);
+        let (ids, order): (Vec<i64>, Vec<u32>) = ids.zip(0..).sorted_unstable().unzip();
+        let ids: ArrayRef = Arc::new(Int64Array::from(ids));
+        (run.entities, run.wants_lineage) =
+            (Some([vec![ids], taken(&columns, &order.into())?].concat()), wants_lineage);
+        let Some((mut golden, (ids, lineage))) = self.golden.run(&mut run)?.pop().zip(run.fused) else {
+            return Ok(Fused::default());
+        };
+        golden.truncate(self.golden_schema().fields().len());
+        Ok(Fused {
+            ids: ids.as_primitive::<Int64Type>().values().iter().map(|&id| id as u64).collect(),
+            golden,
+            lineage,
+        })
+    }
+
+    /// The links that `cardinality` keeps, and the pairs for review, each in the order of their records.
+    ///
+    /// Records must be numbered as for [`Self::prepare`], below `records`.
+    pub fn settle(&self, pairs: &[Pair], records: usize) -> (Vec<Pair>, Vec<Pair>) {
+        let (mut links, mut review) =
+            (Vec::new(), pairs.iter().filter(|pair| !pair.is_accepted).copied().collect_vec());
+        for (place, link) in self.links.iter().enumerate() {
+            let accepted = pairs.iter().filter(|pair| pair.is_accepted && pair.link == place);
+            let Some(cardinality) = link.operator.plan.cardinality else {
+                links.extend(accepted);
+                continue;
+            };
+            let accepted = accepted.map(|pair| pair.between(pair.left, pair.right)).collect();
+            let (kept, tied) = cardinality.enforce(accepted, records, |link| (link.left, link.right));
+            links.extend(kept.iter().map(|link| Pair::of(place, link, true)));
+            review.extend(tied.iter().map(|link| Pair::of(place, link, true)));
+        }
+        for pairs in [&mut links, &mut review] {
+            pairs.sort_unstable_by_key(Pair::place);
+        }
+        (links, review)
+    }
+}
+
+impl Pair {
+    fn of(place: usize, link: &Link, is_accepted: bool) -> Self {
+        let score = Some(link.score).filter(|score| !score.is_nan());
+        Self { link: place, left: link.left, right: link.right, score, rule: link.rule, is_accepted }
+    }
+
+    fn between(&self, left: u32, right: u32) -> Link {
+        Link { left, right, score: self.score.unwrap_or(f64::NAN), rule: self.rule }
+    }
+
+    /// No two pairs share it.
+    pub fn place(&self) -> (usize, u32, u32) {
+        (self.link, self.left, self.right)
+    }
+
+    /// The end that is not `record`.
+    pub fn other(&self, record: u32) -> u32 {
+        if self.left == record { self.right } else { self.left }
+    }
+
+    #[must_use]
+    pub fn renumbered(self, number: impl Fn(u32) -> u32) -> Self {
+        Self { left: number(self.left), right: number(self.right), ..self }
+    }
+}
+
+impl Prepared<'_> {
+    /// The left and the right one.
+    fn sides_of(&self, link: usize) -> [&Side; 2] {
+        let own = &self.rules.links[link].sides;
+        [&self.sides[own[0]], &self.sides[own[own.len() - 1]]]
+    }
+
+    fn features(&self, link: usize) -> Result<&Features> {
+        if let Some(known) = self.features[link].get() {
+            return Ok(known);
+        }
+        let features =
+            self.rules.links[link].features.over(&self.sides_of(link).map(|side| &side.rows), self.memory)?;
+        Ok(self.features[link].get_or_init(|| features))
+    }
+
+    /// Whether the rules give it a row. One that they leave out is in no entity.
+    pub fn has_rows(&self, record: u32) -> bool {
+        self.sides.iter().any(|side| !side.rows_of(record).is_empty())
+    }
+
+    pub fn postings(&self) -> super::Result<Vec<Posting>> {
+        let mut all = Vec::new();
+        for (link, own) in self.rules.links.iter().enumerate() {
+            for found in postings(&own.keys, &self.features(link)?.tables()).map_err(Failure::from)? {
+                let side = self.sides_of(link)[usize::from(found.role == Role::Right)];
+                let record = side.records[found.row as usize];
+                let row = side.rows_of(record).partition_point(|&(_, row)| row < found.row) as u32;
+                // The links of one entity share an index.
+                let block = found.block.wrapping_add(link as u64);
+                all.push(Posting { link, key: found.key, block, order: found.order, role: found.role, record, row });
+            }
+        }
+        Ok(all)
+    }
+
+    fn rows_of(&self, link: usize, candidates: &[Candidate]) -> Vec<hil_matcher::Pair> {
+        let rows = |side: usize, candidate: &Candidate| {
+            let (record, wanted) = candidate.ends[side];
+            let own = self.sides_of(link)[side].rows_of(record).iter().zip(0..);
+            own.filter(move |(_, place)| wanted.is_none_or(|wanted| wanted == *place)).map(|(&(_, row), _)| row)
+        };
+        let own = candidates.iter().filter(|candidate| candidate.link == link);
+        let pairs = own.flat_map(|candidate| rows(0, candidate).cartesian_product(rows(1, candidate)));
+        pairs.map(|(left, right)| hil_matcher::Pair::new(left, right)).collect()
+    }
+
+    /// Those of `candidates` that a rule accepts, or that are for review.
+    pub fn link(&self, candidates: &[Candidate]) -> super::Result<Vec<Pair>> {
+        self.link_by(candidates, |_| false)
+    }
+
+    /// The same of all the rules' candidates. `known`, if given, stand in for those of `nearest` and `window`.
+    pub fn link_all(&self, known: Option<&[Candidate]>) -> super::Result<Vec<Pair>> {
+        self.link_by(known.unwrap_or_default(), |kind| {
+            known.is_none() || matches!(kind, Some(KeyKind::Exact { .. }) | None)
+        })
+    }
+
+    /// `uses` says which keys add their candidates; it is asked about `None` for a link that has none.
+    fn link_by(&self, given: &[Candidate], uses: impl Fn(Option<KeyKind>) -> bool) -> super::Result<Vec<Pair>> {
+        let mut pairs = Vec::new();
+        for (place, link) in self.rules.links.iter().enumerate() {
+            let (plan, rows) = (&link.operator.plan, self.rows_of(place, given));
+            let keys = plan.keys.iter().filter(|key| uses(Some(key.kind))).cloned().collect_vec();
+            let derives = plan.keys.is_empty() && uses(None);
+            if rows.is_empty() && keys.is_empty() && !derives {
+                continue;
+            }
+            let (tables, [left, right]) = (self.features(place)?.tables(), self.sides_of(place));
+            let records = link.sides.iter().flat_map(|&side| &self.sides[side].records).copied().collect_vec();
+            let candidates = match derives {
+                true => Candidates::new(&[], &plan.program, &tables, &records),
+                false => Candidates::given(&rows, &keys, &tables, &records),
+            };
+            let linked = candidates.and_then(|candidates| hil_matcher::link(&plan.program, &tables, candidates, None));
+            let linked = linked.map_err(|error| link.operator.explain(error))?;
+            for (links, is_accepted) in [(linked.links, true), (linked.review, false)] {
+                let of_records = |link: Link| Link {
+                    left: left.records[link.left as usize],
+                    right: right.records[link.right as usize],
+                    ..link
+                };
+                pairs.extend(links.into_iter().map(|link| Pair::of(place, &of_records(link), is_accepted)));
+            }
+        }
+        Ok(pairs)
+    }
+
+    /// For each comparison of a pair's link: its name, the level that held, and the bits that it adds.
+    pub fn account(&self, pair: &Pair) -> super::Result<Vec<(&str, Option<&str>, f64)>> {
+        let (link, ends) = (&self.rules.links[pair.link], [(pair.left, None), (pair.right, None)]);
+        let rows = self.rows_of(pair.link, &[Candidate { link: pair.link, ends }]);
+        let accounts = hil_matcher::account(&link.operator.plan.program, &self.features(pair.link)?.tables(), &rows);
+        let total = |account: &Vec<Weighed>| account.iter().map(|weighed| weighed.bits).sum::<f64>();
+        let best = accounts.map_err(Failure::from)?.into_iter().max_by(|a, b| total(a).total_cmp(&total(b)));
+        let named =
+            link.comparisons.iter().zip(best.unwrap_or_default()).map(|((name, levels), Weighed { level, bits })| {
+                (name.as_str(), level.and_then(|level| levels.get(level)).map(String::as_str), bits)
+            });
+        Ok(named.collect())
+    }
+
+    /// The entities, each with its records in order, in the order of their first records.
+    ///
+    /// The records must be whole components of the accepted pairs and the decisions, which must not contradict each other.
+    pub fn cluster(&self, pairs: &[Pair], decisions: &[([u32; 2], bool)]) -> super::Result<Vec<Vec<u32>>> {
+        let (kept, _) = self.rules.settle(pairs, self.records.len());
+        let mut seats = Vec::new();
+        for (place, link) in self.rules.links.iter().enumerate() {
+            // As in a batch, these are links that link nothing, and guard those after them.
+            for (side, program, features) in &link.within {
+                let side = &self.sides[*side];
+                seats.push(([side, side], Vec::new(), program, Some(features.over(&[&side.rows], self.memory)?)));
+            }
+            let sides = self.sides_of(place);
+            let first_row = |side: usize, record| Some(sides[side].rows_of(record).first()?.1);
+            let links = kept.iter().filter(|pair| pair.link == place);
+            let links =
+                links.filter_map(|pair| Some(pair.between(first_row(0, pair.left)?, first_row(1, pair.right)?)));
+            let judges = self.rules.clustering.average.is_some() || !link.judge.checks.is_empty();
+            seats.push((
+                sides,
+                links.collect_vec(),
+                &link.judge,
+                judges.then(|| self.features(place).cloned()).transpose()?,
+            ));
+        }
+        let tables = seats.iter().map(|(.., features)| features.as_ref().map(Features::tables)).collect_vec();
+        let evidence = seats.iter().zip(&tables).map(|(([left, right], links, program, _), tables)| Evidence {
+            links,
+            left_records: &left.records,
+            right_records: &right.records,
+            judge: tables.as_ref().map(|tables| (*program, tables)),
+        });
+        let decisions = decisions.iter().filter(|(records, _)| records.iter().all(|&record| self.has_rows(record)));
+        let decisions = decisions.map(|&(records, same)| Decision { records: records.into(), same }).collect_vec();
+        let sources = self.records.iter().map(|record| record.source as u32).collect_vec();
+        let entities =
+            cluster(self.rules.clustering, &evidence.collect_vec(), &decisions, &sources).map_err(Failure::from)?;
+        let mut groups = vec![Vec::new(); entities.iter().max().map_or(0, |&last| last as usize)];
+        for (entity, record) in entities.into_iter().zip(0..).filter(|&(_, record)| self.has_rows(record)) {
+            groups[entity as usize - 1].push(record);
+        }
+        groups.retain(|group| !group.is_empty());
+        Ok(groups)
+    }
+}

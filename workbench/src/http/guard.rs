@@ -1,0 +1,70 @@
+//! Who may ask: without a token, only this machine's programs, and no page of another site in its browser.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use axum::http::{StatusCode, uri::Authority};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use subtle::ConstantTimeEq;
+
+use super::problem::Problem;
+
+pub(super) struct Guard {
+    token: Option<String>,
+}
+
+impl Guard {
+    pub fn new(token: Option<String>) -> Result<Self, String> {
+        if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
+            return Err("a token goes in a header, so it must be ASCII with no spaces".to_owned());
+        }
+        Ok(Self { token })
+    }
+
+    fn check(&self, headers: &HeaderMap) -> Result<(), Problem> {
+        let text = |name: HeaderName| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        let host = text(header::HOST).unwrap_or_default();
+        let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, own)| own.eq_ignore_ascii_case(host));
+        if !text(header::ORIGIN).is_none_or(is_own) {
+            return Err(Problem::new(StatusCode::FORBIDDEN, "requests from the pages of other sites are refused"));
+        }
+        let Some(token) = &self.token else {
+            // Another site can point its own name at this machine.
+            let refusal = Problem::new(
+                StatusCode::FORBIDDEN,
+                "this server answers to `localhost` and to loopback addresses only",
+            );
+            return if is_loopback(host) { Ok(()) } else { Err(refusal.hint("under another name it needs a token")) };
+        };
+        let given = text(header::AUTHORIZATION).and_then(|given| given.split_once(' '));
+        let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).unwrap_or_default().1;
+        if given.trim().as_bytes().ct_eq(token.as_bytes()).into() {
+            return Ok(());
+        }
+        Err(Problem::new(StatusCode::UNAUTHORIZED, "the token is missing or wrong")
+            .hint("send `Authorization: Bearer TOKEN`"))
+    }
+}
+
+fn is_loopback(host: &str) -> bool {
+    let Ok(authority) = host.parse::<Authority>() else { return false };
+    let name = authority.host().trim_matches(['[', ']']);
+    name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+pub(super) async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    let mut response = match guard.check(request.headers()) {
+        Ok(()) => next.run(request).await,
+        Err(problem) => problem.into_response(),
+    };
+    let challenge = (response.status() == StatusCode::UNAUTHORIZED).then_some((header::WWW_AUTHENTICATE, "Bearer"));
+    for (name, value) in
+        [(header::X_CONTENT_TYPE_OPTIONS, "nosniff"), (header::CACHE_CONTROL, "no-store")].into_iter().chain(challenge)
+    {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
