@@ -100,11 +100,15 @@ class Bench:
             return measure([self.hil, "run", HERE / "one_block.hil", *files, "--threads", str(threads)]).seconds
 
 
-def generated(args: argparse.Namespace, count: int) -> Bench:
-    people = args.folder / f"people-{count}-{args.seed}"
+def generate(args: argparse.Namespace, count: int) -> Path:
+    people: Path = args.folder / f"people-{count}-{args.seed}"
     if not (people / "truth.csv").exists():
         measure([sys.executable, HERE / "make_people.py", str(count), args.seed, people, "--vocab", args.vocab])
-    return Bench(args.hil.resolve(), people, count)
+    return people
+
+
+def generated(args: argparse.Namespace, count: int) -> Bench:
+    return Bench(args.hil.resolve(), generate(args, count), count)
 
 
 def row(run: Run, time_against: str = "", memory_against: str = "", remark: str = "") -> str:

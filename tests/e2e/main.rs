@@ -13,3 +13,4 @@ mod pig;
 mod pig_properties;
 mod properties;
 mod sandbox;
+mod store;

@@ -3,11 +3,13 @@
 use arrow::array::{Array, AsArray, ListArray};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Corpus {
     documents: u64,
-    holders: HashMap<String, u64>,
+    /// By the tokens' hashes, since a store keeps this after their records are deleted.
+    holders: HashMap<u64, u64>,
 }
 
 impl Corpus {
@@ -24,17 +26,12 @@ impl Corpus {
             distinct.extend(places.filter(|&place| tokens.is_valid(place)).map(|place| tokens.value(place)));
             distinct.sort_unstable();
             distinct.dedup();
-            for token in distinct.drain(..) {
-                match self.holders.get_mut(token) {
-                    Some(count) => *count += 1,
-                    None => drop(self.holders.insert(token.to_owned(), 1)),
-                }
-            }
+            distinct.drain(..).for_each(|token| *self.holders.entry(xxh3_64(token.as_bytes())).or_default() += 1);
         }
     }
 
     pub(crate) fn holders(&self, token: &str) -> u64 {
-        self.holders.get(token).copied().unwrap_or(0)
+        self.holders.get(&xxh3_64(token.as_bytes())).copied().unwrap_or(0)
     }
 
     pub(crate) fn idf(&self, token: &str) -> f64 {

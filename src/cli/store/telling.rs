@@ -61,7 +61,9 @@ fn line(event: &Event) -> String {
         None => record.to_string(),
     };
     let is_merged = event.kind == EventKind::Merged;
+    let is_only_touched = event.joined.is_empty() && event.left.is_empty();
     let parts = [
+        ("by", if is_only_touched { list(event.records.iter()) } else { String::new() }),
         ("into", list(event.into.iter().take(if is_merged { 1 } else { usize::MAX }))),
         ("gains", list(event.joined.iter().map(joined))),
         ("from", list(event.from.iter())),

@@ -4,12 +4,12 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use arrow::array::{AsArray, Int64Array};
-use foldhash::HashMap;
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, ExprKind};
 use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
 use hil_storage::held::{Chunk, load_all};
 use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Binder;
 use super::call::{check_arity, find};
@@ -192,36 +192,29 @@ impl Binder<'_> {
         }
         let shared = self.statistic("frequency", |_| shared_values(&batches))?;
         let counts = Int64Array::from_iter_values(shared.iter().map(|&(_, count)| count));
-        let table = SideTable::new(shared.iter().map(|(value, _)| Some(value)).collect(), Arc::new(counts));
-        let count = Expr::new(Op::Lookup(table), [key.clone()], Type::Int).or_else(Expr::int(1));
+        let table = SideTable::new(shared.iter().map(|(hash, _)| Some(hash.to_string())).collect(), Arc::new(counts));
+        let digest = Expr::new(Op::Digest, [key.clone()], Type::text());
+        let count = Expr::new(Op::Lookup(table), [digest], Type::Int).or_else(Expr::int(1));
         Ok(Expr::new(Op::Case, [key.null_test(), Expr::null(Type::Int), count], Type::Int))
     }
 }
 
 /// The values that several records hold, with their counts. Each batch has values, sources and keys.
-fn shared_values(batches: &[Vec<Chunk>]) -> Result<Vec<(String, i64)>> {
+///
+/// They go by their hashes, since a store keeps this after their records are deleted.
+fn shared_values(batches: &[Vec<Chunk>]) -> Result<Vec<(u64, i64)>> {
     let state = foldhash::quality::FixedState::default();
     let hashes = |batch: &Vec<Chunk>| {
         let columns = load_all(batch)?;
         let rows = columns[0].as_string_view().iter().zip(identities(&columns[1..]));
-        Ok(rows.filter_map(|(value, record)| Some((state.hash_one(value?), state.hash_one(record)))).collect())
+        Ok(rows.filter_map(|(value, record)| Some((xxh3_64(value?.as_bytes()), state.hash_one(record)))).collect())
     };
     let mut held = batches.par_iter().map(hashes).collect::<Result<Vec<Vec<_>>>>()?.concat();
     held.par_sort_unstable();
     // A record may have several rows.
     held.dedup();
     let runs = held.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1);
-    let mut unseen: HashMap<u64, i64> = runs.map(|run| (run[0].0, run.len() as i64)).collect();
-    drop(held);
-    let mut shared = Vec::new();
-    for batch in batches {
-        for value in batch[0].load()?.as_string_view().iter().flatten() {
-            if let Some(count) = unseen.remove(&state.hash_one(value)) {
-                shared.push((value.to_owned(), count));
-            }
-        }
-    }
-    Ok(shared)
+    Ok(runs.map(|run| (run[0].0, run.len() as i64)).collect())
 }
 
 fn inner_measure(syntax: Option<&ast::Expr>) -> Result<TextMeasure> {

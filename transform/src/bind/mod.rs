@@ -83,8 +83,8 @@ pub(crate) struct Binder<'a> {
     /// What some texts have been found to hold.
     kinds: Vec<(Expr, Option<crate::reading::profile::Kind>)>,
     nodes: usize,
-    /// The statement that it is for, and how many statistics that has asked for.
-    statement: Option<(Span, usize)>,
+    /// The statement that it is for, and the statistics which that has asked for.
+    statement: Option<(Span, Vec<&'static str>)>,
 }
 
 impl<'a> Binder<'a> {
@@ -113,21 +113,23 @@ impl<'a> Binder<'a> {
 
     /// For a statement that may take statistics from whole relations.
     pub fn at(session: &'a Session<'a>, statement: Span) -> Self {
-        Self { statement: Some((statement, 0)), ..Self::new(session) }
+        Self { statement: Some((statement, Vec::new())), ..Self::new(session) }
     }
 
     /// In a pass that computes for a store, where that keeps the statement's next statistic.
-    pub fn site(&mut self, what: &str) -> Option<(&'a Keeping, String)> {
+    pub fn site(&mut self, what: &'static str) -> Option<(&'a Keeping, String)> {
         let keeping = self.session.keeping().filter(|_| !self.session.only_checks())?;
         let (span, asked) = self.statement.as_mut()?;
-        *asked += 1;
-        Some((keeping, format!("{}:{} {what} {asked}", span.file.number(), span.start)))
+        asked.push(what);
+        // Each kind has its own count, so that a new kind does not move those that stores already have.
+        let count = asked.iter().filter(|&&own| own == what).count();
+        Some((keeping, format!("{}:{} {what} {count}", span.file.number(), span.start)))
     }
 
     /// Something that is computed from a whole relation, and so is fixed in a store.
     fn statistic<T: Serialize + DeserializeOwned>(
         &mut self,
-        what: &str,
+        what: &'static str,
         compute: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
         match self.site(what) {

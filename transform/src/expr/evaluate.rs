@@ -8,6 +8,7 @@ use arrow::array::{
 use arrow::buffer::NullBuffer;
 use arrow::compute::kernels::boolean;
 use arrow::compute::{interleave, take};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Expr, Op, cast, lists, scalars};
 use crate::failure::{Failure, Result};
@@ -112,6 +113,8 @@ impl Expr {
             Op::Positions => lists::positions(&arg(0)?),
             Op::In if self.args[1].is_constant() => lists::contains(&arg(0)?, &self.args[1].evaluate(&[], 1)?),
             Op::In => lists::contains(&arg(0)?, &arg(1)?),
+            Op::Digest => Ok(Arguments { arrays: args()?, rows: frame.rows }
+                .map_text(|text, out| out.push_str(&xxh3_64(text.as_bytes()).to_string()))),
             Op::Lookup(table) => table.lookup(&arg(0)?),
             Op::Translate(table) => Ok(table.translate(&arg(0)?)),
             Op::Pick(function) => lists::pick(function, &args()?),

@@ -81,6 +81,8 @@ pub(crate) enum Op {
     Positions,
     /// Of a value and a list.
     In,
+    /// The decimal digits of a text's hash.
+    Digest,
     Lookup(Arc<SideTable>),
     Translate(Arc<SideTable>),
     Measure(Measure),

@@ -33,6 +33,10 @@ fn phone(args: &Arguments) -> Result<ArrayRef> {
         // The crate panics on some malformed numbers, such as those with `;phone-context=`.
         let mut plain = String::new();
         hil_matcher::text::transliterate(text(row)?.split(';').next()?, &mut plain);
+        // After a country code this is the trunk prefix, which the crate drops only from numbers that are in service.
+        if plain.trim_start().starts_with('+') || plain.trim_start().starts_with("00") {
+            plain = plain.replacen("(0)", "", 1);
+        }
         let digits: String = plain.chars().filter(char::is_ascii_digit).collect();
         let mut number = phonenumber::parse(region(row).and_then(parse_region), &plain).ok()?;
         // It strips the region's trunk prefix even from a foreign number, so one of those is read again without it.

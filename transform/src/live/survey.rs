@@ -61,7 +61,10 @@ impl Script {
             decisions = Some(decided(&with_errors_of(&session, columns)?));
             sourced.decisions.replace(decisions.clone().unwrap_or_default());
         }
-        with_errors_of(&session, outline.lower(&session).and_then(|_| self.check_bindings(&session, job)))?;
+        // A rebuild gives every table that the store keeps, and that of the rules' decisions is no longer read.
+        let mut bound = job.clone();
+        bound.inputs.retain(|(_, input)| given.is_none() || !matches!(input, Input::Table(_)));
+        with_errors_of(&session, outline.lower(&session).and_then(|_| self.check_bindings(&session, &bound)))?;
         if let Some(question) = session.facts.guessed.take().first() {
             let load = self.definitions.get(question.source()).map(|(name, _)| name.span);
             return fail(Diagnostic { span: load, ..question.error() });

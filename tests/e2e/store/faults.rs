@@ -1,0 +1,138 @@
+//! Killed writers, full disks, second processes and damage.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use hil::{ErrorKind, Store};
+use serde_json::{Value, json};
+
+use super::http::Server;
+use super::{CRM, RULES, with_store};
+use crate::sandbox::Sandbox;
+
+fn random(seed: impl std::hash::Hash, below: u64) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(seed) % below
+}
+
+/// The name of each record, once the store has been verified.
+fn names(sandbox: &Sandbox) -> BTreeMap<String, Value> {
+    let store = Store::open(sandbox.path("s")).unwrap();
+    store.verify().unwrap_or_else(|error| panic!("{error}"));
+    let rows: Vec<Value> = store.tables().unwrap().table("clusters").unwrap().records().unwrap();
+    rows.into_iter().map(|row| (row["id"].as_str().unwrap().to_owned(), row["name"].clone())).collect()
+}
+
+/// Records that merge and split entities, and all have the change's number as their name.
+fn change(number: u64, size: u64) -> Vec<Value> {
+    let record = |place: u64| {
+        let [email, phone] = ["email", "phone"].map(|column| random((number, place, column), 20 * size).to_string());
+        json!({"id": format!("{place}-{}", random((number, place), 12)), "name": number.to_string(), "email": email, "phone": phone})
+    };
+    (0..size).map(record).collect()
+}
+
+fn after(mut names: BTreeMap<String, Value>, change: &[Value]) -> BTreeMap<String, Value> {
+    names.extend(change.iter().map(|record| (record["id"].as_str().unwrap().to_owned(), record["name"].clone())));
+    names
+}
+
+#[test]
+fn a_killed_writer_keeps_what_it_acknowledged_and_half_of_nothing() {
+    let sandbox = with_store();
+    let (mut known, mut next) = (names(&sandbox), 0);
+    for round in 0..15 {
+        let server = Server::start(&sandbox, "");
+        let client = server.1.clone();
+        let (acknowledge, acknowledged) = std::sync::mpsc::channel();
+        let writer = std::thread::spawn(move || {
+            for number in next.. {
+                let Ok((status, answer)) = client.upsert(&json!(change(number, 4))) else { return };
+                assert_eq!(status, 200, "{answer}");
+                acknowledge.send(number).unwrap();
+            }
+        });
+        let first = acknowledged.recv().unwrap();
+        std::thread::sleep(Duration::from_micros(random(round, 80_000)));
+        drop(server);
+        writer.join().unwrap();
+        let last = acknowledged.iter().last().unwrap_or(first);
+        known = (first..=last).fold(known, |known, number| after(known, &change(number, 4)));
+        let found = names(&sandbox);
+        assert!(found == known || found == after(known, &change(last + 1, 4)), "round {round}");
+        (known, next) = (found, last + 2);
+    }
+}
+
+#[test]
+fn a_rewrite_that_is_killed_leaves_the_old_store_or_the_new() {
+    let sandbox = with_store();
+    let (mut known, mut whole_time) = (names(&sandbox), None);
+    for round in 0..6 {
+        let records = change(round, 1_100);
+        sandbox.write("large.json", json!(records).to_string());
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hil"));
+        command
+            .args(["store", "upsert", "s", "crm", "large.json", "-q"])
+            .current_dir(sandbox.path(""))
+            .stdout(Stdio::null());
+        let (started, mut writer) = (Instant::now(), command.spawn().unwrap());
+        if let Some(whole_time) = whole_time {
+            std::thread::sleep(Duration::mul_f64(whole_time, 0.5 + random(round, 100) as f64 / 100.0));
+            writer.kill().unwrap();
+        }
+        let has_ended = writer.wait().unwrap().success();
+        whole_time.get_or_insert(started.elapsed());
+        let found = names(&sandbox);
+        assert!(found == known && !has_ended || found == after(known, &records), "round {round}");
+        known = found;
+    }
+    assert_eq!(sandbox.path("s").read_dir().unwrap().count(), 3, "only one generation is left");
+}
+
+/// A limit on the size of files stands in for the disk.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_is_named_and_loses_nothing() {
+    let sandbox = with_store();
+    let before = names(&sandbox);
+    for size in [900, 3_000] {
+        sandbox.write("large.json", json!(change(1, size)).to_string());
+        let mut command = Command::new("sh");
+        command.args(["-c", r#"ulimit -f 200 && exec "$0" store upsert s crm large.json"#, env!("CARGO_BIN_EXE_hil")]);
+        let output = command.current_dir(sandbox.path("")).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && said.contains("if the disk is full, make room"), "{output:?}");
+        assert_eq!(names(&sandbox), before);
+    }
+    sandbox.store("upsert s crm large.json").succeeded();
+}
+
+#[test]
+fn a_store_is_open_in_one_place_at_a_time() {
+    let sandbox = with_store();
+    let store = Store::open(sandbox.path("s")).unwrap();
+    sandbox.refuses("get s 1", "s: the store is in use by another process");
+    assert_eq!(Store::open(sandbox.path("s")).unwrap_err().kind(), ErrorKind::InUse);
+    drop(store);
+    sandbox.store("get s 1").succeeded();
+}
+
+#[test]
+fn verify_finds_what_does_not_fit_the_rules_and_a_rebuild_mends_it() {
+    for (from, to, cause) in [
+        ("block by email, phone", "block by phone, email", "its index of blocks does not fit its records"),
+        ("a.phone = b.phone", "a.phone = b.email", "its pair of crm:b and crm:c is not what the rules give"),
+        ("Same;               ", "Same one per source;", "the entity of crm:a is not what the rules give"),
+    ] {
+        // Statistics go by their places in the rules, so a change must not move them.
+        let sandbox =
+            Sandbox::with(&[("rules.hil", &RULES.replace("Same;", "Same;               ")), ("crm.csv", CRM)]);
+        sandbox.store("init s rules.hil").succeeded();
+        sandbox.write("s/data-1/model.json", sandbox.read("s/data-1/model.json").replace(from, to));
+        sandbox.refuses("verify s", cause);
+        sandbox.store("rebuild s").succeeded();
+        sandbox.store("verify s").succeeded();
+    }
+}

@@ -1,0 +1,64 @@
+//! What earlier versions stored must open. The files in `tests/store` are never written again.
+
+use super::with_store;
+use crate::sandbox::{Sandbox, repository};
+
+/// Its rules use each kind of statistic and of block, and its past has each kind of event.
+fn assert_is_whole(sandbox: &Sandbox) {
+    sandbox.store("verify s").succeeded();
+    assert_eq!(sandbox.store("changes s").succeeded().stdout, sandbox.read("changes.jsonl"));
+    sandbox.store("upsert s crm later.csv").succeeded();
+    sandbox.store("export s -o out").succeeded();
+    for name in ["golden", "clusters", "links", "decisions"] {
+        assert_eq!(sandbox.read(&format!("out/{name}.csv")), sandbox.read(&format!("expected/{name}.csv")), "{name}");
+    }
+    sandbox.store("rebuild s").succeeded();
+}
+
+#[test]
+fn a_dump_of_format_1_is_restored() {
+    let sandbox = Sandbox::copy_of(&repository().join("tests/store/format-1"));
+    sandbox.store("restore dump.jsonl s").succeeded();
+    assert_is_whole(&sandbox);
+}
+
+#[test]
+fn a_store_of_format_1_opens() {
+    let sandbox = Sandbox::copy_of(&repository().join("tests/store/format-1"));
+    std::fs::rename(sandbox.path("store"), sandbox.path("s")).unwrap();
+    assert_is_whole(&sandbox);
+}
+
+#[test]
+fn a_later_format_is_refused_by_name() {
+    let sandbox = with_store();
+    let dump = sandbox.store("dump s -").succeeded().stdout;
+    sandbox.write("later.jsonl", dump.replacen(r#"{"hil_dump":1}"#, r#"{"hil_dump":2}"#, 1));
+    sandbox.refuses("restore later.jsonl t", "this dump has format 2, and this hil reads up to 1");
+    sandbox.write("s/store.json", r#"{"format":7}"#);
+    sandbox.refuses("verify s", "this store has format 7, and this hil reads up to 1");
+}
+
+#[test]
+fn a_dump_is_restored_whole_or_not_at_all() {
+    let sandbox = with_store();
+    let dump = sandbox.store("dump s -").succeeded().stdout;
+    let lines: Vec<&str> = dump.lines().collect();
+    for (text, cause) in [
+        (lines[..5].join("\n"), "the dump is cut off"),
+        (dump[..dump.len() / 2].to_owned(), "is cut off or damaged"),
+        (dump.replace("Ostrow", "Ostrov"), "no longer fits its checksum"),
+        (dump.repeat(2), "is cut off or damaged"),
+        (sandbox.read("crm.csv"), "this is not the dump of a store"),
+        (String::new(), "this is not the dump of a store"),
+    ] {
+        sandbox.write("bad.jsonl", text);
+        sandbox.refuses("restore bad.jsonl t", cause);
+        assert!(!sandbox.path("t").exists());
+    }
+    sandbox.write("windows.jsonl", format!("\u{feff}{}\r\n", lines.join("\r\n")));
+    sandbox.store("restore windows.jsonl t").succeeded();
+    sandbox.store("dump t packed.jsonl.gz").succeeded();
+    sandbox.store("restore packed.jsonl.gz u").succeeded();
+    assert_eq!(sandbox.store("dump u -").succeeded().stdout, dump);
+}
