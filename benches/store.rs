@@ -60,7 +60,7 @@ fn main() -> Result<()> {
     for pair in left_out.chunks_exact(2) {
         let (seconds, found) = timed(|| store.search("people", &pair[0]))?;
         searches.push(seconds);
-        matched += usize::from(!found.is_empty());
+        matched += usize::from(!found.matches.is_empty());
         upserts.push(timed(|| store.upsert_records("people", [&pair[1]]))?.0);
     }
     let (verify, _) = timed(|| store.verify())?;

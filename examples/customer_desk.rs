@@ -84,7 +84,7 @@ fn main() -> Result<()> {
 
     let caller = Contact { id: "5", name: "Ada Quill", email: Some("ADA@example.org"), phone: Some("555-0101") };
     println!("{} calls:", caller.name);
-    for found in store.search("desk", &caller)? {
+    for found in store.search("desk", &caller)?.matches {
         println!("  she matches customer {}, {}", found.entity_id, found.reasons[0].rule);
     }
     store.upsert_records("desk", [caller])?;

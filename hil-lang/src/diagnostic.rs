@@ -67,6 +67,7 @@ impl Diagnostic {
         }
         let group = group.elements(self.hints.iter().map(|hint| Level::HELP.message(hint)));
         // With no excerpt, the margin that would lead to one is only noise.
-        Renderer::plain().render(&[group]).replacen("\n  |\n  = ", "\n  = ", usize::from(self.span.is_none()))
+        let text = Renderer::plain().render(&[group]);
+        if self.span.is_some() { text } else { text.replacen("\n |\n", "\n", 1).replace("\n = help: ", "\n  = help: ") }
     }
 }

@@ -14,5 +14,5 @@ mod source;
 
 pub use diagnostic::{Diagnostic, Severity};
 pub use parser::{MAX_NESTING, is_keyword, parse, parse_resolvers};
-pub use secret::masked;
+pub use secret::{masked, masked_in_servers};
 pub use source::{FileId, Sources, Span};

@@ -15,3 +15,10 @@ pub fn masked(text: &str) -> String {
     };
     PASSWORD.replace_all(text, hide).into_owned()
 }
+
+/// As [`masked`], but only in the URLs of database servers, for a text that is still to be run.
+pub fn masked_in_servers(text: &str) -> String {
+    static SERVER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?i)(?:postgres|mongodb)[\w+]*:/(?:[^'"\n]|'')*"#).expect("it is valid"));
+    SERVER.replace_all(text, |url: &Captures| masked(&url[0])).into_owned()
+}

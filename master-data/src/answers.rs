@@ -9,6 +9,7 @@ use crate::Event;
 
 /// Which record is meant. It displays as `source:key`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(expecting = "an object with `source` and `key`")]
 #[non_exhaustive]
 pub struct RecordId {
     /// As the rules' `load` names it.

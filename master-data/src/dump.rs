@@ -5,8 +5,8 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use hil_lang::Diagnostic;
+use hil_storage::Location;
 use hil_storage::held::Memory;
-use hil_storage::{Location, Staging};
 use hil_transform::live::{Model, Pair};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -50,13 +50,7 @@ enum Line<'a> {
     End(String),
 }
 
-pub(crate) fn write(path: &Path, model: &Model, snapshot: &Snapshot, memory: &Memory) -> Result<()> {
-    let mut staging = Staging::default();
-    let staged = staging.stage_with(path, |out| write_lines(&mut io::BufWriter::new(out), model, snapshot, memory));
-    staged.and_then(|()| staging.commit()).map_err(Error::of_file)
-}
-
-fn write_lines(out: &mut impl Write, model: &Model, snapshot: &Snapshot, memory: &Memory) -> io::Result<()> {
+pub(crate) fn write(out: &mut impl Write, model: &Model, snapshot: &Snapshot, memory: &Memory) -> io::Result<()> {
     let (Snapshot { state, records, pairs, decisions, retired, events }, mut sum) = (snapshot, Xxh3::new());
     writeln!(out, "{}", serde_json::to_string(&Header { hil_dump: FORMAT })?)?;
     let mut put = |line: Line| {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, StringViewArray, new_null_array};
 use arrow::compute::interleave;
 use arrow::datatypes::{DataType, Field, Fields, Schema};
+use foldhash::HashSet;
 use hil_lang::Diagnostic;
 use hil_lang::names::{loose, unused};
 use hil_storage::held::{Batch, Chunk, Memory, batch_len};
@@ -67,17 +68,31 @@ pub(crate) fn write(
     job: &Job,
 ) -> Result<(Vec<Stored>, Vec<Diagnostic>)> {
     let (mut staging, mut stored, mut warnings) = (Staging::default(), Vec::new(), Vec::new());
-    // Beside a rule file, the decisions are that file's input.
-    let is_wanted = |table: &&Output| table.name != DECISIONS || !folder.join("rules.hil").exists();
-    for Output { name, schema, batches, .. } in tables.iter().filter(is_wanted) {
+    for Output { name, schema, batches, .. } in tables {
         job.memory.proceed()?;
         job.announce(&format!("writing {name}"));
         let path = folder.join(format!("{name}.{extension}"));
+        if name == DECISIONS && extension == "csv" && has_others(&path, schema, batches) {
+            let warning = Diagnostic::warning(format!(
+                "{} has lines that the store lacks, so it is left as it is",
+                path.display()
+            ));
+            warnings.push(warning.hint("remove it to have the store's decisions written there"));
+            continue;
+        }
         let staged = staging.stage(&Location::File(path.clone()), name, schema, batches, &WriteOptions::default());
         warnings.extend(staged.map_err(Error::of_file)?.map(|warning| from_storage(&warning, Diagnostic::warning)));
         stored.push(Stored { name: name.clone(), path, rows: batches.iter().map(|batch| batch_len(batch)).sum() });
     }
     staging.commit().map(|()| (stored, warnings)).map_err(Error::of_file)
+}
+
+/// Whether replacing a file of decisions would lose any, since people write those too.
+fn has_others(path: &Path, schema: &Schema, batches: &[Batch]) -> bool {
+    let (earlier, mut own) = (std::fs::read(path).unwrap_or_default(), Vec::new());
+    let is_written = hil_storage::write(&mut own, schema, batches, &WriteOptions::default()).is_ok();
+    let own: HashSet<&[u8]> = own.split(|&byte| byte == b'\n').collect();
+    !is_written || earlier.split(|&byte| byte == b'\n').any(|line| !own.contains(line.trim_ascii_end()))
 }
 
 /// The columns of all sources, united by name; and for each source, which of its own columns feeds each.

@@ -112,11 +112,20 @@ impl View<'_> {
         Ok(events)
     }
 
-    /// Best first.
-    pub fn search(&self, source: usize, row: &str, memory: &Memory) -> Result<Vec<Match>> {
+    /// Best first; and warnings.
+    pub fn search(&self, source: usize, row: &str, memory: &Memory) -> Result<(Vec<Match>, Vec<Diagnostic>)> {
         // No record has this number, or a blank key.
         let sought = Held { number: u32::MAX, source, key: "".into(), row: row.into(), entity: None, line: None };
         let postings = self.compiled.postings(std::slice::from_ref(&sought), memory)?;
+        if postings.is_empty() {
+            let warning = match self.compiled.prepare(std::slice::from_ref(&sought), memory)?.has_rows(0) {
+                true => Diagnostic::warning("these values make no blocking key, so no record was compared"),
+                false => Diagnostic::warning(
+                    "a `where` or a join in the rules leaves such a record out, so none was compared",
+                ),
+            };
+            return Ok((Vec::new(), vec![warning.hint("give more of the source's columns")]));
+        }
         let (candidates, rules) = (Blocks::new(self).candidates(&postings)?, &self.compiled.rules);
         let mut reasons: Vec<(u64, Reason)> =
             compare(self, &candidates, Some(&sought), memory, |records, prepared, pairs| {
@@ -154,7 +163,7 @@ impl View<'_> {
             let (reasons, golden) = (reasons.remove(&entity_id)?, golden.remove(&entity_id).unwrap_or_default());
             Some(Match { entity_id, score: reasons[0].score, golden, reasons })
         };
-        Ok(ids.into_iter().filter_map(found).collect())
+        Ok((ids.into_iter().filter_map(found).collect(), Vec::new()))
     }
 }
 

@@ -1,17 +1,19 @@
 //! A rule file's statistics and records, for a new store or for one that is resolved again.
 
 use hil_lang::{Diagnostic, Sources};
+use hil_storage::Table;
 use hil_transform::live::{Decided, Survey};
-use hil_transform::{Job, Packs, Script};
+use hil_transform::{Input, Job, Output, Packs, Script};
 use itertools::Itertools;
 
 use crate::compiled::Compiled;
 use crate::layout::Held;
 use crate::snapshot::Snapshot;
-use crate::{Error, Result};
+use crate::{Decision, Error, Result};
 
 pub(crate) struct Surveyed {
     pub compiled: Compiled,
+    /// Sorted.
     pub records: Vec<Held>,
     pub decisions: Vec<Decided>,
     pub warnings: Vec<Diagnostic>,
@@ -34,66 +36,93 @@ impl Surveyed {
         let Survey { model, records, decisions, mut warnings } = survey?;
         let compiled = Compiled::new(model, job, packs)?;
         warnings.extend(compiled.rules.remarks());
-        let held = |(source, rows): (usize, Vec<(String, String)>)| {
-            let held = move |(key, row): (String, String)| Held {
-                number: 0,
-                source,
-                key: key.into(),
-                row: row.into(),
-                entity: None,
-                line: None,
-            };
-            rows.into_iter().map(held)
-        };
-        let records = records.into_iter().enumerate().flat_map(held).collect();
+        let mut records = records.into_iter().enumerate().flat_map(|(source, rows)| held(source, rows)).collect_vec();
+        compiled.sort(&mut records);
         Ok(Self { compiled, records, decisions, warnings, sources: Some(script.sources().clone()) })
     }
 
-    /// Of a store's own records, but for the sources that the job reads anew. Without a script, by the store's own rules.
-    pub fn again(
+    /// By the rules and the tables that a store has, on these records.
+    pub fn afresh(own: &Compiled, records: &[Held], decisions: &[Decision], job: &Job, packs: Packs) -> Result<Self> {
+        let (model, decisions) = (&own.model, decisions.iter().map(Decision::decided).collect_vec());
+        let mut job = Job { params: model.params().to_vec(), inputs: model.reference_inputs()?, ..job.clone() };
+        for source in 0..model.sources().len() {
+            job.inputs.push(input(own, source, records.iter())?);
+        }
+        Self::new(&model.script(packs), &job, Some(model.entity()), Some(&decisions), packs)
+    }
+
+    /// By new rules. A source keeps its records, and takes those of the job's input as an upsert would, with its columns.
+    pub fn anew(
         earlier: &Compiled,
         snapshot: &Snapshot,
-        script: Option<&Script>,
+        script: &Script,
         entity: Option<&str>,
         job: &Job,
         packs: Packs,
     ) -> Result<Self> {
-        let (model, mut job, own) = (&earlier.model, job.clone(), earlier.model.script(packs));
-        if script.is_none() {
-            (job.params, job.inputs) = (model.params().to_vec(), model.reference_inputs()?);
-        }
-        let (script, mut kept) = (script.unwrap_or(&own), Vec::new());
+        let (model, mut completed) = (&earlier.model, job.clone());
+        let params = model.params().iter().filter(|(name, _)| script.has_param(name));
+        completed.params.splice(..0, params.cloned());
         for (place, source) in model.sources().iter().enumerate() {
-            if job.inputs.iter().any(|(name, _)| *name == source.name) {
-                continue;
+            if script.loads(&source.name) && job.inputs.iter().all(|(name, _)| *name != source.name) {
+                completed.inputs.push(input(earlier, place, snapshot.records.iter())?);
             }
-            let rows = snapshot.records.iter().filter(|held| held.source == place).map(|held| &*held.row).collect_vec();
-            job.inputs.extend(script.loads(&source.name).then(|| source.input(&rows)).transpose()?);
-            kept.push(place);
         }
         let entity = entity.or(Some(model.entity()).filter(|name| script.has_entity(name)));
-        let decisions = snapshot.decisions.iter().map(|decision| decision.decided()).collect_vec();
-        let mut surveyed = Self::new(script, &job, entity, Some(&decisions), packs)?;
+        let decisions = snapshot.decisions.iter().map(Decision::decided).collect_vec();
+        let first = Self::new(script, &completed, entity, Some(&decisions), packs)?;
 
-        // Nothing but `--input` may take records away.
-        let Self { compiled, records, .. } = &mut surveyed;
-        compiled.sort(records);
-        let is_lost = |held: &&Held| {
-            let id = earlier.id(held);
-            compiled.find_source(&id.source).is_none()
-                || kept.contains(&held.source) && compiled.place_of(records, &id).is_none()
-        };
-        let Some(lost) = snapshot.records.iter().find(is_lost) else { return Ok(surveyed) };
-        let (name, _) = earlier.name(lost);
-        let error = match compiled.find_source(name) {
-            None => {
-                Diagnostic::error(format!("the store has records of `{name}`, and the new rules have no such source"))
-                    .hint("keep its `load` under that name, or delete its records first")
-            }
-            Some(_) => Diagnostic::error(format!("the new rules give the records of `{name}` other keys")).hint(
-                format!("keep `key {}`, since ids and decisions rest on it", earlier.rules.key_name(lost.source)),
-            ),
-        };
-        Err(error.into())
+        let (compiled, mut kept) = (&first.compiled, Vec::new());
+        let is_missing = |held: &&Held| compiled.place_of(&first.records, &earlier.id(held)).is_none();
+        let missing = snapshot.records.iter().filter(is_missing).collect_vec();
+        for missing in missing.chunk_by(|a, b| a.source == b.source) {
+            kept.extend(carried(missing, earlier, compiled)?);
+        }
+        if kept.is_empty() {
+            return Ok(first);
+        }
+        kept.extend(first.records);
+        let second = Self::afresh(&first.compiled, &kept, &snapshot.decisions, job, packs)?;
+        Ok(Self { warnings: first.warnings, sources: first.sources, ..second })
     }
+}
+
+/// Those of `records` that are of one source, as they are given to a job.
+fn input<'a>(compiled: &Compiled, source: usize, records: impl Iterator<Item = &'a Held>) -> Result<(String, Input)> {
+    let rows = records.filter(|held| held.source == source).map(|held| &*held.row).collect_vec();
+    Ok(compiled.model.sources()[source].input(&rows)?)
+}
+
+/// Records of one source, with the columns that it has under the new rules.
+fn carried(records: &[&Held], earlier: &Compiled, compiled: &Compiled) -> Result<Vec<Held>> {
+    let (shape, key) = (&earlier.model.sources()[records[0].source], earlier.rules.key_name(records[0].source));
+    let name = &shape.name;
+    let source = compiled.find_source(name).ok_or_else(|| {
+        Diagnostic::error(format!("the store has records of `{name}`, and the new rules have no such source"))
+            .hint("keep its `load` under that name, or delete its records first")
+    })?;
+    let Output { schema, batches, .. } = shape.table(&records.iter().map(|held| &*held.row).collect_vec())?;
+    let conformed =
+        compiled.rules.conform(source, &[Table::new(schema, batches)], "the records that the store has", true);
+    let (rows, _) = conformed.map_err(|mut errors| {
+        errors[0].hints =
+            vec!["a file that `--input` names must have each column of the records that it does not replace".into()];
+        errors
+    })?;
+    if rows.iter().zip(records).any(|((key, _), held)| **key != *held.key) {
+        let error = Diagnostic::error(format!("the new rules give the records of `{name}` other keys"));
+        return Err(error.hint(format!("keep `key {key}`, since ids and decisions rest on it")).into());
+    }
+    Ok(held(source, rows).collect())
+}
+
+fn held(source: usize, rows: Vec<(String, String)>) -> impl Iterator<Item = Held> {
+    rows.into_iter().map(move |(key, row)| Held {
+        number: 0,
+        source,
+        key: key.into(),
+        row: row.into(),
+        entity: None,
+        line: None,
+    })
 }

@@ -1,11 +1,12 @@
 //! An open store: its locks and threads, and what can be asked of it.
 
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use hil_lang::Diagnostic;
 use hil_storage::store::{Folder, Generation, Tree};
-use hil_storage::{Location, Provisional, Table};
+use hil_storage::{Location, Provisional, Staging, Table};
 use hil_transform::live::Prepared;
 use hil_transform::{Job, Output, Packs, Script, Stored};
 use itertools::Itertools;
@@ -17,7 +18,7 @@ use crate::rebuild::Surveyed;
 use crate::snapshot::Snapshot;
 use crate::succession::Era;
 use crate::view::{View, places};
-use crate::{Decision, Entity, Event, Match, RecordId, Result, Status, Trigger};
+use crate::{Decision, Entity, Error, Event, Match, RecordId, Result, Status, Trigger};
 use crate::{decisions, dump, events, export, verify};
 
 /// A change of more records than this rewrites the store, as does one of a tenth of them unless they are few.
@@ -208,8 +209,9 @@ impl Store {
             let source = view.compiled.source(source)?;
             let (rows, warnings) = self.conform(view, source, rows, true)?;
             let edits = Edits::new(view, source, rows.into_iter().map(|(key, row)| (key, Some(row))).collect())?;
-            let (applied, next) = self.edit(view, folder, edits, Trigger::Upsert)?;
-            Ok((Applied { warnings, ..applied }, next))
+            let (mut applied, next) = self.edit(view, folder, edits, Trigger::Upsert)?;
+            applied.warnings.splice(..0, warnings);
+            Ok((applied, next))
         })
     }
 
@@ -231,7 +233,14 @@ impl Store {
         let (job, compiled, counts) = (&self.job, view.compiled, edits.counts());
         if edits.len() == 0 {
             return Ok((counts, None));
-        } else if edits.len() <= (view.state()?.records as usize / 10).clamp(FEW, MOST_IN_PLACE) {
+        }
+        let state = view.state()?;
+        if (state.records, state.cursor) == (0, 0) {
+            // Statistics of no records at all would only mislead.
+            let survey =
+                |empty: &Snapshot| Surveyed::afresh(compiled, &edits.new, &empty.decisions, job, self.shared.packs);
+            return self.renew(view, folder, trigger, survey);
+        } else if edits.len() <= (state.records as usize / 10).clamp(FEW, MOST_IN_PLACE) {
             job.announce("resolving");
             return Ok((Applied { events: Change::new(view, &job.memory)?.edit(&edits, trigger)?, ..counts }, None));
         }
@@ -254,19 +263,33 @@ impl Store {
 
     /// Without a script, by the store's own rules. The handle's job has the script's params and inputs.
     pub fn rebuild(&self, script: Option<&Script>, entity: Option<&str>) -> Result<Applied> {
-        let job = &self.job;
+        let (job, packs) = (&self.job, self.shared.packs);
         self.write(|view, folder| {
-            job.announce("reading");
-            let (earlier, snapshot) = (view.compiled, Snapshot::read(view, &job.memory)?);
-            let Surveyed { compiled, records, warnings, sources, .. } =
-                Surveyed::again(earlier, &snapshot, script, entity, job, self.shared.packs)?;
-            let counts = Era { compiled: &compiled, records: &records }
-                .counts_since(Era { compiled: earlier, records: &snapshot.records });
-            let write = |snapshot: &Snapshot, prepared: &Prepared| fill(folder, &compiled, snapshot, prepared, job);
-            let advanced = snapshot.advance([earlier, &compiled], records, Trigger::Rebuild, job, write);
-            let (filled, events) = advanced.map_err(|error| error.within(compiled.rules.sources()))?;
-            Ok((Applied { events, warnings, sources, ..counts }, Some(Next { filled, compiled: Some(compiled) })))
+            self.renew(view, folder, Trigger::Rebuild, |snapshot| match script {
+                Some(script) => Surveyed::anew(view.compiled, snapshot, script, entity, job, packs),
+                None => Surveyed::afresh(view.compiled, &snapshot.records, &snapshot.decisions, job, packs),
+            })
         })
+    }
+
+    /// Fills the next generation, with the statistics and the records that `survey` gives.
+    fn renew(
+        &self,
+        view: &View,
+        folder: &Folder,
+        trigger: Trigger,
+        survey: impl FnOnce(&Snapshot) -> Result<Surveyed>,
+    ) -> Result<(Applied, Option<Next>)> {
+        let (job, earlier) = (&self.job, view.compiled);
+        job.announce("reading");
+        let snapshot = Snapshot::read(view, &job.memory)?;
+        let Surveyed { compiled, records, warnings, sources, .. } = survey(&snapshot)?;
+        let counts = Era { compiled: &compiled, records: &records }
+            .counts_since(Era { compiled: earlier, records: &snapshot.records });
+        let write = |snapshot: &Snapshot, prepared: &Prepared| fill(folder, &compiled, snapshot, prepared, job);
+        let advanced = snapshot.advance([earlier, &compiled], records, trigger, job, write);
+        let (filled, events) = advanced.map_err(|error| error.within(compiled.rules.sources()))?;
+        Ok((Applied { events, warnings, sources, ..counts }, Some(Next { filled, compiled: Some(compiled) })))
     }
 
     pub fn status(&self) -> Result<Status> {
@@ -281,7 +304,7 @@ impl Store {
         self.read(|view| view.entity(view.member(record)?.1, &self.job.memory))
     }
 
-    pub fn search(&self, source: &str, record: &Table) -> Result<Vec<Match>> {
+    pub fn search(&self, source: &str, record: &Table) -> Result<(Vec<Match>, Vec<Diagnostic>)> {
         self.read(|view| {
             let source = view.compiled.source(source)?;
             match &self.conform(&view, source, Rows::Table(record, "the search"), false)?.0[..] {
@@ -315,11 +338,26 @@ impl Store {
     }
 
     pub fn dump(&self, file: &Path) -> Result<()> {
+        self.shared.folder.lock().unwrap_or_else(PoisonError::into_inner).refuse_own(file).map_err(Error::of_file)?;
+        self.dump_with(|write| {
+            let mut staging = Staging::default();
+            staging.stage_with(file, write).and_then(|()| staging.commit()).map_err(Error::of_file)
+        })
+    }
+
+    pub fn dump_to(&self, mut out: impl Write + Send) -> Result<()> {
+        self.dump_with(|write| write(&mut out).map_err(|cause| Error::of_file(cause.into())))
+    }
+
+    fn dump_with(
+        &self,
+        deliver: impl FnOnce(&dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> + Send,
+    ) -> Result<()> {
         self.read(|view| {
             self.job.announce("reading");
             let snapshot = Snapshot::read(&view, &self.job.memory)?;
             self.job.announce("writing");
-            dump::write(file, &view.compiled.model, &snapshot, &self.job.memory)
+            deliver(&|out| dump::write(&mut io::BufWriter::new(out), &view.compiled.model, &snapshot, &self.job.memory))
         })
     }
 

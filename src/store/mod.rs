@@ -17,7 +17,7 @@
 //! let (store, _) = Store::create(folder, rules.job().input_table("crm", &first))?;
 //!
 //! let found = store.search("crm", &json!({"email": "ada@example.org"}))?;
-//! assert_eq!(found[0].entity_id, 1);
+//! assert_eq!(found.matches[0].entity_id, 1);
 //!
 //! let applied = store.upsert_records("crm", [json!({"id": "c2", "name": "Ada Quill", "email": "ada@example.org"})])?;
 //! assert_eq!(applied.events[0].kind, EventKind::Changed);
@@ -26,6 +26,7 @@
 //! ```
 
 mod applied;
+mod found;
 mod options;
 
 use std::fmt;
@@ -33,6 +34,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use applied::Applied;
+pub use found::Found;
 use hil_lang::Sources;
 use hil_master_data::Rows;
 pub use hil_master_data::{
@@ -44,7 +46,7 @@ pub use options::StoreOptions;
 use serde::Serialize;
 
 use crate::packs::PACKS;
-use crate::{Cancellation, Error, Job, Outcome, Result, Table};
+use crate::{Cancellation, Error, Job, Message, Outcome, Result, Table};
 
 /// An open store. Its clones are handles to the same one, for any thread; the last to be dropped closes it.
 ///
@@ -159,12 +161,14 @@ impl Store {
         self.0.entity_of(record).map_err(Error::of_store)
     }
 
-    /// The entities with a record that a rule would link to this one of `source`, best first. It needs no key, and is not stored.
+    /// The entities with a record that a rule would link to this one of `source`. It needs no key, and is not stored.
     ///
     /// # Errors
     /// If it is not an object of that source's columns.
-    pub fn search<T: Serialize + ?Sized>(&self, source: &str, record: &T) -> Result<Vec<Match>> {
-        self.0.search(source, &Table::from_records(source, [record])?.rows()).map_err(Error::of_store)
+    pub fn search<T: Serialize + ?Sized>(&self, source: &str, record: &T) -> Result<Found> {
+        let record = Table::from_records(source, [record])?.rows();
+        let (matches, warnings) = self.0.search(source, &record).map_err(Error::of_store)?;
+        Ok(Found { matches, warnings: warnings.iter().map(|own| Message::new(own, &Sources::default())).collect() })
     }
 
     /// The change feed: up to `limit` events after the cursor `after`, oldest first. From 0 it has every entity.
@@ -217,6 +221,14 @@ impl Store {
         self.0.dump(file.as_ref()).map_err(Error::of_store)
     }
 
+    /// As [`Self::dump`], to any writer, and not compressed.
+    ///
+    /// # Errors
+    /// Those of `out`.
+    pub fn dump_to(&self, out: impl std::io::Write + Send) -> Result<()> {
+        self.0.dump_to(out).map_err(Error::of_store)
+    }
+
     /// Resolves all records again, with fresh statistics. Ids, history and decisions are kept.
     ///
     /// # Errors
@@ -225,8 +237,10 @@ impl Store {
         Applied::of(self.0.rebuild(None, None))
     }
 
-    /// As [`Self::rebuild`], by new rules. A source that is new, or that the job has an input for, is read; the others
-    /// keep their records. The job's functions join the store's, and its listener and cancellation are the ones that count.
+    /// As [`Self::rebuild`], by new rules. Sources keep their records, and a new one is read. The job's input
+    /// for a source is upserted, and gives it that input's columns. Params that the job leaves out stay as they were.
+    ///
+    /// The job's functions join the store's, and its listener and cancellation are the ones that count.
     ///
     /// # Errors
     /// Also if the rules drop a source that has records, or change its key.

@@ -136,7 +136,7 @@ pub struct Rules {
     /// Set a `param`
     #[arg(short, long = "param", value_name = "NAME=VALUE", value_parser = name_and_value)]
     pub params: Vec<(String, String)>,
-    /// Read the source NAME from there; in a rebuild, its records replace the store's
+    /// Read the source NAME from there; in a rebuild, upsert its records and take its columns
     #[arg(long = "input", value_name = "NAME=PATH", value_parser = name_and_value)]
     pub inputs: Vec<(String, String)>,
 }

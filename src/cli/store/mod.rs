@@ -80,7 +80,10 @@ pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
             print(serde_json::to_string_pretty(&entity?))
         }
         Command::Search { target: Target { store, source }, values } => {
-            print(serde_json::to_string_pretty(&open(&store)?.search(&source, &Values(values))?))
+            let found = open(&store)?.search(&source, &Values(values))?;
+            print(serde_json::to_string_pretty(&found.matches))?;
+            found.warnings.iter().for_each(report::say);
+            Ok(())
         }
         Command::Status(store) => print(serde_json::to_string_pretty(&open(&store)?.status()?)),
         Command::Changes { store, after, limit } => {
@@ -95,7 +98,7 @@ pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
         }
         Command::Dump { store, file } => {
             let store = open(&store)?;
-            store.dump(if file == Path::new("-") { Path::new("/dev/stdout") } else { &file })?;
+            if file == Path::new("-") { store.dump_to(io::stdout()) } else { store.dump(file) }?;
             done("dumped", store.status()?)
         }
         Command::Restore { file, dir } => {

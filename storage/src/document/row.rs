@@ -81,12 +81,33 @@ fn converted(values: &ArrayRef, field: &FieldRef, rows_before: usize) -> Result<
         }
     };
     let texts = (0..values.len()).map(json).collect_vec();
-    let cells: Vec<Value> = texts.iter().map(|text| Value::of_json(text, usize::MAX)).try_collect()?;
+    let cells = texts.iter().map(|text| Value::of_json(text, usize::MAX).map(|cell| unwrapped(cell, &shape)));
+    let cells: Vec<Value> = cells.try_collect()?;
     if let Some(row) = cells.iter().position(|cell| !fits(cell, &shape)) {
         let error = Error::new(format!("`{}` holds {}, and cannot take {}", field.name(), kind(&shape), texts[row]));
         return Err(error.at(format!("row {}", rows_before + row + 1)));
     }
     shape.build(&cells.iter().collect_vec(), &[])
+}
+
+/// In XML, an element that repeats in one record is a list in all. Where no list is wanted, one of one is its element.
+fn unwrapped<'a>(value: Value<'a>, shape: &Shape) -> Value<'a> {
+    match (value, shape) {
+        (Value::List(elements), Shape::List(shape)) => {
+            Value::List(elements.into_iter().map(|element| unwrapped(element, shape)).collect())
+        }
+        (Value::List(mut elements), _) if elements.len() <= 1 => {
+            unwrapped(elements.pop().unwrap_or(Value::Null), shape)
+        }
+        (Value::Record(fields), Shape::Record(shapes)) => {
+            let field = |(name, value): (String, Value<'a>)| {
+                let value = unwrapped(value, shapes.get(&name).unwrap_or(&Shape::Unknown));
+                (name, value)
+            };
+            Value::Record(fields.into_iter().map(field).collect())
+        }
+        (value, _) => value,
+    }
 }
 
 fn shape_of(data_type: &DataType) -> Shape {
@@ -119,6 +140,7 @@ fn kind(shape: &Shape) -> String {
 
 fn fits(value: &Value, shape: &Shape) -> bool {
     let text = match (value, shape) {
+        (Value::List(_) | Value::Record(_), Shape::Text) => return false,
         (Value::Null, _) | (_, Shape::Text | Shape::Unknown) | (Value::Bool(_), Shape::Bool) => return true,
         (Value::List(elements), Shape::List(shape)) => return elements.iter().all(|element| fits(element, shape)),
         (_, Shape::List(shape)) => return fits(value, shape),

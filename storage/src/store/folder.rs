@@ -98,6 +98,19 @@ impl Folder {
         Ok((folder, fs::read(current.join(MODEL))?, Tree::open(&current)?))
     }
 
+    /// For a file that is about to be written.
+    pub fn refuse_own(&self, file: &Path) -> Result<()> {
+        let real = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path));
+        let (file, folder) = (real(file)?, real(&self.path)?);
+        let first = file.strip_prefix(folder).ok().and_then(|within| within.iter().next()?.to_str());
+        match first.filter(|&name| name == MANIFEST || name == LOCK || is_leftover(name)) {
+            Some(name) => {
+                Err(Error::new(format!("`{name}` is part of the store itself")).hint("name a file elsewhere"))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn path_of(&self, generation: u64) -> PathBuf {
         self.path.join(format!("{GENERATION}{generation}"))
     }

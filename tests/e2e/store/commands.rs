@@ -47,6 +47,7 @@ fn a_search_gives_reasons_and_stores_nothing() {
     assert_eq!(reasons(0).collect::<Vec<_>>(), [r#""b" "by_phone""#, r#""c" "by_phone""#]);
     assert_eq!((&found[1]["golden"]["name"], reasons(1).count()), (&json!("Ben Ostrow"), 1));
     assert_eq!(sandbox.json("search s crm email=nobody@example.org"), json!([]));
+    assert!(sandbox.store("search s crm name=Ada").succeeded().stderr.contains("these values make no blocking key"));
     assert_eq!(sandbox.json("status s"), before);
     sandbox.refuses("search s crm mail=x", "the source has no column `mail`");
     sandbox.refuses("search s crm email=x email=y", "twice");
@@ -154,9 +155,63 @@ fn new_rules_keep_the_records_and_the_ids() {
     sandbox.write("rekeyed.hil", RULES.replace("key id", "key name"));
     sandbox.refuses("rebuild s rekeyed.hil", "keep `key id`");
     assert_eq!(sandbox.store("rebuild s --input crm=other.csv").status, 2);
-    let replaced = sandbox.store("rebuild s strict.hil --input crm=other.csv").succeeded().stderr;
-    assert!(replaced.starts_with("1 record replaced, 3 records deleted"), "{replaced}");
+    let widened = sandbox.store("rebuild s strict.hil --input crm=other.csv").succeeded().stderr;
+    assert!(widened.starts_with("4 records replaced; the store has 4 records"), "{widened}");
     assert_eq!(sandbox.json("get s 2")["members"][0]["record"]["city"], "Hull");
+    let kept = json!({"id": "c", "name": "Ada Q.", "email": null, "phone": "555-0101", "city": null});
+    assert_eq!(sandbox.json("get s 3")["members"][0]["record"], kept);
+    sandbox.write("narrow.csv", "id,name,email,phone\n");
+    sandbox.refuses("rebuild s strict.hil --input crm=narrow.csv", "no column `city`");
+}
+
+#[test]
+fn new_rules_keep_the_params_and_only_a_servers_password_is_masked() {
+    let rules = RULES.replace("a.phone = b.phone", "$home || 'x:1/@' = 'http://h:2/@x:1/@'");
+    let rules = format!("param home = ''; param db = 'postgres://ada:hunter2@localhost/crm'; {rules}");
+    let sandbox = Sandbox::with(&[("rules.hil", &rules), ("crm.csv", CRM)]);
+    sandbox.store("init s rules.hil -p home=http://h:2/@").succeeded();
+    assert_eq!(sandbox.store("rebuild s rules.hil").succeeded().stdout, "");
+    assert_eq!(keys(&sandbox.json("get s 1")), ["a", "b", "c"]);
+    let dump = sandbox.store("dump s -").succeeded().stdout;
+    assert!(dump.contains("'http://h:2/@x:1/@'") && !dump.contains("hunter2"), "{dump}");
+}
+
+#[test]
+fn a_store_that_starts_empty_takes_its_statistics_from_its_first_records() {
+    let sandbox = Sandbox::with(&[
+        ("rules.hil", &RULES.replace("resolve(phone)", "resolve(phone, max)")),
+        ("crm.csv", "id,name,email,phone\n"),
+    ]);
+    assert!(sandbox.store("init s rules.hil").succeeded().stderr.contains("`crm.phone` has no values yet"));
+    sandbox.write("first.csv", "id,name,email,phone\na,Ada,ada@example.org,9\nb,Ada,ada@example.org,10\n");
+    sandbox.store("upsert s crm first.csv").succeeded();
+    assert_eq!(sandbox.json("get s 1")["golden"]["phone"], "10");
+}
+
+#[test]
+fn a_list_is_no_text_unless_it_has_one_element() {
+    let sandbox = with_store();
+    sandbox.write("one.json", r#"{"id": "e", "name": [], "email": null, "phone": ["555-0102"]}"#);
+    sandbox.store("upsert s crm one.json").succeeded();
+    assert_eq!(keys(&sandbox.json("get s 2")), ["d", "e"]);
+    sandbox
+        .write("two.xml", "<r><c><id>f</id><phone>1</phone></c><c><id>g</id><phone>2</phone><phone>3</phone></c></r>");
+    sandbox.refuses("upsert s crm two.xml", r#"row 2: `phone` holds text, and cannot take ["2","3"]"#);
+}
+
+#[test]
+fn no_output_replaces_what_cannot_be_made_again() {
+    let sandbox = with_store();
+    sandbox.refuses("dump s s/store.json", "part of the store itself");
+    sandbox.refuses("dump s s/data-1/db", "part of the store itself");
+    sandbox.store("export s -o out").succeeded();
+    sandbox.store("decide s same crm:a crm:d").succeeded();
+    sandbox.store("export s -o out").succeeded();
+    let written = sandbox.read("out/decisions.csv") + "crm,a,crm,b,false\n";
+    assert!(written.contains("crm,a,crm,d,true"));
+    sandbox.write("out/decisions.csv", &written);
+    assert!(sandbox.store("export s -o out").succeeded().stderr.contains("left as it is"));
+    assert_eq!(sandbox.read("out/decisions.csv"), written);
 }
 
 #[test]
@@ -166,6 +221,7 @@ fn rules_that_cannot_be_kept_up_are_refused_and_leave_no_folder() {
         (RULES.replace(" key id", ""), "needs a key for the source `crm`"),
         (format!("{}{grouped}", RULES.replace("from crm a, crm b", "from G a, G b")), "cannot keep `G` up to date"),
         (RULES.replace("fuse by (entity_id)", "fuse by (email)"), "nothing fuses `Person` by `entity_id`"),
+        (format!("{RULES} insert into Golden select 'x' as name;"), "several statements feed `Golden`"),
         (format!("{RULES} create entity Other from Same;"), "`--entity`"),
         (
             format!(

@@ -80,7 +80,7 @@ fn its_rules_may_call_the_programs_functions() {
     Store::create(&folder, script.job().input_path("crm", sandbox.path("crm.csv")).function(domain())).unwrap();
     assert!(Store::open(&folder).unwrap_err().to_string().contains("`domain`"));
     let store = StoreOptions::new().function(domain()).open(&folder).unwrap();
-    assert_eq!(store.search("crm", &json!({"email": "cy@example.org"})).unwrap().len(), 1);
+    assert_eq!(store.search("crm", &json!({"email": "cy@example.org"})).unwrap().matches.len(), 1);
     let error = store.upsert_records("crm", [json!({"id": "e", "email": "none"})]).unwrap_err();
     assert!(error.to_string().contains("it has no @"), "{error}");
     assert_eq!(store.verify().unwrap().records, 4);

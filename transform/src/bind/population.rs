@@ -1,6 +1,7 @@
 //! All the values that an expression takes over a whole relation, for the facts that depend on them.
 
 use arrow::array::ArrayRef;
+use hil_lang::Diagnostic;
 use hil_storage::held::Chunk;
 
 use super::{Binder, ItemKind};
@@ -18,10 +19,27 @@ impl Binder<'_> {
         // The keys of several sources may be of several kinds, and no value among them is a stray.
         let is_from_a_column = text.ty.origin().is_some_and(|origin| !origin.columns.is_empty());
         let kind = self.statistic("kind", |binder| {
-            Ok(Kind::of(&binder.population(text)?.unwrap_or_default(), is_from_a_column)?)
+            let kind = Kind::of(&binder.population(text)?.unwrap_or_default(), is_from_a_column)?;
+            binder.warn_of_no_kind(text, kind);
+            Ok(kind)
         })?;
         self.kinds.push((text.clone(), kind));
         Ok(kind)
+    }
+
+    /// A store goes on with what it found when it was built.
+    fn warn_of_no_kind(&self, text: &Expr, kind: Option<Kind>) {
+        let Some(keeping) = self.session.keeping().filter(|_| kind.is_none() && !self.session.only_checks()) else {
+            return;
+        };
+        let columns = text.ty.origin().into_iter().flat_map(|origin| &origin.columns);
+        for column in columns.filter(|column| keeping.sources.contains(&column.source)) {
+            let (source, name) = (&column.source, &column.name);
+            let warning =
+                format!("`{source}.{name}` has no values yet, so until a rebuild the store orders it as text");
+            let hint = "if it is to hold numbers or dates, convert it in the rules with `number` or `date`";
+            self.session.warn(Diagnostic::warning(warning).hint(hint));
+        }
     }
 
     /// The values over every row of the relation, list or index that `expr` draws on; `None` if it draws on several.

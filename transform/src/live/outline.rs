@@ -40,6 +40,14 @@ impl<'a> Outline<'a> {
             })?,
         };
         let under = owners(script, &entity.name);
+        if let Some(inner) = under[1..].iter().find(|name| script.has_entity(&name.text)) {
+            let problem =
+                format!("a store cannot keep `{}`, which is made from the entity `{}`", entity.name.text, inner.text);
+            return fail(
+                error(problem, inner.span)
+                    .hint(format!("keep `{}` in a store, and `hil run` the rest on its export", inner.text)),
+            );
+        }
         let load = |name: &ast::Name| match script.definitions.get(&name.text) {
             Some((_, Definition::Relation { load: Some(load), .. })) if load.key.is_some() => Some(Ok(load)),
             Some((_, Definition::Relation { load: Some(load), .. })) => Some(fail(needs_key(&load.name))),
@@ -48,7 +56,15 @@ impl<'a> Outline<'a> {
         };
         let mut loads = all(under.iter().copied().filter_map(load))?;
         loads.sort_by_key(|load| load.name.span);
-        Ok(Self { entity, loads, golden: golden(script, entity)? })
+        let golden = golden(script, entity)?;
+        if let Some((name, Definition::Relation { load, rules })) = script.definitions.get(golden.0)
+            && rules.len() + usize::from(load.is_some()) > 1
+        {
+            let problem =
+                format!("a store's golden records come from one fusion, and several statements feed `{}`", name.text);
+            return fail(error(problem, name.span).hint("give the others a relation of their own"));
+        }
+        Ok(Self { entity, loads, golden })
     }
 
     pub fn source_names(&self) -> Vec<String> {
@@ -92,6 +108,7 @@ impl<'a> Outline<'a> {
 fn needs_key(name: &ast::Name) -> Diagnostic {
     error(format!("a store needs a key for the source `{}`, to know its records again", name.text), name.span)
         .hint(format!("name that column, as in `load {} from '…' key id`; `hil dedup` takes `--key`", name.text))
+        .hint("a table that is only looked into needs none, and comes after the store's records in `from`")
 }
 
 /// The relations whose `_source` and `_key` are passed on to `start`, and that itself.

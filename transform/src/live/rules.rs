@@ -256,7 +256,12 @@ impl Rules {
         let (mut batches, mut warnings) = (Vec::new(), Vec::new());
         for table in tables.iter().filter(|table| !table.schema.fields().is_empty()) {
             let conformed = row::conform(table, fields, &options.nulls);
-            let (own, lacking) = conformed.map_err(|error| Failure::from(error.in_file(place)))?;
+            let (own, lacking) = conformed.map_err(|error| {
+                let remedy =
+                    format!("`hil store rebuild DIR SCRIPT --input {name}=FILE` gives it the columns of a file");
+                let error = from_storage(&error.in_file(place), Diagnostic::error);
+                vec![if needs_keys { error.hint(remedy) } else { error }]
+            })?;
             batches.extend(own);
             warnings.extend(table.warnings.iter().map(|warning| from_storage(warning, Diagnostic::warning)));
             if needs_keys && !lacking.is_empty() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::AsArray;
 use arrow::datatypes::Schema;
-use hil_lang::{Diagnostic, masked};
+use hil_lang::{Diagnostic, masked_in_servers};
 use hil_storage::held::{Batch, Chunk, batch_len, load_all};
 use hil_storage::{BATCH_ROWS, row};
 use itertools::Itertools;
@@ -109,7 +109,7 @@ impl Script {
         }
         let model = Model {
             rules: self.texts(),
-            params: job.params.iter().map(|(name, value)| (name.clone(), masked(value))).collect(),
+            params: job.params.iter().map(|(name, value)| (name.clone(), masked_in_servers(value))).collect(),
             entity: outline.entity.name.text.clone(),
             sources,
             references,
@@ -121,6 +121,10 @@ impl Script {
             decisions: decisions.unwrap_or_default(),
             warnings: warnings.into_iter().unique().collect(),
         })
+    }
+
+    pub fn has_param(&self, name: &str) -> bool {
+        self.params.contains_key(name)
     }
 
     pub fn has_entity(&self, name: &str) -> bool {
@@ -158,12 +162,15 @@ fn rows(source: &Relation) -> Result<Vec<(String, String)>> {
 impl Shape {
     /// Stored rows, as they are given to a job.
     pub fn input(&self, rows: &[&str]) -> super::Result<(String, Input)> {
+        Ok((self.name.clone(), Input::Table(self.table(rows)?)))
+    }
+
+    pub fn table(&self, rows: &[&str]) -> super::Result<Output> {
         let fields = self.fields();
         let batch =
             |rows: &[&str]| Ok(row::decode(rows.iter().copied(), &fields)?.into_iter().map(Chunk::from).collect());
         let batches = in_order(rows.par_chunks(BATCH_ROWS).map(batch))?;
-        let table = Output { name: self.name.clone(), schema: Arc::new(Schema::new(fields)), batches, options: None };
-        Ok((self.name.clone(), Input::Table(table)))
+        Ok(Output { name: self.name.clone(), schema: Arc::new(Schema::new(fields)), batches, options: None })
     }
 }
 

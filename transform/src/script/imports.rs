@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hil_lang::ast::Name;
-use hil_lang::{Diagnostic, masked};
+use hil_lang::{Diagnostic, masked_in_servers};
 use serde::{Deserialize, Serialize};
 
 use super::{Packs, Script};
@@ -35,7 +35,7 @@ impl Script {
     pub(crate) fn texts(&self) -> Texts {
         let kept = |name: &str, text: &str, is_pack| {
             let name = Path::new(name).file_name().unwrap_or_default().to_string_lossy().into_owned();
-            Text { name, text: masked(text), is_pack }
+            Text { name, text: masked_in_servers(text), is_pack }
         };
         let imports = self.imported.iter().map(|own| own.as_ref().map(|own| kept(&own.name, &own.text, own.is_pack)));
         Texts {

@@ -57,8 +57,11 @@ fn table(body: &RawValue) -> Result<Table, Error> {
     json::parse(body.get()).map_err(Error::of_file)
 }
 
-async fn entity(State(store): State<Store>, id: Named<u64>) -> Answer {
+async fn entity(State(store): State<Store>, id: Named<String>) -> Answer {
     let Path(id) = id?;
+    let id = id
+        .parse()
+        .map_err(|_| Problem::new(StatusCode::BAD_REQUEST, format!("an entity's id is a number, and `{id}` is not")))?;
     answer(store, move |store| store.get(id)).await
 }
 
@@ -79,7 +82,8 @@ async fn delete(State(store): State<Store>, record: Named<RecordId>) -> Answer {
 
 async fn search(State(store): State<Store>, source: Named<String>, body: Body<Box<RawValue>>) -> Answer {
     let (Path(source), Json(body)) = (source?, body?);
-    answer(store, move |store| Ok(json!({"matches": store.search(&source, &table(&body)?)?}))).await
+    let found = |(matches, warnings): (_, Vec<_>)| json!({"matches": matches, "warnings": messages_json(&warnings)});
+    answer(store, move |store| store.search(&source, &table(&body)?).map(found)).await
 }
 
 async fn decisions(State(store): State<Store>) -> Answer {
@@ -87,7 +91,7 @@ async fn decisions(State(store): State<Store>) -> Answer {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `left`, `right` and `answer`")]
 struct Decide {
     left: RecordId,
     right: RecordId,
