@@ -1,0 +1,68 @@
+// The server's routes, and the token that they may ask for.
+
+const TIMEOUT_MS = 60_000;
+
+/** A request that failed. With no `status`, no answer came. */
+export class Failure extends Error {
+  constructor(text, hints = [], status = null) {
+    super(text);
+    this.hints = hints;
+    this.status = status;
+  }
+
+  /** Whether the data has changed under the page, so that trying again would not help. */
+  get isStale() {
+    return this.status === 404 || this.status === 409;
+  }
+}
+
+export const summary = () => get("summary");
+export const pairs = (offset) => get("pairs", { offset });
+export const decisions = () => get("decisions");
+export const search = (q) => get("search", { q });
+export const entity = (source, key) => get("entity", { source, key });
+
+export function decide(pairs, answer) {
+  const body = JSON.stringify({ pairs, answer });
+  return request("review/decisions", { method: "POST", headers: { "Content-Type": "application/json" }, body });
+}
+
+function get(route, parameters) {
+  return request(parameters ? `review/${route}?${new URLSearchParams(parameters)}` : `review/${route}`);
+}
+
+async function request(url, options = {}) {
+  const token = sessionStorage.getItem("token");
+  const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const response = await fetch(url, { ...options, headers, signal, cache: "no-store" }).catch(() => {
+    throw new Failure("The server did not answer.", ["Check that `hil serve` is still running, then try again."]);
+  });
+  const body = await response.json().catch(() => null);
+  if (response.status === 401) {
+    await askForToken(token !== null);
+    return request(url, options);
+  }
+  if (response.ok && body) return body;
+  const error = body?.errors?.[0];
+  const text = error?.text ?? `The server's answer could not be read (status ${response.status}).`;
+  throw new Failure(text, error?.hints, response.status);
+}
+
+/** Resolves once a token has been entered. Requests that wait at the same time share the form. */
+function askForToken(wasRefused) {
+  const [form, input, refused] = ["unlock", "token", "refused"].map((id) => document.getElementById(id));
+  form.hidden = false;
+  refused.hidden = !wasRefused;
+  input.focus();
+  input.select();
+  return new Promise((resolve) => {
+    const accept = (event) => {
+      event.preventDefault();
+      sessionStorage.setItem("token", input.value.trim());
+      form.hidden = true;
+      resolve();
+    };
+    form.addEventListener("submit", accept, { once: true });
+  });
+}

@@ -1,0 +1,231 @@
+// Records as elements, with the differences between them marked.
+
+const WORD_LETTER = /[\p{L}\p{N}\p{S}]/u;
+/** Texts that share less than this of their letters are marked whole, since scattered marks are hard to read. */
+const ALIKE = { word: 0.6, phrase: 0.8 };
+/** These keep long texts and large entities from stalling the page. */
+const MAX_STEPS = 4_000_000;
+const MAX_SAMPLED_WORDS = 20;
+const MAX_COMPARED_MEMBERS = 10;
+
+const VERDICTS = { equal: ["=", "equal"], close: ["≈", "written differently"], differs: ["≠", "differs"] };
+
+/** Makes an element. A string among the children becomes text, and never markup. */
+export function el(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (value !== false) element.setAttribute(name, value);
+  }
+  for (const child of children.flat(Infinity)) if (child) element.append(child);
+  return element;
+}
+
+export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+export const idOf = ({ source, key }) => ({ source, key });
+export const nameOf = ({ source, key }) => `${source}:${key}`;
+export const entityUrl = (record) => `#/entity?${new URLSearchParams(idOf(record))}`;
+export const recordLink = (record) => el("a", { href: entityUrl(record) }, nameOf(record));
+export const heading = (text) => el("h1", { tabindex: -1 }, text);
+export const missing = () => el("span", { class: "missing" }, "missing");
+export const scoreText = (score) => score.toLocaleString("en", { maximumFractionDigits: 3 });
+
+export function emptyState(title, ...content) {
+  return el("section", { class: "card empty" }, heading(title), content);
+}
+
+export function timeOf(at) {
+  const text = new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  return el("time", { datetime: at }, text);
+}
+
+/** Two records side by side. */
+export function pairTable(left, right) {
+  const title = (record) => {
+    const company = record.entity_size > 1 && `with ${count(record.entity_size - 1, "other record")}`;
+    return el("th", { scope: "col" }, recordLink(record), " ", company && el("small", {}, company));
+  };
+  const rows = compare(cellsOf(left), cellsOf(right)).filter((row) => cellsIn(row).some(hasValue));
+  return el("table", { class: "pair" },
+    el("thead", {}, el("tr", {}, el("td"), title(left), el("td", { class: "verdict" }), title(right))),
+    el("tbody", {}, rows.map(pairRow)));
+}
+
+function pairRow(row) {
+  const title = row.isRest && !isOneColumn(row) ? "Other columns" : cellsIn(row)[0].column;
+  const side = (cells) => el("td", {}, cells.length === 0 ? missing() : cells.map((cell) =>
+    el("div", {}, (cells.length > 1 || cell.column !== title) && el("small", {}, cell.column), valueOf(cell))));
+  const verdict = verdictOf(row);
+  const [sign, label] = VERDICTS[verdict] ?? [];
+  return el("tr", { class: verdict ?? false },
+    el("th", { scope: "row" }, title),
+    side(row.left),
+    el("td", { class: "verdict" }, sign && el("span", { role: "img", "aria-label": label, title: label }, sign)),
+    side(row.right));
+}
+
+function verdictOf({ left, right, isRest }) {
+  if ([...left, ...right].some((cell) => cell.marked.size > 0)) return "differs";
+  if (isRest || !isComparable(left) || !isComparable(right)) return null;
+  const text = (cells) => cells.map((cell) => cell.folded.join("")).join(" ");
+  return text(left) === text(right) ? "equal" : "close";
+}
+
+/** A list of values for each record, in which whatever conflicts with another of them is marked. */
+export function memberLists(records) {
+  const members = records.map(cellsOf);
+  members.slice(0, MAX_COMPARED_MEMBERS).forEach((member, place) => {
+    for (const other of members.slice(place + 1)) compare(member, other);
+  });
+  const used = new Set(members.flat().filter(hasValue).map((cell) => cell.column));
+  const entry = (cell) => used.has(cell.column) && [el("dt", {}, cell.column), el("dd", {}, valueOf(cell))];
+  return members.map((cells) => el("dl", {}, cells.map(entry)));
+}
+
+function valueOf(cell) {
+  if (!hasValue(cell)) return missing();
+  const runs = [];
+  cell.letters.forEach((letter, place) => {
+    const isMarked = cell.marked.has(place);
+    if (runs.at(-1)?.isMarked === isMarked) runs.at(-1).text += letter;
+    else runs.push({ isMarked, text: letter });
+  });
+  return el("bdi", { class: "value" }, runs.map(({ isMarked, text }) => (isMarked ? el("mark", {}, text) : text)));
+}
+
+// Cells
+
+const hasValue = (cell) => cell.letters.length > 0;
+const textOf = (words) => words.map((word) => word.text).join("");
+/** Keys always differ, which says nothing. */
+const isComparable = (cells) => cells.every(hasValue) && cells.some((cell) => !cell.isKey);
+
+/** Splits each value into letters and words. `marked` will hold the places of the letters that differ. */
+function cellsOf(record) {
+  return record.cells.map(([column, value]) => {
+    const letters = (value ?? "").trim().match(/\P{M}\p{M}*|\p{M}+/gu) ?? [];
+    const folded = letters.map((letter) => letter.normalize().toUpperCase().toLowerCase());
+    const cell = { column, letters, folded, words: [], marked: new Set(), isKey: value === record.key };
+    folded.forEach((letter, place) => {
+      if (!WORD_LETTER.test(letter)) return;
+      if (cell.words.at(-1)?.end !== place) cell.words.push({ cell, text: "", start: place });
+      cell.words.at(-1).text += letter;
+      cell.words.at(-1).end = place + 1;
+    });
+    return cell;
+  });
+}
+
+// Lining up columns
+
+const cellsIn = (row) => [...row.left, ...row.right];
+const isOneColumn = (row) => new Set(cellsIn(row).map((cell) => cell.column)).size <= 1;
+
+/** Puts the cells that belong together into rows: by their columns' names, or else by their values. */
+function lineUp(left, right) {
+  const rowOf = new Map();
+  const isLoose = (cell) => !rowOf.has(cell);
+  const join = (one, other) => {
+    const row = rowOf.get(one) ?? rowOf.get(other) ?? { left: [], right: [] };
+    rowOf.set(one, row).set(other, row);
+  };
+  for (const spell of [(name) => name, (name) => name.toLowerCase().replace(/[\s_-]/g, "")]) {
+    for (const cell of left.filter(isLoose)) {
+      const namesake = right.find((other) => isLoose(other) && spell(other.column) === spell(cell.column));
+      if (namesake) join(cell, namesake);
+    }
+  }
+  for (const { one, other } of lookalikes(left.filter(isLoose), right.filter(isLoose))) {
+    if (isLoose(one) || isLoose(other)) join(one, other);
+  }
+  const rest = { left: [], right: [], isRest: true };
+  for (const cell of left) (rowOf.get(cell) ?? rest).left.push(cell);
+  for (const cell of right) (rowOf.get(cell) ?? rest).right.push(cell);
+  return [...new Set(left.map((cell) => rowOf.get(cell)).filter(Boolean)), rest];
+}
+
+/** The pairs of cells of which one is mostly found in the other, the most alike first. */
+function lookalikes(left, right) {
+  const candidates = (cells) => cells.filter((cell) => cell.words.length > 0 && !cell.isKey);
+  return candidates(left)
+    .flatMap((one) => candidates(right).map((other) => ({ one, other, to: share(one, other), fro: share(other, one) })))
+    .filter(({ to, fro }) => Math.max(to, fro) > 0.5)
+    .sort((a, b) => b.to + b.fro - (a.to + a.fro));
+}
+
+/** How much of a cell is found in another, allowing for typing errors and other spacing. */
+function share(cell, other) {
+  const [words, others] = [cell, other].map((each) => each.words.slice(0, MAX_SAMPLED_WORDS));
+  const isNear = (a, b) => 2 * common(a, b).length >= 0.75 * (a.length + b.length);
+  const isFound = ({ text }) =>
+    (text.length > 2 && textOf(others).includes(text)) || others.some((word) => isNear(text, word.text));
+  return textOf(words.filter(isFound)).length / textOf(words).length;
+}
+
+// Marking
+
+/** Marks the differences in the cells of two records, and gives their rows. */
+function compare(left, right) {
+  const rows = lineUp(left, right);
+  const hasOneLayout = left.length === right.length && rows.every(isOneColumn);
+  // Another file may keep a word in another column, as with a surname and a full name.
+  const isElsewhere = (word, cells) => !hasOneLayout && cells.some((cell) =>
+    cell.column !== word.cell.column && cell.words.some((other) => other.text === word.text));
+
+  for (const row of rows) {
+    const words = [row.left, row.right].map((cells) => cells.flatMap((cell) => (cell.isKey ? [] : cell.words)));
+    // Within one column order counts, so that a swapped day and month show.
+    for (const [ours, theirs] of isOneColumn(row) ? unshared(...words) : [words]) {
+      const [onLeft, onRight] = differingLetters(
+        ours.filter((word) => !isElsewhere(word, right)),
+        theirs.filter((word) => !isElsewhere(word, left)));
+      // Nothing conflicts with a missing value.
+      if (isComparable(row.right)) for (const { cell, place } of onLeft) cell.marked.add(place);
+      if (isComparable(row.left)) for (const { cell, place } of onRight) cell.marked.add(place);
+    }
+  }
+  return rows;
+}
+
+/** The runs of words, one from each side, that lie between the words that the sides share. */
+function unshared(left, right) {
+  const texts = (words) => words.map((word) => word.text);
+  const anchors = [[-1, -1], ...common(texts(left), texts(right)), [left.length, right.length]];
+  return anchors.slice(1).map(([i, j], n) => [left.slice(anchors[n][0] + 1, i), right.slice(anchors[n][1] + 1, j)]);
+}
+
+/** For each of two runs of words, its letters that the other lacks. */
+function differingLetters(...runs) {
+  const sides = runs.map((words) => words.flatMap(({ cell, start, end }) =>
+    cell.folded.slice(start, end).map((text, offset) => ({ cell, text, place: start + offset }))));
+  const shared = common(...sides.map((letters) => letters.map((letter) => letter.text)));
+  const alike = runs.some((words) => words.length === 1) ? ALIKE.word : ALIKE.phrase;
+  if (2 * shared.length < alike * (sides[0].length + sides[1].length)) return sides;
+  return sides.map((letters, side) => {
+    const kept = new Set(shared.map((places) => places[side]));
+    return letters.filter((_, place) => !kept.has(place));
+  });
+}
+
+/** A longest common subsequence, as pairs of places. Of very long sequences, only their common start. */
+function common(a, b) {
+  const places = [];
+  let start = 0;
+  for (; start < a.length && a[start] === b[start]; start++) places.push([start, start]);
+  const [height, width] = [a.length - start, b.length - start];
+  if (height * width > MAX_STEPS) return places;
+
+  const lengths = Array.from({ length: height + 1 }, () => new Uint16Array(width + 1));
+  const isMatch = (i, j) => a[start + i] === b[start + j];
+  for (let i = height - 1; i >= 0; i--) {
+    for (let j = width - 1; j >= 0; j--) {
+      lengths[i][j] = isMatch(i, j) ? lengths[i + 1][j + 1] + 1 : Math.max(lengths[i + 1][j], lengths[i][j + 1]);
+    }
+  }
+  for (let i = 0, j = 0; i < height && j < width; ) {
+    if (isMatch(i, j)) places.push([start + i++, start + j++]);
+    else if (lengths[i + 1][j] >= lengths[i][j + 1]) i++;
+    else j++;
+  }
+  return places;
+}
