@@ -44,6 +44,7 @@ impl Dedup {
             force: false,
             job: hil_transform::Job::default(),
             packs: PACKS,
+            render: hil_workbench::report,
         };
         Self { request }
     }

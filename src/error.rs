@@ -20,10 +20,7 @@ pub struct Message {
 
 impl Message {
     pub(crate) fn new(diagnostic: &Diagnostic, sources: &Sources) -> Self {
-        let position = diagnostic.span.map(|span| {
-            let before = sources.text(span.file).get(..span.start).unwrap_or_default();
-            (sources.name(span.file).to_owned(), before.matches('\n').count() + 1)
-        });
+        let position = diagnostic.span.map(|span| sources.position(span)).map(|(file, line)| (file.to_owned(), line));
         Self {
             text: diagnostic.message.clone(),
             hints: diagnostic.hints.clone(),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use hil_storage::held::Memory;
+use hil_transform::inspect::Report;
 use hil_transform::{Input, Progress};
 
 use crate::{Cancellation, Error, Function, Outcome, Result, Script, Table};
@@ -87,6 +88,13 @@ impl<'a> Job<'a> {
     /// With `-`, it joins [`Outcome::dumps`].
     pub fn output_path(mut self, name: impl Into<String>, path: impl Into<PathBuf>) -> Self {
         self.inner.outputs.push((name.into(), path.into()));
+        self
+    }
+
+    /// Writes a report on the run to `path`, together with the other outputs: one HTML page that needs no other file.
+    pub fn report(mut self, path: impl Into<PathBuf>) -> Self {
+        let (notes, warnings) = Default::default();
+        self.inner.report = Some(Report { path: path.into(), render: hil_workbench::report, notes, warnings });
         self
     }
 

@@ -5,8 +5,6 @@ use crate::Span;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Script {
     pub statements: Vec<Statement>,
-    /// Where the comments are, in order, for tools that write the text back.
-    pub comments: Vec<Span>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,6 +42,8 @@ pub enum StatementKind {
     Insert(Insert),
     Link(Box<Link>),
     Entity(Entity),
+    /// A condition for `hil test`.
+    Expect(Expr),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -62,6 +62,17 @@ pub(crate) fn lex(file: FileId, text: &str) -> Lexed {
     lexed
 }
 
+/// The names and keywords of a text that need not parse, and each `.` and `;`.
+pub fn words(text: &str) -> Vec<(String, Span)> {
+    let word = |Token { kind, span }| match kind {
+        TokenKind::Word(word) | TokenKind::Quoted(word) => Some((word, span)),
+        TokenKind::Dollar(name) => Some((format!("${name}"), span)),
+        TokenKind::Symbol(symbol @ ("." | ";")) => Some((symbol.to_owned(), span)),
+        _ => None,
+    };
+    lex(FileId::default(), text).tokens.into_iter().filter_map(word).collect()
+}
+
 /// The length of what `rest` starts with, and its token; a comment has none.
 fn scan(first: char, rest: &str) -> (usize, Result<Option<TokenKind>, Diagnostic>) {
     let line_length = || rest.find(['\n', '\r']).unwrap_or(rest.len());

@@ -4,6 +4,7 @@
 
 pub mod ast;
 mod diagnostic;
+mod format;
 mod lexer;
 pub mod names;
 mod parser;
@@ -13,6 +14,8 @@ mod secret;
 mod source;
 
 pub use diagnostic::{Diagnostic, Severity};
-pub use parser::{MAX_NESTING, is_keyword, parse, parse_resolvers};
+pub use format::format;
+pub use lexer::words;
+pub use parser::{MAX_NESTING, is_keyword, keywords, parse, parse_resolvers};
 pub use secret::{masked, masked_in_servers};
 pub use source::{FileId, Sources, Span};

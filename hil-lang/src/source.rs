@@ -52,6 +52,11 @@ impl Sources {
         self.files.get(file.0).map_or("", |(_, text)| text)
     }
 
+    /// The file and the line, from 1, where a span starts.
+    pub fn position(&self, span: Span) -> (&str, usize) {
+        (self.name(span.file), self.text(span.file).get(..span.start).unwrap_or_default().matches('\n').count() + 1)
+    }
+
     /// The text under a span, on one line and with no password.
     pub fn excerpt(&self, span: Span) -> String {
         let text = self.text(span.file).get(span.range()).unwrap_or_default();

@@ -13,10 +13,6 @@ fn good_statements_survive_between_bad_ones() {
         ["dump A", "dump B"]
     );
     assert_eq!(errors.iter().map(|error| &text[error.span.unwrap().range()]).collect::<Vec<_>>(), [";", ")"]);
-    assert_eq!(
-        script.comments.iter().map(|comment| &text[comment.range()]).collect::<Vec<_>>(),
-        ["-- last", "/* end */"]
-    );
 }
 
 const PIECES: &str = "select|from|create link|create entity|insert into|fuse|by|match using|compare|case|when|for|if|fn|in|not|\

@@ -4,6 +4,7 @@ use arrow::datatypes::DataType;
 use hil_lang::{Diagnostic, quote};
 use hil_storage::held::batch_len;
 use hil_transform::Output;
+use hil_transform::inspect::Note;
 use itertools::Itertools;
 
 use crate::features::MAX_COMPARED;
@@ -76,4 +77,17 @@ pub(crate) fn columns(plan: &Plan) -> Vec<ColumnUse> {
         ColumnUse { name: attribute.name.clone(), is_compared: feature.is_some(), description: description.to_owned() }
     };
     plan.attributes.iter().enumerate().map(column).collect()
+}
+
+/// For a report: each column of each source, with what was made of it. `uses` are the [`columns`].
+pub(crate) fn notes(plan: &Plan, uses: &[ColumnUse]) -> Vec<Note> {
+    let mut notes = Vec::new();
+    for (attribute, own) in plan.attributes.iter().zip(uses) {
+        let text = format!("{}: {}", if own.is_compared { "compared" } else { "ignored" }, own.description);
+        for ((source, table), columns) in plan.sources.iter().zip(&plan.tables).zip(&attribute.columns) {
+            let names = columns.iter().map(|&column| table.columns[column].name.clone());
+            notes.extend(names.map(|column| Note { source: source.name.clone(), column, text: text.clone() }));
+        }
+    }
+    notes
 }

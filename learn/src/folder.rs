@@ -11,6 +11,7 @@ use hil_transform::{PAIR_COLUMNS, Script};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) const RULES: &str = "rules.hil";
+pub(crate) const REPORT: &str = "report.html";
 pub(crate) const DECISIONS: &str = "decisions.csv";
 pub(crate) const TABLES: [&str; 5] = ["golden", "clusters", "links", "review", "lineage"];
 

@@ -8,13 +8,14 @@ use hil_lang::names::{find_columns, unused};
 use hil_lang::{Diagnostic, Sources, quote};
 use hil_matcher::learn::{FEW_RECORDS, Learned};
 use hil_storage::Location;
-use hil_transform::{Finished, Input, Job, Output, Packs, Progress, Recall, Script};
+use hil_transform::inspect::{Overview, Report};
+use hil_transform::{Aim, Finished, Input, Job, Output, Packs, Progress, Recall, Script};
 use itertools::Itertools;
 
-use crate::account::{ColumnUse, blanks, columns, doubts, wrapped_rows};
+use crate::account::{ColumnUse, blanks, columns, doubts, notes, wrapped_rows};
 use crate::cells::Cells;
 use crate::features::Features;
-use crate::folder::{DECISIONS, Folder, RULES, TABLES, path_from, sealed};
+use crate::folder::{DECISIONS, Folder, REPORT, RULES, TABLES, path_from, sealed};
 use crate::guesses::settle_readings;
 use crate::plan::{Plan, Source};
 use crate::profile::{Lexicon, Table};
@@ -39,6 +40,7 @@ pub struct Request {
     /// Has the threads, the memory and the listeners for every stage.
     pub job: Job,
     pub packs: Packs,
+    pub render: fn(&Overview) -> String,
 }
 
 pub struct Done {
@@ -136,20 +138,26 @@ impl Request {
             );
         }
 
-        let mut done = self.finish(&plan, folder)?;
-        done.finished.warnings.splice(..0, warnings);
-        Ok(done)
+        self.finish(&plan, folder, warnings)
     }
 
     /// Writes the rules, and runs them.
-    fn finish(&self, plan: &Plan, folder: Option<Folder>) -> Result<Done, Fault> {
+    fn finish(&self, plan: &Plan, folder: Option<Folder>, warnings: Vec<Diagnostic>) -> Result<Done, Fault> {
         let golden = self.golden.as_deref().map(|path| path_from(folder.as_ref(), path)).transpose()?;
         let rules = write::rules(plan, folder.is_some().then_some(&self.extension), golden.as_deref());
         let paths = plan.sources.iter().map(|source| &source.path).chain(&golden);
         let shown = sealed(&write::without_passwords(&rules, paths));
         let staged = folder.as_ref().map(|folder| folder.write(RULES, &shown)).transpose()?;
         let script = Script::parse(&self.base().join(RULES).to_string_lossy(), &rules, self.base(), self.packs);
-        let mut finished = self.run_script(&script, self.job.clone())?;
+        let columns = columns(plan);
+        let report = folder.as_ref().map(|folder| Report {
+            path: folder.path.join(REPORT),
+            render: self.render,
+            notes: notes(plan, &columns),
+            warnings: warnings.clone(),
+        });
+        let mut finished = self.run_script(&script, Job { report, ..self.job.clone() })?;
+        finished.warnings.splice(..0, warnings);
         match folder.zip(staged) {
             Some((folder, staged)) => folder.keep(staged)?,
             None => {
@@ -157,7 +165,7 @@ impl Request {
                 finished.tables = TABLES.into_iter().zip(finished.dumps.drain(..TABLES.len())).map(named).collect();
             }
         }
-        Ok(Done { finished, sources: script.sources().clone(), columns: columns(plan), rules: shown })
+        Ok(Done { finished, sources: script.sources().clone(), columns, rules: shown })
     }
 
     /// Where the paths in the rules start.
@@ -187,7 +195,7 @@ impl Request {
         if plan.rows() < FEW_RECORDS {
             return Ok(Some(defaults::weights(plan)));
         }
-        let job = Job { tables: vec![plan.relation("Same")], only_learn: true, ..Job::default() };
+        let job = Job { tables: vec![plan.relation("Same")], aim: Aim::Weights, ..Job::default() };
         let learnt = self.run_draft(&write::learning(plan, has_decisions), job)?;
         Ok(learnt.lessons.into_iter().next().map(|lesson| lesson.learned))
     }

@@ -1,35 +1,9 @@
 //! What a store tells of its contents. The serialised forms are those of the command line and of HTTP.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Event;
-
-/// Which record is meant. It displays as `source:key`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(expecting = "an object with `source` and `key`")]
-#[non_exhaustive]
-pub struct RecordId {
-    /// As the rules' `load` names it.
-    pub source: String,
-    /// The value of that source's key column.
-    pub key: String,
-}
-
-impl RecordId {
-    /// The record of `source` that has this key.
-    pub fn new(source: impl Into<String>, key: impl Into<String>) -> Self {
-        Self { source: source.into(), key: key.into() }
-    }
-}
-
-impl fmt::Display for RecordId {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.source, self.key)
-    }
-}
+use crate::{Event, RecordId};
 
 /// One real thing, with all that the store knows of it.
 #[derive(Clone, Debug, PartialEq, Serialize)]

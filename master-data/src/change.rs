@@ -13,7 +13,7 @@ use crate::candidates::{Blocks, again, compare};
 use crate::layout::{self, EVENT, Fate, Held, STATE, State, key64};
 use crate::succession::{Era, Succession};
 use crate::view::{View, no_record, places};
-use crate::{Decision, Error, ErrorKind, Event, RecordId, Result, Trigger};
+use crate::{Decision, Event, RecordId, Result, Trigger};
 
 /// What a change has done.
 #[derive(Debug, Default)]
@@ -187,10 +187,7 @@ impl<'a, 'v> Change<'a, 'v> {
                 layout::decision_entries(&earlier)?.into_iter().for_each(|(key, _)| self.view.draft.remove(key));
                 Trigger::Undo
             }
-            (None, None) => {
-                let error = Diagnostic::error(format!("there is no decision on {a} and {b} to undo"));
-                return Err(Error::new(ErrorKind::NotFound, error));
-            }
+            (None, None) => return Err(crate::no_decision(a, b)),
         };
         for id in records {
             self.seeds.extend(self.view.find_id(id)?.map(|held| held.number));

@@ -90,6 +90,20 @@ impl Kin {
     }
 }
 
+/// For decisions that no store keeps: refuses one that contradicts the `earlier` ones.
+pub fn check_decision(earlier: &[([RecordId; 2], bool)], pair: &[RecordId; 2], same: bool) -> Result<()> {
+    let decision = |[a, b]: &[RecordId; 2], same| Decision::new(a.clone(), b.clone(), same, String::new());
+    let by_record = earlier.iter().flat_map(|own| own.0.iter().map(move |record| (record, own))).into_group_map();
+    let about = |record: &RecordId| {
+        Ok(by_record.get(record).into_iter().flatten().map(|(pair, same)| decision(pair, *same)).collect())
+    };
+    decision(pair, same).check(about)
+}
+
+pub fn no_decision(a: &RecordId, b: &RecordId) -> Error {
+    Error::new(ErrorKind::NotFound, Diagnostic::error(format!("there is no decision on {a} and {b} to undo")))
+}
+
 /// A rule file's decisions, each once, in order.
 pub(crate) fn imported(decided: Vec<Decided>, at: &str) -> Result<Vec<Decision>> {
     let decision =

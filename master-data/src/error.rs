@@ -40,7 +40,7 @@ pub struct Error {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, diagnostic: Diagnostic) -> Self {
+    pub fn new(kind: ErrorKind, diagnostic: Diagnostic) -> Self {
         Self { kind, diagnostics: vec![diagnostic], sources: None }
     }
 

@@ -42,11 +42,11 @@ pub(crate) fn tables(compiled: &Compiled, snapshot: &Snapshot, memory: &Memory) 
     let (rules, records) = (&compiled.rules, &snapshot.records);
     let members =
         records.iter().filter_map(|held| Some((held.entity?, held))).sorted_by_key(|&(id, _)| id).collect_vec();
-    let fused = compiled.fuse(members.iter().copied(), true, memory, |fused| {
-        let lineage = fused.lineage.into_iter().map(|batch| batch[..6].to_vec());
-        Ok((Chunk::batches(&fused.golden), lineage.collect_vec()))
+    let golden = compiled.fuse(members.iter().copied(), false, memory, |fused| Ok(Chunk::batches(&fused.golden)))?;
+    let merged = members.chunk_by(|a, b| a.0 == b.0).filter(|own| own.len() > 1).flatten().copied();
+    let lineage = compiled.fuse(merged, true, memory, |fused| {
+        Ok(fused.lineage.into_iter().map(|batch| batch[..6].to_vec()).collect_vec())
     })?;
-    let (golden, lineage): (Vec<_>, Vec<_>) = fused.into_iter().unzip();
     let id = Field::new(rules.id_name(), DataType::Int64, true);
     let traced = ["column", "value", "function", "source", "key"].map(text_field);
     let (links, review) = rules.settle(&snapshot.pairs, records.len());

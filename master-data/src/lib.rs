@@ -23,8 +23,10 @@ mod succession;
 mod verify;
 mod view;
 
-pub use answers::{Decision, Entity, Match, Member, Origin, Reason, RecordId, SourceInfo, Status, Weight};
+pub use answers::{Decision, Entity, Match, Member, Origin, Reason, SourceInfo, Status, Weight};
 pub use change::Applied;
+pub use decisions::{check_decision, no_decision};
 pub use error::{Error, ErrorKind, Result, kind_of};
 pub use events::{Event, EventKind, Joined, Trigger};
+pub use hil_transform::inspect::RecordId;
 pub use store::{Rows, Store};

@@ -174,7 +174,7 @@ fn origins(fused: &Fused) -> Result<Vec<Origin>> {
         for row in 0..columns[0].len() {
             let [column, value, function, source, key] =
                 std::array::from_fn(|place| columns[place].as_string_view().value(row).to_owned());
-            origins.push(Origin { column, value, function, record: RecordId { source, key } });
+            origins.push(Origin { column, value, function, record: RecordId::new(source, key) });
         }
     }
     Ok(origins)

@@ -255,8 +255,14 @@ impl Store {
 
     /// `same` is `None` to take a decision back.
     pub fn decide(&self, records: [&RecordId; 2], same: Option<bool>) -> Result<Applied> {
+        self.decide_all(&[records], same)
+    }
+
+    /// All of them or none.
+    pub fn decide_all(&self, pairs: &[[&RecordId; 2]], same: Option<bool>) -> Result<Applied> {
         self.write(|view, _| {
-            let events = Change::new(view, &self.job.memory)?.decide(records, same)?;
+            let decide = |&records| Change::new(view, &self.job.memory)?.decide(records, same);
+            let events = pairs.iter().map(decide).flatten_ok().try_collect()?;
             Ok((Applied { events, ..Applied::default() }, None))
         })
     }

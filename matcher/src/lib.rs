@@ -29,6 +29,7 @@ mod row_set;
 mod scorer;
 mod tables;
 pub mod text;
+mod trial;
 mod weighing;
 
 pub use account::{Weighed, account};
@@ -38,7 +39,8 @@ pub use column::Column;
 pub use error::{Error, Result};
 pub use frequencies::Frequencies;
 pub use identity::{Identities, Keys};
-pub use link::{Link, LinkPlan, Linked, MAX_LINKS, link};
+pub use link::{Link, LinkPlan, Linked, MAX_LINKS, link, score_floor};
 pub use records::{Records, Sizes};
 pub use scorer::{Fallback, NoFallback, Pair, Scorer, measure_rows};
 pub use tables::{Table, Tables};
+pub use trial::{Trial, try_pairs};

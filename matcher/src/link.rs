@@ -6,12 +6,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::blocking::{Candidates, Key, Skipped};
+use crate::blocking::{BATCH_PAIRS, Candidates, Census, Key, Skipped};
 use crate::program::{Number, Program, Relation, Test};
 use crate::{Cardinality, Error, Pair, Result, Scorer, Tables};
 
 /// More links than this mean a rule that nearly everything meets, and would exhaust memory.
 pub const MAX_LINKS: usize = 100_000_000;
+
+/// About how many tiles are scored in full, for a sample.
+const SAMPLED_TILES: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LinkPlan {
@@ -39,6 +42,10 @@ pub struct Linked {
     pub review: Vec<Link>,
     pub candidates: u64,
     pub skipped: Vec<Skipped>,
+    /// By key.
+    pub census: Vec<Census>,
+    /// Of candidates that are spread evenly among all, if those were [sampled](Candidates::sampled).
+    pub scores: Vec<f64>,
 }
 
 /// Links the candidates, one share of their rows at a time.
@@ -48,16 +55,18 @@ pub fn link(
     candidates: Candidates,
     cardinality: Option<Cardinality>,
 ) -> Result<Linked> {
-    let floor = score_floor(program);
+    let floor = score_floor(program.rules.iter().chain(&program.review));
     let found = AtomicUsize::new(0);
-    let mut batches = Vec::new();
+    let (mut batches, stride) = (Vec::new(), candidates.upper_count() as usize / (SAMPLED_TILES * BATCH_PAIRS) + 1);
     candidates.for_each_share(tables, |rows, tiles| {
-        let share = tables.share(program, rows)?;
-        let link_tile = |tile| {
+        let (share, earlier) = (tables.share(program, rows)?, batches.len());
+        let link_tile = |(place, tile): (usize, _)| {
+            let is_sampled = candidates.is_sampled && (earlier + place).is_multiple_of(stride);
             let mut pairs = candidates.pairs(tile);
             let count = pairs.len() as u64;
             pairs.iter_mut().for_each(|pair| *pair = share.own(*pair));
-            share.scorer.score_above(&mut pairs, floor)?;
+            share.scorer.score_above(&mut pairs, if is_sampled { f64::NEG_INFINITY } else { floor })?;
+            let scores: Box<[f64]> = pairs.iter().filter(|_| is_sampled).map(|pair| pair.score).collect();
             pairs.retain(|pair| pair.score != f64::NEG_INFINITY);
             let (mut links, mut review) = decide(&share.scorer, &pairs)?;
             if found.fetch_add(links.len() + review.len(), Relaxed) > MAX_LINKS {
@@ -66,15 +75,15 @@ pub fn link(
             for link in links.iter_mut().chain(&mut review) {
                 (link.left, link.right) = share.outer(link.left, link.right);
             }
-            Ok((links.into_boxed_slice(), review.into_boxed_slice(), count))
+            Ok((links.into_boxed_slice(), review.into_boxed_slice(), count, scores))
         };
-        batches.extend(tiles.par_iter().with_max_len(1).map(link_tile).collect::<Result<Vec<_>>>()?);
+        batches.extend(tiles.par_iter().enumerate().with_max_len(1).map(link_tile).collect::<Result<Vec<_>>>()?);
         Ok(())
     })?;
-    let (records, skipped) = candidates.finish();
-    let mut linked = Linked { skipped, ..Linked::default() };
+    let (records, mut linked) = candidates.finish();
     linked.links.reserve_exact(batches.iter().map(|(links, ..)| links.len()).sum());
-    for (links, review, count) in batches {
+    for (links, review, count, scores) in batches {
+        linked.scores.extend(scores);
         linked.links.extend(links);
         linked.review.extend(review);
         linked.candidates += count;
@@ -132,8 +141,8 @@ pub(crate) fn strongest_first(a: f64, b: f64) -> Ordering {
     b.partial_cmp(&a).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
 }
 
-/// The score under which a pair can be neither linked nor reviewed.
-fn score_floor(program: &Program) -> f64 {
+/// The score under which none of `tests` can hold.
+pub fn score_floor<'a>(tests: impl IntoIterator<Item = &'a Test>) -> f64 {
     fn floor(test: &Test) -> f64 {
         match test {
             Test::Compare(relation, a, b) => match (relation, &**a, &**b) {
@@ -146,5 +155,5 @@ fn score_floor(program: &Program) -> f64 {
             _ => f64::NEG_INFINITY,
         }
     }
-    program.rules.iter().chain(&program.review).map(floor).fold(f64::INFINITY, f64::min)
+    tests.into_iter().map(floor).fold(f64::INFINITY, f64::min)
 }

@@ -192,6 +192,13 @@ impl<'a> Scorer<'a> {
         }
     }
 
+    /// Of a rule, which a true decides, or of a check, which a false does: in one table, either way round.
+    pub(crate) fn outcomes(&self, decisive: bool, test: &Test, pairs: &[Pair]) -> Result<Vec<Option<bool>>> {
+        let decided = self.gives(decisive, test, self.sizes().is_one_table(), pairs)?;
+        let forwards = self.test(test, pairs)?.into_iter().zip(decided);
+        Ok(forwards.map(|(truth, is_decided)| if is_decided { Some(decisive) } else { truth }).collect())
+    }
+
     /// Whether `test` gives `wanted`, one way round or, if `two_way`, the other.
     fn gives(&self, wanted: bool, test: &Test, two_way: bool, pairs: &[Pair]) -> Result<Vec<bool>> {
         let mut found: Vec<bool> = self.test(test, pairs)?.into_iter().map(|truth| truth == Some(wanted)).collect();

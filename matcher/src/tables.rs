@@ -56,6 +56,10 @@ impl<'a> Tables<'a> {
         Self { share_rows, ..self }
     }
 
+    pub fn sizes(&self) -> Sizes {
+        self.sizes
+    }
+
     /// Gives `work` the first row of each batch of a side, and some of its columns.
     pub(crate) fn map_batches<T: Send>(
         &self,

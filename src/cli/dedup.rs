@@ -136,11 +136,12 @@ fn summarise(outcome: &Outcome, folder: &Path, extension: &str, started: Instant
         table("golden"),
         table("clusters")
     ));
+    say(format_args!("  {} shows what was found; open it in a browser", folder.join("report.html").display()));
     if doubtful > 0 {
         say(format_args!(
-            "  {} has the doubtful pairs; put your answers in {}",
+            "  {} has the doubtful pairs; `hil serve {}` lets you decide them",
             table("review"),
-            folder.join("decisions.csv").display()
+            folder.display()
         ));
     }
     say(format_args!("  {0} says how and why; change it, and `hil run {0}`", folder.join("rules.hil").display()));

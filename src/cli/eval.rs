@@ -9,9 +9,14 @@ use hil::arrow::compute::{cast, concat_batches};
 use hil::arrow::datatypes::DataType;
 use hil_lang::names::find_columns;
 use hil_matcher::evaluation::{Accuracy, evaluate};
+use hil_storage::render::Renderer;
+use hil_transform::inspect::RecordId;
+use hil_workbench::mistakes::{Labelled, Mistakes};
+use hil_workbench::text::gist;
 use serde_json::json;
 
 use crate::report::{count, say};
+use crate::rules::{self, Bindings};
 use crate::{Common, Fault};
 
 #[derive(clap::Args)]
@@ -20,6 +25,14 @@ pub struct Arguments {
     clusters: PathBuf,
     /// A table with `id` and `entity`; an id may be `source:key`
     truth: PathBuf,
+    /// The rules that made CLUSTERS, to say which stage each mistake is due to [default: rules.hil beside it]
+    #[arg(long, value_name = "SCRIPT")]
+    rules: Option<PathBuf>,
+    /// How many of the worst false merges and misses to list [default: 5, or 0 with --quiet]
+    #[arg(long, value_name = "N")]
+    examples: Option<usize>,
+    #[command(flatten)]
+    bindings: Bindings,
 }
 
 pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
@@ -58,19 +71,33 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
         ));
     }
 
-    let alone = found.len()..;
-    let records: Vec<_> = true_entities
-        .iter()
-        .zip(alone)
-        .map(|((id, &entity), alone)| (found.get(id).copied().unwrap_or(alone), entity))
-        .collect();
-    let scores = evaluate(&records);
+    // In the order of the files, so that the examples do not depend on a hash.
+    let mut labelled: Vec<_> = true_entities.iter().map(|(id, own)| (own.row, id, own.entity)).collect();
+    labelled.sort_unstable();
+    let records = labelled.into_iter().zip(found.len()..).map(|((_, name, truth), alone)| Labelled {
+        name,
+        found: found.get(name).map_or(alone, |own| own.entity),
+        truth,
+    });
+    let records: Vec<_> = records.collect();
+    let scores = evaluate(&records.iter().map(|own| (own.found, own.truth)).collect::<Vec<_>>());
+    let examples = Some(arguments.examples.unwrap_or(if common.quiet { 0 } else { 5 })).filter(|&most| most > 0);
+    let row = |place: usize| found.get(records[place].name).map(|own| own.row);
+    let mistakes = examples.map(|most| {
+        let mut mistakes = Mistakes::new(&records);
+        blame(&mut mistakes, arguments, common, |place| row(place).and_then(|row| clusters.record(row)))?;
+        mistakes.keep_worst(most, &records, |place| {
+            row(place).map_or("not in the clusters".to_owned(), |row| clusters.gist(row))
+        });
+        Ok::<_, Fault>(mistakes)
+    });
+    let mistakes = mistakes.transpose()?;
     let mut out = std::io::stdout().lock();
     if common.json {
         let of = |accuracy: Accuracy| json!({"precision": accuracy.precision, "recall": accuracy.recall, "f1": accuracy.f1()});
         let summary = json!({
             "records": records.len(), "entities": scores.found_entities, "true_entities": scores.true_entities,
-            "pairwise": of(scores.pairwise), "b_cubed": of(scores.b_cubed),
+            "pairwise": of(scores.pairwise), "b_cubed": of(scores.b_cubed), "mistakes": mistakes,
         });
         return Ok(writeln!(out, "{summary}")?);
     }
@@ -78,6 +105,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     for (name, accuracy) in [("pairwise", scores.pairwise), ("B-cubed", scores.b_cubed)] {
         writeln!(out, "{name:8}  {:9.4}  {:6.4}  {:6.4}", accuracy.precision, accuracy.recall, accuracy.f1())?;
     }
+    mistakes.iter().try_for_each(|mistakes| write!(out, "{mistakes}"))?;
     if !common.quiet {
         let (records, entities) =
             (count(records.len(), "record", "records"), count(scores.found_entities, "entity", "entities"));
@@ -87,6 +115,44 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
         ));
     }
     Ok(())
+}
+
+/// Rules that were not asked for are used only if they can do no harm, and their faults are no reason to fail.
+fn blame(
+    mistakes: &mut Mistakes,
+    arguments: &Arguments,
+    common: &Common,
+    record: impl Fn(usize) -> Option<RecordId>,
+) -> Result<(), Fault> {
+    let beside = Some(arguments.clusters.with_file_name("rules.hil")).filter(|path| path.is_file());
+    let pairs = mistakes.pairs(|place| record(place).unwrap_or(RecordId::new("", "")));
+    let Some(path) = arguments.rules.clone().or(beside).filter(|_| !pairs.is_empty()) else { return Ok(()) };
+    let (job, is_asked) = (arguments.bindings.job(common), arguments.rules.is_some());
+    let fates = rules::parse(&path).and_then(|parsed| {
+        if pairs.iter().flatten().all(|own| own.key.is_empty()) {
+            return Err(Fault::Other(format!("{} needs `_source` and `_key` for that", arguments.clusters.display())));
+        } else if parsed.has_pig() && !is_asked {
+            return Err(Fault::Told);
+        }
+        let script = parsed.prepared(&job);
+        rules::answered(script.fates(&job, &pairs), &script)
+    });
+    match fates {
+        Ok((fates, _)) => mistakes.blame(fates),
+        Err(fault) if is_asked => return Err(fault),
+        Err(_) if common.json => {}
+        Err(_) => say(format_args!(
+            "warning: the causes of the mistakes are left out; `--rules {}` insists on them",
+            path.display()
+        )),
+    }
+    Ok(())
+}
+
+/// The first row of a key, and a number for its entity.
+struct Place {
+    row: usize,
+    entity: usize,
 }
 
 struct File<'a> {
@@ -127,13 +193,32 @@ impl<'a> File<'a> {
         Some(sources.iter().zip(keys).map(|(source, key)| format!("{source}:{key}")).collect())
     }
 
-    /// A number for the entity of each key.
-    fn entities(&self, keys: Vec<String>, entities: Vec<String>) -> Result<HashMap<String, usize>, Fault> {
+    /// The name and the value of each filled cell of a row.
+    fn cells(&self, row: usize) -> Vec<(&str, String)> {
+        let columns = self.rows.schema_ref().fields().iter().zip(self.rows.columns());
+        let text = |column| Some(Renderer::new(column).text(row, &mut String::new())?.to_owned());
+        columns.filter_map(|(field, column)| Some((field.name().as_str(), text(column.as_ref())?))).collect()
+    }
+
+    fn record(&self, row: usize) -> Option<RecordId> {
+        let cells = self.cells(row);
+        let [source, key] = ["_source", "_key"].map(|wanted| cells.iter().find(|(name, _)| *name == wanted));
+        Some(RecordId::new(&source?.1, &key?.1))
+    }
+
+    fn gist(&self, row: usize) -> String {
+        let (cells, key) = (self.cells(row), self.record(row).map(|record| record.key));
+        let own =
+            cells.iter().filter(|(name, text)| !["entity_id", "_source"].contains(name) && Some(text) != key.as_ref());
+        gist(own.map(|(_, text)| text.as_str()))
+    }
+
+    fn entities(&self, keys: Vec<String>, entities: Vec<String>) -> Result<HashMap<String, Place>, Fault> {
         let (mut numbers, mut by_key) = (HashMap::new(), HashMap::new());
-        for (key, entity) in keys.into_iter().zip(entities) {
+        for (row, (key, entity)) in keys.into_iter().zip(entities).enumerate() {
             let next = numbers.len();
             let number = *numbers.entry(entity).or_insert(next);
-            if *by_key.entry(key.clone()).or_insert(number) != number {
+            if by_key.entry(key.clone()).or_insert(Place { row, entity: number }).entity != number {
                 return Err(self.fault(format_args!("the key '{key}' is in two entities; where sources share keys, the truth names records as `source:key`")));
             }
         }

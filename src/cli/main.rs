@@ -1,13 +1,16 @@
 //! The `hil` command.
 
 mod dedup;
+mod diff;
 mod eval;
+mod fmt;
 mod fuse;
 #[path = "../packs.rs"]
 mod packs;
 mod progress;
 mod reading;
 mod report;
+mod rules;
 mod run;
 mod serve;
 mod store;
@@ -41,15 +44,31 @@ enum Command {
     Link(dedup::Across),
     /// Run a rule file, or a script in Pig Latin
     Run(run::Arguments),
+    /// Report every mistake in a rule file, and the pairs that each blocking key makes
+    Check(rules::Check),
+    /// Lay rule files out in one way
+    Fmt(fmt::Arguments),
+    /// Try the expectations that are written in rule files
+    Test(rules::Test),
+    /// Say why two records are or are not one entity, or where golden values came from
+    Explain(rules::Explain),
+    /// Show what changed between two output folders
+    Diff(diff::Arguments),
     /// Fuse the rows that share an id into one
     Fuse(fuse::Arguments),
-    /// Score entities against the true ones
+    /// Score entities against the true ones, and list the worst mistakes
     Eval(eval::Arguments),
     /// Keep entities up to date as their records change, with ids that last
     #[command(subcommand)]
     Store(store::Command),
-    /// Offer a store over HTTP
+    /// Offer the review page on an output folder or a store, and a store's HTTP API
     Serve(serve::Arguments),
+    /// Run the language server, for an editor
+    Lsp {
+        /// Accepted since editors pass it: there is no other way to connect
+        #[arg(long)]
+        stdio: bool,
+    },
 }
 
 #[derive(Args, Clone)]
@@ -82,8 +101,9 @@ impl Common {
 /// Why a command ends with status 1.
 enum Fault {
     Job(hil::Error),
-    /// With no rule file to point into.
-    Diagnosed(Vec<hil_lang::Diagnostic>),
+    Diagnosed(Vec<hil_lang::Diagnostic>, hil_lang::Sources),
+    /// The command has said why.
+    Told,
     Other(String),
     Output(std::io::Error),
 }
@@ -91,6 +111,12 @@ enum Fault {
 impl From<hil::Error> for Fault {
     fn from(error: hil::Error) -> Self {
         Self::Job(error)
+    }
+}
+
+impl From<hil_lang::Diagnostic> for Fault {
+    fn from(error: hil_lang::Diagnostic) -> Self {
+        Self::Diagnosed(vec![error], Default::default())
     }
 }
 
@@ -125,6 +151,13 @@ fn main() -> ExitCode {
         Command::Dedup(arguments) => dedup::within(arguments, &common),
         Command::Link(arguments) => dedup::across(arguments, &common),
         Command::Run(arguments) => run::run(arguments, &common),
+        Command::Check(arguments) => rules::check(&arguments, &common),
+        Command::Fmt(arguments) => fmt::run(&arguments, &common),
+        Command::Test(arguments) => rules::test(&arguments, &common),
+        Command::Explain(arguments) => rules::explain(&arguments, &common),
+        Command::Diff(arguments) => diff::run(&arguments, &common),
+        Command::Lsp { .. } => hil_workbench::lsp::run(packs::PACKS, include_str!("../../docs/functions.md"))
+            .map_err(|cause| Fault::Other(format!("the language server has stopped: {cause}"))),
         Command::Fuse(arguments) => fuse::run(&arguments, &common),
         Command::Eval(arguments) => eval::run(&arguments, &common),
         Command::Store(command) => store::run(command, &common),

@@ -5,6 +5,8 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Instant;
 
 use hil::{Message, Outcome, Step, StepKind};
+use hil_lang::{Diagnostic, Sources};
+pub use hil_workbench::text::count;
 use serde_json::{Value, json};
 
 use crate::{Common, Fault};
@@ -69,8 +71,13 @@ pub fn fault(fault: &Fault, common: &Common) {
     let text = match fault {
         Fault::Job(error) if common.json => return say(json!({"errors": messages_json(error.messages())})),
         Fault::Job(error) => return say(error),
-        Fault::Diagnosed(errors) if common.json => return say(json!({"errors": hil_workbench::messages_json(errors)})),
-        Fault::Diagnosed(errors) => return errors.iter().for_each(|error| say(error.render(&Default::default()))),
+        Fault::Diagnosed(errors, sources) if common.json => {
+            return say(json!({"errors": diagnostics_json(errors, sources)}));
+        }
+        Fault::Diagnosed(errors, sources) => {
+            return say(errors.iter().map(|error| error.render(sources)).collect::<Vec<_>>().join("\n\n"));
+        }
+        Fault::Told => return,
         Fault::Other(text) => text.clone(),
         Fault::Output(error) => format!("cannot write to standard output: {error}"),
     };
@@ -78,11 +85,19 @@ pub fn fault(fault: &Fault, common: &Common) {
 }
 
 pub fn messages_json(messages: &[Message]) -> Value {
-    let one = |message: &Message| {
-        let (file, line) = message.position().unzip();
-        json!({"text": message.text(), "hints": message.hints(), "file": file, "line": line})
-    };
-    messages.iter().map(one).collect()
+    messages.iter().map(|own| message_json(own.text(), own.hints(), own.position())).collect()
+}
+
+pub fn diagnostics_json(diagnostics: &[Diagnostic], sources: &Sources) -> Value {
+    diagnostics
+        .iter()
+        .map(|own| message_json(&own.message, &own.hints, own.span.map(|span| sources.position(span))))
+        .collect()
+}
+
+fn message_json(text: &str, hints: &[String], position: Option<(&str, usize)>) -> Value {
+    let (file, line) = position.unzip();
+    json!({"text": text, "hints": hints, "file": file, "line": line})
 }
 
 fn step_json(step: &Step) -> Value {
@@ -115,13 +130,4 @@ fn step_text(step: &Step) -> String {
         StepKind::Entity { entities, .. } => format!("{} of {records}", count(entities, "entity", "entities")),
         _ => count(step.rows, "row", "rows"),
     }
-}
-
-/// `1 row`, or `12,345 rows`.
-pub fn count(number: usize, one: &str, many: &str) -> String {
-    let mut digits = number.to_string();
-    for place in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(place, ',');
-    }
-    format!("{digits} {}", if number == 1 { one } else { many })
 }

@@ -21,6 +21,9 @@ pub struct Arguments {
     /// Store a relation there, in place of any `store NAME`; `-` is standard output
     #[arg(long = "output", value_name = "NAME=PATH", value_parser = name_and_value)]
     outputs: Vec<(String, String)>,
+    /// Write a report on the run there, as one HTML page
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
     /// Write the weights and priors that the run learns into the rule file
     #[arg(long)]
     save_weights: bool,
@@ -64,6 +67,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<(), Fault> {
     let job = arguments.param_files.into_iter().fold(job, hil::Job::param_file);
     let job = arguments.inputs.into_iter().fold(job, |job, (name, path)| job.input_path(name, path));
     let job = arguments.outputs.into_iter().fold(job, |job, (name, path)| job.output_path(name, path));
+    let job = arguments.report.into_iter().fold(job, hil::Job::report);
     let progress = Progress::start(common, None);
     let outcome = job.on_progress(progress.on_done()).on_activity(progress.on_activity()).run();
     drop(progress);

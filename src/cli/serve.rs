@@ -3,7 +3,8 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use hil_workbench::Server;
+use hil_lang::Diagnostic;
+use hil_workbench::{Folder, Served, Server};
 use serde_json::json;
 
 use crate::packs::PACKS;
@@ -15,7 +16,7 @@ const TOKEN: &str = "HIL_TOKEN";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A store's folder
+    /// A store, or a folder that `hil dedup` or `hil link` wrote
     dir: PathBuf,
     /// The address to listen on; any but loopback needs a token in the variable HIL_TOKEN
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = address)]
@@ -42,14 +43,30 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
         )));
     }
     let job = hil_transform::Job { threads: common.threads, ..Default::default() };
-    let store = hil_master_data::Store::open(&arguments.dir, &job, PACKS)
-        .map_err(|error| Fault::Diagnosed(error.diagnostics))?;
+    let served = if hil_storage::store::Folder::holds_store(&arguments.dir) {
+        let store = hil_master_data::Store::open(&arguments.dir, &job, PACKS);
+        Served::Store(store.map_err(|error| Fault::Diagnosed(error.diagnostics, error.sources.unwrap_or_default()))?)
+    } else {
+        Served::Folder(Folder::at(&arguments.dir).ok_or_else(|| {
+            Diagnostic::error(format!("{}: there is no store here, and no clusters.csv", arguments.dir.display()))
+                .hint("`hil dedup` writes an output folder, and `hil store init` makes a store")
+        })?)
+    };
     let server = Server::bind((arguments.bind, arguments.port).into(), token).map_err(Fault::Other)?;
     let url = format!("http://{}", server.address());
     if common.json {
         say(json!({"url": url}));
     } else if !common.quiet {
-        say(format_args!("serving {} at {url}\nthe API is described at {url}/openapi.json", arguments.dir.display()));
+        say(format_args!("serving {} at {url}", arguments.dir.display()));
+        match served {
+            Served::Store(_) => say(format_args!("open that to review; the API is described at {url}/openapi.json")),
+            Served::Folder(_) => say(format_args!(
+                "open that to review; answers go to {}",
+                arguments.dir.join("decisions.csv").display()
+            )),
+        }
     }
-    server.run(store).map_err(|cause| Fault::Other(format!("the server has stopped: {cause}")))
+    server
+        .run(arguments.dir.display().to_string(), served)
+        .map_err(|cause| Fault::Other(format!("the server has stopped: {cause}")))
 }

@@ -9,8 +9,12 @@ mod learning;
 mod library;
 mod manual;
 mod memory;
+// Some cases call Unix commands, and some messages quote its errors.
+#[cfg(unix)]
+mod messages;
 mod pig;
 mod pig_properties;
 mod properties;
 mod sandbox;
 mod store;
+mod workbench;

@@ -2,7 +2,7 @@
 
 use std::fs::read_to_string;
 
-use crate::sandbox::{Ran, Sandbox, csv_rows, entries, repository};
+use crate::sandbox::{Ran, Sandbox, csv_rows, entries, repository, words};
 
 const PACKS: &str = "import 'people'; import 'organisations'; import 'addresses'; import 'publications';";
 
@@ -15,14 +15,6 @@ fn pages() -> impl Iterator<Item = (String, String)> {
 fn blocks(page: &str) -> Vec<(&str, &str)> {
     let fenced = page.split("\n```").skip(1).step_by(2);
     fenced.map(|block| block.split_once('\n').unwrap_or((block, ""))).collect()
-}
-
-/// Split at spaces, but not inside single quotes.
-fn words(command: &str) -> Vec<&str> {
-    let pieces = command.split('\'').enumerate();
-    pieces
-        .flat_map(|(place, piece)| if place % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() })
-        .collect()
 }
 
 #[test]

@@ -21,6 +21,14 @@ pub fn csv_rows(text: &str) -> Vec<Vec<String>> {
     reader.into_records().map(|record| record.unwrap().iter().map(str::to_owned).collect()).collect()
 }
 
+/// Split at spaces, but not inside single quotes.
+pub fn words(command: &str) -> Vec<&str> {
+    let pieces = command.split('\'').enumerate();
+    pieces
+        .flat_map(|(place, piece)| if place % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() })
+        .collect()
+}
+
 pub struct Sandbox(TempDir);
 
 #[derive(Debug)]
@@ -79,11 +87,16 @@ impl Sandbox {
         let output = Command::new(env!("CARGO_BIN_EXE_hil"))
             .current_dir(self.0.path())
             .args(arguments)
+            .env_remove("HIL_TOKEN")
             .write_stdin(input)
             .output()
             .unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Ran { status: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    pub fn command(&self, line: &str) -> Ran {
+        self.hil(&words(line))
     }
 
     /// Runs Pig Latin as `example.pig`.

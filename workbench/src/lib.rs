@@ -1,7 +1,19 @@
-//! What stewards and other systems see of entities: the HTTP server.
+//! What stewards and other systems see of entities: explanations, differences, the report, the review page with the
+//! HTTP server, and the language server.
 //!
-//! Internal to `hil`: nothing here is a stable interface but the routes.
+//! Internal to `hil`: nothing here is a stable interface but the routes of the API.
 
+mod clusters;
+pub mod diff;
+pub mod explain;
 mod http;
+pub mod lsp;
+pub mod mistakes;
+mod report;
+mod review;
+mod sheet;
+pub mod text;
 
-pub use http::{Server, messages_json};
+pub use http::{Served, Server};
+pub use report::report;
+pub use review::Folder;

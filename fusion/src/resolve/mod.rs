@@ -110,6 +110,8 @@ pub fn evaluation_order(resolutions: &[Resolution]) -> std::result::Result<Vec<u
 pub enum Trace {
     Nothing,
     Lineage,
+    /// Of the groups that have several records.
+    MergedLineage,
     Conflicts,
 }
 
@@ -148,7 +150,15 @@ pub fn fuse(fusion: &Fusion, columns: &[ArrayRef], trace: Trace) -> Result<Fused
     let trust = Trust::new(&claims, &cells[fusion.source], &groups, fusion.reputation.as_ref());
 
     let resolver = Resolver { cells: &cells, content: &fusion.content, trust: &trust };
-    let (values, witnesses) = resolve(&resolver, &fusion.resolutions, columns, &groups, trace)?;
+    let (values, mut witnesses) = resolve(&resolver, &fusion.resolutions, columns, &groups, trace)?;
+    if trace == Trace::MergedLineage {
+        let differ = |a: u32, b: u32| {
+            [fusion.tie_order.key, fusion.source].iter().any(|&own| cells[own].get(a) != cells[own].get(b))
+        };
+        let is_merged: Vec<bool> =
+            groups.iter().map(|rows| rows[1..].iter().any(|&row| differ(rows[0], row))).collect();
+        witnesses.retain(|witness| is_merged[witness.group as usize]);
+    }
     let first_rows = groups.iter().map(|rows| rows[0]).collect();
     Ok(Fused { first_rows, values, witnesses, accuracies: trust.accuracies, reputation: trust.reputation })
 }
@@ -205,14 +215,15 @@ fn resolve(
                     |&row| Witness { group: group as u32, resolution: place as u32, function: function as u32, row };
                 let values = &resolver.cells[resolution.column];
                 match (trace, verdict) {
-                    (Trace::Lineage, Verdict::Picked(winner)) if values.is_present(winner) => {
+                    (Trace::Lineage | Trace::MergedLineage, Verdict::Picked(winner)) if values.is_present(winner) => {
                         witnesses.extend(
                             rows.iter()
                                 .filter(|&&row| row == winner || values.get(row) == values.get(winner))
                                 .map(witness),
                         );
                     }
-                    (Trace::Lineage, Verdict::Collected) | (Trace::Conflicts, Verdict::Escalated) => {
+                    (Trace::Lineage | Trace::MergedLineage, Verdict::Collected)
+                    | (Trace::Conflicts, Verdict::Escalated) => {
                         witnesses.extend(candidates.iter().map(witness));
                     }
                     _ => {}

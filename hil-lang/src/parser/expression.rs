@@ -80,7 +80,7 @@ impl Parser {
         let left = Box::new(left);
         let mut negated = self.is_word(0, "not") && ["in", "like", "between"].iter().any(|word| self.is_word(1, word));
         if negated {
-            self.advance();
+            self.take_keyword();
         }
         let kind = if let Some(&(_, op)) = COMPARISONS.iter().find(|(symbol, _)| self.is_symbol(0, symbol)) {
             self.advance();
@@ -172,7 +172,11 @@ impl Parser {
     }
 
     fn take(&mut self, kind: ExprKind) -> ExprKind {
-        self.advance();
+        if matches!(self.peek(), TokenKind::Word(_)) {
+            self.take_keyword()
+        } else {
+            self.advance()
+        };
         kind
     }
 
@@ -231,7 +235,7 @@ impl Parser {
     }
 
     fn case(&mut self) -> Parsed<ExprKind> {
-        self.advance();
+        self.take_keyword();
         let subject = (!self.is_word(0, "when")).then(|| self.expression()).transpose()?.map(Box::new);
         let mut branches = Vec::new();
         self.expect_word("when")?;

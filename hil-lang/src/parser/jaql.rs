@@ -64,7 +64,7 @@ impl Parser {
 
     /// `if (test) value else value`, or `if(test, value, value)` as in a spreadsheet.
     pub(super) fn conditional(&mut self) -> Parsed<ExprKind> {
-        self.advance();
+        self.take_keyword();
         self.advance();
         let condition = self.expression()?;
         let (value, otherwise) = if self.eat_symbol(",") {
@@ -81,7 +81,7 @@ impl Parser {
 
     /// `for (x in xs, y in ys) body`.
     pub(super) fn comprehension(&mut self) -> Parsed<ExprKind> {
-        let start = self.advance();
+        let start = self.take_keyword();
         self.advance();
         let loops = self.separated(|parser| {
             parser.deepen()?;

@@ -10,7 +10,7 @@ use crate::{Diagnostic, Span};
 impl Parser {
     pub(super) fn link(&mut self) -> Parsed<Link> {
         let name = self.name("a name for the link")?;
-        let select = self.eat_phrase("as", &["select"])?.then(|| self.separated(Self::select_item)).transpose()?;
+        let select = self.eat_phrase("as", &["select"])?.then(|| self.select_items()).transpose()?;
         self.expect_word("from")?;
         let left = self.link_side()?;
         self.expect_symbol(",")?;

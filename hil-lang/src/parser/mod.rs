@@ -6,6 +6,8 @@ mod link;
 mod query;
 mod statement;
 
+use std::collections::BTreeSet;
+
 use crate::ast::{Expr, Name, Named, Script};
 use crate::lexer::{Token, TokenKind, lex};
 use crate::{Diagnostic, FileId, Span};
@@ -15,6 +17,21 @@ pub const MAX_NESTING: usize = 100;
 
 /// Parses a rule file. Statements with errors are left out of the tree.
 pub fn parse(file: FileId, text: &str) -> (Script, Vec<Diagnostic>) {
+    let (script, errors, _) = parse_marked(file, text);
+    (script, errors)
+}
+
+/// What the parser has made of each token, for laying the text out.
+pub(crate) struct Marks {
+    pub tokens: Vec<Token>,
+    pub comments: Vec<Span>,
+    /// The places of the tokens that were read as keywords.
+    pub keywords: BTreeSet<usize>,
+    /// What a column or a relation is named after, as `count(*)` is, so that its spelling counts.
+    pub verbatim: Vec<Span>,
+}
+
+pub(crate) fn parse_marked(file: FileId, text: &str) -> (Script, Vec<Diagnostic>, Marks) {
     let (mut parser, comments) = Parser::new(file, text);
     let mut statements = Vec::new();
     while !parser.at_end() {
@@ -28,7 +45,8 @@ pub fn parse(file: FileId, text: &str) -> (Script, Vec<Diagnostic>) {
         }
     }
     parser.errors.sort();
-    (Script { statements, comments }, parser.errors)
+    let Parser { tokens, keywords, verbatim, errors, .. } = parser;
+    (Script { statements }, errors, Marks { tokens, comments, keywords, verbatim })
 }
 
 /// Parses a chain of resolution functions on its own, such as `choose(crm), longest`.
@@ -77,6 +95,27 @@ const EXPRESSION_WORDS: [&str; 25] = [
     "in", "is", "like", "not", "null", "or", "then", "true", "when", "with",
 ];
 
+/// The words of the language, for editors.
+pub fn keywords() -> impl Iterator<Item = &'static str> {
+    const IN_PLACE: [&str; 14] = [
+        "average",
+        "cluster",
+        "connected",
+        "decisions",
+        "degree",
+        "entity",
+        "expect",
+        "frequency",
+        "into",
+        "key",
+        "labels",
+        "link",
+        "max",
+        "using",
+    ];
+    STATEMENT_WORDS.into_iter().chain(CLAUSE_WORDS).chain(EXPRESSION_WORDS).chain(IN_PLACE)
+}
+
 /// Whether a name of this spelling may need backticks somewhere.
 pub fn is_keyword(word: &str) -> bool {
     STATEMENT_WORDS.iter().chain(&CLAUSE_WORDS).chain(&EXPRESSION_WORDS).any(|known| known.eq_ignore_ascii_case(word))
@@ -91,13 +130,16 @@ struct Parser {
     /// The keywords tried at `position`, as suggestions for a misspelt one.
     tried: Vec<&'static str>,
     errors: Vec<Diagnostic>,
+    keywords: BTreeSet<usize>,
+    verbatim: Vec<Span>,
 }
 
 impl Parser {
     fn new(file: FileId, text: &str) -> (Self, Vec<Span>) {
         let lexed = lex(file, text);
         let (tokens, errors) = (lexed.tokens, lexed.errors);
-        (Self { tokens, position: 0, depth: 0, in_jaql: false, tried: Vec::new(), errors }, lexed.comments)
+        let (tried, keywords, verbatim) = Default::default();
+        (Self { tokens, position: 0, depth: 0, in_jaql: false, tried, errors, keywords, verbatim }, lexed.comments)
     }
 
     fn token(&self, ahead: usize) -> &Token {
@@ -132,6 +174,11 @@ impl Parser {
         span
     }
 
+    fn take_keyword(&mut self) -> Span {
+        self.keywords.insert(self.position);
+        self.advance()
+    }
+
     fn is_word(&self, ahead: usize, word: &str) -> bool {
         matches!(&self.token(ahead).kind, TokenKind::Word(found) if found.eq_ignore_ascii_case(word))
     }
@@ -151,7 +198,7 @@ impl Parser {
     fn eat_word(&mut self, word: &'static str) -> bool {
         let found = self.is_word(0, word);
         if found {
-            self.advance();
+            self.take_keyword();
         } else {
             self.tried.push(word);
         }
@@ -195,7 +242,7 @@ impl Parser {
         };
         let error = Diagnostic::error(format!("expected {what}, found {found}")).at(self.span());
         match self.peek() {
-            TokenKind::Word(word) => match crate::names::nearest(word, &self.tried) {
+            TokenKind::Word(word) => match crate::names::nearest(word, &self.tried).filter(|_| !is_keyword(word)) {
                 Some(keyword) => error.hint(format!("did you mean `{keyword}`?")),
                 None => error,
             },

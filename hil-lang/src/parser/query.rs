@@ -2,7 +2,8 @@
 
 use super::{Parsed, Parser};
 use crate::ast::{
-    FromItem, FromSource, Fuse, JoinKind, Mapping, Name, Query, QueryBody, RelationRef, SelectItem, SortKey,
+    Expr, ExprKind, FromItem, FromSource, Fuse, JoinKind, Mapping, Name, Query, QueryBody, RelationRef, SelectItem,
+    SortKey,
 };
 use crate::lexer::TokenKind;
 use crate::names::function_key;
@@ -25,7 +26,7 @@ impl Parser {
         let start = self.span();
         self.expect_word("select")?;
         let distinct = self.eat_word("distinct");
-        let items = self.separated(Self::select_item)?;
+        let items = self.select_items()?;
         let body =
             if self.eat_word("fuse") { QueryBody::Fuse(self.fuse()?) } else { QueryBody::Mapping(self.mapping()?) };
         let order_by = if self.eat_phrase("order", &["by"])? { self.separated(Self::sort_key)? } else { Vec::new() };
@@ -33,7 +34,31 @@ impl Parser {
         Ok(Query { distinct, items, body, order_by, limit, span: self.since(start) })
     }
 
-    pub(super) fn select_item(&mut self) -> Parsed<SelectItem> {
+    pub(super) fn select_items(&mut self) -> Parsed<Vec<SelectItem>> {
+        let items = self.separated(Self::select_item)?;
+        for item in &items {
+            match item {
+                SelectItem::Value { value: Expr { kind: ExprKind::Record(_), .. }, .. } if items.len() == 1 => {}
+                SelectItem::Value { value, alias: None } => self.name_column_after(value),
+                _ => {}
+            }
+        }
+        Ok(items)
+    }
+
+    fn name_column_after(&mut self, value: &Expr) {
+        match &value.kind {
+            ExprKind::Name(_) | ExprKind::Field(..) => {}
+            ExprKind::Call { name, arguments, .. }
+                if function_key(&name.text) == "resolve" && !arguments.is_empty() =>
+            {
+                self.name_column_after(&arguments[0]);
+            }
+            _ => self.verbatim.push(value.span),
+        }
+    }
+
+    fn select_item(&mut self) -> Parsed<SelectItem> {
         let start = self.span();
         if self.eat_symbol("*") {
             return Ok(SelectItem::Star { of: None, span: start });
@@ -59,10 +84,12 @@ impl Parser {
         self.expect_word("from")?;
         let from = self.separated(|parser| parser.aliased_item(JoinKind::Inner))?;
         let filter = self.expression_after("where")?;
-        self.expect_word("fuse")?;
-        self.expect_word("by")?;
+        if !self.eat_phrase("fuse", &["by"])? {
+            return Err(self.expected("`fuse by`"));
+        }
         self.expect_symbol("(")?;
         let by = self.until(")", Self::expression)?;
+        by.iter().for_each(|id| self.name_column_after(id));
         let on_order = if self.eat_phrase("on", &["order"])? { self.separated(Self::sort_key)? } else { Vec::new() };
         Ok(Fuse { keep_all, from, filter, by, on_order })
     }
@@ -131,7 +158,7 @@ impl Parser {
     }
 
     pub(super) fn relation(&mut self) -> Parsed<RelationRef> {
-        self.nested(|parser| {
+        let relation = self.nested(|parser| {
             if parser.eat_symbol("(") {
                 let query = parser.query()?;
                 parser.expect_symbol(")")?;
@@ -145,7 +172,9 @@ impl Parser {
             let on = if parser.eat_word("on") { parser.column_names()? } else { Vec::new() };
             parser.expect_symbol(")")?;
             Ok(RelationRef::Operator { span: parser.since(name.span), name, arguments, on })
-        })
+        })?;
+        self.verbatim.push(relation.span());
+        Ok(relation)
     }
 
     fn column_names(&mut self) -> Parsed<Vec<Name>> {

@@ -68,6 +68,8 @@ impl Parser {
             } else {
                 return Err(self.expected("`link` or `entity`"));
             }
+        } else if self.eat_word("expect") {
+            StatementKind::Expect(self.expression()?)
         } else if self.is_word(0, "select") {
             StatementKind::Select(self.query()?)
         } else {

@@ -72,9 +72,8 @@ fn blocks(plan: &Plan) -> String {
         .as_ref()
         .map(|name| (format!("window({name}, 5)"), "chains the many mentions of one name".to_owned()));
     let keys = keys.chain(namesakes).chain(nearest).collect_vec();
-    let width = keys.iter().map(|(key, _)| key.chars().count() + 1).max().unwrap_or(0);
     let line = |(place, (key, reason)): (usize, &(String, String))| {
-        format!("  {:width$} -- {reason}\n", format!("{key}{}", if place + 1 < keys.len() { "," } else { "" }))
+        format!("  {key}{} -- {reason}\n", if place + 1 < keys.len() { "," } else { "" })
     };
     let intro = comment("Each key was chosen for what it adds to those above it.", "");
     format!("{intro}block by\n{}", keys.iter().enumerate().map(line).join(""))

@@ -68,13 +68,13 @@ pub(crate) fn learning(plan: &Plan, decisions: bool) -> String {
 /// Without an `extension` it has no folder: it dumps its tables, and reads no decisions.
 pub(crate) fn rules(plan: &Plan, extension: Option<&str>, golden: Option<&str>) -> String {
     let [same, clusters, fused] = ["Same", "Clusters", "Golden"].map(|name| plan.relation(name));
-    let stored = [fused.clone(), clusters, same.clone(), format!("review({same})"), format!("lineage({fused})")];
+    let stored = [fused.clone(), clusters, same.clone(), format!("review({same})"), format!("merged_lineage({fused})")];
     let paths = TABLES
         .iter()
         .map(|name| Some(format!("{name}.{}", extension?)))
         .chain(golden.map(|path| Some(path.to_owned())));
     let stores = stored.iter().chain([&fused]).zip(paths).map(|(relation, path)| match path {
-        Some(path) => format!("store {relation:15} into {};\n", quote::text(&path)),
+        Some(path) => format!("store {relation} into {};\n", quote::text(&path)),
         None => format!("dump {relation};\n"),
     });
     let body = [
@@ -90,7 +90,9 @@ pub(crate) fn rules(plan: &Plan, extension: Option<&str>, golden: Option<&str>) 
         "Written by `hil {command}` from the data alone. This file is the whole model: change it as you like, and `hil run` it to write the tables again."
     );
     let decisions = extension.map(|_| load_decisions(plan)).unwrap_or_default();
-    format!("{}\n{}", quote::comment(&title, ""), assemble(plan, &decisions, &body.concat()))
+    let rules = format!("{}\n{}", quote::comment(&title, ""), assemble(plan, &decisions, &body.concat()));
+    // A mistake in them is reported when they run.
+    hil_lang::format(hil_lang::FileId::default(), &rules).unwrap_or(rules)
 }
 
 /// The rules with each of these paths that is a URL as it may be shown, and a word on where its password comes from.

@@ -5,11 +5,12 @@ use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::blocks::Blocks;
+use super::census::Census;
 use super::entries::{Entry, Role, merge_roles, mix, runs};
 use super::{MAX_BLOCK, Skipped};
 use crate::buckets::{Bucketed, drop_most_unique, map_buckets};
 use crate::program::Side;
-use crate::{Error, Result, Tables};
+use crate::{Error, Pair, Result, Tables};
 
 /// One part of a key on one side: a text, or a list of them, for each row.
 #[derive(Clone, Copy)]
@@ -82,8 +83,7 @@ pub(super) fn add_blocks(
     tables: &Tables,
     record_of_row: &[u32],
     blocks: &mut Blocks,
-) -> Result<Option<Skipped>> {
-    let (lefts, rights): (Vec<_>, Vec<_>) = columns.iter().copied().unzip();
+) -> Result<(Census, Option<Skipped>)> {
     let mut batches = Vec::new();
     for (side, role, columns) in roles(columns, tables) {
         batches.extend(tables.map_batches(side, &columns, |start, rows, columns| {
@@ -96,33 +96,61 @@ pub(super) fn add_blocks(
         entries.sort_unstable_by_key(|entry| entry.hash);
         entries.chunk_by_mut(|a, b| a.hash == b.hash).for_each(|run| run.sort_unstable_by_key(|entry| entry.row));
         merge_roles(&mut entries);
-        let (mut found, mut oversized) = (Blocks::default(), Vec::new());
-        for (run, _) in runs(&entries) {
+        let (mut found, mut oversized, mut census) = (Blocks::default(), Vec::new(), Census::default());
+        for (run, pairs) in runs(&entries) {
             // A record may have several rows.
             let records = || run.iter().map(|entry| record_of_row[entry.row as usize]).unique().count();
             let size = if run.len() > limit { records() } else { run.len() };
-            if size > limit { oversized.push((size, run[0])) } else { found.push(run) }
+            if size > limit {
+                oversized.push((size, run[0]));
+            } else {
+                found.push(run);
+                census.add(run[0], size, pairs);
+            }
         }
-        (found, oversized)
+        (found, oversized, census)
     });
     drop(batches);
-    let (found, oversized): (Vec<_>, Vec<_>) = buckets.into_iter().unzip();
+    let (found, oversized, census): (Vec<_>, Vec<_>, Vec<_>) = buckets.into_iter().multiunzip();
     blocks.append(found);
-    let oversized = oversized.concat();
-    let Some(&(size, largest)) = oversized.iter().max_by_key(|(size, _)| size) else { return Ok(None) };
-    let value = value_of(largest, if largest.role == Role::Right { &rights } else { &lefts }, tables)?;
+    let (oversized, census) = (oversized.concat(), Census::sum(census));
+    let Some(&(size, largest)) = oversized.iter().max_by_key(|(size, _)| size) else { return Ok((census, None)) };
+    let value = value_of(largest, columns, tables)?;
     match max {
-        Some(_) => Ok(Some(Skipped { key, blocks: oversized.len(), largest_value: value, largest_size: size })),
+        Some(_) => {
+            Ok((census, Some(Skipped { key, blocks: oversized.len(), largest_value: value, largest_size: size })))
+        }
         None => Err(Error::BlockTooLarge { key, value, size }),
     }
 }
 
+/// Gives `read` each choice of a value from every part of a key, for a row that is numbered within its side.
+fn with_choices<T>(
+    parts: &[(usize, usize)],
+    side: Side,
+    row: u32,
+    tables: &Tables,
+    read: impl FnOnce(&mut dyn Iterator<Item = Vec<&str>>) -> T,
+) -> Result<T> {
+    let columns = parts.iter().map(|&(left, right)| if side == Side::Left { left } else { right }).collect_vec();
+    let columns = tables.arrays(side, &columns, &[row])?;
+    Ok(read(&mut Part::all(&columns)?.into_iter().map(|part| part.values(0)).multi_cartesian_product()))
+}
+
+/// The values of an exact key for the left and the right row of a pair.
+pub fn values(parts: &[(usize, usize)], tables: &Tables, pair: &Pair) -> Result<[Vec<String>; 2]> {
+    let of = |side, row| {
+        with_choices(parts, side, row, tables, |choices| choices.map(|values| values.join(", ")).unique().collect())
+    };
+    Ok([of(Side::Left, pair.left)?, of(Side::Right, pair.right)?])
+}
+
 /// The value whose hash put a row in a block.
-fn value_of(entry: Entry, columns: &[usize], tables: &Tables) -> Result<String> {
+pub(super) fn value_of(entry: Entry, parts: &[(usize, usize)], tables: &Tables) -> Result<String> {
     let (side, start) =
         if entry.role == Role::Right { (Side::Right, tables.sizes.right_start()) } else { (Side::Left, 0) };
-    let columns = tables.arrays(side, columns, &[entry.row - start as u32])?;
-    let mut choices = Part::all(&columns)?.into_iter().map(|part| part.values(0)).multi_cartesian_product();
     let hash = |values: &Vec<&str>| values.iter().fold(0, |hash, text| mix(hash, xxh3_64(text.as_bytes())));
-    Ok(choices.find(|values| hash(values) == entry.hash).unwrap_or_default().join(", "))
+    with_choices(parts, side, entry.row - start as u32, tables, |choices| {
+        Iterator::find(&mut &mut *choices, |values| hash(values) == entry.hash).unwrap_or_default().join(", ")
+    })
 }

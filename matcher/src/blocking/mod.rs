@@ -1,6 +1,7 @@
 //! Choosing the pairs that are worth scoring.
 
 mod blocks;
+mod census;
 mod cover;
 mod derived;
 mod entries;
@@ -17,9 +18,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::program::Program;
 use crate::row_set::RowSet;
-use crate::{Error, Pair, Result, Tables};
+use crate::{Error, Linked, Pair, Result, Tables};
 use blocks::Blocks;
+pub use census::{Block, Census};
 pub use entries::Role;
+pub use exact::values as key_values;
 pub use postings::{Order, Posting, lossless_keys, postings};
 
 /// Without `max`, a block of more records than this stops the run.
@@ -69,6 +72,10 @@ pub struct Candidates {
     right_start: u32,
     one_table: bool,
     skipped: Vec<Skipped>,
+    /// By key.
+    census: Vec<Census>,
+    /// Whether the scores of some are to be kept.
+    pub(crate) is_sampled: bool,
 }
 
 impl Candidates {
@@ -99,23 +106,51 @@ impl Candidates {
         tables: &Tables,
         records: &[u32],
     ) -> Result<Self> {
-        let (sizes, mut skipped) = (tables.sizes, Vec::new());
+        let (sizes, mut skipped, mut census) = (tables.sizes, Vec::new(), Vec::new());
         for (place, key) in keys.iter().enumerate() {
-            match key.kind {
+            let mut pairs = match key.kind {
                 KeyKind::Exact { max } => {
-                    skipped.extend(exact::add_blocks(place, &key.parts, max, tables, records, &mut blocks)?)
+                    let (own, over) = exact::add_blocks(place, &key.parts, max, tables, records, &mut blocks)?;
+                    census.push(own);
+                    skipped.extend(over);
+                    continue;
                 }
-                KeyKind::Nearest(k) => listed.extend(nearest::pairs(&tables.whole(&key.parts)?, k, sizes, records)?),
-                KeyKind::Window(n) => listed.extend(window::pairs(&tables.whole(&key.parts)?, n, sizes, records)?),
-            }
+                KeyKind::Nearest(k) => nearest::pairs(&tables.whole(&key.parts)?, k, sizes, records)?,
+                KeyKind::Window(n) => window::pairs(&tables.whole(&key.parts)?, n, sizes, records)?,
+            };
+            sort_unordered(&mut pairs);
+            census.push(Census { pairs: pairs.len() as u64, ..Census::default() });
+            listed.extend(pairs);
         }
         blocks.index(sizes.total_rows())?;
-        listed.par_iter_mut().for_each(|pair| *pair = (pair.0.min(pair.1), pair.0.max(pair.1)));
-        listed.par_sort_unstable();
-        listed.dedup();
+        sort_unordered(&mut listed);
         listed.retain(|&(a, b)| blocks.first_shared(a, b).is_none());
         let (right_start, one_table) = (sizes.right_start() as u32, sizes.is_one_table());
-        Ok(Self { blocks, listed, records: records.to_vec(), right_start, one_table, skipped })
+        Ok(Self {
+            blocks,
+            listed,
+            records: records.to_vec(),
+            right_start,
+            one_table,
+            skipped,
+            census,
+            is_sampled: false,
+        })
+    }
+
+    /// Linking them then keeps the scores of some, linked or not.
+    #[must_use]
+    pub fn sampled(self, is_sampled: bool) -> Self {
+        Self { is_sampled, ..self }
+    }
+
+    /// What linking would say of the blocks, with no pair scored.
+    pub fn unscored(self) -> Linked {
+        Linked { candidates: self.upper_count(), ..self.finish().1 }
+    }
+
+    pub fn include(&self, pair: &Pair) -> bool {
+        self.holds(pair.left, pair.right + self.right_start)
     }
 
     /// Gives `work` runs of tiles that together hold every candidate, each run with the rows that it needs.
@@ -153,9 +188,9 @@ impl Candidates {
         rows.into_iter().filter_map(|(a, b)| self.pair(a, b)).collect()
     }
 
-    /// Frees the blocks, and gives the record of each row and the blocks that were skipped.
-    pub(crate) fn finish(self) -> (Vec<u32>, Vec<Skipped>) {
-        (self.records, self.skipped)
+    /// Frees the blocks, and gives the record of each row and what is known of the keys.
+    pub(crate) fn finish(self) -> (Vec<u32>, Linked) {
+        (self.records, Linked { skipped: self.skipped, census: self.census, ..Linked::default() })
     }
 
     pub fn records(&self) -> &[u32] {
@@ -187,6 +222,13 @@ impl Candidates {
         let (left, right) = if self.one_table && a_record > b_record { (b, a) } else { (a, b) };
         (a_record != b_record).then(|| Pair::new(left, right - self.right_start))
     }
+}
+
+/// Leaves each pair once, with its smaller row first.
+fn sort_unordered(pairs: &mut Vec<(u32, u32)>) {
+    pairs.par_iter_mut().for_each(|pair| *pair = (pair.0.min(pair.1), pair.0.max(pair.1)));
+    pairs.par_sort_unstable();
+    pairs.dedup();
 }
 
 fn refuse_too_many(pairs: u64) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The part of a link that needs both records: a small program over columns computed per record.
 
+mod futility;
 mod symmetry;
 mod walk;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Frequencies;
 use crate::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
+pub use futility::Futility;
 pub(crate) use walk::Node;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

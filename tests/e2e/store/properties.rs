@@ -116,13 +116,9 @@ fn assert_equals_a_run(store: &Store, script: &Script, expected: &Expected) {
         wanted.into_iter().fold(expected.job(script), Job::collect).run().unwrap_or_else(|error| panic!("{error}"));
     let own = store.tables().unwrap();
     let (own_groups, fresh_groups) = (groups(&objects(&own, "clusters")), groups(&objects(&fresh, "Clusters")));
-    let several = |mut entities: BTreeMap<BTreeSet<RecordId>, Vec<Value>>, name: &str| {
-        entities.retain(|members, _| name == "Golden" || members.len() > 1);
-        entities
-    };
     for name in ["Golden", "Lineage"] {
         let found = by_members(objects(&own, &name.to_lowercase()), &own_groups);
-        assert_eq!(several(found, name), several(by_members(objects(&fresh, name), &fresh_groups), name));
+        assert_eq!(found, by_members(objects(&fresh, name), &fresh_groups));
     }
     for name in ["Links", "Review"] {
         let sorted = |rows: Vec<Value>| rows.iter().map(Value::to_string).collect::<BTreeSet<_>>();
@@ -233,7 +229,7 @@ fn holds_for(linking: &str, is_exact: bool) {
          insert into Golden
          select entity_id, resolve(name, vote, longest), resolve(mail, choose(q)), resolve(years, max), resolve(tags, concat)
          fuse from E fuse by (entity_id);
-         insert into Lineage select * from lineage(Golden)"
+         insert into Lineage select * from merged_lineage(Golden)"
     ))
     .unwrap_or_else(|error| panic!("{error}"));
     let cases = std::env::var("PROPTEST_CASES").map_or(4, |cases| cases.parse().unwrap());

@@ -92,7 +92,7 @@ impl<'a> Binder<'a> {
         if function_key(&name.text) == "resolve" {
             return self.resolve(arguments, name.span);
         }
-        fail(self.unknown_function(name))
+        crate::inspect::observation(self, name, arguments).unwrap_or_else(|| fail(self.unknown_function(name)))
     }
 
     pub(super) fn unknown_function(&self, name: &Name) -> Diagnostic {

@@ -71,6 +71,8 @@ pub(crate) struct Binder<'a> {
     pub subject: Option<[Expr; 2]>,
     /// In a link, the two items whose statistics count together.
     pub linked: bool,
+    /// Whether it is for an `expect`.
+    pub expecting: bool,
     pub fusing: Option<Fusing>,
     /// Arguments and Jaql's bindings, innermost last.
     locals: Vec<(String, Bound)>,
@@ -99,6 +101,7 @@ impl<'a> Binder<'a> {
             focus: None,
             subject: None,
             linked: false,
+            expecting: false,
             fusing: None,
             locals: Vec::new(),
             calls: Vec::new(),

@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use crate::expr::{Expr, Op, lists};
 use crate::failure::Result;
-use crate::operators::fuse::Fuse;
+use crate::operators::fuse::{Fuse, Report};
 
 /// The columns of some rows. There is always one, so they have a length.
 pub(crate) type Columns = Vec<ArrayRef>;
@@ -134,7 +134,8 @@ impl Stage {
             }
             Self::Join(join) => join.run(&columns),
             Self::Fuse(operator) => {
-                let (golden, lineage) = operator.fuse_part(&columns, run.wants_lineage, &Memory::default())?;
+                let (golden, lineage) =
+                    operator.fuse_part(&columns, run.wants_lineage.then_some(Report::Lineage), &Memory::default())?;
                 let golden = golden.first().map_or(Ok(Vec::new()), |batch| load_all(batch))?;
                 run.fused = golden.first().map(|ids| (ids.clone(), lineage));
                 Ok(golden)

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use hil_lang::ast::{self, ExprKind, FromSource, Query, QueryBody, RelationRef, StatementKind};
-use hil_lang::{Diagnostic, names};
-use itertools::Itertools;
+use hil_lang::Diagnostic;
+use hil_lang::ast::{self, Query};
 
 use super::flow::Flow;
 use super::keeping::cannot_follow;
@@ -12,7 +11,7 @@ use crate::failure::{Result, all, error, fail};
 use crate::lower::entity::{self, Evidence};
 use crate::lower::query;
 use crate::relation::{Hidden, Relation};
-use crate::script::{Definition, Script, Session};
+use crate::script::{Definition, Script, Session, owners};
 
 pub(super) struct Outline<'a> {
     pub entity: &'a ast::Entity,
@@ -23,11 +22,8 @@ pub(super) struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     pub fn new(script: &'a Script, wanted: Option<&str>) -> Result<Self> {
-        let entities = script.definitions.values().filter_map(|(_, definition)| match definition {
-            Definition::Entity(entity) => Some(entity),
-            _ => None,
-        });
-        let (entities, names): (Vec<_>, Vec<_>) = entities.map(|entity| (entity, entity.name.text.as_str())).unzip();
+        let (entities, names): (Vec<_>, Vec<_>) =
+            script.entities().map(|entity| (entity, entity.name.text.as_str())).unzip();
         let entity = match (wanted, &entities[..]) {
             (_, []) => return fail(Diagnostic::error("a store needs rules that have a `create entity`")),
             (None, [only]) => only,
@@ -111,71 +107,9 @@ fn needs_key(name: &ast::Name) -> Diagnostic {
         .hint("a table that is only looked into needs none, and comes after the store's records in `from`")
 }
 
-/// The relations whose `_source` and `_key` are passed on to `start`, and that itself.
-fn owners<'a>(script: &'a Script, start: &'a ast::Name) -> Vec<&'a ast::Name> {
-    let (mut found, mut next) = (vec![start], 0);
-    while let Some(name) = found.get(next) {
-        let inputs: Vec<&ast::Name> = match script.definitions.get(&name.text).map(|(_, definition)| definition) {
-            Some(Definition::Relation { rules, .. }) => rules.iter().flat_map(|rule| first_in(&rule.query)).collect(),
-            Some(Definition::Link(link)) => [named(&link.left.relation), named(&link.right.relation)].concat(),
-            Some(Definition::Entity(entity)) => entity.links.iter().collect(),
-            Some(Definition::Pig(_)) | None => Vec::new(),
-        };
-        let new = inputs.into_iter().filter(|input| found.iter().all(|known| known.text != input.text));
-        found.extend(new.unique_by(|name| &name.text).collect_vec());
-        next += 1;
-    }
-    found
-}
-
-fn first_in(query: &Query) -> Vec<&ast::Name> {
-    let items = match &query.body {
-        QueryBody::Mapping(mapping) => &mapping.from[..mapping.from.len().min(1)],
-        QueryBody::Fuse(fuse) => &fuse.from[..],
-    };
-    items
-        .iter()
-        .flat_map(|item| if let FromSource::Relation(own) = &item.source { named(own) } else { Vec::new() })
-        .collect()
-}
-
-fn named(reference: &RelationRef) -> Vec<&ast::Name> {
-    match reference {
-        RelationRef::Named(name) => vec![name],
-        RelationRef::Operator { arguments, .. } => arguments.iter().flat_map(named).collect(),
-        RelationRef::Query(query) => first_in(query),
-    }
-}
-
-/// The fusion of the entity by its id: the one called `Golden`, or else the first.
 fn golden<'a>(script: &'a Script, entity: &'a ast::Entity) -> Result<(&'a str, &'a Query)> {
-    let rules = script.definitions.iter().flat_map(|(name, (_, definition))| match definition {
-        Definition::Relation { rules, .. } => rules.iter().map(|rule| (name.as_str(), &rule.query)).collect(),
-        _ => Vec::new(),
-    });
-    let unnamed = script.outputs.iter().filter_map(|statement| match &statement.kind {
-        StatementKind::Select(query) => Some(("select", query)),
-        StatementKind::Dump(RelationRef::Query(query))
-        | StatementKind::Store(ast::Store { relation: RelationRef::Query(query), .. }) => Some(("select", &**query)),
-        _ => None,
-    });
     let id = entity.key.as_ref().map_or("entity_id", |key| &key.text);
-    let fuses_it = |(_, query): &(&str, &Query)| {
-        let QueryBody::Fuse(ast::Fuse { by, .. }) = &query.body else { return false };
-        let is_id = |name: &str| names::loose(name) == names::loose(id);
-        let is_by_id = match &by[..] {
-            [ast::Expr { kind: ExprKind::Name(name), .. }] => is_id(name),
-            [ast::Expr { kind: ExprKind::Field(_, name), .. }] => is_id(&name.text),
-            _ => false,
-        };
-        is_by_id
-            && first_in(query)
-                .into_iter()
-                .flat_map(|input| owners(script, input))
-                .any(|name| name.text == entity.name.text)
-    };
-    let found = rules.chain(unnamed).filter(fuses_it).min_by_key(|(name, _)| !name.eq_ignore_ascii_case("golden"));
-    found.ok_or_else(|| {
+    script.fusion_of(entity).ok_or_else(|| {
         let name = &entity.name.text;
         error(format!("a store needs golden records, and nothing fuses `{name}` by `{id}`"), entity.name.span)
             .hint(format!("add `insert into Golden select * fuse from {name} fuse by ({id});`"))

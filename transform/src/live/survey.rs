@@ -16,6 +16,7 @@ use super::model::{Model, Shape};
 use super::outline::Outline;
 use crate::failure::{Failure, Result, fail, in_order};
 use crate::lower::known_pairs;
+use crate::operators::link::Aim;
 use crate::plan::Engine;
 use crate::relation::{Hidden, Relation, identities};
 use crate::script::{Definition, Input, Job, Output, Packs, Script, Session, Sourced, with_errors_of};
@@ -51,8 +52,15 @@ impl Script {
 
         // The store finds the links itself. Only the accuracy of sources needs the entities now.
         let fusion = golden.flow.as_ref().and_then(|flow| flow.fusion());
-        let job =
-            &Job { only_learn: !fusion.is_some_and(|(_, operator)| operator.fusion.learns_trust()), ..job.clone() };
+        let job = &Job {
+            aim: if fusion.is_some_and(|(_, operator)| operator.fusion.learns_trust()) {
+                Aim::Links
+            } else {
+                Aim::Weights
+            },
+            report: None,
+            ..job.clone()
+        };
         let session = Session::new(self, job, Some(engine), &sourced, None);
         let mut decisions = given.map(<[_]>::to_vec);
         if let Some(syntax) = outline.entity.decisions.as_ref().filter(|_| given.is_none()) {

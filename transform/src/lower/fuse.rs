@@ -32,8 +32,8 @@ pub(crate) fn lower(
     index_key: &[ast::Named],
     report: Report,
 ) -> Result<Relation> {
-    if report == Report::Lineage
-        && let Some((fields, batches)) = session.lineages.ask(query.span)
+    if matches!(report, Report::Lineage | Report::MergedLineage)
+        && let Some((fields, batches)) = session.lineages.ask(query.span, report)
     {
         return Ok(Relation::standalone(name, fields, batches));
     }
@@ -105,7 +105,7 @@ pub(crate) fn lower(
         reputation: None,
     };
     let id_types = || ids.iter().map(|id| id.ty.clone());
-    let with_lineage = report == Report::Golden && index_key.is_empty() && session.lineages.is_wanted(query.span);
+    let with_lineage = session.lineages.wanted(query.span).filter(|_| report == Report::Golden && index_key.is_empty());
     let mut operator = session.sent(Fuse { fusion, report, with_lineage, labels: planner.labels })?;
     let rows = rows.project(&planner.inputs)?;
     let (flow, rows) = (rows.flow.clone(), session.stream(rows)?);
@@ -115,8 +115,8 @@ pub(crate) fn lower(
     let (batches, lineage) = operator.run(&rows, session.memory())?;
     let texts = |names: &[&str]| names.iter().map(|&name| Field::new(name, Type::text())).collect::<Vec<_>>();
     let traced = [id_fields, texts(&TRACE_COLUMNS)].concat();
-    if with_lineage {
-        session.lineages.offer(query.span, traced.clone(), lineage);
+    if let Some(kind) = with_lineage {
+        session.lineages.offer(query.span, kind, traced.clone(), lineage);
     }
     if report == Report::Golden {
         let types = id_types().chain([Type::text(), Type::text()]).chain(planner.types).collect();

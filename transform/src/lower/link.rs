@@ -30,7 +30,11 @@ pub(crate) struct LinkStep {
 }
 
 /// Puts the two sides in scope, and the score in the slot after them.
-fn scope<'a>(mut binder: Binder<'a>, link: &ast::Link, sides: &[Arc<Relation>; 2]) -> Result<(Binder<'a>, Expr)> {
+pub(crate) fn scope<'a>(
+    mut binder: Binder<'a>,
+    link: &ast::Link,
+    sides: &[Arc<Relation>; 2],
+) -> Result<(Binder<'a>, Expr)> {
     binder.linked = true;
     for (side, relation) in [&link.left, &link.right].into_iter().zip(sides) {
         binder.add_item(&[&side.alias], ItemKind::Relation(relation.clone()))?;
@@ -113,7 +117,7 @@ pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
 
     let key_names = link.blocks.iter().map(|block| session.script.sources().excerpt(block.key.span)).collect();
     let plan = LinkPlan { program: Program { score, rules, checks, review }, keys, cardinality };
-    let operator = Match { plan, key_names, learning, is_join: false, only_learns: session.only_learns() };
+    let operator = Match { plan, key_names, learning, is_join: false, aim: session.aim() };
     let mut matched = compiler.run(session, [&sides[0].rows, &sides[1].rows], operator.clone())?;
     if let (Some((keeping, site)), Some(Score::Model(model)), None) = (site, &matched.program.score, fixed) {
         keeping.remember(&site, &model.weights())?;

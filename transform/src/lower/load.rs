@@ -53,6 +53,13 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
         _ => Ok(Vec::new()),
     };
     let locations = locations.map_err(at_path)?;
+    let is_at_hand = |location: &Location| match location {
+        Location::File(path) => path.metadata().map_or(true, |own| own.is_file() || own.is_dir()),
+        other => matches!(other, Location::Embedded(..)),
+    };
+    if session.reads_only_files() && !locations.iter().all(is_at_hand) {
+        return Err(Failure::default());
+    }
     let tables = session.recall().tables(&locations, &options.read, session.memory()).map_err(at_path)?;
 
     let parts = match input {

@@ -16,8 +16,9 @@ use crate::relation::{Hidden, Relation};
 use crate::script::Session;
 use crate::types::{Field, align};
 
-const OPERATORS: [&str; 10] = [
+const OPERATORS: [&str; 11] = [
     "lineage",
+    "merged_lineage",
     "conflicts",
     "accuracy",
     "review",
@@ -46,10 +47,11 @@ pub(crate) fn lower(session: &Session, reference: &RelationRef) -> Result<Arc<Re
                     link::relation(session, session.link_syntax(link)?, &*session.link(link)?, false)
                 }
                 ("lineage", [fused]) => report(session, &label, fused, Report::Lineage),
+                ("mergedlineage", [fused]) => report(session, &label, fused, Report::MergedLineage),
                 ("conflicts", [fused]) => report(session, &label, fused, Report::Conflicts),
                 ("accuracy", [fused]) => report(session, &label, fused, Report::Accuracy),
                 ("review", _) => fail(error("`review` takes the name of one link", *span)),
-                ("lineage" | "conflicts" | "accuracy", _) => {
+                ("lineage" | "mergedlineage" | "conflicts" | "accuracy", _) => {
                     fail(error(format!("`{}` takes one fused relation", name.text), *span))
                 }
                 _ => unite(session, &label, name, arguments, on, *span),

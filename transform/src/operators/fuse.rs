@@ -27,6 +27,8 @@ pub(crate) enum Report {
     Golden,
     /// The ids, then `column, value, function, source, key`.
     Lineage,
+    /// Of the groups that have several records.
+    MergedLineage,
     Conflicts,
     /// `column, source, accuracy, claims`.
     Accuracy,
@@ -36,8 +38,8 @@ pub(crate) enum Report {
 pub(crate) struct Fuse {
     pub fusion: Fusion,
     pub report: Report,
-    /// Whether the lineage of the golden records is wanted too, which saves fusing twice.
-    pub with_lineage: bool,
+    /// The lineage that is wanted with the golden records, which saves fusing twice.
+    pub with_lineage: Option<Report>,
     /// For each resolution; `None` for one that only serves another.
     pub labels: Vec<Option<Label>>,
 }
@@ -96,12 +98,12 @@ impl Fuse {
     pub fn fuse_part(
         &self,
         columns: &[ArrayRef],
-        with_lineage: bool,
+        with_lineage: Option<Report>,
         memory: &Memory,
     ) -> Result<(Vec<Batch>, Vec<Batch>)> {
-        let trace = match self.report {
-            _ if with_lineage => Trace::Lineage,
+        let trace = match with_lineage.unwrap_or(self.report) {
             Report::Lineage => Trace::Lineage,
+            Report::MergedLineage => Trace::MergedLineage,
             Report::Conflicts => Trace::Conflicts,
             Report::Golden | Report::Accuracy => Trace::Nothing,
         };
@@ -118,7 +120,7 @@ impl Fuse {
         let columns = match self.report {
             Report::Golden => golden,
             Report::Accuracy => self.accuracies(&fused),
-            Report::Lineage | Report::Conflicts => return Ok((traced, Vec::new())),
+            Report::Lineage | Report::MergedLineage | Report::Conflicts => return Ok((traced, Vec::new())),
         };
         Ok((if columns[0].is_empty() { Vec::new() } else { vec![memory.keep_all(columns)?] }, traced))
     }

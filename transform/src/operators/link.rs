@@ -27,8 +27,20 @@ pub(crate) struct Match {
     /// In a join every pair of rows counts, even two of one record, and the sides have no hidden columns.
     pub is_join: bool,
     pub learning: Option<Learning>,
-    /// Whether only the weights and frequencies are wanted, and no links.
-    pub only_learns: bool,
+    pub aim: Aim,
+}
+
+/// What is wanted of a link.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Aim {
+    /// The size of its blocks, and no links.
+    Blocks,
+    /// Its weights and frequencies, and no links.
+    Weights,
+    #[default]
+    Links,
+    /// With a sample of the scores of all candidates.
+    LinksAndScores,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,6 +90,10 @@ impl Match {
     ) -> hil_matcher::Result<(Program, Linked, Option<Learned>)> {
         let (LinkPlan { program, keys, cardinality }, tables) = (&self.plan, features.tables());
         let mut program = program.clone().with_frequencies(&tables)?;
+        if self.aim == Aim::Blocks {
+            let blocked = Candidates::new(keys, &program, &tables, records)?.unscored();
+            return Ok((program, blocked, None));
+        }
         let recalled = recall.take_candidates(&features.of_keys(keys));
         let (mut candidates, mut learned) = (recalled.filter(|candidates| candidates.records() == records), None);
         if let Some(Learning { written, labels }) = &self.learning {
@@ -89,12 +105,13 @@ impl Match {
             }
             candidates = Some(found).filter(|_| !keys.is_empty());
         }
-        if self.only_learns {
+        if self.aim == Aim::Weights {
             candidates.into_iter().for_each(|found| recall.keep_candidates(features.of_keys(keys), found));
             return Ok((program, Linked::default(), learned));
         }
         let candidates = candidates.map_or_else(|| Candidates::new(keys, &program, &tables, records), Ok)?;
-        let linked = hil_matcher::link(&program, &tables, candidates, *cardinality)?;
+        let linked =
+            hil_matcher::link(&program, &tables, candidates.sampled(self.aim == Aim::LinksAndScores), *cardinality)?;
         Ok((program, linked, learned))
     }
 

@@ -194,7 +194,7 @@ impl Column {
     }
 }
 
-fn truth(text: &str) -> Option<bool> {
+pub fn truth(text: &str) -> Option<bool> {
     let is_among = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text.trim()));
     if is_among(["true", "t", "yes", "y", "1"]) {
         Some(true)

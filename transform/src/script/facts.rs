@@ -1,7 +1,7 @@
 //! What source columns say about how their text is read.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ use crate::failure::Result;
 use crate::live::Decided;
 use crate::live::keeping::Keeping;
 use crate::lower::load::Source;
+use crate::operators::fuse::Report;
 use crate::reading::date::DayOrder;
 use crate::reading::number::DecimalMark;
 use crate::reading::profile::{Evidence, Verdict};
@@ -31,16 +32,23 @@ pub(crate) struct Question {
 impl Question {
     /// For when the result depends on the answer.
     pub fn error(&self) -> Diagnostic {
+        self.told(Diagnostic::error, "and the result depends on it")
+    }
+
+    /// For when that is not known.
+    pub fn doubt(&self) -> Diagnostic {
+        self.told(Diagnostic::warning, "so a run stops if its result depends on that")
+    }
+
+    fn told(&self, severity: fn(String) -> Diagnostic, consequence: &str) -> Diagnostic {
         let (subject, options) = if self.about_dates {
             ("whether the day or the month comes first", "`with (dates: 'dmy')` or `with (dates: 'mdy')`")
         } else {
             ("whether its decimal mark is a point or a comma", "`with (decimal: '.')` or `with (decimal: ',')`")
         };
         let SourceColumn { source, name, .. } = &*self.column;
-        Diagnostic::error(format!(
-            "the column `{name}` of `{source}` does not settle {subject}, and the result depends on it"
-        ))
-        .hint(format!("say which on `load {source}`: {options}"))
+        severity(format!("the column `{name}` of `{source}` does not settle {subject}, {consequence}"))
+            .hint(format!("say which on `load {source}`: {options}"))
     }
 
     pub fn source(&self) -> &str {
@@ -76,7 +84,7 @@ pub(crate) struct Sourced {
     pub tables: RefCell<Option<super::Recall>>,
     verdicts: RefCell<HashMap<Question, Verdict>>,
     /// The fusions whose lineage is asked for.
-    pub traced: RefCell<HashSet<Span>>,
+    pub traced: RefCell<HashMap<Span, Report>>,
     /// If the passes are for a store; and that's decisions.
     pub keeping: Option<Keeping>,
     pub decisions: RefCell<Vec<Decided>>,

@@ -1,5 +1,6 @@
 //! A rule file with its imports: what it declares, and running it.
 
+mod ancestry;
 mod facts;
 mod imports;
 mod lineages;
@@ -21,6 +22,7 @@ use indexmap::IndexMap;
 use crate::failure::{Result, error};
 use crate::lower::compare::Lesson;
 use crate::pig::Program;
+pub(crate) use ancestry::owners;
 pub(crate) use facts::Sourced;
 use imports::Imports;
 pub(crate) use imports::Texts;
@@ -57,7 +59,7 @@ pub struct Script {
     packs: Packs,
     /// The folder that each file's paths start at; `None` for a pack.
     folders: HashMap<FileId, Option<PathBuf>>,
-    root: FileId,
+    pub(crate) root: FileId,
     /// What each `import` added, in the order that they were met.
     imported: Vec<Option<imports::Text>>,
     pub(crate) params: IndexMap<String, ast::Named>,
@@ -66,8 +68,10 @@ pub struct Script {
     pub(crate) definitions: IndexMap<String, (Name, Definition)>,
     /// `store`, `dump`, `select` and `@pig`.
     pub(crate) outputs: Vec<ast::Statement>,
+    /// The conditions of the main file's `expect` statements.
+    pub(crate) expectations: Vec<ast::Expr>,
     /// It is all Pig Latin, and no rule file.
-    is_pig: bool,
+    pub(crate) is_pig: bool,
     /// Empty until it is [prepared](Self::prepared).
     pub(crate) program: Program,
     errors: Vec<Diagnostic>,
@@ -100,6 +104,7 @@ impl Script {
             functions: IndexMap::new(),
             definitions: IndexMap::new(),
             outputs: Vec::new(),
+            expectations: Vec::new(),
             is_pig: false,
             program: Program::default(),
             errors: Vec::new(),
@@ -137,6 +142,20 @@ impl Script {
         &self.errors
     }
 
+    pub fn has_expectations(&self) -> bool {
+        !self.expectations.is_empty()
+    }
+
+    pub fn has_pig(&self) -> bool {
+        self.outputs.iter().any(|statement| matches!(statement.kind, StatementKind::Pig(_)))
+    }
+
+    /// The name and the text of each function that it defines or imports.
+    pub fn function_texts(&self) -> impl Iterator<Item = (String, String)> {
+        let text = |span: Span| self.sources.text(span.file)[span.range()].to_owned();
+        self.functions.values().flatten().map(move |own| (own.name.text.clone(), text(own.name.span.to(own.body.span))))
+    }
+
     fn add(&mut self, name: &str, text: &str, folder: Option<PathBuf>, imports: &mut Imports) {
         let file = self.sources.add(name, text);
         self.folders.insert(file, folder);
@@ -158,6 +177,10 @@ impl Script {
                 }
                 StatementKind::Link(link) => self.define(link.name.clone(), Definition::Link(link)),
                 StatementKind::Entity(entity) => self.define(entity.name.clone(), Definition::Entity(entity)),
+                StatementKind::Expect(condition) => {
+                    self.expectations.extend((file == self.root).then_some(condition));
+                    Ok(())
+                }
                 StatementKind::Store(_) | StatementKind::Dump(_) | StatementKind::Select(_) | StatementKind::Pig(_) => {
                     self.outputs.push(statement);
                     Ok(())

@@ -17,7 +17,9 @@ use super::targets::{Delivery, Destination, Target, check_paths, deliver};
 use super::{Definition, Recall, Script, Session};
 use crate::failure::{Failure, Result, all, both, fail};
 use crate::functions::user::Function;
+use crate::inspect::{Report, overview};
 use crate::lower::compare::Lesson;
+use crate::operators::link::Aim;
 use crate::pig;
 use crate::plan::Engine;
 
@@ -42,8 +44,10 @@ pub struct Job {
     /// Relations to give back.
     pub tables: Vec<String>,
     pub threads: Option<NonZeroUsize>,
-    /// Links learn their weights, and then link nothing.
-    pub only_learn: bool,
+    pub aim: Aim,
+    pub report: Option<Report>,
+    /// For an editor: a source that is not a plain file is not read, and what depends on it is not checked.
+    pub only_files: bool,
     pub memory: Memory,
     pub recall: Recall,
     /// Is told of each step that is done.
@@ -158,7 +162,7 @@ impl Script {
     }
 
     /// Finds what it can of the mistakes in every segment of a Pig script, before any has changed a file.
-    fn check_ahead(&self, job: &Job, sourced: &Sourced, finished: &mut Finished) -> Result<()> {
+    pub(crate) fn check_ahead(&self, job: &Job, sourced: &Sourced, finished: &mut Finished) -> Result<()> {
         let mut blind = Session::new(self, job, None, sourced, None);
         blind.is_blind = true;
         let checked = with_errors_of(&blind, both(pig::check(&blind), self.check_bindings(&blind, job)));
@@ -208,12 +212,21 @@ impl Script {
         outputs.extend(set_aside.map(|(path, rows)| {
             Delivery::new(Destination::Store(Location::File(path), WriteOptions::default()), rows)
         }));
+        let is_last = segment + 1 >= self.program.segments.len();
+        let page = job.report.as_ref().filter(|_| is_last).map(|report| {
+            job.announce("reporting");
+            let earlier = finished.stored.iter().map(|stored| (stored.name.clone(), stored.rows));
+            let rows = earlier.chain(outputs.iter().map(|output| (output.name.clone(), output.records))).collect();
+            let overview = with_errors_of(&session, overview(&session, report, rows, &finished.warnings))?;
+            Result::Ok((report.path.as_path(), (report.render)(&overview)))
+        });
+        let page = page.transpose()?;
         drop(session);
         sourced.tables.take();
-        if segment + 1 >= self.program.segments.len() {
+        if is_last {
             sourced.sources.take();
         }
-        deliver(outputs, job, finished)?;
+        deliver(outputs, page, job, finished)?;
 
         let command = self.program.segments.get(segment).and_then(|segment| segment.command.as_ref());
         let Some(printed) = command.map(|command| command.run()).transpose()?.filter(|printed| !printed.is_empty())
@@ -221,11 +234,11 @@ impl Script {
             return Ok(());
         };
         let lines = pig::lines("output", vec![pig::chunk_of(String::from_utf8_lossy(&printed).lines())]);
-        deliver([Delivery::new(Destination::lines(), Arc::new(lines))], job, finished)
+        deliver([Delivery::new(Destination::lines(), Arc::new(lines))], None, job, finished)
     }
 
     /// Lowers every statement over empty relations, and returns what a segment must compute.
-    fn check<'a>(&'a self, session: &Session, job: &'a Job, segment: usize) -> Result<Vec<Target<'a>>> {
+    pub(crate) fn check<'a>(&'a self, session: &Session, job: &'a Job, segment: usize) -> Result<Vec<Target<'a>>> {
         let params = all(self.params.keys().map(|name| session.param(name)));
         let own = self
             .definitions
@@ -240,8 +253,14 @@ impl Script {
         });
         let (_, ((targets, empty), ())) =
             both(both(params, definitions), both(targets, self.check_bindings(session, job)))?;
-        check_paths(session, &targets, &empty)?;
+        check_paths(session, job, &targets, &empty)?;
         Ok(targets)
+    }
+
+    /// Those of every segment, which it counts.
+    pub(crate) fn compute_outputs(&self, session: &Session, job: &Job) -> Result<usize> {
+        let targets = all((0..self.program.segments.len().max(1)).map(|segment| self.targets(session, job, segment)))?;
+        Ok(all(targets.iter().flatten().map(|target| target.compute(session)))?.len())
     }
 
     pub(crate) fn check_bindings(&self, session: &Session, job: &Job) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -31,6 +31,7 @@ use crate::lower::index::Index;
 use crate::lower::link::LinkStep;
 use crate::lower::load::Source;
 use crate::lower::{entity, link, load, query};
+use crate::operators::link::Aim;
 use crate::pig::{self, Grouping, Table};
 use crate::plan::{Engine, Plan};
 use crate::relation::Relation;
@@ -67,6 +68,7 @@ pub(crate) struct Session<'a> {
     /// Each with whether it drew on the records of a store.
     built: RefCell<HashMap<(Kind, String), (Built, bool)>>,
     building: RefCell<Vec<(Kind, String)>>,
+    used: RefCell<HashSet<String>>,
     pub diagnostics: RefCell<Vec<Diagnostic>>,
     pub steps: RefCell<Vec<Step>>,
     pub lessons: RefCell<Vec<Lesson>>,
@@ -83,7 +85,7 @@ impl<'a> Session<'a> {
         // A column that is recalled gave its warnings in the job that made it.
         let tally = job.recall.tally().filter(|_| engine.is_some() && flipped.is_none()).unwrap_or_default();
         let (facts, lineages) = (Facts::new(sourced, flipped, tally), Lineages::new(&sourced.traced));
-        let (built, building, diagnostics, steps, lessons) = Default::default();
+        let (built, building, used, diagnostics, steps, lessons) = Default::default();
         Self {
             script,
             job,
@@ -94,6 +96,7 @@ impl<'a> Session<'a> {
             lineages,
             built,
             building,
+            used,
             diagnostics,
             steps,
             lessons,
@@ -118,8 +121,17 @@ impl<'a> Session<'a> {
         self.diagnostics.borrow_mut().push(warning);
     }
 
-    pub fn only_learns(&self) -> bool {
-        self.job.only_learn
+    pub fn aim(&self) -> Aim {
+        if self.job.report.is_some() { Aim::LinksAndScores } else { self.job.aim }
+    }
+
+    pub fn reads_only_files(&self) -> bool {
+        self.job.only_files
+    }
+
+    /// Whether anything so far has needed a name that the script defines.
+    pub fn has_used(&self, name: &str) -> bool {
+        self.used.borrow().contains(name)
     }
 
     pub fn record(&self, name: &str, kind: StepKind, rows: usize, started: Instant) {
@@ -217,6 +229,7 @@ impl<'a> Session<'a> {
         build: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let key = (kind, name.to_owned());
+        self.used.borrow_mut().extend((kind != Kind::Param).then(|| name.to_owned()));
         if let Some((built, is_live)) = self.built.borrow().get(&key) {
             self.keeping().filter(|_| *is_live).into_iter().for_each(Keeping::touch);
             return built.as_ref().and_then(|built| built.downcast_ref().cloned()).ok_or_else(Failure::default);
@@ -445,6 +458,7 @@ impl<'a> Session<'a> {
 
     /// The queries that feed a relation.
     pub fn rules(&self, name: &Name) -> Result<Vec<&'a ast::Query>> {
+        self.used.borrow_mut().insert(name.text.clone());
         match self.script.definitions.get(&name.text) {
             Some((_, Definition::Relation { rules, .. })) => Ok(rules.iter().map(|rule| &rule.query).collect()),
             None if !self.is_relation(&name.text) => fail(self.unknown("relation", name)),

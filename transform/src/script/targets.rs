@@ -62,7 +62,7 @@ enum Subject<'a> {
     Pig(&'a Action),
 }
 
-pub(super) struct Target<'a> {
+pub(crate) struct Target<'a> {
     name: String,
     subject: Subject<'a>,
     destination: Destination,
@@ -70,7 +70,7 @@ pub(super) struct Target<'a> {
 }
 
 impl Target<'_> {
-    pub fn compute(&self, session: &Session) -> Result<Delivery> {
+    pub(super) fn compute(&self, session: &Session) -> Result<Delivery> {
         let relation = match self.subject {
             Subject::Reference(syntax) => reference::lower(session, syntax),
             Subject::Query(syntax) => query::lower(session, &self.name, syntax, &[]).map(Arc::new),
@@ -191,7 +191,7 @@ impl Script {
 /// Every output can be written, none takes the place of another, and rows that are set aside replace no input.
 ///
 /// `empty` has each target's columns.
-pub(super) fn check_paths(session: &Session, targets: &[Target], empty: &[Delivery]) -> Result<()> {
+pub(super) fn check_paths(session: &Session, job: &Job, targets: &[Target], empty: &[Delivery]) -> Result<()> {
     let sources = session.sources();
     let mut written = Vec::new();
     let mut check = |location: &Location, name: &str, schema: &Schema, options: &WriteOptions| {
@@ -224,6 +224,13 @@ pub(super) fn check_paths(session: &Session, targets: &[Target], empty: &[Delive
         }
         check(&Location::File(path.clone()), &rows.name, &rows.batches().0, &WriteOptions::default())
     }));
+    let script = PathBuf::from(session.script.sources().name(session.script.root));
+    let inputs = sources.iter().flat_map(|source| &source.files).chain([&script]).map(|input| identity(input));
+    written.extend(inputs);
+    if let Some(report) = job.report.as_ref().filter(|report| written.contains(&identity(&report.path))) {
+        let path = report.path.display();
+        return fail(Diagnostic::error(format!("the report would replace {path}, which the run reads or writes")));
+    }
     both(stores, set_aside).map(drop)
 }
 
@@ -241,7 +248,13 @@ pub(crate) fn identity(path: &Path) -> PathBuf {
     whole
 }
 
-pub(super) fn deliver(outputs: impl IntoIterator<Item = Delivery>, job: &Job, finished: &mut Finished) -> Result<()> {
+/// `page` is a report, with its path.
+pub(super) fn deliver(
+    outputs: impl IntoIterator<Item = Delivery>,
+    page: Option<(&Path, String)>,
+    job: &Job,
+    finished: &mut Finished,
+) -> Result<()> {
     let mut staging = Staging::default();
     for Delivery { name, destination, columns: (schema, batches), records, .. } in outputs {
         match destination {
@@ -264,6 +277,7 @@ pub(super) fn deliver(outputs: impl IntoIterator<Item = Delivery>, job: &Job, fi
             }
         }
     }
+    page.into_iter().try_for_each(|(path, text)| staging.stage_text(path, &text))?;
     job.memory.proceed()?;
     Ok(staging.commit()?)
 }

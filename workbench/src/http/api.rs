@@ -19,12 +19,11 @@ const OPENAPI: &str = include_str!("openapi.json");
 const USUAL_EVENTS: usize = 1_000;
 const MOST_EVENTS: usize = 10_000;
 
-type Answer = Result<Response, Problem>;
+pub(crate) type Answer = Result<Response, Problem>;
 type Named<T> = Result<Path<T>, PathRejection>;
-type Body<T> = Result<Json<T>, JsonRejection>;
+pub(crate) type Body<T> = Result<Json<T>, JsonRejection>;
 
 pub(super) fn routes(store: Store) -> Router {
-    let described = "`/openapi.json` describes the routes";
     Router::new()
         .route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], OPENAPI)))
         .route("/api/v1/store", get(|State(store)| answer(store, Store::status)))
@@ -34,16 +33,15 @@ pub(super) fn routes(store: Store) -> Router {
         .route("/api/v1/sources/{source}/search", post(search))
         .route("/api/v1/decisions", get(decisions).post(decide))
         .route("/api/v1/changes", get(changes))
-        .fallback(async move || Problem::new(StatusCode::NOT_FOUND, "there is no such route").hint(described))
-        .method_not_allowed_fallback(async move || {
-            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method").hint(described)
-        })
         .with_state(store)
 }
 
-/// The store blocks, so it is called on a thread for that.
-async fn answer<T: Serialize>(store: Store, work: impl FnOnce(&Store) -> Result<T, Error> + Send + 'static) -> Answer {
-    let done = tokio::task::spawn_blocking(move || work(&store).map(|value| Json(value).into_response())).await;
+/// The work blocks, so it is done on a thread for that.
+pub(crate) async fn answer<S: Send + 'static, T: Serialize>(
+    state: S,
+    work: impl FnOnce(&S) -> Result<T, Error> + Send + 'static,
+) -> Answer {
+    let done = tokio::task::spawn_blocking(move || work(&state).map(|value| Json(value).into_response())).await;
     Ok(done.map_err(|cause| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string()))??)
 }
 
@@ -100,16 +98,21 @@ struct Decide {
 
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
-enum Verdict {
+pub(crate) enum Verdict {
     Same,
     Different,
     Undo,
 }
 
+impl Verdict {
+    pub fn same(self) -> Option<bool> {
+        (self != Self::Undo).then_some(self == Self::Same)
+    }
+}
+
 async fn decide(State(store): State<Store>, body: Body<Decide>) -> Answer {
     let Json(Decide { left, right, answer: verdict }) = body?;
-    let same = (verdict != Verdict::Undo).then_some(verdict == Verdict::Same);
-    answer(store, move |store| store.decide([&left, &right], same).map(applied)).await
+    answer(store, move |store| store.decide([&left, &right], verdict.same()).map(applied)).await
 }
 
 #[derive(Deserialize)]

@@ -24,7 +24,7 @@ impl Guard {
         Ok(Self { token })
     }
 
-    fn check(&self, headers: &HeaderMap) -> Result<(), Problem> {
+    fn check(&self, path: &str, headers: &HeaderMap) -> Result<(), Problem> {
         let text = |name: HeaderName| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let host = text(header::HOST).unwrap_or_default();
         let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, own)| own.eq_ignore_ascii_case(host));
@@ -41,7 +41,7 @@ impl Guard {
         };
         let given = text(header::AUTHORIZATION).and_then(|given| given.split_once(' '));
         let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).unwrap_or_default().1;
-        if given.trim().as_bytes().ct_eq(token.as_bytes()).into() {
+        if crate::review::is_asset(path) || given.trim().as_bytes().ct_eq(token.as_bytes()).into() {
             return Ok(());
         }
         Err(Problem::new(StatusCode::UNAUTHORIZED, "the token is missing or wrong")
@@ -56,7 +56,7 @@ fn is_loopback(host: &str) -> bool {
 }
 
 pub(super) async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let mut response = match guard.check(request.headers()) {
+    let mut response = match guard.check(request.uri().path(), request.headers()) {
         Ok(()) => next.run(request).await,
         Err(problem) => problem.into_response(),
     };

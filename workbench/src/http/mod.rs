@@ -1,4 +1,4 @@
-//! A store over HTTP and JSON. `openapi.json` describes the routes, which are kept for ever.
+//! The server: the review page, and a store over JSON. `openapi.json` describes the store's routes, which are kept for ever.
 
 mod api;
 mod guard;
@@ -8,16 +8,25 @@ use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
+pub(crate) use api::{Answer, Body, Verdict, answer};
 use axum::extract::DefaultBodyLimit;
+use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 use guard::Guard;
 use hil_master_data::Store;
-pub use problem::messages_json;
+use problem::Problem;
+
+use crate::review::{self, Desk, Folder};
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 
 /// Requests past these wait their turn.
 const MOST_AT_WORK: usize = 64;
+
+pub enum Served {
+    Store(Store),
+    Folder(Folder),
+}
 
 pub struct Server {
     listener: TcpListener,
@@ -39,9 +48,24 @@ impl Server {
         self.address
     }
 
-    /// Until the process ends.
-    pub fn run(self, store: Store) -> io::Result<()> {
-        let routes = api::routes(store).layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+    /// Until the process ends. The page calls it `name`.
+    pub fn run(self, name: String, served: Served) -> io::Result<()> {
+        let (routes, hint) = match served {
+            Served::Store(store) => (
+                review::routes(Desk::new(name, store.clone())).merge(api::routes(store)),
+                "`/openapi.json` describes the routes",
+            ),
+            Served::Folder(folder) => (
+                review::routes(Desk::new(name, folder)),
+                "on an output folder there is only the review page; the API needs a store",
+            ),
+        };
+        let routes = routes
+            .fallback(async move || Problem::new(StatusCode::NOT_FOUND, "there is no such route").hint(hint))
+            .method_not_allowed_fallback(async move || {
+                Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method").hint(hint)
+            })
+            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
         let routes = routes.layer(from_fn_with_state(Arc::new(self.guard), guard::admit));
         let runtime =
             tokio::runtime::Builder::new_multi_thread().max_blocking_threads(MOST_AT_WORK).enable_all().build()?;

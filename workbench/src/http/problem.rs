@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use super::MAX_BODY_BYTES;
 
-pub(super) struct Problem(StatusCode, Vec<Diagnostic>);
+pub(crate) struct Problem(StatusCode, Vec<Diagnostic>);
 
-pub fn messages_json(messages: &[Diagnostic]) -> Value {
+pub(super) fn messages_json(messages: &[Diagnostic]) -> Value {
     messages.iter().map(|message| json!({"text": message.message, "hints": message.hints})).collect()
 }
 

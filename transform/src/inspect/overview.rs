@@ -1,0 +1,197 @@
+//! What a report says of a run. Its size does not grow with the number of records.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use hil_lang::{Diagnostic, ast};
+use hil_matcher::program::{Score, bits};
+use hil_matcher::{Link, score_floor};
+use itertools::Itertools;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::entities::{Resolved, Story};
+use super::hearing::{comparisons, level_text};
+use super::keys::Blocking;
+use super::profile::SourceProfile;
+use super::records::{self, Record};
+use crate::failure::{Result, all};
+use crate::lower::link::LinkStep;
+use crate::script::Session;
+
+const SAMPLE_ENTITIES: usize = 6;
+const MOST_MEMBERS: usize = 8;
+const MOST_DOUBTS: usize = 12;
+
+/// A page on a run, to be written with its other outputs.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub path: PathBuf,
+    pub render: fn(&Overview) -> String,
+    /// From the work that led up to the run: what it made of each column, and its warnings.
+    pub notes: Vec<Note>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub source: String,
+    pub column: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Overview {
+    /// The file name of the rules.
+    pub rules: String,
+    pub sources: Vec<SourceProfile>,
+    pub links: Vec<LinkOverview>,
+    pub entities: Vec<EntityOverview>,
+    /// With their rows.
+    pub outputs: Vec<(String, usize)>,
+    pub notes: Vec<Note>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LinkOverview {
+    pub blocking: Blocking,
+    /// The name, the condition and the links of each.
+    pub rules: Vec<(String, String, usize)>,
+    pub checks: Vec<String>,
+    /// In bits, if it has a `compare`.
+    pub prior: Option<f64>,
+    pub scales: Vec<Scale>,
+    /// Of an even sample of the candidates, if it has a score.
+    pub scores: Vec<f64>,
+    /// The scores under which nothing is linked, and nothing goes to review.
+    pub threshold: Option<f64>,
+    pub review_threshold: Option<f64>,
+    pub doubtful: usize,
+    /// The first of those that did not end in one entity anyway.
+    pub doubts: Vec<Doubt>,
+}
+
+/// A comparison, with the weight of each level.
+#[derive(Clone, Debug)]
+pub struct Scale {
+    pub name: String,
+    pub levels: Vec<(String, f64)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Doubt {
+    pub records: [Record; 2],
+    pub score: Option<f64>,
+    /// The rule that held, where a check or a tie kept it from being a link.
+    pub rule: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct EntityOverview {
+    pub name: String,
+    /// How many entities have each number of rows.
+    pub sizes: BTreeMap<usize, usize>,
+    /// The largest, and then some of several records.
+    pub samples: Vec<Story>,
+}
+
+pub(crate) fn overview(
+    session: &Session,
+    report: &Report,
+    outputs: Vec<(String, usize)>,
+    warnings: &[Diagnostic],
+) -> Result<Overview> {
+    let (script, entities) = (session.script, Resolved::all(session)?);
+    let steps = all(script.links().map(|link| session.link(&link.name)))?;
+    let linked = steps.iter().flat_map(|step| &step.sides).flat_map(|side| &side.sources.known).collect_vec();
+    let place = |name: &String| script.definitions.get_index_of(name);
+    let is_own = |name: &String| script.definitions.get(name).is_none_or(|(name, _)| !script.is_pack(name.span.file));
+    let mut sources = session.sources().into_iter().map(|source| source.relation.clone()).collect_vec();
+    let is_any_linked = sources.iter().any(|source| linked.contains(&&source.name));
+    sources.retain(|source| if is_any_linked { linked.contains(&&source.name) } else { is_own(&source.name) });
+    sources.sort_by_key(|source| (place(&source.name), source.name.clone()));
+    let rules = std::path::Path::new(script.sources().name(script.root)).file_name().unwrap_or_default();
+    Ok(Overview {
+        rules: rules.to_string_lossy().into_owned(),
+        sources: all(sources.iter().map(|source| SourceProfile::of(source)))?,
+        links: all(script.links().zip(&steps).map(|(link, step)| of_link(session, link, step, &entities)))?,
+        entities: all(entities.iter().map(of_entity))?,
+        outputs,
+        notes: report.notes.clone(),
+        warnings: report.warnings.iter().chain(warnings).unique_by(|own| &own.message).cloned().collect(),
+    })
+}
+
+fn of_link(session: &Session, link: &ast::Link, step: &LinkStep, entities: &[Resolved]) -> Result<LinkOverview> {
+    let (sources, program, linked) = (session.script.sources(), &step.matched.program, &step.matched.linked);
+    let model = if let Some(Score::Model(model)) = &program.score { Some(model) } else { None };
+    let scales =
+        comparisons(link).iter().zip(model.iter().flat_map(|model| &model.comparisons)).map(|(syntax, own)| {
+            let levels = (0..=own.levels.len()).map(|level| (level_text(sources, syntax, level), own.weight(level)));
+            Scale { name: syntax.name.text.clone(), levels: levels.collect() }
+        });
+    let mut counts = vec![0; link.rules.len()];
+    linked.links.iter().filter_map(|link| link.rule).for_each(|rule| counts[rule as usize] += 1);
+    let rules = link.rules.iter().zip(counts);
+    // A rule that does not go by the score leaves the threshold of the others as it is.
+    let floors = program.rules.iter().map(|rule| score_floor([rule])).filter(|floor| floor.is_finite());
+    let entity = entities.iter().find(|entity| entity.syntax.links.iter().any(|name| name.text == link.name.text));
+    Ok(LinkOverview {
+        blocking: Blocking::of(link, step)?,
+        rules: rules.map(|(rule, links)| (rule.name.text.clone(), sources.excerpt(rule.value.span), links)).collect(),
+        checks: link.checks.iter().map(|check| sources.excerpt(check.span)).collect(),
+        prior: model.map(|model| bits(model.prior)),
+        scales: scales.collect(),
+        scores: linked.scores.iter().copied().filter(|score| link.scoring.is_some() && !score.is_nan()).collect(),
+        threshold: floors.reduce(f64::min),
+        review_threshold: Some(score_floor(&program.review)).filter(|floor| floor.is_finite()),
+        doubtful: linked.review.len(),
+        doubts: doubts(link, step, entity)?,
+    })
+}
+
+fn doubts(link: &ast::Link, step: &LinkStep, entity: Option<&Resolved>) -> Result<Vec<Doubt>> {
+    let closeness = |link: &Link| (link.score - 0.5).abs();
+    let pairs = step.matched.linked.review.iter().k_smallest_by(20 * MOST_DOUBTS, |a, b| {
+        closeness(a).total_cmp(&closeness(b)).then((a.left, a.right).cmp(&(b.left, b.right)))
+    });
+    let pairs = pairs.collect_vec();
+    let (lefts, rights): (Vec<_>, Vec<_>) = pairs.iter().map(|pair| (pair.left, pair.right)).unzip();
+    let [left, right] = &step.sides;
+    let (records, open): (Vec<Record>, Vec<&Link>) = match entity {
+        Some(entity) => {
+            let ids = records::ids(left, &lefts)?.into_iter().interleave(records::ids(right, &rights)?).collect_vec();
+            let entities = entity.entities_of(&ids)?;
+            let ends = |place: &usize| entities[2 * place..][..2].iter().sorted().collect_vec();
+            let open = (0..pairs.len()).filter(|place| !ends(place).iter().all_equal()).unique_by(ends);
+            let open = open.take(MOST_DOUBTS).collect_vec();
+            let ids = open.iter().flat_map(|place| &ids[2 * place..][..2]).cloned().collect_vec();
+            (entity.show(&ids)?, open.into_iter().map(|place| pairs[place]).collect())
+        }
+        None => {
+            let rights = records::read(right, &right.content(), &rights)?;
+            (records::read(left, &left.content(), &lefts)?.into_iter().interleave(rights).collect(), pairs)
+        }
+    };
+    let doubt = |((a, b), pair): ((Record, Record), &Link)| Doubt {
+        records: [a, b],
+        score: Some(pair.score).filter(|score| link.scoring.is_some() && !score.is_nan()),
+        rule: pair.rule.map(|rule| link.rules[rule as usize].name.text.clone()),
+    };
+    Ok(records.into_iter().tuples().zip(open).take(MOST_DOUBTS).map(doubt).collect())
+}
+
+fn of_entity(entity: &Resolved) -> Result<EntityOverview> {
+    let groups = || entity.ids.values().chunk_by(|a, b| a == b).map(|rows| (rows[0], rows.len()));
+    let mut sizes = BTreeMap::new();
+    groups().for_each(|(_, size)| *sizes.entry(size).or_default() += 1);
+    let several = || groups().filter(|&(_, size)| size > 1);
+    let largest = several().min_by_key(|&(_, size)| std::cmp::Reverse(size));
+    let others = several().k_smallest_by_key(SAMPLE_ENTITIES, |(id, _)| xxh3_64(&id.to_le_bytes()));
+    let samples = largest.into_iter().chain(others).map(|(id, _)| id).unique().take(SAMPLE_ENTITIES).collect_vec();
+    Ok(EntityOverview {
+        name: entity.syntax.name.text.clone(),
+        sizes,
+        samples: entity.stories(&samples, MOST_MEMBERS)?,
+    })
+}

@@ -1,0 +1,138 @@
+//! Finding records by their names, and reading a few of them as text.
+
+use std::fmt;
+
+use arrow::array::{ArrayRef, AsArray};
+use foldhash::HashMap;
+use hil_lang::Diagnostic;
+use hil_storage::held::{self, load_all};
+use hil_storage::render::as_texts;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::failure::{Result, fail};
+use crate::relation::{Hidden, Relation, identities};
+use crate::script::Session;
+
+/// Which record is meant. It displays as `source:key`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(expecting = "an object with `source` and `key`")]
+#[non_exhaustive]
+pub struct RecordId {
+    /// As the rules' `load` names it.
+    pub source: String,
+    /// The value of that source's key column.
+    pub key: String,
+}
+
+impl RecordId {
+    /// The record of `source` that has this key.
+    pub fn new(source: impl Into<String>, key: impl Into<String>) -> Self {
+        Self { source: source.into(), key: key.into() }
+    }
+}
+
+impl fmt::Display for RecordId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", self.source, self.key)
+    }
+}
+
+/// The name and the value of each column.
+pub type Cells = Vec<(String, Option<String>)>;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Record {
+    #[serde(flatten)]
+    pub id: RecordId,
+    pub cells: Cells,
+}
+
+/// The rows of each of `wanted` that has any.
+pub(super) fn rows_of<'i>(
+    relation: &Relation,
+    wanted: impl IntoIterator<Item = &'i RecordId>,
+) -> Result<HashMap<&'i RecordId, Vec<u32>>> {
+    let wanted: HashMap<(&str, &str), &RecordId> = wanted.into_iter().map(|id| ((&*id.source, &*id.key), id)).collect();
+    let (mut found, mut rows) = (HashMap::<_, Vec<u32>>::default(), 0..);
+    for batch in relation.rows.batches.iter().filter(|_| !wanted.is_empty()) {
+        let identity = load_all(&batch[relation.hidden(Hidden::Source)..][..2])?;
+        for ((source, key), row) in identities(&identity).zip(&mut rows) {
+            if let Some(id) = wanted.get(&(source.unwrap_or_default(), key.unwrap_or_default())) {
+                found.entry(*id).or_default().push(row);
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// The rows in which a column has this text.
+pub(super) fn rows_with(relation: &Relation, column: usize, text: &str) -> Result<Vec<u32>> {
+    let (mut found, mut rows) = (Vec::new(), 0..);
+    for chunk in relation.rows.chunks(column) {
+        let texts = as_texts(&chunk.load()?);
+        let own = texts.as_string_view().iter().zip(&mut rows);
+        found.extend(own.filter(|(own, _)| *own == Some(text)).map(|(_, row)| row));
+    }
+    Ok(found)
+}
+
+pub(super) fn values(relation: &Relation, column: usize, rows: &[u32]) -> Result<ArrayRef> {
+    if rows.is_empty() {
+        return Ok(arrow::array::new_empty_array(&relation.rows.types[column].data_type()));
+    }
+    Ok(held::pick(&relation.rows.chunks(column), &[rows.to_vec()])?.remove(0))
+}
+
+pub(super) fn texts(values: &ArrayRef) -> Vec<Option<String>> {
+    as_texts(values).as_string_view().iter().map(|text| text.map(str::to_owned)).collect()
+}
+
+pub(super) fn ids(relation: &Relation, rows: &[u32]) -> Result<Vec<RecordId>> {
+    let [sources, keys] = [Hidden::Source, Hidden::Key].map(|hidden| values(relation, relation.hidden(hidden), rows));
+    let identity = [sources?, keys?];
+    Ok(identities(&identity)
+        .map(|(source, key)| RecordId::new(source.unwrap_or_default(), key.unwrap_or_default()))
+        .collect())
+}
+
+pub(super) fn read(relation: &Relation, columns: &[usize], rows: &[u32]) -> Result<Vec<Record>> {
+    let mut records = ids(relation, rows)?.into_iter().map(|id| Record { id, cells: Vec::new() }).collect_vec();
+    for &column in columns {
+        for (record, text) in records.iter_mut().zip(texts(&values(relation, column, rows)?)) {
+            record.cells.push((relation.fields[column].name.clone(), text));
+        }
+    }
+    Ok(records)
+}
+
+/// The record of `relations` that a user's `source:key` means. With one source, its key is enough.
+pub(super) fn named(session: &Session, relations: &[&Relation], text: &str) -> Result<RecordId> {
+    let sources = relations.iter().flat_map(|relation| &relation.sources.known).unique().collect_vec();
+    // A source or a key may have a colon in it.
+    let qualified = text.match_indices(':').map(|(place, _)| RecordId::new(&text[..place], &text[place + 1..]));
+    let readings =
+        qualified.chain(sources.iter().exactly_one().ok().map(|only| RecordId::new(*only, text))).collect_vec();
+    let first_in = |relations: &[&Relation]| {
+        let found: Vec<_> = relations.iter().map(|relation| rows_of(relation, &readings)).try_collect()?;
+        Result::Ok(readings.iter().find(|id| found.iter().any(|found| found.contains_key(id))).cloned())
+    };
+    if let Some(id) = first_in(relations)? {
+        return Ok(id);
+    }
+    let loaded = session.sources();
+    if let Some(id) = first_in(&loaded.iter().map(|source| &*source.relation).collect_vec())? {
+        let names = relations.iter().map(|relation| &relation.name).unique().join("` or `");
+        let error = Diagnostic::error(format!("{id} is read, but the rules leave it out of `{names}`"));
+        return fail(error.hint("look for a `where` or a join on its way there"));
+    }
+    let error = Diagnostic::error(match readings.iter().find(|id| sources.contains(&&id.source)) {
+        Some(id) if text.contains(':') == (id.key != text) => format!("`{}` has no key '{}'", id.source, id.key),
+        _ => format!("there is no record `{text}`"),
+    });
+    let first = relations.iter().find(|relation| relation.rows.len() > 0).map(|own| ids(own, &[0])).transpose()?;
+    let example = first.iter().flatten().map(|id| format!(", as in `{id}`")).join("");
+    let sources = if sources.len() == 1 { "the source is" } else { "the sources are" }.to_owned()
+        + &format!(" `{}`", sources.iter().join("`, `"));
+    fail(error.hint(format!("a record is named `source:key`{example}; {sources}")))
+}

@@ -1,0 +1,297 @@
+//! Explanations in words, for a terminal.
+
+use hil_lang::quote;
+use hil_transform::inspect::{
+    Blocking, Bond, Explanation, Fate, Hearing, KeyOutcome, Obstacle, Outcome, Record, Story, Term, Tie,
+};
+use itertools::Itertools;
+
+use crate::text::{aligned, clipped, count, number, score};
+
+const CELL_WIDTH: usize = 40;
+const WATERFALL_WIDTH: usize = 30;
+
+/// A longer list of records is cut short.
+const MOST_LISTED: usize = 20;
+
+fn cell(value: Option<&String>) -> String {
+    value.map_or("-".to_owned(), |value| clipped(value, CELL_WIDTH))
+}
+
+fn quoted(value: &str) -> String {
+    quote::text(&clipped(value, CELL_WIDTH))
+}
+
+/// The answer first, and then the evidence.
+pub fn pair(explanation: &Explanation) -> String {
+    let [a, b] = [0, 1].map(|end| &explanation.records[end].id);
+    let mut parts = explanation.entities.iter().map(|own| bond(explanation, own)).collect_vec();
+    if explanation.entities.is_empty() {
+        let is_linked = explanation.links.iter().any(|hearing| hearing.fate == Fate::Linked);
+        parts.push(format!("{a} and {b} are {}linked.\n", if is_linked { "" } else { "not " }));
+    }
+    parts.push(side_by_side(&explanation.records));
+    parts.extend(explanation.links.iter().map(hearing));
+    if explanation.links.is_empty() {
+        parts.push(format!("No link compares a record of `{}` with one of `{}`.\n", a.source, b.source));
+    }
+    parts.join("\n").replace(|own: char| own.is_control() && own != '\n', " ")
+}
+
+fn side_by_side(records: &[Record]) -> String {
+    let names = records.iter().flat_map(|record| &record.cells).filter(|(_, value)| value.is_some());
+    let row = |name: &String| {
+        let values = records
+            .iter()
+            .map(|record| record.cells.iter().find(|(own, _)| own == name).and_then(|own| own.1.as_ref()));
+        let mark = if values.clone().flatten().all_equal() { "" } else { "≠" };
+        [clipped(name, CELL_WIDTH), mark.to_owned()].into_iter().chain(values.map(cell)).collect()
+    };
+    let header = [String::new(), String::new()].into_iter().chain(records.iter().map(|record| record.id.to_string()));
+    aligned(2, [header.collect()].into_iter().chain(names.map(|(name, _)| name).unique().map(row)))
+}
+
+fn tie(Tie { records: [a, b], link, rule, score: own }: &Tie) -> Vec<String> {
+    let cause = match link.as_ref().zip(rule.as_ref()) {
+        Some((link, rule)) => {
+            format!("`{link}` by rule `{rule}`{}", own.iter().map(|&own| format!(", score {}", score(own))).join(""))
+        }
+        None => "a decision".to_owned(),
+    };
+    vec![format!("{a} – {b}"), cause]
+}
+
+fn bond(explanation: &Explanation, Bond { entity, entity_ids: [x, y], ties, obstacle }: &Bond) -> String {
+    let ([a, b], links) = ([0, 1].map(|end| &explanation.records[end].id), aligned(2, ties.iter().map(tie)));
+    if x == y {
+        let how = if ties.len() > 1 { "through other records" } else { "directly" };
+        return format!("{a} and {b} are one entity: {x} of `{entity}`. They are joined {how}:\n{links}");
+    }
+    let reason = match obstacle {
+        None => {
+            let furthest = explanation.links.iter().map(|hearing| hearing.fate).max();
+            let own = furthest.filter(|&own| own != Fate::Linked).map(|own| format!("{}, and no", capital(fate(own))));
+            format!("{} link of `{entity}` joins their entities.\n", own.unwrap_or("No".to_owned()))
+        }
+        Some(Obstacle::Decision { records: [a, b] }) => format!("A decision says that {a} and {b} are different.\n"),
+        Some(Obstacle::OnePerSource { records: [a, b] }) => {
+            format!("`one per source` keeps them apart, since {a} and {b} would be in one entity.\n")
+        }
+        Some(Obstacle::Check { link, records: [a, b], check }) => {
+            format!(
+                "A check of `{link}` keeps them apart, since {a} and {b} fail it:\n{}",
+                outcomes(2, std::slice::from_ref(check))
+            )
+        }
+        Some(Obstacle::CheckWithinSide) => {
+            "A check keeps them apart: it fails for two of their records that are on one side of the link.\n".to_owned()
+        }
+        Some(Obstacle::Average { mean, least }) if mean < least => {
+            format!(
+                "The mean score across the two entities is {}, and `cluster by average` needs {least}.\n",
+                score(*mean)
+            )
+        }
+        Some(Obstacle::Average { least, .. }) => format!(
+            "When their link was tried, the two groups were not yet whole, and the mean score across them was under the {least} of `cluster by average`.\n"
+        ),
+    };
+    let refused = if ties.is_empty() { String::new() } else { format!("So this link is refused:\n{links}") };
+    format!("{a} and {b} are different entities: {x} and {y} of `{entity}`.\n{reason}{refused}")
+}
+
+fn capital(text: &str) -> String {
+    text[..1].to_uppercase() + &text[1..]
+}
+
+fn fate(fate: Fate) -> &'static str {
+    match fate {
+        Fate::NoSharedBlock => "they share no block",
+        Fate::NoRuleHolds => "no rule holds for them",
+        Fate::FailsCheck => "they fail a check",
+        Fate::LostToCardinality => "`cardinality` drops their link for a better or an equal one",
+        Fate::Linked => "they are linked",
+    }
+}
+
+fn hearing(hearing: &Hearing) -> String {
+    let sides = hearing.sides.iter().map(|(alias, record)| format!("{alias} = {record}")).join(" and ");
+    let mut text = format!("Link `{}`, with {sides}: {}.\n", hearing.link, fate(hearing.fate));
+    if !hearing.keys.is_empty() {
+        text += &format!("\n  Keys\n{}", aligned(4, hearing.keys.iter().map(key)));
+    }
+    if hearing.fate == Fate::NoSharedBlock {
+        text += "\n  So the run did not compare them. If it had:\n";
+    }
+    text += &match (hearing.prior, hearing.score) {
+        (Some(prior), Some(own)) => format!("\n  Weights, in bits\n{}", waterfall(hearing, prior, own)),
+        (_, Some(own)) => format!("\n  The score is {}.\n", score(own)),
+        _ => String::new(),
+    };
+    for (title, all) in [("Rules", &hearing.rules), ("Checks", &hearing.checks)] {
+        text.extend((!all.is_empty()).then(|| format!("\n  {title}\n{}", outcomes(4, all))));
+    }
+    text
+}
+
+fn key(KeyOutcome { key, values, brings_together }: &KeyOutcome) -> Vec<String> {
+    let list = |values: &[String]| match values {
+        [] => "none".to_owned(),
+        _ => values
+            .iter()
+            .take(3)
+            .map(|value| quoted(value))
+            .chain((values.len() > 3).then(|| "…".to_owned()))
+            .join(", "),
+    };
+    let (outcome, detail) = match values {
+        None => (
+            if *brings_together { "shared" } else { "no" },
+            if *brings_together { "neighbours" } else { "not neighbours" }.to_owned(),
+        ),
+        Some([left, right]) => match left.iter().filter(|value| right.contains(value)).cloned().collect_vec() {
+            shared if shared.is_empty() && *brings_together => ("shared", "the other way round".to_owned()),
+            shared if shared.is_empty() => ("no", format!("{} and {}", list(left), list(right))),
+            shared if *brings_together => ("shared", list(&shared)),
+            shared => ("skipped", format!("the block of {} is over the `max`", list(&shared))),
+        },
+    };
+    vec![outcome.to_owned(), clipped(key, 60), detail]
+}
+
+fn outcomes(indent: usize, outcomes: &[Outcome]) -> String {
+    let outcome = |Outcome { name, condition, truth, terms }: &Outcome| {
+        let verdict = match (name, truth) {
+            (Some(_), Some(true)) => "holds",
+            (None, Some(true) | None) => "passes",
+            (_, Some(false)) => "fails",
+            (Some(_), None) => "null",
+        };
+        let name = name.iter().map(|name| format!("{name}: ")).join("");
+        let term = |term: &Term| {
+            let value = match &term.value {
+                Some(value)
+                    if !term.is_text
+                        && let Ok(own) = value.parse()
+                        && value.len() > 12
+                        && value.contains('.') =>
+                {
+                    Some(score(own))
+                }
+                value => value.as_ref().map(|value| clipped(value, 2 * CELL_WIDTH)),
+            };
+            vec![Term { value, ..term.clone() }.to_string()]
+        };
+        let terms = terms.iter().filter(|term| term.text != *condition).map(term);
+        format!("{:indent$}{verdict:6}  {name}{condition}\n{}", "", aligned(indent + 10, terms))
+    };
+    outcomes.iter().map(outcome).collect()
+}
+
+/// Each bar starts where the one before it ended.
+fn waterfall(hearing: &Hearing, prior: f64, chance: f64) -> String {
+    let steps = [prior].into_iter().chain(hearing.weights.iter().map(|weight| weight.bits));
+    let totals =
+        [0.0].into_iter().chain(steps.scan(0.0, |total, bits| Some(*total + bits).inspect(|next| *total = *next)));
+    let totals = totals.collect_vec();
+    let (low, high) = totals.iter().fold((0.0_f64, 0.0_f64), |(low, high), &total| (low.min(total), high.max(total)));
+    let place = |bits: f64| ((bits - low) / (high - low).max(1.0) * WATERFALL_WIDTH as f64).round() as usize;
+    let bar = |from: f64, to: f64| {
+        let (start, end) = (place(from.min(to)), place(from.max(to)));
+        let filled = start..end.max(start + usize::from((to - from).abs() >= 0.05));
+        let mark = |at: usize| match at {
+            _ if filled.contains(&at) => {
+                if to > from {
+                    '+'
+                } else {
+                    '-'
+                }
+            }
+            _ if at == place(0.0) => '|',
+            _ => ' ',
+        };
+        (0..=WATERFALL_WIDTH).map(mark).collect::<String>()
+    };
+    let labels = hearing.weights.iter().map(|weight| {
+        let values =
+            weight.values.iter().map(|value| value.as_deref().map_or("none".to_owned(), quoted)).dedup().join(" and ");
+        let level = clipped(weight.level.as_deref().unwrap_or("missing"), 60);
+        (weight.comparison.as_str(), if weight.values == [None, None] { level } else { format!("{level}: {values}") })
+    });
+    let labels =
+        [("prior", String::new())].into_iter().chain(labels).chain([("total", format!("score {}", score(chance)))]);
+    let spans = totals.iter().copied().tuple_windows().chain([(0.0, totals[totals.len() - 1])]);
+    let row = |((name, detail), (from, to)): ((&str, String), (f64, f64))| {
+        vec![clipped(name, CELL_WIDTH), format!("{:+6.1}", to - from), bar(from, to), detail]
+    };
+    aligned(4, labels.zip(spans).map(row))
+}
+
+/// Where each golden value came from, and what it beat.
+pub fn story(story: &Story) -> String {
+    let listed = |names: Vec<String>| {
+        let rest = (names.len() > MOST_LISTED).then(|| format!("and {} more", names.len() - MOST_LISTED));
+        names.into_iter().take(MOST_LISTED).chain(rest).join(", ")
+    };
+    let members = listed(story.members.iter().map(|member| member.id.to_string()).collect());
+    let size = count(story.size, "record", "records");
+    let title = aligned(0, [vec![format!("Entity {} of `{}` has {size}: {members}.", story.entity_id, story.entity)]]);
+    let Some(golden) = &story.golden else {
+        return format!(
+            "{title}The rules give it no golden record.\n\n{}",
+            side_by_side(&story.members[..story.members.len().min(4)])
+        );
+    };
+    let mut rows = Vec::new();
+    for (column, value) in golden {
+        let origins = story.lineage.iter().filter(|origin| origin.column == *column).collect_vec();
+        let from = listed(origins.iter().map(|origin| origin.record.to_string()).unique().collect());
+        let cause = origins.first().map(|origin| format!("by {}, from {from}", origin.function));
+        rows.push(vec![clipped(column, CELL_WIDTH), cell(value.as_ref()), cause.unwrap_or_default()]);
+        let others = story.members.iter().filter(|member| origins.iter().all(|origin| origin.record != member.id));
+        let others = others.filter_map(|member| {
+            let (_, own) = member.cells.iter().find(|(name, own)| name == column && own != value)?;
+            Some((own.as_ref()?, member.id.to_string()))
+        });
+        for (other, records) in others.into_group_map().into_iter().sorted().take(MOST_LISTED) {
+            rows.push(vec![String::new(), format!("not {}", cell(Some(other))), format!("of {}", listed(records))]);
+        }
+    }
+    format!("{title}\n{}", aligned(2, rows))
+}
+
+/// The pairs of each key, and its largest blocks.
+pub fn blocking(blocking: &Blocking) -> String {
+    let (pairs, all) = (number(blocking.pairs), number(blocking.possible_pairs));
+    let title = format!(
+        "Link `{}`: {}, at most {pairs} of {all} pairs to score",
+        blocking.link,
+        count(blocking.records, "record", "records")
+    );
+    if blocking.keys.is_empty() {
+        return format!("{title}; with no `block by`, its blocks are derived from its rules\n");
+    }
+    let width = blocking.keys.iter().map(|key| number(key.pairs).len()).fold("blocks".len(), usize::max);
+    let rows = blocking.keys.iter().map(|key| {
+        let largest = key
+            .largest
+            .iter()
+            .take(3)
+            .map(|block| format!("{} ({})", quoted(&block.value), number(block.records as u64)));
+        let skipped = (key.skipped > 0).then(|| format!("{} skipped", number(key.skipped as u64)));
+        let blocks = key.blocks.map_or("-".to_owned(), number);
+        vec![
+            clipped(&key.key, 60),
+            format!("{:>width$}", number(key.pairs)),
+            format!("{blocks:>width$}"),
+            largest.chain(skipped).join(", "),
+        ]
+    });
+    let header = vec![
+        "key".to_owned(),
+        format!("{:>width$}", "pairs"),
+        format!("{:>width$}", "blocks"),
+        "largest blocks (records)".to_owned(),
+    ];
+    format!("{title}\n{}", aligned(2, [header].into_iter().chain(rows)))
+}
