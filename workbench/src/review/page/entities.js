@@ -6,6 +6,17 @@ import {
   count, el, emptyState, entityUrl, heading, idOf, memberLists, missing, nameOf, recordLink, scoreText, timeOf,
 } from "./table.js";
 
+/** The resolution functions whose names say little to someone who does not write rules. */
+const PLAIN_NAMES = new Map([
+  ["coalesce", "first found"],
+  ["vote", "commonest"],
+  ["min", "least"],
+  ["max", "greatest"],
+  ["choose", "preferred source"],
+  ["choose_depending", "follows another column"],
+  ["escalate", "undisputed"],
+]);
+
 export async function searchView(_page, parameters) {
   const query = parameters.get("q") ?? "";
   const { records, more } = await api.search(query);
@@ -55,7 +66,8 @@ function goldenTable({ golden, lineage }) {
   const hasLineage = lineage.length > 0;
   const origin = (column) => {
     const entries = lineage.filter((entry) => entry.column === column);
-    const how = entries[0]?.function?.replaceAll("_", " ");
+    const name = entries[0]?.function;
+    const how = PLAIN_NAMES.get(name) ?? name?.replaceAll("_", " ");
     return el("td", { class: "origin" }, entries.map(nameOf).join(", "), " ", how && el("span", { class: "tag" }, how));
   };
   const titles = ["Column", "Value", hasLineage && "Taken from"].filter(Boolean);

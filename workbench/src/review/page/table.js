@@ -3,6 +3,8 @@
 const WORD_LETTER = /[\p{L}\p{N}\p{S}]/u;
 /** Texts that share less than this of their letters are marked whole, since scattered marks are hard to read. */
 const ALIKE = { word: 0.6, phrase: 0.8 };
+/** A value belongs beside another if more than this share of it is found there. */
+const MOSTLY = 0.5;
 /** These keep long texts and large entities from stalling the page. */
 const MAX_STEPS = 4_000_000;
 const MAX_SAMPLED_WORDS = 20;
@@ -52,16 +54,17 @@ export function pairTable(left, right) {
 }
 
 function pairRow(row) {
-  const title = row.isRest && !isOneColumn(row) ? "Other columns" : cellsIn(row)[0].column;
+  const shown = { left: row.left.filter(hasValue), right: row.right.filter(hasValue) };
+  const title = row.isRest && !isOneColumn(shown) ? "Other columns" : cellsIn(shown)[0].column;
   const side = (cells) => el("td", {}, cells.length === 0 ? missing() : cells.map((cell) =>
     el("div", {}, (cells.length > 1 || cell.column !== title) && el("small", {}, cell.column), valueOf(cell))));
   const verdict = verdictOf(row);
   const [sign, label] = VERDICTS[verdict] ?? [];
   return el("tr", { class: verdict ?? false },
     el("th", { scope: "row" }, title),
-    side(row.left),
+    side(shown.left),
     el("td", { class: "verdict" }, sign && el("span", { role: "img", "aria-label": label, title: label }, sign)),
-    side(row.right));
+    side(shown.right));
 }
 
 function verdictOf({ left, right, isRest }) {
@@ -77,8 +80,10 @@ export function memberLists(records) {
   members.slice(0, MAX_COMPARED_MEMBERS).forEach((member, place) => {
     for (const other of members.slice(place + 1)) compare(member, other);
   });
-  const used = new Set(members.flat().filter(hasValue).map((cell) => cell.column));
-  const entry = (cell) => used.has(cell.column) && [el("dt", {}, cell.column), el("dd", {}, valueOf(cell))];
+  // A column that a source fills in none of these records may be one that it does not have.
+  const columnOf = (cell) => JSON.stringify([cell.source, cell.column]);
+  const used = new Set(members.flat().filter(hasValue).map(columnOf));
+  const entry = (cell) => used.has(columnOf(cell)) && [el("dt", {}, cell.column), el("dd", {}, valueOf(cell))];
   return members.map((cells) => el("dl", {}, cells.map(entry)));
 }
 
@@ -101,11 +106,11 @@ const textOf = (words) => words.map((word) => word.text).join("");
 const isComparable = (cells) => cells.every(hasValue) && cells.some((cell) => !cell.isKey);
 
 /** Splits each value into letters and words. `marked` will hold the places of the letters that differ. */
-function cellsOf(record) {
-  return record.cells.map(([column, value]) => {
+function cellsOf({ source, key, cells }) {
+  return cells.map(([column, value]) => {
     const letters = (value ?? "").trim().match(/\P{M}\p{M}*|\p{M}+/gu) ?? [];
     const folded = letters.map((letter) => letter.normalize().toUpperCase().toLowerCase());
-    const cell = { column, letters, folded, words: [], marked: new Set(), isKey: value === record.key };
+    const cell = { source, column, letters, folded, words: [], marked: new Set(), isKey: value === key };
     folded.forEach((letter, place) => {
       if (!WORD_LETTER.test(letter)) return;
       if (cell.words.at(-1)?.end !== place) cell.words.push({ cell, text: "", start: place });
@@ -129,15 +134,23 @@ function lineUp(left, right) {
     const row = rowOf.get(one) ?? rowOf.get(other) ?? { left: [], right: [] };
     rowOf.set(one, row).set(other, row);
   };
-  for (const spell of [(name) => name, (name) => name.toLowerCase().replace(/[\s_-]/g, "")]) {
-    for (const cell of left.filter(isLoose)) {
-      const namesake = right.find((other) => isLoose(other) && spell(other.column) === spell(cell.column));
-      if (namesake) join(cell, namesake);
+  const joinNamesakes = (fits) => {
+    for (const spell of [(name) => name, (name) => name.toLowerCase().replace(/[\s_-]/g, "")]) {
+      for (const cell of left.filter(isLoose)) {
+        const namesake = right.find((other) => isLoose(other) && spell(other.column) === spell(cell.column));
+        if (namesake && fits(cell, namesake)) join(cell, namesake);
+      }
     }
+  };
+  // Across files, an empty cell may stand for a column that its file lacks, or has under another name.
+  joinNamesakes((one, other) => one.source === other.source || hasValue(one) === hasValue(other));
+  const alike = lookalikes(left.filter(isLoose), right.filter(isLoose));
+  for (const { one, other, to, fro } of alike) {
+    // A part joins its whole, as a town does an address.
+    if ((isLoose(one) && to > MOSTLY) || (isLoose(other) && fro > MOSTLY)) join(one, other);
   }
-  for (const { one, other } of lookalikes(left.filter(isLoose), right.filter(isLoose))) {
-    if (isLoose(one) || isLoose(other)) join(one, other);
-  }
+  if (alike.length === 0) joinNamesakes(() => true);
+
   const rest = { left: [], right: [], isRest: true };
   for (const cell of left) (rowOf.get(cell) ?? rest).left.push(cell);
   for (const cell of right) (rowOf.get(cell) ?? rest).right.push(cell);
@@ -149,7 +162,7 @@ function lookalikes(left, right) {
   const candidates = (cells) => cells.filter((cell) => cell.words.length > 0 && !cell.isKey);
   return candidates(left)
     .flatMap((one) => candidates(right).map((other) => ({ one, other, to: share(one, other), fro: share(other, one) })))
-    .filter(({ to, fro }) => Math.max(to, fro) > 0.5)
+    .filter(({ to, fro }) => Math.max(to, fro) > MOSTLY)
     .sort((a, b) => b.to + b.fro - (a.to + a.fro));
 }
 
