@@ -14,7 +14,7 @@ const RULES: &str = "load crm from 'a~~b.csv' key id with ( nulls : [ '-' , 'n/a
     g = fn ( xs ) xs -> filter $ > 1 -> transform ( if ( $ == 2 ) 3 else 4 ) ; \
     store L into 'l.csv' ; store review ( L ) into $out || 'r.csv' ; expect not same ( 'a:1' , 'a:2' ) ;";
 
-const GAPS: &str = " | | | | | |   |\t|\n|\n\n\n| -- note\n| /\\* note \\*/ |\n/\\* two\nlines \\*/\n";
+const GAPS: &str = " | | | | | |   |\t|\n|\n\n\n| -- note\n| /\\* note( long){0,20} \\*/ |\n/\\* two\nlines \\*/\n";
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(9), ..ProptestConfig::default() })]

@@ -144,5 +144,6 @@ fn summarise(outcome: &Outcome, folder: &Path, extension: &str, started: Instant
             folder.display()
         ));
     }
-    say(format_args!("  {0} says how and why; change it, and `hil run {0}`", folder.join("rules.hil").display()));
+    let [rules, report] = ["rules.hil", "report.html"].map(|name| folder.join(name).display().to_string());
+    say(format_args!("  {rules} says how and why; change it, and `hil run {rules} --report {report}`"));
 }

@@ -28,7 +28,7 @@ pub struct Arguments {
     /// The rules that made CLUSTERS, to say which stage each mistake is due to [default: rules.hil beside it]
     #[arg(long, value_name = "SCRIPT")]
     rules: Option<PathBuf>,
-    /// How many of the worst false merges and misses to list [default: 5, or 0 with --quiet]
+    /// List so many of the worst false merges and misses on standard output [default: 5, in the summary]
     #[arg(long, value_name = "N")]
     examples: Option<usize>,
     #[command(flatten)]
@@ -105,7 +105,11 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     for (name, accuracy) in [("pairwise", scores.pairwise), ("B-cubed", scores.b_cubed)] {
         writeln!(out, "{name:8}  {:9.4}  {:6.4}  {:6.4}", accuracy.precision, accuracy.recall, accuracy.f1())?;
     }
-    mistakes.iter().try_for_each(|mistakes| write!(out, "{mistakes}"))?;
+    match mistakes {
+        Some(mistakes) if arguments.examples.is_some() => write!(out, "{mistakes}")?,
+        Some(mistakes) => say(mistakes),
+        None => {}
+    }
     if !common.quiet {
         let (records, entities) =
             (count(records.len(), "record", "records"), count(scores.found_entities, "entity", "entities"));
@@ -117,7 +121,8 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     Ok(())
 }
 
-/// Rules that were not asked for are used only if they can do no harm, and their faults are no reason to fail.
+/// Rules that were not asked for are used only if they can do no harm and are older than the clusters. Their faults
+/// are no reason to fail.
 fn blame(
     mistakes: &mut Mistakes,
     arguments: &Arguments,
@@ -128,10 +133,11 @@ fn blame(
     let pairs = mistakes.pairs(|place| record(place).unwrap_or(RecordId::new("", "")));
     let Some(path) = arguments.rules.clone().or(beside).filter(|_| !pairs.is_empty()) else { return Ok(()) };
     let (job, is_asked) = (arguments.bindings.job(common), arguments.rules.is_some());
+    let changed = |file: &Path| file.metadata().and_then(|own| own.modified()).ok();
     let fates = rules::parse(&path).and_then(|parsed| {
         if pairs.iter().flatten().all(|own| own.key.is_empty()) {
             return Err(Fault::Other(format!("{} needs `_source` and `_key` for that", arguments.clusters.display())));
-        } else if parsed.has_pig() && !is_asked {
+        } else if !is_asked && (parsed.has_pig() || changed(&path) > changed(&arguments.clusters)) {
             return Err(Fault::Told);
         }
         let script = parsed.prepared(&job);
@@ -207,7 +213,8 @@ impl<'a> File<'a> {
     }
 
     fn gist(&self, row: usize) -> String {
-        let (cells, key) = (self.cells(row), self.record(row).map(|record| record.key));
+        let cells = self.cells(row);
+        let key = ["_key", "id"].iter().find_map(|key| Some(cells.iter().find(|(name, _)| name == key)?.1.clone()));
         let own =
             cells.iter().filter(|(name, text)| !["entity_id", "_source"].contains(name) && Some(text) != key.as_ref());
         gist(own.map(|(_, text)| text.as_str()))

@@ -67,7 +67,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<(), Fault> {
     let job = arguments.param_files.into_iter().fold(job, hil::Job::param_file);
     let job = arguments.inputs.into_iter().fold(job, |job, (name, path)| job.input_path(name, path));
     let job = arguments.outputs.into_iter().fold(job, |job, (name, path)| job.output_path(name, path));
-    let job = arguments.report.into_iter().fold(job, hil::Job::report);
+    let job = arguments.report.iter().fold(job, hil::Job::report);
     let progress = Progress::start(common, None);
     let outcome = job.on_progress(progress.on_done()).on_activity(progress.on_activity()).run();
     drop(progress);
@@ -79,5 +79,9 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<(), Fault> {
             .and_then(|()| staging.commit())
             .map_err(|error| Fault::Other(error.to_string()))?;
     }
-    report::outcome(&outcome, &[], common, started)
+    report::outcome(&outcome, &[], common, started)?;
+    if let Some(path) = arguments.report.filter(|path| !common.quiet && !common.json && path.as_os_str() != "-") {
+        report::say(format_args!("the report is {}", path.display()));
+    }
+    Ok(())
 }

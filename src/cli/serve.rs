@@ -52,6 +52,15 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
                 .hint("`hil dedup` writes an output folder, and `hil store init` makes a store")
         })?)
     };
+    if matches!(served, Served::Folder(_)) && !arguments.dir.join("decisions.csv").exists() && !common.json {
+        let warning = Diagnostic::warning(format!(
+            "{} has no decisions.csv yet, so no rules read the answers",
+            arguments.dir.display()
+        ));
+        say(warning
+            .hint("`load` that file, and name it after `decisions` in `create entity`")
+            .render(&Default::default()));
+    }
     let server = Server::bind((arguments.bind, arguments.port).into(), token).map_err(Fault::Other)?;
     let url = format!("http://{}", server.address());
     if common.json {

@@ -17,6 +17,24 @@ fn blocks(page: &str) -> Vec<(&str, &str)> {
     fenced.map(|block| block.split_once('\n').unwrap_or((block, ""))).collect()
 }
 
+/// Replaces the `-` lines of a diff by its `+` lines or, if it has none, appends those.
+fn edit(sandbox: &Sandbox, file: &str, diff: &str) {
+    let [old, new] =
+        ['-', '+'].map(|sign| diff.lines().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n"));
+    let text = sandbox.read(file);
+    assert!(text.contains(&old), "{file} lacks {old}");
+    sandbox.write(file, if old.is_empty() { format!("{text}{new}\n") } else { text.replacen(&old, &new, 1) });
+}
+
+fn shell(sandbox: &Sandbox, line: &str) -> Option<Ran> {
+    match words(line)[..] {
+        ["cp", "-r", from, to] if from.starts_with("rules/") => sandbox.copy(&repository().join(from), to),
+        ["cp", "-r", from, to] => sandbox.copy(&sandbox.path(from), to),
+        ref words => return Some(sandbox.hil(words.strip_prefix(&["hil"]).unwrap())),
+    }
+    None
+}
+
 #[test]
 fn scripts_and_commands_do_what_the_page_says() {
     let mut examples = 0;
@@ -28,11 +46,13 @@ fn scripts_and_commands_do_what_the_page_says() {
                     sandbox.write(file, format!("{text}\n"));
                     continue;
                 }
+                None if let Some(file) = info.strip_prefix("diff edit=") => {
+                    edit(&sandbox, file, text);
+                    continue;
+                }
                 None if info == "hil" => vec![sandbox.run(text)],
                 None if info == "pig" => vec![sandbox.pig(text)],
-                None if info == "sh" => {
-                    text.lines().map(|line| sandbox.hil(words(line).strip_prefix(&["hil"]).unwrap())).collect()
-                }
+                None if info == "sh" => text.lines().filter_map(|line| shell(&sandbox, line)).collect(),
                 None => continue,
             };
             examples += 1;

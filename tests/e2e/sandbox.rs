@@ -54,16 +54,19 @@ impl Sandbox {
     }
 
     pub fn copy_of(folder: &Path) -> Self {
-        let (sandbox, mut pending) = (Self::with(&[]), vec![folder.to_owned()]);
-        while let Some(path) = pending.pop() {
-            match path.read_dir() {
-                Ok(entries) => pending.extend(entries.map(|entry| entry.unwrap().path())),
-                Err(_) => {
-                    sandbox.write(path.strip_prefix(folder).unwrap().to_str().unwrap(), std::fs::read(&path).unwrap())
-                }
-            }
-        }
+        let sandbox = Self::with(&[]);
+        sandbox.copy(folder, "");
         sandbox
+    }
+
+    /// Of a file or a folder.
+    pub fn copy(&self, from: &Path, to: &str) {
+        match from.read_dir() {
+            Ok(entries) => entries
+                .map(Result::unwrap)
+                .for_each(|entry| self.copy(&entry.path(), Path::new(to).join(entry.file_name()).to_str().unwrap())),
+            Err(_) => self.write(to, std::fs::read(from).unwrap()),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -5,6 +5,7 @@ use std::path::Path;
 use foldhash::HashMap;
 use hil_lang::Diagnostic;
 use hil_transform::inspect::RecordId;
+use itertools::Itertools;
 
 use crate::sheet::{Result, Sheet, file_of};
 use crate::text::gist;
@@ -23,6 +24,10 @@ pub(crate) struct Clusters {
 impl Clusters {
     pub fn new(sheet: Sheet) -> Result<Self> {
         let (id, identity) = (sheet.find("entity_id").unwrap_or(0), sheet.require(["_source", "_key"])?);
+        if identity.contains(&id) {
+            // Under another name, the id must come first, as it does in an entity.
+            sheet.require(["entity_id"])?;
+        }
         let (mut rows, mut entities, mut members) = (HashMap::default(), Vec::new(), Vec::<Vec<usize>>::new());
         let mut places = HashMap::default();
         for row in 0..sheet.len() {
@@ -62,6 +67,14 @@ impl Clusters {
     /// The columns of the records themselves.
     pub fn content(&self) -> impl Iterator<Item = usize> {
         (0..self.sheet.names.len()).filter(|column| *column != self.id && !self.identity.contains(column))
+    }
+
+    pub fn columns_by_source(&self) -> HashMap<String, Vec<usize>> {
+        let rows = (0..self.sheet.len()).into_group_map_by(|&row| self.sheet.text(self.identity[0], row));
+        let filled = |rows: Vec<usize>| {
+            self.content().filter(|&column| rows.iter().any(|&row| self.sheet.cell(column, row).is_some())).collect()
+        };
+        rows.into_iter().map(|(source, rows)| (source.to_owned(), filled(rows))).collect()
     }
 
     pub fn values(&self, row: usize) -> impl Iterator<Item = &str> {

@@ -39,7 +39,8 @@ pub fn pair(explanation: &Explanation) -> String {
 }
 
 fn side_by_side(records: &[Record]) -> String {
-    let names = records.iter().flat_map(|record| &record.cells).filter(|(_, value)| value.is_some());
+    let cells = records.iter().flat_map(|record| &record.cells);
+    let names = cells.clone().filter(|(name, _)| cells.clone().any(|(own, value)| own == name && value.is_some()));
     let row = |name: &String| {
         let values = records
             .iter()
@@ -160,7 +161,7 @@ fn key(KeyOutcome { key, values, brings_together }: &KeyOutcome) -> Vec<String> 
 }
 
 fn outcomes(indent: usize, outcomes: &[Outcome]) -> String {
-    let outcome = |Outcome { name, condition, truth, terms }: &Outcome| {
+    let outcome = |Outcome { name, condition, truth, is_turned, terms }: &Outcome| {
         let verdict = match (name, truth) {
             (Some(_), Some(true)) => "holds",
             (None, Some(true) | None) => "passes",
@@ -168,6 +169,7 @@ fn outcomes(indent: usize, outcomes: &[Outcome]) -> String {
             (Some(_), None) => "null",
         };
         let name = name.iter().map(|name| format!("{name}: ")).join("");
+        let turned = if *is_turned { ", with the records the other way round" } else { "" };
         let term = |term: &Term| {
             let value = match &term.value {
                 Some(value)
@@ -183,7 +185,7 @@ fn outcomes(indent: usize, outcomes: &[Outcome]) -> String {
             vec![Term { value, ..term.clone() }.to_string()]
         };
         let terms = terms.iter().filter(|term| term.text != *condition).map(term);
-        format!("{:indent$}{verdict:6}  {name}{condition}\n{}", "", aligned(indent + 10, terms))
+        format!("{:indent$}{verdict:6}  {name}{condition}{turned}\n{}", "", aligned(indent + 10, terms))
     };
     outcomes.iter().map(outcome).collect()
 }
@@ -234,8 +236,8 @@ pub fn story(story: &Story) -> String {
         names.into_iter().take(MOST_LISTED).chain(rest).join(", ")
     };
     let members = listed(story.members.iter().map(|member| member.id.to_string()).collect());
-    let size = count(story.size, "record", "records");
-    let title = aligned(0, [vec![format!("Entity {} of `{}` has {size}: {members}.", story.entity_id, story.entity)]]);
+    let size = story.size.map_or("values from".to_owned(), |size| count(size, "record", "records") + ":");
+    let title = aligned(0, [vec![format!("Entity {} of `{}` has {size} {members}.", story.entity_id, story.entity)]]);
     let Some(golden) = &story.golden else {
         return format!(
             "{title}The rules give it no golden record.\n\n{}",

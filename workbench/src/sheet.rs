@@ -65,9 +65,9 @@ impl Sheet {
         find_columns(name, self.names.iter().map(String::as_str)).first().copied()
     }
 
-    /// A sheet with no rows lacks none.
+    /// A sheet that is not there lacks none.
     pub fn require<const N: usize>(&self, names: [&str; N]) -> Result<[usize; N]> {
-        let missing = names.iter().find(|name| self.len() > 0 && self.find(name).is_none());
+        let missing = names.iter().find(|name| !self.names.is_empty() && self.find(name).is_none());
         match missing {
             Some(name) => Err(Diagnostic::error(format!("{}: there is no column `{name}`", self.place))),
             None => Ok(names.map(|name| self.find(name).unwrap_or_default())),

@@ -5,7 +5,7 @@ use super::lines::Line;
 use super::pieces::{Kind, Piece};
 
 /// More spaces than this would lose the eye.
-const MOST_PADDING: usize = 12;
+const MOST_PADDING: usize = 16;
 
 /// A place in a line that can take spaces.
 #[derive(Clone, Copy)]
@@ -41,11 +41,11 @@ fn width(text: &str) -> usize {
     text.chars().count()
 }
 
-fn pad(run: &mut [Line]) -> Option<()> {
+fn pad(run: &mut [&mut Line]) -> Option<()> {
     let columns: Vec<usize> =
         run.iter().map(|line| Some(width(&line.code[..line.anchor?.offset]))).collect::<Option<_>>()?;
     let widest = *columns.iter().max()?;
-    let fits = |(line, column): (&Line, &usize)| {
+    let fits = |(line, column): (&&mut Line, &usize)| {
         widest - column <= MOST_PADDING && width(&line.code) + widest - column <= WIDTH
     };
     run.iter().zip(&columns).all(fits).then_some(())?;
@@ -56,7 +56,9 @@ fn pad(run: &mut [Line]) -> Option<()> {
 
 pub(super) fn line_up(mut lines: Vec<Line>) -> impl Iterator<Item = String> {
     let family = |line: &Line| line.anchor.map(|anchor| anchor.family);
-    for run in lines.chunk_by_mut(|a, b| family(a) == family(b)) {
+    let is_aside = |line: &Line| ["--", "| "].iter().any(|start| line.code.trim_start().starts_with(start));
+    let mut leading: Vec<&mut Line> = lines.iter_mut().filter(|line| !is_aside(line)).collect();
+    for run in leading.chunk_by_mut(|a, b| family(a) == family(b)) {
         pad(run);
     }
     for run in lines.chunk_by_mut(|a, b| a.comment.is_some() && b.comment.is_some()) {

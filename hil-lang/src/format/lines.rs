@@ -103,6 +103,16 @@ fn break_rank(last: &Piece, piece: &Piece) -> Option<usize> {
     ranks.iter().position(|&holds| holds).filter(|_| piece.has_space && piece.kind != Kind::Comment)
 }
 
+/// Whether no more than a few short items are left of a bracket, which would look lost on a line of their own.
+fn closes_soon(rest: &[Piece]) -> bool {
+    let items = rest
+        .iter()
+        .take(6)
+        .take_while(|own| own.kind == Kind::Operand && own.text.len() <= 4 || own.is(&[","]))
+        .count();
+    rest.get(items).is_some_and(|own| own.is(&[")", "]"]))
+}
+
 /// The line that starts at `start`, and where the next one does.
 fn line(pieces: &mut [Piece], start: usize, frames: &mut Frames) -> (Line, usize) {
     // A comment is indented as the code after it.
@@ -112,14 +122,17 @@ fn line(pieces: &mut [Piece], start: usize, frames: &mut Frames) -> (Line, usize
         Some(code) if code.closes() && pieces[start].kind == Kind::Comment => frames.indent(code) + STEP,
         code => code.map_or(0, |code| frames.indent(code)),
     };
-    let (at_start, mut best) = (frames.clone(), None);
+    let (at_start, mut best, mut labels) = (frames.clone(), None, 0);
     let (mut line, mut column, mut place) = (Line { code: " ".repeat(indent), ..Line::default() }, indent, start);
     while let Some(piece) = pieces.get(place).filter(|piece| place == start || piece.breaks == 0) {
         if place > start && piece.text.starts_with("--") && piece.kind == Kind::Comment {
             line.comment = Some(piece.text.clone());
             return (line, place + 1);
         } else if place > start {
-            if let Some(rank) = break_rank(&pieces[place - 1], piece).map(|rank| (frames.0.len(), rank)) {
+            if let Some(rank) = break_rank(&pieces[place - 1], piece)
+                .filter(|_| !closes_soon(&pieces[place..]))
+                .map(|rank| (frames.0.len(), rank))
+            {
                 best = best.filter(|&(known, _)| known < rank).or(Some((rank, place)));
             }
             line.code.extend(piece.has_space.then_some(' '));
@@ -128,13 +141,16 @@ fn line(pieces: &mut [Piece], start: usize, frames: &mut Frames) -> (Line, usize
         if piece.kind != Kind::Comment {
             frames.pass(piece, column, indent);
         }
+        labels += usize::from(piece.is(&[":"]));
         line.anchor = line.anchor.or_else(|| Anchor::before(&pieces[start..=place], &line.code));
+        // Of several labels in one line, none stands for it.
+        line.anchor.take_if(|_| labels > 1 && !pieces[start].is(&["load", "store"]));
         line.code += &piece.text;
         column = match piece.text.rsplit_once('\n') {
             Some((_, last)) => last.chars().count(),
             None => column + piece.text.chars().count(),
         };
-        if let Some((_, place)) = best.filter(|_| column > WIDTH) {
+        if let Some((_, place)) = best.filter(|_| column > WIDTH && piece.kind != Kind::Comment) {
             (pieces[place].breaks, *frames) = (1, at_start);
             return self::line(pieces, start, frames);
         }

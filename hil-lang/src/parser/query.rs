@@ -8,8 +8,9 @@ use crate::ast::{
 use crate::lexer::TokenKind;
 use crate::names::function_key;
 
-const RELATION_OPERATORS: [&str; 10] = [
+const RELATION_OPERATORS: [&str; 11] = [
     "lineage",
+    "mergedlineage",
     "conflicts",
     "accuracy",
     "review",

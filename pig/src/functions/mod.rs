@@ -87,7 +87,7 @@ impl Builtin {
     pub fn types(&self, site: &Site) -> Typed {
         if site.options.len() > self.options {
             return Err(format!(
-                "its `DEFINE` has {} arguments, and takes {} at most",
+                "the number of arguments in its `DEFINE` is {}, and it takes {} at most",
                 site.options.len(),
                 self.options
             ));

@@ -76,3 +76,21 @@ fn its_weights_add_up_to_the_score_that_the_run_wrote() {
         }
     }
 }
+
+#[test]
+fn a_later_links_check_is_not_blamed() {
+    let rules = "load t from 't.csv' key id;
+        create link A from t a, t b score 0.4 match using name: a.name = b.name;
+        create link B from t a, t b match using never: a.name != b.name check a.born = b.born;
+        create entity E from A, B cluster by average >= 0.5;";
+    let sandbox = Sandbox::with(&[("r.hil", rules), ("t.csv", "id,name,born\n1,Ada,1984\n2,Ada,1990\n")]);
+    assert_eq!(sandbox.answer("explain r.hil 1 2")["entities"][0]["obstacle"]["kind"], "average");
+}
+
+#[test]
+fn the_values_are_those_of_the_way_round_that_decided() {
+    let rules = "load t from 't.csv' key id; create link L from t a, t b match using older: a.age > b.age;";
+    let sandbox = Sandbox::with(&[("r.hil", rules), ("t.csv", "id,age\n1,30\n2,60\n")]);
+    let rule = &sandbox.answer("explain r.hil 1 2")["links"][0]["rules"][0];
+    assert_eq!((&rule["is_turned"], &rule["terms"][0]), (&json!(true), &json!({"text": "a.age", "value": "60"})));
+}

@@ -28,7 +28,7 @@ fn eval_says_which_stage_each_mistake_is_due_to() {
     let sandbox = with_people();
     sandbox.printed("run rules.hil");
     sandbox.write("truth.csv", "id,entity\n1,a\n2,a\n3,x\n4,t\n5,t\n6,t\n7,i\n8,i\n");
-    insta::assert_snapshot!(sandbox.printed("eval out/clusters.csv truth.csv --rules rules.hil"));
+    insta::assert_snapshot!(sandbox.printed("eval out/clusters.csv truth.csv --rules rules.hil --examples 5"));
 
     sandbox.edit("block by email,", "block by name, email,");
     let misses = &sandbox.answer("eval out/clusters.csv truth.csv --rules rules.hil")["mistakes"]["misses"];
@@ -86,4 +86,17 @@ fn a_report_does_not_grow_with_its_records_or_their_cells() {
     sandbox.printed("run rules.hil --report run.html");
     let report = sandbox.read("run.html");
     assert!(report.len() < 100_000 && report.contains("&lt;b&gt;") && !report.contains("<b>"), "{}", report.len());
+}
+
+#[test]
+fn a_report_counts_records_and_leaves_unused_links_alone() {
+    let rules = "load t from 't.csv' key id;
+        insert into Phone select phone from t x, split(x.phones, ' ') phone;
+        create link L from Phone a, Phone b match using same: a.phone = b.phone;
+        create link Unused from t a, t b match using never: false;
+        create entity E from L;
+        store E into 'e.csv';";
+    let sandbox = Sandbox::with(&[("r.hil", rules), ("t.csv", "id,phones\na,1 2\nb,2 3\nc,4 5\n")]);
+    let report = sandbox.printed("run r.hil --report -");
+    assert!(report.contains("<h1>3 records describe 2 entities</h1>") && !report.contains("Unused"));
 }

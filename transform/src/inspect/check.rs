@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use hil_lang::ast;
+use hil_lang::ast::{self, StatementKind};
 use hil_lang::{Diagnostic, Severity};
 use hil_matcher::program::Futility;
 use itertools::Itertools;
@@ -11,6 +11,7 @@ use super::keys::Blocking;
 use super::{expect, in_order, warnings};
 use crate::failure::{Result, all, both};
 use crate::lower::link::LinkStep;
+use crate::lower::{known_pairs, query, reference};
 use crate::operators::link::Aim;
 use crate::plan::Engine;
 use crate::script::{Definition, Finished, Job, Script, Session, Sourced, with_errors_of};
@@ -53,11 +54,17 @@ impl Script {
             }
             let session = Session::new(self, job, Some(engine), &sourced, None);
             let counted = all(self.links().map(|link| count_pairs(&session, link, &mut checked)));
-            with_errors_of(&session, counted).map(|_| checked.diagnostics.extend(warnings(&session)))
+            let decisions = self.entities().filter_map(|entity| entity.decisions.as_ref());
+            let decided = all(decisions.map(|syntax| known_pairs::columns(&session, "decisions", syntax)));
+            with_errors_of(&session, both(counted, decided)).map(|_| checked.diagnostics.extend(warnings(&session)))
         };
         let errors = Engine::run(job.thread_count(), &job.memory, true, examine).flatten().err().unwrap_or_default().0;
         let broken = self.broken_names();
-        let is_echo = |error: &Diagnostic| broken.iter().any(|name| error.message.contains(name));
+        let is_echo = |error: &Diagnostic| {
+            let is_missing =
+                error.message.starts_with("there is no ") && !error.message.starts_with("there is no column");
+            broken.iter().any(|name| error.message.starts_with(name) || is_missing && error.message.ends_with(name))
+        };
         let errors = errors.into_iter().filter(|error| !is_echo(error)).collect_vec();
         let diagnostics = [self.errors(), &errors, &self.program.warnings, &checked.diagnostics].concat();
         Checked { diagnostics: in_order(diagnostics), ..checked }
@@ -66,7 +73,15 @@ impl Script {
     fn examine_rules(&self, job: &Job, sourced: &Sourced, checked: &mut Checked) -> Result<()> {
         let checker = Session::new(self, job, None, sourced, None);
         let expectations = all(self.expectations.iter().map(|condition| expect::bind(&checker, condition)));
-        let outcome = with_errors_of(&checker, both(self.check(&checker, job, 0), expectations));
+        // A run gets to these only if every path is sound.
+        let outputs = all(self.outputs.iter().map(|statement| match &statement.kind {
+            StatementKind::Dump(relation) | StatementKind::Store(ast::Store { relation, .. }) => {
+                reference::lower(&checker, relation).map(drop)
+            }
+            StatementKind::Select(syntax) => query::lower(&checker, "select", syntax, &[]).map(drop),
+            _ => Ok(()),
+        }));
+        let outcome = with_errors_of(&checker, both(self.check(&checker, job, 0), both(outputs, expectations)));
         for name in self.definitions.keys().filter(|name| checker.has_used(name)) {
             let Ok(relation) = checker.defined(name) else { continue };
             let columns = relation.fields.iter().map(|field| (field.name.clone(), field.ty.to_string())).collect();

@@ -7,15 +7,17 @@ use arrow::array::{AsArray, Int64Array};
 use arrow::datatypes::Int64Type;
 use hil_lang::ast::{self, FromSource, Query, QueryBody};
 use hil_lang::{Diagnostic, names};
+use hil_storage::held::{Batch, load_all};
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Found;
 use super::records::{self, Cells, Record, RecordId};
-use crate::failure::{Result, all, fail};
+use crate::failure::{Result, all, fail, in_order};
 use crate::lower::{fuse, query, reference};
 use crate::operators::fuse::Report;
-use crate::relation::Relation;
+use crate::relation::{Hidden, Relation, identities};
 use crate::script::{Job, Script, Session};
 
 #[derive(Clone, Debug, Serialize)]
@@ -23,8 +25,9 @@ pub struct Story {
     /// The name of the entity or, without one, of the fused relation.
     pub entity: String,
     pub entity_id: String,
-    /// How many records it has, of which `members` may have only the first.
-    pub size: usize,
+    /// How many records it has, of which `members` may have only the first. Without an entity it is not known, and
+    /// `members` are those that gave a value.
+    pub size: Option<usize>,
     pub members: Vec<Record>,
     pub golden: Option<Cells>,
     pub lineage: Vec<Origin>,
@@ -109,7 +112,11 @@ fn golden_cells(golden: &Relation, id_name: &str, ids: &[String]) -> Result<Vec<
 
 impl<'a> Resolved<'a> {
     pub fn new(session: &'a Session<'a>, syntax: &'a ast::Entity) -> Result<Self> {
-        let (records, fusion) = (session.defined(&syntax.name.text)?, session.script.fusion_of(syntax));
+        Self::with(session, syntax, session.script.fusion_of(syntax))
+    }
+
+    pub fn with(session: &'a Session<'a>, syntax: &'a ast::Entity, fusion: Option<(&str, &'a Query)>) -> Result<Self> {
+        let records = session.defined(&syntax.name.text)?;
         let golden = fusion.map(|(name, query)| fused(session, name, query)).transpose()?;
         let ids = records.rows.column(0)?.as_primitive::<Int64Type>().clone();
         Ok(Self { session, syntax, records, ids, golden, fusion: fusion.map(|(_, query)| query) })
@@ -134,6 +141,17 @@ impl<'a> Resolved<'a> {
     fn rows(&self, entity: i64) -> Range<u32> {
         let after = |entity: i64| self.ids.values().partition_point(|&id| id <= entity) as u32;
         after(entity - 1)..after(entity)
+    }
+
+    /// The id and the number of records of each. A batch has whole entities, with the rows of a record together.
+    pub fn sizes(&self) -> Result<Vec<(i64, usize)>> {
+        let source = self.records.hidden(Hidden::Source);
+        let of_batch = |batch: &Batch| {
+            let (ids, identity) = (batch[0].load()?, load_all(&batch[source..][..2])?);
+            let records = ids.as_primitive::<Int64Type>().values().iter().zip(identities(&identity)).dedup();
+            Ok(records.map(|(&id, _)| id).dedup_with_count().map(|(size, id)| (id, size)).collect_vec())
+        };
+        Ok(in_order(self.records.rows.batches.par_iter().map(of_batch))?.concat())
     }
 
     pub fn members(&self, entity: i64) -> Result<Vec<RecordId>> {
@@ -165,7 +183,7 @@ impl<'a> Resolved<'a> {
         let story = |(entity_id, members): (String, Vec<RecordId>)| Story {
             entity: self.syntax.name.text.clone(),
             entity_id,
-            size: members.len(),
+            size: Some(members.len()),
             members: records.by_ref().take(members.len().min(most)).collect(),
             golden: golden.next().flatten(),
             lineage: Vec::new(),
@@ -193,7 +211,7 @@ fn story_of_fusion(session: &Session, name: &str, query: &Query, record: &Record
     let members = lineage.iter().map(|origin| origin.record.clone()).unique().collect_vec();
     Ok(Some(Story {
         entity: name.to_owned(),
-        size: members.len(),
+        size: None,
         members: shown(&inputs(session, query)?, Some(&golden), &id_name, &members)?,
         golden: golden_cells(&golden, &id_name, std::slice::from_ref(&entity_id))?.remove(0),
         entity_id,

@@ -19,7 +19,23 @@ use crate::types::Type;
 impl Script {
     /// For each expectation, `None` if it is met.
     pub fn test(&self, job: &Job) -> Found<Vec<Option<Diagnostic>>> {
-        self.inspect(job, |session| all(self.expectations.iter().map(|condition| unmet(session, condition))))
+        let results = |session: &Session| {
+            // One that cannot be worked out leaves the others standing. A failed step has no error of its own here.
+            let result = |condition| {
+                unmet(session, condition).or_else(|failure| failure.0.first().cloned().map(Some).ok_or(failure))
+            };
+            all(self.expectations.iter().map(result))
+        };
+        self.inspect(job, |session| {
+            let found = results(session)?;
+            let met = |results: &[Option<Diagnostic>]| results.iter().map(Option::is_none).collect_vec();
+            for question in session.facts.guessed.take() {
+                if met(&results(&session.flipped(&question)).unwrap_or_default()) != met(&found) {
+                    return fail(question.error());
+                }
+            }
+            Ok(found)
+        })
     }
 }
 

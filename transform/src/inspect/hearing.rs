@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float64Array, Int64Array};
+use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array};
 use hil_lang::{Sources, ast};
 use hil_matcher::blocking::{Candidates, Key, KeyKind, key_values};
 use hil_matcher::program::{Score, bits};
@@ -68,6 +68,8 @@ pub struct Outcome {
     pub name: Option<String>,
     pub condition: String,
     pub truth: Option<bool>,
+    /// In one table, whether it is decided with the two records the other way round, which `terms` are then for.
+    pub is_turned: bool,
     pub terms: Vec<Term>,
 }
 
@@ -155,11 +157,19 @@ pub(super) fn outcomes(
         columns.push(Arc::new(Int64Array::from(vec![i64::from(row)])));
     }
     columns.push(Arc::new(Float64Array::from(vec![Some(tried.trial.score).filter(|score| !score.is_nan())])));
-    let mut outcome = |name: Option<&ast::Name>, condition: &ast::Expr, truth: &Option<bool>| Outcome {
-        name: name.map(|name| name.text.clone()),
-        condition: session.script.sources().excerpt(condition.span),
-        truth: *truth,
-        terms: terms(&mut binder, condition, &columns),
+    let mut turned = columns.clone();
+    turned[..columns.len() - 1].rotate_left(step.sides[0].rows.types.len() + 1);
+    let mut outcome = |name: Option<&ast::Name>, condition: &ast::Expr, truth: &Option<bool>| {
+        let forwards = binder.condition(condition).and_then(|own| own.evaluate(&columns, 1));
+        let is_turned = step.matched.features.side_count() == 1
+            && forwards.is_ok_and(|own| own.as_boolean().iter().next() != Some(*truth));
+        Outcome {
+            name: name.map(|name| name.text.clone()),
+            condition: session.script.sources().excerpt(condition.span),
+            truth: *truth,
+            is_turned,
+            terms: terms(&mut binder, condition, if is_turned { &turned } else { &columns }),
+        }
     };
     let rules = link.rules.iter().zip(&tried.trial.rules);
     let rules = rules.map(|(rule, truth)| outcome(Some(&rule.name), &rule.value, truth)).collect();

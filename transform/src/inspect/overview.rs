@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use foldhash::HashSet;
 use hil_lang::{Diagnostic, ast};
 use hil_matcher::program::{Score, bits};
 use hil_matcher::{Link, score_floor};
@@ -12,10 +13,12 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::entities::{Resolved, Story};
 use super::hearing::{comparisons, level_text};
 use super::keys::Blocking;
+use super::pair::decisions;
 use super::profile::SourceProfile;
 use super::records::{self, Record};
 use crate::failure::{Result, all};
 use crate::lower::link::LinkStep;
+use crate::relation::Relation;
 use crate::script::Session;
 
 const SAMPLE_ENTITIES: usize = 6;
@@ -67,7 +70,8 @@ pub struct LinkOverview {
     pub threshold: Option<f64>,
     pub review_threshold: Option<f64>,
     pub doubtful: usize,
-    /// The first of those that did not end in one entity anyway.
+    /// Of those, one for each two entities that no decision keeps apart; and the first of these.
+    pub open: usize,
     pub doubts: Vec<Doubt>,
 }
 
@@ -89,7 +93,7 @@ pub struct Doubt {
 #[derive(Clone, Debug)]
 pub struct EntityOverview {
     pub name: String,
-    /// How many entities have each number of rows.
+    /// How many entities have each number of records.
     pub sizes: BTreeMap<usize, usize>,
     /// The largest, and then some of several records.
     pub samples: Vec<Story>,
@@ -101,8 +105,14 @@ pub(crate) fn overview(
     outputs: Vec<(String, usize)>,
     warnings: &[Diagnostic],
 ) -> Result<Overview> {
-    let (script, entities) = (session.script, Resolved::all(session)?);
-    let steps = all(script.links().map(|link| session.link(&link.name)))?;
+    // What no output needs has not been worked out, and might fail.
+    let (script, is_made) = (session.script, |name: &str| session.has_used(name) || !session.is_relation(name));
+    let links = script.links().filter(|link| is_made(&link.name.text)).collect_vec();
+    let entities = script.entities().filter(|entity| is_made(&entity.name.text));
+    let entities =
+        entities.map(|entity| (entity, script.fusion_of(entity).filter(|(name, _)| is_made(name)))).collect_vec();
+    let entities = all(entities.into_iter().map(|(entity, fusion)| Resolved::with(session, entity, fusion)))?;
+    let steps = all(links.iter().map(|link| session.link(&link.name)))?;
     let linked = steps.iter().flat_map(|step| &step.sides).flat_map(|side| &side.sources.known).collect_vec();
     let place = |name: &String| script.definitions.get_index_of(name);
     let is_own = |name: &String| script.definitions.get(name).is_none_or(|(name, _)| !script.is_pack(name.span.file));
@@ -114,7 +124,7 @@ pub(crate) fn overview(
     Ok(Overview {
         rules: rules.to_string_lossy().into_owned(),
         sources: all(sources.iter().map(|source| SourceProfile::of(source)))?,
-        links: all(script.links().zip(&steps).map(|(link, step)| of_link(session, link, step, &entities)))?,
+        links: all(links.iter().zip(&steps).map(|(link, step)| of_link(session, link, step, &entities)))?,
         entities: all(entities.iter().map(of_entity))?,
         outputs,
         notes: report.notes.clone(),
@@ -136,6 +146,7 @@ fn of_link(session: &Session, link: &ast::Link, step: &LinkStep, entities: &[Res
     // A rule that does not go by the score leaves the threshold of the others as it is.
     let floors = program.rules.iter().map(|rule| score_floor([rule])).filter(|floor| floor.is_finite());
     let entity = entities.iter().find(|entity| entity.syntax.links.iter().any(|name| name.text == link.name.text));
+    let (open, doubts) = doubts(link, step, entity)?;
     Ok(LinkOverview {
         blocking: Blocking::of(link, step)?,
         rules: rules.map(|(rule, links)| (rule.name.text.clone(), sources.excerpt(rule.value.span), links)).collect(),
@@ -146,31 +157,36 @@ fn of_link(session: &Session, link: &ast::Link, step: &LinkStep, entities: &[Res
         threshold: floors.reduce(f64::min),
         review_threshold: Some(score_floor(&program.review)).filter(|floor| floor.is_finite()),
         doubtful: linked.review.len(),
-        doubts: doubts(link, step, entity)?,
+        open,
+        doubts,
     })
 }
 
-fn doubts(link: &ast::Link, step: &LinkStep, entity: Option<&Resolved>) -> Result<Vec<Doubt>> {
+/// How many are open, and the closest calls among those.
+fn doubts(link: &ast::Link, step: &LinkStep, entity: Option<&Resolved>) -> Result<(usize, Vec<Doubt>)> {
     let closeness = |link: &Link| (link.score - 0.5).abs();
-    let pairs = step.matched.linked.review.iter().k_smallest_by(20 * MOST_DOUBTS, |a, b| {
-        closeness(a).total_cmp(&closeness(b)).then((a.left, a.right).cmp(&(b.left, b.right)))
-    });
-    let pairs = pairs.collect_vec();
+    let pairs = step.matched.linked.review.iter().sorted_by(|a, b| closeness(a).total_cmp(&closeness(b))).collect_vec();
     let (lefts, rights): (Vec<_>, Vec<_>) = pairs.iter().map(|pair| (pair.left, pair.right)).unzip();
     let [left, right] = &step.sides;
     let (records, open): (Vec<Record>, Vec<&Link>) = match entity {
         Some(entity) => {
-            let ids = records::ids(left, &lefts)?.into_iter().interleave(records::ids(right, &rights)?).collect_vec();
-            let entities = entity.entities_of(&ids)?;
-            let ends = |place: &usize| entities[2 * place..][..2].iter().sorted().collect_vec();
-            let open = (0..pairs.len()).filter(|place| !ends(place).iter().all_equal()).unique_by(ends);
-            let open = open.take(MOST_DOUBTS).collect_vec();
-            let ids = open.iter().flat_map(|place| &ids[2 * place..][..2]).cloned().collect_vec();
+            let mut ids =
+                records::ids(left, &lefts)?.into_iter().interleave(records::ids(right, &rights)?).collect_vec();
+            let parted = decisions(entity.session, entity.syntax)?.into_iter().filter(|(_, same)| !same);
+            ids.extend(parted.flat_map(|(records, _)| records));
+            let ends = entity.entities_of(&ids)?.into_iter().tuples().map(|(a, b)| (a.min(b), a.max(b))).collect_vec();
+            let mut settled: HashSet<_> = ends[pairs.len()..].iter().copied().collect();
+            let open = (0..pairs.len())
+                .filter(|&place| ends[place].0 != ends[place].1 && settled.insert(ends[place]))
+                .collect_vec();
+            let ids = open.iter().take(MOST_DOUBTS).flat_map(|place| &ids[2 * place..][..2]).cloned().collect_vec();
             (entity.show(&ids)?, open.into_iter().map(|place| pairs[place]).collect())
         }
         None => {
-            let rights = records::read(right, &right.content(), &rights)?;
-            (records::read(left, &left.content(), &lefts)?.into_iter().interleave(rights).collect(), pairs)
+            let first = |side: &Relation, rows: &[u32]| {
+                records::read(side, &side.content(), &rows[..rows.len().min(MOST_DOUBTS)])
+            };
+            (first(left, &lefts)?.into_iter().interleave(first(right, &rights)?).collect(), pairs)
         }
     };
     let doubt = |((a, b), pair): ((Record, Record), &Link)| Doubt {
@@ -178,11 +194,12 @@ fn doubts(link: &ast::Link, step: &LinkStep, entity: Option<&Resolved>) -> Resul
         score: Some(pair.score).filter(|score| link.scoring.is_some() && !score.is_nan()),
         rule: pair.rule.map(|rule| link.rules[rule as usize].name.text.clone()),
     };
-    Ok(records.into_iter().tuples().zip(open).take(MOST_DOUBTS).map(doubt).collect())
+    Ok((open.len(), records.into_iter().tuples().zip(open).map(doubt).collect()))
 }
 
 fn of_entity(entity: &Resolved) -> Result<EntityOverview> {
-    let groups = || entity.ids.values().chunk_by(|a, b| a == b).map(|rows| (rows[0], rows.len()));
+    let groups = entity.sizes()?;
+    let groups = || groups.iter().copied();
     let mut sizes = BTreeMap::new();
     groups().for_each(|(_, size)| *sizes.entry(size).or_default() += 1);
     let several = || groups().filter(|&(_, size)| size > 1);

@@ -133,13 +133,12 @@ fn bond(entity: &Resolved, pair: &[RecordId; 2], entity_ids: [i64; 2]) -> Result
     let refused = ties.into_iter().find(|tie| is_across(&tie.records));
     let obstacle = match decided.into_iter().find(|(records, same)| !same && is_across(records)) {
         Some((records, _)) => Some(Obstacle::Decision { records }),
-        None if refused.is_some() => Some(obstacle(entity, a, b)?),
-        None => None,
+        None => refused.as_ref().map(|refused| obstacle(entity, refused, a, b)).transpose()?,
     };
     bond(refused.into_iter().collect(), obstacle)
 }
 
-fn decisions(session: &Session, entity: &ast::Entity) -> Result<Vec<([RecordId; 2], bool)>> {
+pub(super) fn decisions(session: &Session, entity: &ast::Entity) -> Result<Vec<([RecordId; 2], bool)>> {
     let Some(syntax) = &entity.decisions else { return Ok(Vec::new()) };
     let columns = known_pairs::columns(session, "decisions", syntax)?;
     let rows = identities(&columns[..2]).zip(identities(&columns[2..])).zip(columns[4].as_boolean());
@@ -187,7 +186,7 @@ fn chain(ties: &[Tie], [start, end]: &[RecordId; 2]) -> Vec<Tie> {
 }
 
 /// What refused a link between two entities.
-fn obstacle(entity: &Resolved, a: &[RecordId], b: &[RecordId]) -> Result<Obstacle> {
+fn obstacle(entity: &Resolved, refused: &Tie, a: &[RecordId], b: &[RecordId]) -> Result<Obstacle> {
     let (session, syntax) = (entity.session, entity.syntax);
     let across = a.iter().take(MOST_TRIED).cartesian_product(b.iter().take(MOST_TRIED));
     let across = across.map(|(a, b)| [a.clone(), b.clone()]).collect_vec();
@@ -195,11 +194,13 @@ fn obstacle(entity: &Resolved, a: &[RecordId], b: &[RecordId]) -> Result<Obstacl
         return Ok(Obstacle::OnePerSource { records: records.clone() });
     }
     let mut scores = vec![f64::NAN; across.len()];
-    for name in &syntax.links {
+    // A link is guarded by its own checks, and those of the links before it.
+    let last_guard = syntax.links.iter().position(|name| Some(&name.text) == refused.link.as_ref());
+    for (number, name) in syntax.links.iter().enumerate() {
         let (link, step) = (session.link_syntax(name)?, session.link(name)?);
         for (tried, best) in tried(&step, &across)?.into_iter().zip(&mut scores) {
             let Some(tried) = tried else { continue };
-            if let Some(place) = tried.trial.failed_check() {
+            if let Some(place) = tried.trial.failed_check().filter(|_| Some(number) <= last_guard) {
                 let [_, mut checks] = outcomes(session, link, &step, &tried)?;
                 let [left, right] = [(0, tried.pair.left), (1, tried.pair.right)]
                     .map(|(side, row)| records::ids(&step.sides[side], &[row]));

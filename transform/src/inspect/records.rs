@@ -5,12 +5,13 @@ use std::fmt;
 use arrow::array::{ArrayRef, AsArray};
 use foldhash::HashMap;
 use hil_lang::Diagnostic;
-use hil_storage::held::{self, load_all};
+use hil_storage::held::{self, Batch, batch_len, load_all};
 use hil_storage::render::as_texts;
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::failure::{Result, fail};
+use crate::failure::{Result, fail, in_order};
 use crate::relation::{Hidden, Relation, identities};
 use crate::script::Session;
 
@@ -54,14 +55,18 @@ pub(super) fn rows_of<'i>(
     wanted: impl IntoIterator<Item = &'i RecordId>,
 ) -> Result<HashMap<&'i RecordId, Vec<u32>>> {
     let wanted: HashMap<(&str, &str), &RecordId> = wanted.into_iter().map(|id| ((&*id.source, &*id.key), id)).collect();
-    let (mut found, mut rows) = (HashMap::<_, Vec<u32>>::default(), 0..);
-    for batch in relation.rows.batches.iter().filter(|_| !wanted.is_empty()) {
+    let batches = &relation.rows.batches[..if wanted.is_empty() { 0 } else { relation.rows.batches.len() }];
+    let starts = batches.iter().scan(0, |next, batch| Some(std::mem::replace(next, *next + batch_len(batch) as u32)));
+    let of_batch = |(batch, start): (&Batch, u32)| {
         let identity = load_all(&batch[relation.hidden(Hidden::Source)..][..2])?;
-        for ((source, key), row) in identities(&identity).zip(&mut rows) {
-            if let Some(id) = wanted.get(&(source.unwrap_or_default(), key.unwrap_or_default())) {
-                found.entry(*id).or_default().push(row);
-            }
-        }
+        let found = identities(&identity)
+            .zip(start..)
+            .filter_map(|((source, key), row)| Some((*wanted.get(&(source?, key?))?, row)));
+        Ok(found.collect_vec())
+    };
+    let mut found = HashMap::<_, Vec<u32>>::default();
+    for (id, row) in in_order(batches.par_iter().zip(starts.collect_vec()).map(of_batch))?.concat() {
+        found.entry(id).or_default().push(row);
     }
     Ok(found)
 }

@@ -65,6 +65,14 @@ fn add_item(binder: &mut Binder, item: &ast::FromItem) -> Result<()> {
             list if list.ty.element().is_some() => ItemKind::Elements(list),
             // One value is a list of one, and null a list of none.
             value => {
+                if let ast::ExprKind::Text(text) = &syntax.kind {
+                    let warning =
+                        hil_lang::Diagnostic::warning("this is one row that holds the text, and no file is read")
+                            .at(syntax.span);
+                    binder
+                        .session
+                        .warn(warning.hint(format!("`load t from {};` reads a file", hil_lang::quote::text(text))));
+                }
                 let ty = Type::list(value.ty.clone());
                 let lists =
                     [value.clone().null_test(), Expr::null(ty.clone()), Expr::new(Op::List, [value], ty.clone())];

@@ -191,7 +191,7 @@ impl Script {
 
         // A column that leaves its reading open matters only if the other reading gives another result.
         for question in session.facts.guessed.take() {
-            let others = compute(&Session::new(self, job, Some(engine), sourced, Some(&question))).unwrap_or_default();
+            let others = compute(&session.flipped(&question)).unwrap_or_default();
             if others.len() != outputs.len()
                 || all(outputs.iter().zip(&others).map(|(a, b)| a.relation.has_same_rows(&b.relation)))?
                     .contains(&false)
@@ -220,7 +220,11 @@ impl Script {
             let overview = with_errors_of(&session, overview(&session, report, rows, &finished.warnings))?;
             Result::Ok((report.path.as_path(), (report.render)(&overview)))
         });
-        let page = page.transpose()?;
+        let mut page = page.transpose()?;
+        if let Some((_, text)) = page.take_if(|(path, _)| path.as_os_str() == "-") {
+            let lines = pig::lines("report", vec![pig::chunk_of(text.lines())]);
+            outputs.push(Delivery::new(Destination::lines(), Arc::new(lines)));
+        }
         drop(session);
         sourced.tables.take();
         if is_last {

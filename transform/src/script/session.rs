@@ -108,6 +108,11 @@ impl<'a> Session<'a> {
         self.engine.map(|_| Self::new(self.script, self.job, None, self.sourced, None))
     }
 
+    /// Another pass, in which an open question gets its second answer.
+    pub fn flipped<'b>(&'b self, question: &'b Question) -> Session<'b> {
+        Session::new(self.script, self.job, self.engine, self.sourced, Some(question))
+    }
+
     pub fn functions(&self) -> &'a [Function] {
         &self.job.functions
     }
@@ -134,7 +139,11 @@ impl<'a> Session<'a> {
         self.used.borrow().contains(name)
     }
 
+    /// A pack's own steps are none of the user's business.
     pub fn record(&self, name: &str, kind: StepKind, rows: usize, started: Instant) {
+        if self.script.definitions.get(name).is_some_and(|(name, _)| self.script.is_pack(name.span.file)) {
+            return;
+        }
         if let Some(Progress(tell)) = self.job.progress.as_ref().filter(|_| self.engine.is_some()) {
             tell(name);
         }
@@ -387,9 +396,7 @@ impl<'a> Session<'a> {
             let started = Instant::now();
             self.job.announce(name);
             let source = load::read(self, name, load, self.job.input(name)).map(Rc::new);
-            if let Some(source) =
-                source.as_ref().ok().filter(|_| load.is_none_or(|load| !self.script.is_pack(load.name.span.file)))
-            {
+            if let Ok(source) = &source {
                 self.record(name, StepKind::Source, source.relation.rows.len(), started);
             }
             self.sourced.sources.borrow_mut().insert(name.to_owned(), source.clone());

@@ -54,7 +54,7 @@ impl<'a> Around<'a> {
     }
 }
 
-/// The row of the manual's tables that has a function.
+/// The row of the manual's tables that has a function, or the paragraph that starts with it.
 fn documentation(reference: &str, function: &str) -> Option<String> {
     let key = function_key(function);
     let names_it = |cell: &str| {
@@ -65,7 +65,9 @@ fn documentation(reference: &str, function: &str) -> Option<String> {
         .filter_map(|line| Some(line.strip_prefix("| ")?.strip_suffix(" |")?.split(" | ").collect_vec()));
     let is_other_name =
         |cells: &Vec<&str>| cells.get(1).and_then(|own| own.split_once("Also ")).is_some_and(|(_, own)| names_it(own));
-    let cells = rows.clone().find(|cells| names_it(cells[0])).or_else(|| rows.clone().find(is_other_name))?;
+    let Some(cells) = rows.clone().find(|cells| names_it(cells[0])).or_else(|| rows.clone().find(is_other_name)) else {
+        return reference.split("\n\n").find(|own| own.starts_with(&format!("`{function}("))).map(str::to_owned);
+    };
     let text = match &cells[..] {
         [meaning @ .., example, result] if meaning.len() > 1 => {
             format!("{}\n\n{example} gives {result}.", meaning.join("\n\n"))

@@ -35,7 +35,7 @@ pub fn report(overview: &Overview) -> String {
         ("scores", "Scores", any(|link| !link.scores.is_empty()).then(|| of_links(links::scores))),
         ("sizes", "Entity sizes", (!overview.entities.is_empty()).then(|| of_entities(sizes))),
         ("entities", "Sample entities", has_samples.then(|| of_entities(records::samples))),
-        ("doubts", "Doubtful pairs", any(|link| link.doubtful > 0).then(|| of_links(records::doubts))),
+        ("doubts", "Doubtful pairs", any(|link| link.open > 0).then(|| of_links(records::doubts))),
     ];
     let sections = sections.into_iter().filter_map(|(id, title, body)| Some((id, title, body?))).collect_vec();
     let page = html! {
@@ -100,7 +100,7 @@ fn headline(overview: &Overview) -> String {
 }
 
 fn answer(overview: &Overview) -> Markup {
-    let doubtful: usize = overview.links.iter().map(|link| link.doubtful).sum();
+    let doubtful: usize = overview.links.iter().map(|link| link.open).sum();
     let sources = overview.sources.iter().take(MOST_SOURCES).map(|source| shown(&source.name)).join(", ");
     html! {
         p.eyebrow { "hil report · " (overview.rules) @if !sources.is_empty() { " · " (sources) } }
@@ -114,7 +114,7 @@ fn answer(overview: &Overview) -> Markup {
             }
             @if doubtful > 0 {
                 a href="#doubts" { (count(doubtful, "doubtful pair", "doubtful pairs")) }
-                @if doubtful == 1 { " is" } @else { " are" } " not linked, and left for a person to decide."
+                @if doubtful == 1 { " is" } @else { " are" } " left for a person to decide."
             } @else if !overview.links.is_empty() {
                 "No pair is left for review."
             }

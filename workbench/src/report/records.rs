@@ -5,7 +5,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::{MOST_COLUMNS, omitted, shown};
-use crate::text::{count, score};
+use crate::text::{count, number, score};
 
 fn value<'a>(cells: &'a Cells, name: &str) -> Option<&'a str> {
     cells.iter().find(|(own, _)| own == name)?.1.as_deref()
@@ -56,23 +56,22 @@ pub(super) fn samples(entity: &EntityOverview) -> Markup {
             p { "The largest entity, and some others. Where the records disagree, a value that is not the golden one is " mark { "marked" } "." }
         }
         @for story in &entity.samples {
-            h4 { "Entity " (story.entity_id) " " small { (count(story.size, "record", "records")) } }
+            h4 { "Entity " (story.entity_id) " " small { (count(story.size.unwrap_or_default(), "record", "records")) } }
             (table(story.golden.as_ref(), &story.members))
-            (omitted(story.size, story.members.len(), "records"))
+            (omitted(story.size.unwrap_or_default(), story.members.len(), "records"))
         }
     }
 }
 
 pub(super) fn doubts(link: &LinkOverview) -> Markup {
     html! {
-        @if link.doubtful > 0 { p {
-            "Of " (count(link.doubtful, "doubtful pair", "doubtful pairs")) ", "
-            @if link.doubts.is_empty() {
-                "each is in one entity all the same, through other records or by a decision."
-            } @else {
-                "these are the closest calls between two entities. " code { "hil serve" } " on the output folder lets you decide them, and "
-                code { "hil explain" } " gives the reasons."
+        @if link.open > 0 { p {
+            @if link.open < link.doubtful {
+                "The rules send " (count(link.doubtful, "pair", "pairs")) " to review. Without those that are settled, or are about "
+                "the same two entities as another, that leaves " (number(link.open as u64)) ". "
             }
+            @if link.doubts.len() < link.open { "These are the closest calls. " }
+            code { "hil serve" } " on the output folder lets you decide them, and " code { "hil explain" } " gives the reasons."
         } }
         div.two-up { @for doubt in &link.doubts { div {
             h4 {

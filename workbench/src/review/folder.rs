@@ -34,14 +34,10 @@ struct Answers {
 impl Answers {
     fn read(file: &Path) -> Result<Self> {
         let sheet = if file.exists() { Sheet::read(file)? } else { Sheet::default() };
-        sheet.require(PAIR_COLUMNS)?;
-        let mut header = sheet.names.clone();
-        let places = PAIR_COLUMNS.map(|name| {
-            sheet.find(name).unwrap_or_else(|| {
-                header.push(name.to_owned());
-                header.len() - 1
-            })
-        });
+        let (header, places) = match sheet.names.is_empty() {
+            true => (PAIR_COLUMNS.map(str::to_owned).to_vec(), [0, 1, 2, 3, 4]),
+            false => (sheet.names.clone(), sheet.require(PAIR_COLUMNS)?),
+        };
         let row = |row: usize| (0..header.len()).map(|column| sheet.text(column, row).to_owned()).collect();
         Ok(Self { rows: (0..sheet.len()).map(row).collect(), header, places })
     }

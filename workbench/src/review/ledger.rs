@@ -16,6 +16,8 @@ pub(crate) struct Ledger {
     pub clusters: Clusters,
     pub golden: Sheet,
     pub lineage: Sheet,
+    /// By source: those of the clusters that it fills.
+    columns: HashMap<String, Vec<usize>>,
     links: Vec<Pair>,
     /// The most useful first.
     doubts: Vec<Pair>,
@@ -52,7 +54,7 @@ impl Ledger {
         doubts.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
         // A link with `as select` has columns of its own, and the page does without it.
         let links = pairs(&links, &clusters).unwrap_or_default();
-        Ok(Self { clusters, golden, lineage, links, doubts })
+        Ok(Self { columns: clusters.columns_by_source(), clusters, golden, lineage, links, doubts })
     }
 
     pub fn row(&self, record: &RecordId) -> Result<usize> {
@@ -70,7 +72,8 @@ impl Ledger {
 
     pub fn record(&self, row: usize) -> Value {
         let RecordId { source, key, .. } = self.clusters.record(row);
-        let (id, cells) = (self.clusters.id(row), self.clusters.sheet.cells(self.clusters.content(), row));
+        let (id, cells) =
+            (self.clusters.id(row), self.clusters.sheet.cells(self.columns[&source].iter().copied(), row));
         json!({"source": source, "key": key, "entity_id": id, "entity_size": self.members(row).len(), "cells": cells})
     }
 

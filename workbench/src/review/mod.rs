@@ -64,6 +64,18 @@ impl Desk {
         Self { name, keeper: Box::new(keeper), cached: Mutex::default() }
     }
 
+    fn decide(&self, pairs: &[[RecordId; 2]], same: Option<bool>) -> Result<()> {
+        let ledger = self.ledger()?;
+        self.keeper.decide(&ledger, pairs, same)?;
+        let entity = |record: &RecordId| ledger.clusters.rows.get(record).map(|&row| ledger.clusters.entities[row]);
+        // A ledger that has the pair in one entity would not offer it again.
+        if same.is_none() && pairs.iter().any(|[a, b]| entity(a) == entity(b)) {
+            let mut cached = self.cached.lock().unwrap_or_else(PoisonError::into_inner);
+            cached.iter_mut().for_each(|known| known.kept_until = Instant::now());
+        }
+        Ok(())
+    }
+
     fn ledger(&self) -> Result<Arc<Ledger>> {
         let mut cached = self.cached.lock().unwrap_or_else(PoisonError::into_inner);
         let (version, started) = (self.keeper.version()?, Instant::now());

@@ -95,7 +95,7 @@ struct Decide {
 
 async fn decide(State(desk): State<Arc<Desk>>, body: Body<Decide>) -> Answer {
     let Json(Decide { pairs, answer: verdict }) = body?;
-    answer(desk, move |desk| desk.keeper.decide(&*desk.ledger()?, &pairs, verdict.same()).map(|()| json!({}))).await
+    answer(desk, move |desk| desk.decide(&pairs, verdict.same()).map(|()| json!({}))).await
 }
 
 #[derive(Deserialize)]

@@ -92,7 +92,10 @@ fn sentence(event: &Event) -> String {
         _ => "changed".to_owned(),
     };
     let joined = |Joined { record, with, rule, .. }: &Joined| match with {
-        Some(with) => format!("{record} (with {with}, by {})", rule.as_deref().unwrap_or("a decision")),
+        Some(with) => format!(
+            "{record} (with {with}, by {})",
+            rule.as_ref().map_or("a decision".to_owned(), |rule| format!("the rule “{rule}”"))
+        ),
         None => record.to_string(),
     };
     let left = event.left.iter().take(if event.kind == EventKind::Merged { 0 } else { usize::MAX });

@@ -58,7 +58,11 @@ impl Binder<'_> {
             }
             _ => {
                 return fail(error(
-                    format!("this gives {} fields, and its `AS` names {}", own.len(), written.len()),
+                    format!(
+                        "the number of fields that this gives is {}, and its `AS` names {}",
+                        own.len(),
+                        written.len()
+                    ),
                     syntax.span,
                 ));
             }

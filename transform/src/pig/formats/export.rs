@@ -104,7 +104,7 @@ impl Columnar {
             Some(given) if width == 0 || width == given.fields().len() => return Ok(given.clone()),
             Some(given) => {
                 return fail(Diagnostic::error(format!(
-                    "the Avro schema has {} fields, and the relation has {width}",
+                    "the number of fields is {} in the Avro schema, and {width} in the relation",
                     given.fields().len()
                 )));
             }

@@ -32,7 +32,7 @@ impl Resolver<'_> {
         if results.len() != definition.results.len() {
             let (given, wanted) = (definition.results.len(), results.len());
             return fail(Diagnostic::error(format!(
-                "`{}` returns {given} relations, and this names {wanted}",
+                "the number of relations that `{}` returns is {given}, and this names {wanted}",
                 name.text
             )));
         }
