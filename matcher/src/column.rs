@@ -58,41 +58,43 @@ impl From<ArrayRef> for Column {
     }
 }
 
-impl Column {
-    /// Of texts, which come in chunks.
+/// A column of texts, from which others can be derived.
+#[derive(Clone)]
+pub struct TextColumn(Interned<Codes>);
+
+impl From<TextColumn> for Column {
+    fn from(texts: TextColumn) -> Self {
+        Self(Form::Texts(texts.0))
+    }
+}
+
+impl TextColumn {
     pub fn intern(chunks: impl Iterator<Item = Result<ArrayRef>>) -> Result<Self> {
         let (mut interner, mut codes) = (Interner::default(), Vec::new());
         for chunk in chunks {
             interner.add(chunk?.as_string_view(), &mut codes);
         }
         codes.shrink_to_fit();
-        Ok(Self(Form::Texts(Interned { dictionary: Arc::new(interner.finish()), rows: Arc::new(codes) })))
+        Ok(Self(Interned { dictionary: Arc::new(interner.finish()), rows: Arc::new(codes) }))
     }
 
     /// The column of `function`, which is run on batches of distinct values.
-    pub fn derive(&self, function: impl Fn(ArrayRef) -> Result<ArrayRef> + Sync) -> Result<Self> {
-        let Form::Texts(Interned { dictionary, rows }) = &self.0 else {
-            return Ok(function(self.take(0..self.rows() as u32)?)?.into());
-        };
+    pub fn derive(&self, function: impl Fn(ArrayRef) -> Result<ArrayRef> + Sync) -> Result<Column> {
+        let Interned { dictionary, rows } = &self.0;
         let count = dictionary.len() + 1;
         let batch = |start: usize| function(texts(dictionary, start as u32..count.min(start + BATCH_VALUES) as u32));
         let batches: Vec<_> = (0..count).into_par_iter().step_by(BATCH_VALUES).map(batch).collect::<Result<_>>()?;
-        Ok(Self(Form::Derived(concat(&batches.iter().map(AsRef::as_ref).collect::<Vec<_>>())?, rows.clone())))
+        Ok(Column(Form::Derived(concat(&batches.iter().map(AsRef::as_ref).collect::<Vec<_>>())?, rows.clone())))
     }
+}
 
+impl Column {
     pub fn take(&self, rows: impl Iterator<Item = u32>) -> Result<ArrayRef> {
         if let Form::Texts(column) = &self.0 {
             return Ok(texts(&column.dictionary, rows.map(|row| column.rows[row as usize])));
         }
         let (values, places) = self.values();
         Ok(take(&values, &UInt32Array::from_iter_values(rows.map(|row| places.of(row) as u32)), None)?)
-    }
-
-    fn rows(&self) -> usize {
-        match &self.0 {
-            Form::Plain(values) => values.len(),
-            Form::Texts(Interned { rows, .. }) | Form::Derived(_, rows) => rows.len(),
-        }
     }
 
     pub(crate) fn values(&self) -> (ArrayRef, Places) {

@@ -35,7 +35,7 @@ mod weighing;
 pub use account::{Weighed, account};
 pub use buckets::repeated;
 pub use cardinality::Cardinality;
-pub use column::Column;
+pub use column::{Column, TextColumn};
 pub use error::{Error, Result};
 pub use frequencies::Frequencies;
 pub use identity::{Identities, Keys};

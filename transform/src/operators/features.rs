@@ -96,12 +96,12 @@ impl Table for FeatureTable {
         let of_text = |slot: usize, own: Vec<usize>| {
             let chunks = self.inputs.chunks(slot);
             let chunks = if is_whole { chunks } else { held::gather(&chunks, &order, &Memory::default()) };
-            let texts = Column::intern(chunks.into_iter().map(|chunk| Ok(chunk.load()?)))?;
+            let texts = hil_matcher::TextColumn::intern(chunks.into_iter().map(|chunk| Ok(chunk.load()?)))?;
             let derive = |column: usize| {
                 let expr = self.exprs[column].renumber(|_| 0);
                 let function =
                     |values: ArrayRef| expr.evaluate(std::slice::from_ref(&values), values.len()).map_err(for_matcher);
-                Ok((column, if expr.is_path() { texts.clone() } else { texts.derive(function)? }))
+                Ok((column, if expr.is_path() { texts.clone().into() } else { texts.derive(function)? }))
             };
             own.into_par_iter().map(derive).collect::<hil_matcher::Result<Vec<_>>>()
         };
