@@ -62,7 +62,8 @@ impl Diagnostic {
         };
         let mut group = Group::with_title(level.primary_title(&self.message));
         if let Some(span) = self.span.filter(|span| sources.text(span.file).get(span.range()).is_some()) {
-            let snippet = Snippet::source(masked(sources.text(span.file))).path(sources.name(span.file));
+            let snippet =
+                Snippet::source(with_line_feeds(&masked(sources.text(span.file)))).path(sources.name(span.file));
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(span.range())));
         }
         let group = group.elements(self.hints.iter().map(|hint| Level::HELP.message(hint)));
@@ -70,4 +71,9 @@ impl Diagnostic {
         let text = Renderer::plain().render(&[group]);
         if self.span.is_some() { text } else { text.replacen("\n |\n", "\n", 1).replace("\n = help: ", "\n  = help: ") }
     }
+}
+
+/// The renderer takes no bare carriage return for a line end. Every offset stays as it is.
+fn with_line_feeds(text: &str) -> String {
+    text.split("\r\n").map(|piece| piece.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
 }

@@ -18,4 +18,4 @@ pub use format::format;
 pub use lexer::words;
 pub use parser::{MAX_NESTING, is_keyword, keywords, parse, parse_resolvers};
 pub use secret::{masked, masked_in_servers};
-pub use source::{FileId, Sources, Span};
+pub use source::{FileId, Sources, Span, line_starts};

@@ -54,7 +54,7 @@ impl Sources {
 
     /// The file and the line, from 1, where a span starts.
     pub fn position(&self, span: Span) -> (&str, usize) {
-        (self.name(span.file), self.text(span.file).get(..span.start).unwrap_or_default().matches('\n').count() + 1)
+        (self.name(span.file), line_starts(self.text(span.file).get(..span.start).unwrap_or_default()).count())
     }
 
     /// The text under a span, on one line and with no password.
@@ -62,4 +62,10 @@ impl Sources {
         let text = self.text(span.file).get(span.range()).unwrap_or_default();
         crate::secret::masked(text).split_whitespace().collect::<Vec<_>>().join(" ")
     }
+}
+
+/// The offset of each line. One ends in a line feed, a carriage return, or both.
+pub fn line_starts(text: &str) -> impl Iterator<Item = usize> {
+    let ends = text.match_indices(['\n', '\r']).filter(|&(offset, _)| !text[offset..].starts_with("\r\n"));
+    std::iter::once(0).chain(ends.map(|(offset, _)| offset + 1))
 }

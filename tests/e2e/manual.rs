@@ -7,7 +7,8 @@ use crate::sandbox::{Ran, Sandbox, csv_rows, entries, repository, words};
 const PACKS: &str = "import 'people'; import 'organisations'; import 'addresses'; import 'publications';";
 
 fn pages() -> impl Iterator<Item = (String, String)> {
-    let pages = entries("docs").into_iter().chain([repository().join("README.md")]);
+    let pages = entries("docs").into_iter().filter(|path| path.extension().is_some_and(|own| own == "md"));
+    let pages = pages.chain([repository().join("README.md")]);
     pages.map(|path| (path.file_name().unwrap().to_string_lossy().into_owned(), read_to_string(path).unwrap()))
 }
 

@@ -43,3 +43,43 @@ fn each_is_as_it_was() {
         insta::assert_snapshot!(path.file_stem().unwrap().to_str().unwrap(), outcomes.join("\n"), "");
     }
 }
+
+/// These files are too large to keep.
+#[test]
+fn each_limit_of_size_is_named() {
+    let load = |name: &str, options: &str, file: &str, text: String| {
+        format!("{name}\n--- example.hil\nload t from {options};\n--- {file}\n{text}")
+    };
+    let megabytes = |count: usize| "x".repeat(count << 20);
+    let fields: Vec<_> = (0..20_000).map(|field| format!("{{\"f{field}\": 1}}")).collect();
+    let block: String = (0..10_000).map(|row| format!("r{row},1984\n")).collect();
+    let calls = |name: &str| format!("{name}();\n").repeat(50);
+    let cases = [
+        load("row", "'t.csv'", "t.csv", format!("id,name\n1,{}", megabytes(40))),
+        format!("pig-line\n--- example.pig\nt = LOAD 't.txt';\nDUMP t;\n--- t.txt\n{}", megabytes(80)),
+        load("copybook", "'p.csv' with (copybook: 't.cpy')", "t.cpy", megabytes(5)),
+        load("fields", "'t.jsonl'", "t.jsonl", fields.join("\n")),
+        format!(
+            "block-in-a-store\n$ store init --quiet people example.hil\n$ store upsert --quiet people p new.csv\n\
+             --- example.hil\nload p from 'many.csv' key id;\n\
+             create link L from p a, p b block by born match using r: a.id = b.id;\n\
+             create entity E from L;\ninsert into Golden select * fuse from E fuse by (entity_id);\n\
+             --- many.csv\nid,born\n{block}--- new.csv\nid,born\nlast,1984"
+        ),
+        format!(
+            "statements\n--- example.pig\nDEFINE a() RETURNS void {{ {} }};\nDEFINE b() RETURNS void {{ {} }};\n{}",
+            "SET x 'y';\n".repeat(50),
+            calls("a"),
+            calls("b"),
+        ),
+    ];
+    let outcomes: Vec<_> = cases.par_iter().map(|case| outcome(case)).collect();
+    insta::assert_snapshot!("limits", outcomes.join("\n"), "");
+}
+
+#[test]
+fn excerpts_are_the_same_with_any_line_end() {
+    let said = |end: &str| Sandbox::with(&[]).run(&["param a = 1;", "", "select nope;", ""].join(end)).stderr;
+    assert!(said("\n").contains("example.hil:3:8"));
+    assert_eq!([said("\r\n"), said("\r")], [said("\n"), said("\n")]);
+}

@@ -88,6 +88,17 @@ fn it_marks_mistakes_by_utf16_positions_and_clears_them() {
 }
 
 #[test]
+fn it_counts_lines_with_any_line_end() {
+    for end in ["\n", "\r\n", "\r"] {
+        let mut editor =
+            Editor::open(with_people(), &format!("{LOAD}\nselect c.emial, c.name from crm c").replace('\n', end));
+        assert_eq!(editor.diagnostics()[0]["range"]["start"], json!({"line": 2, "character": 9}), "{end:?}");
+        assert!(editor.at("hover", 2, 19).to_string().contains("crm.name: text"), "{end:?}");
+        editor.close();
+    }
+}
+
+#[test]
 fn it_completes_explains_and_formats() {
     let mut editor = Editor::open(with_people(), &format!("{LOAD}select soundex(tidy(c.name)), c. from crm c"));
     let labels = |items: Value| {

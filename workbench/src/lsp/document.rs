@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use hil_lang::{FileId, Severity};
+use hil_lang::{FileId, Severity, line_starts};
 use hil_transform::{Job, Packs, Recall, Script};
 use lsp_types::{Diagnostic, DiagnosticSeverity, Position, Range, TextEdit, Uri};
 
@@ -85,15 +85,15 @@ impl Document {
     pub fn range(&self, bytes: std::ops::Range<usize>) -> Range {
         let position = |offset: usize| {
             let before = &self.text[..self.text.floor_char_boundary(offset)];
-            let line = before.rsplit('\n').next().unwrap_or_default();
-            Position::new(before.matches('\n').count() as u32, line.encode_utf16().count() as u32)
+            let (line, start) = line_starts(before).enumerate().last().unwrap_or_default();
+            Position::new(line as u32, before[start..].encode_utf16().count() as u32)
         };
         Range::new(position(bytes.start), position(bytes.end))
     }
 
     pub fn offset(&self, position: Position) -> usize {
-        let start: usize = self.text.split_inclusive('\n').take(position.line as usize).map(str::len).sum();
-        let (line, mut units) = (self.text[start..].lines().next().unwrap_or_default(), 0);
+        let start = line_starts(&self.text).nth(position.line as usize).unwrap_or(self.text.len());
+        let (line, mut units) = (self.text[start..].split(['\n', '\r']).next().unwrap_or_default(), 0);
         let is_before = |own: &char| {
             units += own.len_utf16();
             units <= position.character as usize
