@@ -19,7 +19,16 @@ FIGURES = ["init", "open", "search median", "search p99", "upsert median", "upse
 
 
 def store(records: Path) -> dict[str, float]:
-    command: Command = ["cargo", "bench", "--bench", "store", "--", HERE.resolve() / "people.hil", records, records.parent]
+    command: Command = [
+        "cargo",
+        "bench",
+        "--bench",
+        "store",
+        "--",
+        HERE.resolve() / "people.hil",
+        records,
+        records.parent,
+    ]
     printed = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=HERE.parent).stdout)
     for call in "search", "upsert":
         printed |= {f"{call} {name}": seconds for name, seconds in printed[call].items()}
