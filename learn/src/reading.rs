@@ -1,6 +1,7 @@
 //! The options of `load`, as a caller gives them.
 
 use hil_lang::{Diagnostic, quote};
+use hil_transform::LOAD_OPTIONS;
 use itertools::Itertools;
 
 /// ` with (…)`, or nothing if there are no options. The values of `nulls` make a list; of others, the last counts.
@@ -22,24 +23,9 @@ pub fn with_clause<'a>(options: impl IntoIterator<Item = (&'a str, &'a str)>) ->
 
 /// Where a hint names an option of `load`, adds that the command has it as a flag.
 pub(crate) fn with_flag(error: Diagnostic) -> Diagnostic {
-    const FLAGS: [&str; 14] = [
-        "format",
-        "delimiter",
-        "quote",
-        "header",
-        "encoding",
-        "sheet",
-        "record",
-        "pattern",
-        "copybook",
-        "table",
-        "query",
-        "dates",
-        "decimal",
-        "bad_rows",
-    ];
+    let flags = LOAD_OPTIONS.into_iter().filter(|&option| option != "checksum");
     let is_named = |option: &&str| error.hints.iter().any(|hint| hint.contains(&format!("{option}:")));
-    match FLAGS.into_iter().filter(is_named).map(|option| format!("`--{}`", option.replace('_', "-"))).join(" and ") {
+    match flags.filter(is_named).map(|option| format!("`--{}`", option.replace('_', "-"))).join(" and ") {
         none if none.is_empty() => error,
         flags => error.hint(format!("on the command line, use {flags}")),
     }

@@ -12,7 +12,7 @@ use crate::reading::Convention;
 use crate::reading::date::DayOrder;
 use crate::reading::number::DecimalMark;
 
-const LOAD_OPTIONS: [&str; 17] = [
+pub const LOAD_OPTIONS: [&str; 17] = [
     "format",
     "delimiter",
     "quote",
