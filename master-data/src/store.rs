@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 use hil_lang::Diagnostic;
 use hil_storage::store::{Folder, Generation, Tree};
 use hil_storage::{Location, Provisional, Staging, Table};
-use hil_transform::live::Prepared;
+use hil_transform::live::{Conformed, Prepared};
 use hil_transform::{Job, Output, Packs, Script, Stored};
 use itertools::Itertools;
 use rayon::ThreadPool;
@@ -186,13 +186,7 @@ impl Store {
         Ok(applied)
     }
 
-    fn conform(
-        &self,
-        view: &View,
-        source: usize,
-        rows: Rows,
-        needs_keys: bool,
-    ) -> Result<(Vec<(String, String)>, Vec<Diagnostic>)> {
+    fn conform(&self, view: &View, source: usize, rows: Rows, needs_keys: bool) -> Result<Conformed> {
         let rules = &view.compiled.rules;
         Ok(match rows {
             Rows::Table(table, name) => rules.conform(source, std::slice::from_ref(table), name, needs_keys)?,

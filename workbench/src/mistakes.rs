@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use hil_transform::inspect::{Fate, RecordId};
+use hil_transform::inspect::{Fate, RecordId, Traced};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -21,9 +21,6 @@ pub struct Labelled<'a> {
     pub found: usize,
     pub truth: usize,
 }
-
-/// How far a pair gets towards a link, and its score; `None` if no link pairs such records.
-pub type Traced = Option<(Fate, Option<f64>)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -26,7 +26,7 @@ pub use hil_matcher::blocking::Block;
 pub use keys::{Blocking, KeyCount};
 pub(crate) use overview::overview;
 pub use overview::{Doubt, EntityOverview, LinkOverview, Note, Overview, Report, Scale};
-pub use pair::{Bond, Explanation, Obstacle, Tie};
+pub use pair::{Bond, Explanation, Obstacle, Tie, Traced};
 pub use profile::{ColumnProfile, SourceProfile};
 pub use records::{Cells, Record, RecordId};
 pub use terms::Term;

@@ -22,6 +22,9 @@ use crate::script::{Job, Script, Session};
 /// Of larger entities, only so many records are tried against those of the other.
 const MOST_TRIED: usize = 500;
 
+/// How far a pair gets in the link that takes it furthest, and its score there; `None` if no link pairs such records.
+pub type Traced = Option<(Fate, Option<f64>)>;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Explanation {
     pub records: Vec<Record>,
@@ -101,8 +104,7 @@ impl Script {
         })
     }
 
-    /// How far each pair gets in the link that takes it furthest, and its score there; `None` if no link pairs such records.
-    pub fn fates(&self, job: &Job, pairs: &[[RecordId; 2]]) -> Found<Vec<Option<(Fate, Option<f64>)>>> {
+    pub fn fates(&self, job: &Job, pairs: &[[RecordId; 2]]) -> Found<Vec<Traced>> {
         self.inspect(job, |session| {
             let mut fates = vec![None; pairs.len()];
             for link in self.links() {

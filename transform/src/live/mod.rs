@@ -15,7 +15,7 @@ mod survey;
 pub use hil_matcher::blocking::{MAX_BLOCK, Order, Role};
 pub use model::{Model, Shape};
 pub use prepared::{Candidate, Fused, Pair, Posting, Prepared, Record};
-pub use rules::{Reach, Rules};
+pub use rules::{Conformed, Reach, Rules};
 pub use survey::{Decided, Survey};
 
 use hil_lang::Diagnostic;

@@ -289,4 +289,4 @@ impl Rules {
     }
 }
 
-type Conformed = (Vec<(String, String)>, Vec<Diagnostic>);
+pub type Conformed = (Vec<(String, String)>, Vec<Diagnostic>);

@@ -99,7 +99,7 @@ pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
             let is_left = |row: u32| (row as usize) < sides[0].rows.len();
             let labels = labels.iter().filter(|known| one_table || is_left(known.rows[0]) != is_left(known.rows[1]));
             let labels = labels.map(|known| Label { rows: known.rows.into(), same: known.same }).collect();
-            learning = (!written.is_complete() && fixed.is_none()).then(|| Learning { written, labels });
+            learning = (!written.is_complete() && fixed.is_none()).then_some(Learning { written, labels });
             Ok(Score::Model(fixed.iter().fold(model, Model::with)))
         }
         Scoring::Expression(syntax) => {

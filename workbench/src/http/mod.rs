@@ -23,6 +23,7 @@ const MAX_BODY_BYTES: usize = 16 << 20;
 /// Requests past these wait their turn.
 const MOST_AT_WORK: usize = 64;
 
+#[expect(clippy::large_enum_variant, reason = "a process has one")]
 pub enum Served {
     Store(Store),
     Folder(Folder),
