@@ -143,7 +143,13 @@ impl sql::Connection for Connection {
 
     fn find(&mut self, table: &str) -> Result<Option<Existing>> {
         let column = |row: &rusqlite::Row| {
-            Ok(Column { name: row.get(0)?, is_optional: row.get(1)?, is_in_key: row.get(2)?, ..Column::default() })
+            Ok(Column {
+                name: row.get(0)?,
+                is_optional: row.get(1)?,
+                is_in_key: row.get(2)?,
+                #[cfg(feature = "postgres")]
+                type_name: String::new(),
+            })
         };
         let query = "SELECT name, dflt_value IS NOT NULL OR iif(pk > 0, upper(type) = 'INTEGER', NOT \"notnull\"), \
             pk > 0 FROM pragma_table_info(?)";
