@@ -10,7 +10,7 @@ use hil_storage::held::Memory;
 use hil_transform::Progress;
 
 use crate::packs::PACKS;
-use crate::{Cancellation, ColumnUse, Error, Outcome, Result, Table};
+use crate::{Cancellation, Cluster, ColumnUse, Error, Outcome, Result, Table};
 
 /// Learns a rule file from some files, with no labels, and runs it: what `hil dedup` and `hil link` do.
 ///
@@ -129,6 +129,12 @@ impl Dedup {
     /// As [`Job::memory`](crate::Job::memory).
     pub fn memory(mut self, bytes: u64) -> Self {
         self.request.job.memory = Memory::limited(bytes).until(self.request.job.memory.cancellation());
+        self
+    }
+
+    /// As [`Job::cluster`](crate::Job::cluster).
+    pub fn cluster(mut self, cluster: Cluster) -> Self {
+        self.request.job.cluster_address = Some(cluster.0);
         self
     }
 

@@ -10,7 +10,7 @@ use hil_storage::held::Memory;
 use hil_transform::inspect::Report;
 use hil_transform::{Input, Progress};
 
-use crate::{Cancellation, Error, Function, Outcome, Result, Script, Table};
+use crate::{Cancellation, Cluster, Error, Function, Outcome, Result, Script, Table};
 
 /// What one run adds to a [`Script`]. Paths given here start at the working directory.
 #[derive(Clone, Debug)]
@@ -119,6 +119,14 @@ impl<'a> Job<'a> {
         self
     }
 
+    /// Has a cluster do the work. The result is the same either way. A [`Store`](crate::Store) ignores it.
+    ///
+    /// A script that calls a registered [`Function`] is then refused, since that exists only in this process.
+    pub fn cluster(mut self, cluster: Cluster) -> Self {
+        self.inner.cluster_address = Some(cluster.0);
+        self
+    }
+
     /// Ends the run with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) soon after `cancellation` is used.
     pub fn cancellation(mut self, cancellation: &Cancellation) -> Self {
         self.inner.memory = self.inner.memory.until(cancellation);
@@ -146,10 +154,10 @@ impl<'a> Job<'a> {
     /// Checks the whole script, computes what it outputs, and then replaces the files that it stores. Blocks until done.
     ///
     /// # Errors
-    /// If the rules or the data are at fault. No file has then been changed, but by the earlier segments of a Pig script.
-    pub fn run(self) -> Result<Outcome> {
+    /// If the rules, the data or a service are at fault. No file has then been changed, but by the earlier segments of a Pig script.
+    pub fn run(mut self) -> Result<Outcome> {
         let script = self.script.inner.prepared(&self.inner);
-        match script.run(&self.inner) {
+        match self.inner.connect().and_then(|()| script.run(&self.inner)) {
             Ok(finished) => {
                 let rules = script.with_lessons(&finished.lessons);
                 Ok(Outcome::new(finished, script.sources(), rules, Vec::new()))

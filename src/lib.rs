@@ -33,6 +33,7 @@
 
 #![warn(missing_docs)]
 
+mod cluster;
 mod dedup;
 mod error;
 mod job;
@@ -43,6 +44,7 @@ pub mod store;
 mod table;
 
 pub use arrow;
+pub use cluster::{Cluster, Executor};
 pub use dedup::Dedup;
 pub use error::{Error, Message, Result};
 pub use hil_master_data::ErrorKind;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hil_lang::Sources;
 use hil_transform::Finished;
 
-use crate::{Message, Table};
+use crate::{Executor, Message, Table};
 
 /// The tables, warnings and summary of a run that succeeded.
 #[derive(Clone, Debug)]
@@ -18,6 +18,7 @@ pub struct Outcome {
     warnings: Vec<Message>,
     rules_with_weights: Option<String>,
     columns: Vec<ColumnUse>,
+    executors: Vec<Executor>,
 }
 
 /// What a [`Dedup`](crate::Dedup) made of one column.
@@ -101,6 +102,7 @@ impl Outcome {
         Self {
             rules_with_weights,
             columns,
+            executors: finished.usage.into_iter().map(Executor::new).collect(),
             dumps: finished.dumps.into_iter().map(Table::new).collect(),
             tables: finished.tables.into_iter().map(Table::new).collect(),
             stored: finished
@@ -146,6 +148,11 @@ impl Outcome {
     /// After a [`Dedup`](crate::Dedup), the columns that it compared and those that it did not.
     pub fn columns(&self) -> &[ColumnUse] {
         &self.columns
+    }
+
+    /// After a run on a [`Cluster`](crate::Cluster), those that took part, in the order of their names.
+    pub fn executors(&self) -> &[Executor] {
+        &self.executors
     }
 
     /// What did not stop the run, but may not be what was meant.

@@ -12,11 +12,13 @@ pub(crate) struct Coded {
     width: usize,
     rows: usize,
     codes: Vec<u32>,
+    /// In a table of results, the input row that each was made for.
+    pub origins: Vec<u32>,
 }
 
 impl Coded {
     pub fn empty(width: usize) -> Self {
-        Self { width, rows: 0, codes: Vec::new() }
+        Self { width, rows: 0, codes: Vec::new(), origins: Vec::new() }
     }
 
     /// The codes are those of [`Cells::codes`].
@@ -28,7 +30,7 @@ impl Coded {
             columns.iter().map(|cells| cells.codes(rows)).collect()
         };
         let codes = (0..rows.len()).flat_map(|row| columns.iter().map(move |column| column[row])).collect();
-        Self { width: columns.len(), rows: rows.len(), codes }
+        Self { width: columns.len(), rows: rows.len(), codes, origins: Vec::new() }
     }
 
     pub fn width(&self) -> usize {
@@ -58,7 +60,13 @@ impl Coded {
         self.push((0..source.width).map(|column| first(column).unwrap_or(NULL)));
     }
 
+    /// Of the rows that were added since the last call.
+    pub fn set_origin(&mut self, origin: u32) {
+        self.origins.resize(self.rows, origin);
+    }
+
     pub fn append(&mut self, other: &Coded) {
+        self.origins.extend(&other.origins);
         self.codes.extend(&other.codes);
         self.rows += other.rows;
     }

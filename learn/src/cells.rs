@@ -2,10 +2,10 @@
 
 use arrow::array::{Array, AsArray, StringViewArray};
 use arrow::datatypes::DataType;
-use hil_storage::held::{Chunk, Loaded, pick};
+use hil_storage::held::{Chunk, Loaded, in_waves, pick};
 use hil_storage::render::as_texts;
 use hil_transform::Output;
-use rayon::prelude::*;
+use itertools::Itertools;
 
 #[derive(Clone, Default)]
 pub(crate) struct Cells {
@@ -24,12 +24,6 @@ impl Cells {
         Self { chunks: batches.map(|batch| as_text(batch[column].clone())).collect() }
     }
 
-    /// Something small for each cell, such as its hash.
-    pub fn map<T: Copy + Send>(&self, of: impl Fn(Option<&str>) -> T + Sync) -> Loaded<Vec<T>> {
-        let of_chunk = |chunk: &Chunk| Ok(chunk.load()?.as_string_view().iter().map(&of).collect());
-        Ok(self.chunks.par_iter().map(of_chunk).collect::<Loaded<Vec<Vec<T>>>>()?.concat())
-    }
-
     pub fn pick(&self, rows: &[u32]) -> Loaded<StringViewArray> {
         if self.chunks.is_empty() || rows.is_empty() {
             return Ok(StringViewArray::new_null(0));
@@ -38,7 +32,29 @@ impl Cells {
     }
 }
 
-/// The cell in one of the rows that were picked.
+/// What `of` makes of each batch of some columns, in order. A column with no rows is left out.
+pub(crate) fn map_batches<'a, T: Send + 'a>(
+    columns: &[&'a Cells],
+    of: impl Fn(&[StringViewArray]) -> T + Sync + 'a,
+) -> impl Iterator<Item = Loaded<T>> + 'a {
+    let columns = columns.iter().map(|cells| &cells.chunks[..]).filter(|chunks| !chunks.is_empty()).collect_vec();
+    let batches = 0..columns.first().map_or(0, |chunks| chunks.len());
+    in_waves(batches, move |batch| {
+        let texts = columns.iter().map(|chunks| Ok(chunks[batch].load()?.as_string_view().clone()));
+        Ok(of(&texts.collect::<Loaded<Vec<_>>>()?))
+    })
+}
+
+/// Each row's number, with what `of` makes of its place in a batch.
+pub(crate) fn map_rows<'a, T: Send + 'a>(
+    columns: &[&'a Cells],
+    of: impl Fn(&[StringViewArray], u32) -> T + Sync + 'a,
+) -> impl Iterator<Item = Loaded<(u32, T)>> + 'a {
+    let of_batch = move |texts: &[StringViewArray]| (0..texts[0].len() as u32).map(|row| of(texts, row)).collect_vec();
+    map_batches(columns, of_batch).flatten_ok().zip(0..).map(|(value, row)| Ok((row, value?)))
+}
+
+/// The cell in one of the rows that were picked, or of a batch.
 pub(crate) fn cell(picked: &StringViewArray, place: u32) -> Option<&str> {
     let place = place as usize;
     (place < picked.len() && picked.is_valid(place)).then(|| picked.value(place))

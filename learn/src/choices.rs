@@ -5,7 +5,6 @@ use hil_lang::quote;
 use hil_storage::held::Loaded;
 use hil_transform::Output;
 use itertools::Itertools;
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::cells::Cells;
 use crate::checks::{Check, lookalike_checks};
@@ -22,15 +21,10 @@ fn identity(clean: &Output, from_end: usize) -> Cells {
     Cells::of(clean, clean.schema.fields().len() - from_end)
 }
 
-/// A hash of each record's key.
-pub(crate) fn seeds(clean: &Output) -> Loaded<Vec<u64>> {
-    identity(clean, 1).map(|key| xxh3_64(key.unwrap_or_default().as_bytes()))
-}
-
-fn cleaned<'a>(features: &'a Features, clean: &Output, seeds: &'a [u64], split: Option<usize>) -> Cleaned<'a> {
+fn cleaned<'a>(features: &'a Features, clean: &Output, split: Option<usize>) -> Cleaned<'a> {
     // The mapped record is first, and the features follow it.
     let cells = (1..=features.list.len()).map(|column| Cells::of(clean, column)).collect();
-    Cleaned { features: &features.list, cells, seeds, split }
+    Cleaned { features: &features.list, cells, keys: identity(clean, 1), split }
 }
 
 /// How many of its nearest neighbours each record is compared with, if any.
@@ -43,14 +37,14 @@ pub(crate) fn neighbours(features: &Features, rows: usize) -> Option<usize> {
 }
 
 /// Stops comparing the columns that are about an occasion and not a person. Returns whether there were any.
-pub(crate) fn drop_incidental(plan: &mut Plan, clean: &Output, seeds: &[u64]) -> Loaded<bool> {
+pub(crate) fn drop_incidental(plan: &mut Plan, clean: &Output) -> Loaded<bool> {
     let features = &plan.features;
     let person = features.find(Kind::GivenName).zip(features.find(Kind::FamilyName)).map(<[usize; 2]>::from);
     let Some(names) = person.map(Vec::from).or(features.find(Kind::FullName).map(|name| vec![name])) else {
         return Ok(false);
     };
     let own = names.iter().flat_map(|&name| &features.list[name].attributes).collect_vec();
-    let incidental = cleaned(features, clean, seeds, None).incidental(&names)?;
+    let incidental = cleaned(features, clean, None).incidental(&names)?;
     let attributes = incidental.iter().flat_map(|&feature| &features.list[feature].attributes);
     let attributes = attributes.filter(|attribute| !own.contains(attribute)).copied().collect_vec();
     if attributes.is_empty() {
@@ -63,9 +57,9 @@ pub(crate) fn drop_incidental(plan: &mut Plan, clean: &Output, seeds: &[u64]) ->
     Ok(true)
 }
 
-pub(crate) fn choose(plan: &mut Plan, clean: &Output, seeds: &[u64]) -> Loaded<()> {
+pub(crate) fn choose(plan: &mut Plan, clean: &Output) -> Loaded<()> {
     let features = &plan.features;
-    let cleaned = cleaned(features, clean, seeds, plan.across.then(|| plan.tables[0].rows));
+    let cleaned = cleaned(features, clean, plan.across.then(|| plan.tables[0].rows));
     let survey = Survey::new(&cleaned)?;
     plan.keys = survey.keys();
     if plan.keys.is_empty() {

@@ -1,12 +1,12 @@
 //! The output folder: paths from it, and the files in it that must not be lost.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use hil_lang::Diagnostic;
 use hil_lang::ast::{ExprKind, StatementKind};
-use hil_storage::{Location, Provisional, Staging};
+use hil_storage::{Location, Object, Provisional, Staging};
 use hil_transform::{PAIR_COLUMNS, Script};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -26,8 +26,8 @@ pub(crate) struct Folder {
 }
 
 fn fault(path: &Path, cause: impl Into<hil_storage::Error>) -> Diagnostic {
-    let cause = cause.into();
-    Diagnostic::error(format!("{}: {}", path.display(), cause.message))
+    let cause = hil_storage::Error { file: Some(path.display().to_string()), ..cause.into() };
+    hil_transform::from_storage(&cause, Diagnostic::error)
 }
 
 /// Line ends do not count, since version control may change them.
@@ -44,7 +44,8 @@ impl Folder {
     /// Makes the folder and an empty file of decisions, where they are missing.
     pub fn open(path: &Path, force: bool) -> Result<Self, Diagnostic> {
         let rules = path.join(RULES);
-        let earlier = rules.exists().then(|| Script::read_text(&rules)).transpose()?;
+        let exists = |file: &Path| hil_storage::exists(file).map_err(|cause| fault(path, cause));
+        let earlier = exists(&rules)?.then(|| Script::read_text(&rules)).transpose()?;
         let is_intact =
             |text: &String| text.rfind(SEAL).is_some_and(|end| text[end..].trim_end() == seal(&text[..end]));
         if !force && !earlier.as_ref().is_none_or(is_intact) {
@@ -54,21 +55,16 @@ impl Folder {
         }
         let mut folder = Self { path: path.to_owned(), earlier, made: Provisional::default() };
         folder.made.add_folders(path).map_err(|cause| fault(path, cause))?;
-        if !path.join(DECISIONS).exists() {
-            let mut file = folder.create(DECISIONS)?;
-            writeln!(file, "{}", PAIR_COLUMNS.join(",")).map_err(|cause| fault(path, cause))?;
+        if !exists(&path.join(DECISIONS))? {
+            folder.create(DECISIONS, &mut format!("{}\n", PAIR_COLUMNS.join(",")).as_bytes())?;
         }
         Ok(folder)
     }
 
-    fn create(&mut self, name: &str) -> Result<File, Diagnostic> {
+    fn create(&mut self, name: &str, bytes: &mut dyn Read) -> Result<PathBuf, Diagnostic> {
         let path = self.path.join(name);
-        let file = if path.exists() {
-            File::create(&path)
-        } else {
-            self.made.add(|| File::create(&path).map(|file| (path.clone(), file)))
-        };
-        file.map_err(|cause| fault(&path, cause))
+        self.made.add_file(&path, bytes).map_err(|cause| fault(&path, cause))?;
+        Ok(path)
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<Staging, Diagnostic> {
@@ -86,10 +82,7 @@ impl Folder {
             }
             _ => return Ok(input.to_owned()),
         };
-        let name = format!("{source}.piped");
-        let copy = self.path.join(&name);
-        std::io::copy(&mut stream, &mut self.create(&name)?).map_err(|cause| fault(&copy, cause))?;
-        Ok(copy)
+        self.create(&format!("{source}.piped"), &mut stream)
     }
 
     /// The run has succeeded.
@@ -111,7 +104,7 @@ impl Folder {
         }
     }
 
-    /// How the rules reach `target`: by a relative path, unless the two share nothing but the root.
+    /// How the rules reach `target`: by a relative path, unless they are in S3 or the two share nothing but the root.
     fn path_to(&self, target: &Path) -> Result<String, Diagnostic> {
         let text = as_text(target)?;
         match Location::new(Path::new(""), target) {
@@ -123,7 +116,8 @@ impl Folder {
         }
         let (from, to) = (real(&self.path), real(target));
         let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-        let is_near = from.components().take(shared).any(|part| matches!(part, Component::Normal(_)));
+        let is_near = Object::at(&from).is_none()
+            && from.components().take(shared).any(|part| matches!(part, Component::Normal(_)));
         let up = from.components().skip(shared).map(|_| Component::ParentDir);
         let path: PathBuf = if is_near { up.chain(to.components().skip(shared)).collect() } else { to };
         Ok(path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
@@ -155,6 +149,9 @@ fn as_text(path: &Path) -> Result<&str, Diagnostic> {
 
 /// Without symbolic links, as far as the path exists.
 fn real(path: &Path) -> PathBuf {
+    if let Some(object) = Object::at(path) {
+        return object.path();
+    }
     let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let found = whole.ancestors().find_map(|start| Some((start.canonicalize().ok()?, whole.strip_prefix(start).ok()?)));
     found.map_or_else(|| whole.clone(), |(start, rest)| start.components().chain(rest.components()).collect())

@@ -101,6 +101,7 @@ impl Request {
         let pool = pool.map_err(|cause| Diagnostic::error(format!("cannot start threads: {cause}")))?;
         let mut folder = self.folder.as_ref().map(|path| Folder::open(path, self.force)).transpose()?;
         let mut warnings = Vec::new();
+        self.job.connect().map_err(|errors| Fault { errors })?;
 
         let Inputs { sources, read, decided } = self.stage("reading", || self.read(folder.as_mut()))?;
         if !self.tables.is_empty() {
@@ -184,11 +185,10 @@ impl Request {
             self.run_draft(&write::cleaning(plan), job).map(|mut finished| finished.tables.remove(0))
         };
         let mut cleaned = clean(plan)?;
-        let seeds = pool.install(|| choices::seeds(&cleaned))?;
-        if pool.install(|| choices::drop_incidental(plan, &cleaned, &seeds))? {
+        if pool.install(|| choices::drop_incidental(plan, &cleaned))? {
             cleaned = clean(plan)?;
         }
-        Ok(pool.install(|| choices::choose(plan, &cleaned, &seeds))?)
+        Ok(pool.install(|| choices::choose(plan, &cleaned))?)
     }
 
     fn learn(&self, plan: &Plan, has_decisions: bool) -> Result<Option<Learned>, Fault> {
@@ -202,11 +202,11 @@ impl Request {
 
     /// The steps of a draft are part of a stage, and are not told by their own names.
     fn run_draft(&self, rules: &str, draft: Job) -> Result<Finished, Fault> {
-        let Job { threads, memory, recall, inputs, .. } = self.job.clone();
+        let Job { threads, memory, recall, cluster, inputs, .. } = self.job.clone();
         let inputs = [inputs, draft.inputs].concat();
         self.run_script(
             &Script::parse(RULES, rules, self.base(), self.packs),
-            Job { threads, memory, recall, inputs, ..draft },
+            Job { threads, memory, recall, cluster, inputs, ..draft },
         )
     }
 
@@ -272,7 +272,13 @@ impl Request {
         let lexicon = Lexicon::new(self.packs);
         let table = |(place, read): (usize, &Output)| {
             let file = self.files.get(place).map(|file| Location::new(Path::new(""), file).to_string());
-            Table::new(read, &file.unwrap_or_else(|| format!("`{}`", read.name)), self.key.as_deref(), &lexicon)
+            Table::new(
+                read,
+                &file.unwrap_or_else(|| format!("`{}`", read.name)),
+                self.key.as_deref(),
+                &lexicon,
+                &self.job,
+            )
         };
         let tables: Vec<Table> = read.iter().enumerate().map(table).try_collect()?;
         let attributes = schema::unite(&tables);

@@ -32,8 +32,9 @@ impl Features {
         let (mut text_pairs, mut bag_pairs) = (program.subjects().collect::<Vec<_>>(), Vec::new());
         let (mut numbers, mut flags, mut kept) = (HashMap::default(), HashMap::default(), Vec::new());
         let (nodes, sizes) = (program.nodes(), records.sizes);
-        for node in &nodes {
-            match *node {
+        let counts: Vec<_> = program.counts().flat_map(<[_; 2]>::from).map(Number::Value).collect();
+        for node in nodes.iter().copied().chain(counts.iter().map(Node::Number)) {
+            match node {
                 Node::Test(&Test::Equal(a, b)) | Node::Number(&(Number::Texts(_, a, b) | Number::Wording(_, a, b))) => {
                     text_pairs.push((a, b))
                 }

@@ -11,7 +11,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::buckets::{Bucketed, map_buckets, repeats};
 use crate::dictionary::Dictionary;
-use crate::program::{Operand, Program, Score};
+use crate::features::Features;
+use crate::program::{Comparison, Operand, Program, Score};
 use crate::{Error, Result, Tables};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,13 +23,22 @@ pub struct Frequencies {
     squares: u64,
 }
 
+pub fn value_hash(text: &str) -> u64 {
+    xxh3_64(text.as_bytes())
+}
+
 impl Frequencies {
+    /// For a comparison whose counts are in columns. `squares` is the sum of the squares of all counts.
+    pub fn of_totals(total: u64, squares: u64) -> Self {
+        Self { repeated: Vec::new(), total, squares }
+    }
+
     fn count(tables: &Tables, a: Operand, b: Operand) -> Result<Self> {
         let mut parts = Vec::new();
         for operand in [a, b].into_iter().unique_by(|&operand| tables.sizes.stored(operand)) {
             parts.extend(tables.map_batches(operand.side, &[operand.column], |_, _, columns: &[ArrayRef]| {
                 let texts = columns[0].as_string_view_opt().ok_or(Error::ColumnType(operand.column))?;
-                let hashes = texts.iter().flatten().map(|text| xxh3_64(text.as_bytes())).collect_vec();
+                let hashes = texts.iter().flatten().map(value_hash).collect_vec();
                 Ok(Bucketed::new(&hashes, |&hash| hash))
             })?);
         }
@@ -47,10 +57,27 @@ impl Frequencies {
     pub(crate) fn rarities(&self, dictionary: &Dictionary) -> Vec<f64> {
         let rarest = self.rarest();
         let rarity = |code: u32| {
-            let hash = xxh3_64(dictionary.text(code).text.as_bytes());
+            let hash = value_hash(dictionary.text(code).text);
             self.repeated[(hash >> 56) as usize].get(&hash).map_or(rarest, |&count| self.bits(count))
         };
         (0..dictionary.len() as u32).into_par_iter().with_min_len(4096).map(rarity).collect()
+    }
+
+    /// The same, by the counts beside the texts.
+    pub(crate) fn rarities_by_columns(
+        &self,
+        features: &Features,
+        texts: [Operand; 2],
+        counts: [Operand; 2],
+    ) -> Vec<f64> {
+        let mut rarities = vec![self.rarest(); features.texts(texts[0]).dictionary.len()];
+        for (texts, counts) in texts.into_iter().zip(counts) {
+            let codes = features.texts(texts);
+            for (row, &count) in (0..).zip(features.numbers(counts)).filter(|(_, count)| !count.is_nan()) {
+                rarities.get_mut(codes.rows[row] as usize).into_iter().for_each(|own| *own = self.bits(count as u32));
+            }
+        }
+        rarities
     }
 
     pub(crate) fn rarest(&self) -> f64 {
@@ -65,15 +92,19 @@ impl Frequencies {
 impl Program {
     /// With the counts that `by frequency` needs from the whole of `tables`, unless it has some. It can then score any share of them.
     pub fn with_frequencies(mut self, tables: &Tables) -> Result<Self> {
-        let Some(Score::Model(model)) = &mut self.score else { return Ok(self) };
-        for comparison in &mut model.comparisons {
-            if let Some((a, b)) =
-                comparison.subject.filter(|_| comparison.levels.iter().any(|level| level.by_frequency))
-                && comparison.frequencies.is_none()
-            {
-                comparison.frequencies = Some(Arc::new(Frequencies::count(tables, a, b)?));
-            }
+        for (comparison, (a, b)) in self.lacking_frequencies() {
+            comparison.frequencies = Some(Arc::new(Frequencies::count(tables, a, b)?));
         }
         Ok(self)
+    }
+
+    /// Each with its subject.
+    pub fn lacking_frequencies(&mut self) -> impl Iterator<Item = (&mut Comparison, (Operand, Operand))> {
+        let comparisons =
+            if let Some(Score::Model(model)) = &mut self.score { &mut model.comparisons[..] } else { &mut [] };
+        comparisons.iter_mut().filter_map(|own| {
+            let lacks = own.frequencies.is_none() && own.levels.iter().any(|level| level.by_frequency);
+            own.subject.filter(|_| lacks).map(|subject| (own, subject))
+        })
     }
 }

@@ -6,15 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::blocking::{BATCH_PAIRS, Candidates, Census, Key, Skipped};
+use crate::blocking::{Candidates, Census, Key, Skipped};
 use crate::program::{Number, Program, Relation, Test};
 use crate::{Cardinality, Error, Pair, Result, Scorer, Tables};
 
 /// More links than this mean a rule that nearly everything meets, and would exhaust memory.
 pub const MAX_LINKS: usize = 100_000_000;
-
-/// About how many tiles are scored in full, for a sample.
-const SAMPLED_TILES: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LinkPlan {
@@ -55,13 +52,28 @@ pub fn link(
     candidates: Candidates,
     cardinality: Option<Cardinality>,
 ) -> Result<Linked> {
+    let mut linked = link_unordered(program, tables, &candidates)?;
+    let (records, Linked { skipped, census, .. }) = candidates.finish();
+    let right_start = tables.sizes.right_start();
+    let ends = |link: &Link| (records[link.left as usize], records[right_start + link.right as usize]);
+    linked.put_in_order(ends);
+    if let Some(cardinality) = cardinality {
+        let (kept, tied) = cardinality.enforce(linked.links, records.len(), ends);
+        linked.links = kept;
+        linked.review.extend(tied);
+        linked.put_in_order(ends);
+    }
+    Ok(Linked { skipped, census, ..linked })
+}
+
+/// Every pair of rows that is linked or doubted, in no order.
+pub fn link_unordered(program: &Program, tables: &Tables, candidates: &Candidates) -> Result<Linked> {
     let floor = score_floor(program.rules.iter().chain(&program.review));
-    let found = AtomicUsize::new(0);
-    let (mut batches, stride) = (Vec::new(), candidates.upper_count() as usize / (SAMPLED_TILES * BATCH_PAIRS) + 1);
+    let (found, mut batches) = (AtomicUsize::new(0), Vec::new());
     candidates.for_each_share(tables, |rows, tiles| {
         let (share, earlier) = (tables.share(program, rows)?, batches.len());
         let link_tile = |(place, tile): (usize, _)| {
-            let is_sampled = candidates.is_sampled && (earlier + place).is_multiple_of(stride);
+            let is_sampled = candidates.is_sampled(earlier + place);
             let mut pairs = candidates.pairs(tile);
             let count = pairs.len() as u64;
             pairs.iter_mut().for_each(|pair| *pair = share.own(*pair));
@@ -80,7 +92,7 @@ pub fn link(
         batches.extend(tiles.par_iter().enumerate().with_max_len(1).map(link_tile).collect::<Result<Vec<_>>>()?);
         Ok(())
     })?;
-    let (records, mut linked) = candidates.finish();
+    let mut linked = Linked::default();
     linked.links.reserve_exact(batches.iter().map(|(links, ..)| links.len()).sum());
     for (links, review, count, scores) in batches {
         linked.scores.extend(scores);
@@ -88,19 +100,17 @@ pub fn link(
         linked.review.extend(review);
         linked.candidates += count;
     }
-    let right_start = tables.sizes.right_start();
-    let ends = |link: &Link| (records[link.left as usize], records[right_start + link.right as usize]);
-    put_in_order(&mut linked.links, ends);
-    // A record of several rows can be linked by one pair of rows and doubted by another.
-    linked.review.retain(|doubt| linked.links.binary_search_by_key(&ends(doubt), ends).is_err());
-    if let Some(cardinality) = cardinality {
-        let (kept, tied) = cardinality.enforce(linked.links, records.len(), ends);
-        linked.links = kept;
-        linked.review.extend(tied);
-        put_in_order(&mut linked.links, ends);
-    }
-    put_in_order(&mut linked.review, ends);
     Ok(linked)
+}
+
+impl Linked {
+    /// Leaves each two records once. `ends` gives the records of a pair of rows.
+    pub fn put_in_order(&mut self, ends: impl Fn(&Link) -> (u32, u32) + Sync) {
+        put_in_order(&mut self.links, &ends);
+        // A record of several rows can be linked by one pair of rows and doubted by another.
+        self.review.retain(|doubt| self.links.binary_search_by_key(&ends(doubt), &ends).is_err());
+        put_in_order(&mut self.review, &ends);
+    }
 }
 
 /// The links among scored pairs, and the pairs for review.

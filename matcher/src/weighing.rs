@@ -45,8 +45,10 @@ impl Bound {
 impl Scale {
     fn new(comparison: &Comparison, features: &Features) -> Self {
         let counted = comparison.subject.zip(comparison.frequencies.as_ref());
-        let rarities =
-            counted.map_or(Vec::new(), |((subject, _), counts)| counts.rarities(&features.texts(subject).dictionary));
+        let rarities = counted.map_or(Vec::new(), |(subject, frequencies)| match comparison.counts {
+            Some(counts) => frequencies.rarities_by_columns(features, subject.into(), counts.into()),
+            None => frequencies.rarities(&features.texts(subject.0).dictionary),
+        });
         let is_exact = |level: &Level| comparison.subject.is_some_and(|(a, b)| level.test == Test::Equal(a, b));
         let needs_subject = |level: &Level| match &level.test {
             Test::Compare(_, measure, _) => {

@@ -37,7 +37,14 @@ fn program(weights: [f64; 12]) -> Program {
         let other = if column == 0 { Test::Equal(Operand::left(1), Operand::right(2)) } else { close.clone() };
         let level = |(test, &weight): (Test, &f64)| Level { by_frequency: test == Test::Equal(a, b), test, weight };
         let levels = [Test::Equal(a, b), close, other].into_iter().zip(weights).map(level).collect();
-        Comparison { subject: Some((a, b)), levels, otherwise: weights[3], by_degree: false, frequencies: None }
+        Comparison {
+            subject: Some((a, b)),
+            levels,
+            otherwise: weights[3],
+            by_degree: false,
+            frequencies: None,
+            counts: None,
+        }
     };
     let edits = Number::Texts(TextMeasure::Levenshtein, Operand::left(2), Operand::right(2));
     Program {

@@ -73,6 +73,7 @@ fn run(dedup: Dedup, options: &Options, common: &Common) -> Result<(), Fault> {
     let dedup = options.golden.iter().fold(dedup, Dedup::golden);
     let dedup = common.threads.into_iter().fold(dedup, Dedup::threads);
     let dedup = common.memory.into_iter().fold(dedup, |dedup, size| dedup.memory(size.0));
+    let dedup = common.cluster().into_iter().fold(dedup, Dedup::cluster);
     let progress = Progress::start(common, Some(STEPS));
     let outcome = dedup.on_progress(progress.on_done()).on_activity(progress.on_activity()).run();
     drop(progress);
@@ -130,6 +131,7 @@ fn summarise(outcome: &Outcome, folder: &Path, extension: &str, started: Instant
             say(format_args!("  {title:9} {}", names.join(", ")));
         }
     }
+    report::executors(outcome);
     let table = |name: &str| folder.join(format!("{name}.{extension}")).display().to_string();
     say(format_args!(
         "\nnext:\n  {} has one row for each entity, and {} each record's entity",

@@ -1,5 +1,6 @@
 //! The `hil` command.
 
+mod cluster;
 mod dedup;
 mod diff;
 mod eval;
@@ -17,10 +18,11 @@ mod store;
 mod watch;
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use bytesize::ByteSize;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 // Arrow's many short-lived buffers are much cheaper here than in the system's allocator.
 #[global_allocator]
@@ -63,6 +65,9 @@ enum Command {
     Store(store::Command),
     /// Offer the review page on an output folder or a store, and a store's HTTP API
     Serve(serve::Arguments),
+    /// Start the processes of a cluster
+    #[command(subcommand)]
+    Cluster(cluster::Command),
     /// Run the language server, for an editor
     Lsp {
         /// Accepted since editors pass it: there is no other way to connect
@@ -80,6 +85,12 @@ struct Common {
     /// Stay within this much memory, such as 2GB, by spilling to the temporary folder
     #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
     memory: Option<ByteSize>,
+    /// Have the cluster with this scheduler, df://HOST:PORT, do the work of run, dedup, link or fuse
+    #[arg(long, global = true, value_name = "URL")]
+    cluster: Option<String>,
+    /// A folder, or a place in S3, that all executors can write [default: the temporary folder]
+    #[arg(long, global = true, value_name = "PATH")]
+    work: Option<PathBuf>,
     /// Print no summary; errors and warnings still show
     #[arg(long, short, global = true)]
     quiet: bool,
@@ -94,7 +105,12 @@ impl Common {
     fn job<'a>(&self, script: &'a hil::Script) -> hil::Job<'a> {
         let job = script.job().on_activity(self.timeline.listener());
         let job = self.threads.into_iter().fold(job, hil::Job::threads);
+        let job = self.cluster().into_iter().fold(job, hil::Job::cluster);
         self.memory.into_iter().fold(job, |job, size| job.memory(size.0))
+    }
+
+    fn cluster(&self) -> Option<hil::Cluster> {
+        self.cluster.as_ref().map(|url| self.work.iter().fold(hil::Cluster::new(url), hil::Cluster::work_folder))
     }
 }
 
@@ -135,8 +151,21 @@ fn size(argument: &str) -> Result<ByteSize, String> {
     argument.parse().map_err(|_| "expected a size, such as 300MB or 2GB".to_owned())
 }
 
+impl Cli {
+    fn checked(self) -> Result<Self, clap::Error> {
+        let can_spread =
+            matches!(self.command, Command::Dedup(_) | Command::Link(_) | Command::Run(_) | Command::Fuse(_));
+        let conflict = match (&self.common.cluster, &self.common.work) {
+            (Some(_), _) if !can_spread => "only `run`, `dedup`, `link` and `fuse` take `--cluster`",
+            (None, Some(_)) => "`--work` is for a run with `--cluster`",
+            _ => return Ok(self),
+        };
+        Err(Self::command().error(clap::error::ErrorKind::ArgumentConflict, conflict))
+    }
+}
+
 fn main() -> ExitCode {
-    let Cli { command, common } = match Cli::try_parse_from(run::command_line()) {
+    let Cli { command, common } = match Cli::try_parse_from(run::command_line()).and_then(Cli::checked) {
         Ok(cli) => cli,
         // It quotes the argument at fault, which may have a password in it.
         Err(error) if error.use_stderr() => {
@@ -145,7 +174,10 @@ fn main() -> ExitCode {
         }
         Err(help) => help.exit(),
     };
-    watch::start(&common);
+    // An executor handles signals itself, to take leave of its scheduler.
+    if !matches!(command, Command::Cluster(_)) {
+        watch::start(&common);
+    }
     hil_storage::silence_decoders();
     let outcome = match command {
         Command::Dedup(arguments) => dedup::within(arguments, &common),
@@ -161,6 +193,7 @@ fn main() -> ExitCode {
         Command::Fuse(arguments) => fuse::run(&arguments, &common),
         Command::Eval(arguments) => eval::run(&arguments, &common),
         Command::Store(command) => store::run(command, &common),
+        Command::Cluster(command) => cluster::run(command, &common),
         Command::Serve(arguments) => serve::run(&arguments, &common),
     };
     match outcome {

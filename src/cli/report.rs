@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::time::Instant;
 
-use hil::{Message, Outcome, Step, StepKind};
+use hil::{Executor, Message, Outcome, Step, StepKind};
 use hil_lang::{Diagnostic, Sources};
 pub use hil_workbench::text::count;
 use serde_json::{Value, json};
@@ -52,6 +52,7 @@ pub fn outcome(outcome: &Outcome, earlier: &[Message], common: &Common, started:
             .stored()
             .iter()
             .for_each(|file| say(format_args!("wrote {} to {}", count(file.rows, "row", "rows"), file.path.display())));
+        executors(outcome);
         say(format_args!("done in {seconds:.1} s"));
     }
     Ok(())
@@ -64,7 +65,23 @@ pub fn outcome_json(outcome: &Outcome, warnings: &[Message], common: &Common, st
     let stored: Value =
         stored.map(|file| json!({"name": file.name, "path": file.path.to_string_lossy(), "rows": file.rows})).collect();
     let steps: Value = outcome.steps().iter().map(step_json).collect();
-    json!({"steps": steps, "stages": stages, "stored": stored, "warnings": messages_json(warnings), "seconds": started.elapsed().as_secs_f64()})
+    let mut summary = json!({"steps": steps, "stages": stages, "stored": stored, "warnings": messages_json(warnings), "seconds": started.elapsed().as_secs_f64()});
+    if !outcome.executors().is_empty() {
+        summary["executors"] = outcome.executors().iter().map(executor_json).collect();
+    }
+    summary
+}
+
+fn executor_json(executor: &Executor) -> Value {
+    let Executor { name, tasks, pairs, busy, shuffled_bytes, written_bytes, .. } = executor;
+    json!({"name": name, "tasks": tasks, "pairs": pairs, "seconds": busy.as_secs_f64(), "shuffled_bytes": shuffled_bytes, "written_bytes": written_bytes})
+}
+
+pub fn executors(outcome: &Outcome) {
+    for Executor { name, tasks, pairs, busy, .. } in outcome.executors() {
+        let (tasks, pairs) = (count(*tasks as usize, "task", "tasks"), count(*pairs as usize, "pair", "pairs"));
+        say(format_args!("the executor {name} ran {tasks} in {:.1} s, and scored {pairs}", busy.as_secs_f64()));
+    }
 }
 
 pub fn fault(fault: &Fault, common: &Common) {

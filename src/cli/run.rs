@@ -36,7 +36,7 @@ pub struct Arguments {
     /// Read parameters from a file of NAME = VALUE lines
     #[arg(short = 'm', long = "param-file", alias = "param_file", value_name = "PATH", help_heading = FOR_PIG)]
     param_files: Vec<PathBuf>,
-    /// Accepted from habit: a script always runs on this machine
+    /// Accepted from habit: only --cluster says where a script runs
     #[arg(short = 'x', long = "exectype", value_name = "MODE", value_parser = ["local", "tez_local", "spark_local"], ignore_case = true, help_heading = FOR_PIG)]
     _mode: Option<String>,
 }

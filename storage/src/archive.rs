@@ -141,15 +141,15 @@ impl<W: Write> Packer<W> {
         out.write_all(&self.pending).map(|()| self.pending.clear())
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
+    pub fn finish(mut self) -> io::Result<W> {
         self.pass_on()?;
-        match self.sink {
+        let mut out = match self.sink {
             Sink::Plain(out) => out,
             Sink::Gzip(out) => out.finish()?,
             Sink::Bzip2(out) => out.finish()?,
             Sink::Zstd(out) => out.finish()?,
-        }
-        .flush()
+        };
+        out.flush().map(|()| out)
     }
 }
 

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Location, Result, Staging, open, parts};
+use crate::{Error, Location, Object, Result, Staging, open, open_raw, parts};
 
 fn about<T>(path: &Path, outcome: io::Result<T>) -> Result<T> {
     outcome.map_err(|cause| Error::from(cause).in_file(path.display()))
@@ -20,6 +20,9 @@ fn is_folder(path: &Path) -> bool {
 
 /// A parameter that was left empty must not cost the user all that they have.
 pub fn check_removable(path: &Path) -> Result<()> {
+    if Object::at(path).is_some_and(|object| object.is_bucket()) {
+        return refuse(path, "this is a whole bucket, and is never removed");
+    }
     let kept = [std::env::current_dir().ok(), std::env::home_dir()].into_iter().flatten();
     match path.canonicalize() {
         Ok(whole) if is_folder(path) && kept.into_iter().any(|kept| kept.starts_with(&whole)) => {
@@ -31,24 +34,39 @@ pub fn check_removable(path: &Path) -> Result<()> {
 
 /// A link goes, and not what it leads to.
 pub fn remove(path: &Path, takes_folders: bool) -> Result<()> {
-    let path: PathBuf = path.components().collect();
-    match is_folder(&path) {
-        true if !takes_folders => refuse(&path, "this is a folder; `-r` removes one"),
-        true => check_removable(&path).and_then(|()| about(&path, fs::remove_dir_all(&path))),
-        false => about(&path, fs::remove_file(&path)),
+    let object = Object::at(path);
+    let path = object.as_ref().map_or_else(|| path.components().collect(), Object::path);
+    let is_folder = if object.is_some() { parts::is_folder(&path)? } else { is_folder(&path) };
+    if is_folder && !takes_folders {
+        return refuse(&path, "this is a folder; `-r` removes one");
     }
+    check_removable(&path)?;
+    match (object, is_folder) {
+        (Some(object), true) => object.remove_folder(),
+        (Some(object), false) => object.remove(),
+        (None, true) => fs::remove_dir_all(&path).map_err(Error::from),
+        (None, false) => fs::remove_file(&path).map_err(Error::from),
+    }
+    .map_err(|error| error.in_file(path.display()))
 }
 
+/// In S3, a folder needs no making.
 pub fn make_folder(path: &Path) -> Result<()> {
-    about(path, fs::create_dir_all(path))
+    if Object::at(path).is_some() { Ok(()) } else { about(path, fs::create_dir_all(path)) }
+}
+
+fn check_local(path: &Path) -> Result<()> {
+    Object::at(path).map_or(Ok(()), |_| refuse(path, "this command does not work in S3; `LOAD` and `STORE` do"))
 }
 
 pub fn touch(path: &Path) -> Result<()> {
+    check_local(path)?;
     about(path, File::options().append(true).create(true).open(path).map(drop))
 }
 
 /// Where each source goes: into `target` if that is a folder, and else to that name.
 fn destinations(sources: &[PathBuf], target: &Path, replaces: bool) -> Result<Vec<PathBuf>> {
+    sources.iter().map(PathBuf::as_path).chain([target]).try_for_each(check_local)?;
     if sources.len() > 1 && !target.is_dir() {
         refuse(target, "several files go here, so it must be a folder")?;
     }
@@ -94,8 +112,9 @@ pub fn merge(files: &[PathBuf], target: &Path) -> Result<()> {
     let mut staging = Staging::default();
     let mut out = staging.create(target).map_err(|error| error.in_file(target.display()))?;
     files.iter().try_for_each(|file| {
-        about(file, File::open(file).and_then(|mut file| io::copy(&mut file, &mut out)).map(drop))
+        about(file, io::copy(&mut open_raw(file).map_err(|error| error.in_file(file.display()))?, &mut out).map(drop))
     })?;
+    out.finish()?;
     staging.commit()
 }
 

@@ -9,12 +9,13 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::archive::Unpacked;
 use crate::database::Url;
-use crate::{Error, Format, Result};
+use crate::{Error, Format, Object, Result, joined};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
     /// Standard input or output.
     Standard,
+    /// On this machine, or an [`Object`].
     File(PathBuf),
     /// A file built into the program, with its text.
     Embedded(PathBuf, &'static str),
@@ -26,8 +27,10 @@ impl Location {
     pub fn new(folder: &Path, path: impl AsRef<Path>) -> Self {
         match path.as_ref().to_str() {
             Some("-") => Self::Standard,
-            Some(text) if let Some(url) = Url::parse(text, folder) => Self::Url(url),
-            _ => Self::File(folder.join(path)),
+            Some(text) if let (Some(url), None) = (Url::parse(text, folder), Object::at(path.as_ref())) => {
+                Self::Url(url)
+            }
+            _ => Self::File(joined(folder, path)),
         }
     }
 
@@ -42,7 +45,7 @@ impl Location {
     fn raw(&self) -> Result<Box<dyn Read>> {
         Ok(match self {
             Self::Standard => Box::new(io::stdin()),
-            Self::File(path) => Box::new(File::open(path)?),
+            Self::File(path) => open_raw(path)?,
             Self::Embedded(_, text) => Box::new(text.as_bytes()),
             Self::Url(_) => return Err(Error::new("this is not a file")),
         })
@@ -52,7 +55,7 @@ impl Location {
         Unpacked::new(self.raw()?)
     }
 
-    /// The file itself or, of a pipe, a copy.
+    /// The file itself or, of a pipe or an object, a copy.
     pub(crate) fn lasting(&self) -> Result<Lasting> {
         match self {
             Self::File(path) if path.is_file() => Ok(Lasting(File::open(path)?)),
@@ -97,6 +100,17 @@ impl fmt::Display for Location {
     }
 }
 
+/// A file's bytes as they are stored.
+pub fn open_raw(path: &Path) -> Result<Box<dyn Read>> {
+    Ok(if let Some(object) = Object::at(path) { Box::new(object.open()?) } else { Box::new(File::open(path)?) })
+}
+
+/// Whether there is a file, a folder or a link of that name.
+pub fn exists(path: &Path) -> Result<bool> {
+    let found = Object::at(path).map_or_else(|| Ok(path.symlink_metadata().is_ok()), |object| object.exists());
+    found.map_err(|error| error.in_file(path.display()))
+}
+
 /// A file's bytes, unpacked if it is an archive.
 pub fn open(location: &Location) -> Result<impl Read + use<>> {
     location.bytes().map_err(|error| error.in_file(location))
@@ -109,20 +123,32 @@ pub fn open_text(location: &Location) -> Result<impl Read + use<>> {
 
 /// The files that `path` names from `folder`, in name order. A path that exists is never a pattern.
 pub fn expand(folder: &Path, path: &Path) -> Result<Vec<Location>> {
-    let (whole, text) = (folder.join(path), path.to_string_lossy());
+    let (whole, text) = (joined(folder, path), path.to_string_lossy());
     let location = Location::new(folder, path);
-    if matches!(location, Location::Url(_)) || whole.exists() || !text.contains(['*', '?', '[']) {
+    if matches!(location, Location::Url(_)) || !text.contains(['*', '?', '[']) || exists(&whole)? {
         return Ok(vec![location]);
     }
-    let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(path);
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let failed = |error: &dyn fmt::Display| Error::new(error).in_file(whole.display());
-    let paths = glob::glob_with(&pattern.to_string_lossy(), options).map_err(|error| failed(&error))?;
-    let mut paths: Vec<PathBuf> = paths.collect::<std::result::Result<_, _>>().map_err(|error| failed(&error))?;
-    paths.retain(|path| path.is_file());
-    paths.sort();
-    if paths.is_empty() {
-        return Err(failed(&"no file matches this pattern"));
+    let files = || {
+        let mut files = Vec::new();
+        for path in globbed(folder, path, options)? {
+            if Object::at(&path).map_or_else(|| Ok(path.is_file()), |object| object.is_file())? {
+                files.push(Location::File(path));
+            }
+        }
+        if files.is_empty() { Err(Error::new("no file matches this pattern")) } else { Ok(files) }
+    };
+    files().map_err(|error| error.in_file(whole.display()))
+}
+
+/// The files and folders that a pattern names from `folder`, in name order.
+pub(crate) fn globbed(folder: &Path, pattern: &Path, options: glob::MatchOptions) -> Result<Vec<PathBuf>> {
+    let whole = joined(Path::new(&glob::Pattern::escape(&folder.to_string_lossy())), pattern);
+    if let Some(object) = Object::at(&whole) {
+        return Ok(object.matching(options)?.iter().map(Object::path).collect());
     }
-    Ok(paths.into_iter().map(Location::File).collect())
+    let paths = glob::glob_with(&whole.to_string_lossy(), options).map_err(Error::new)?;
+    let mut paths: Vec<PathBuf> = paths.collect::<std::result::Result<_, _>>().map_err(Error::new)?;
+    paths.sort();
+    Ok(paths)
 }

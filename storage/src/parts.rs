@@ -2,20 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Result, Url};
+use crate::location::globbed;
+use crate::{Error, Object, Result, Url, exists, joined};
 
 /// How many patterns one may stand for, and how deep folders may go.
 const MAX_PATTERNS: usize = 10_000;
 const MAX_DEPTH: usize = 64;
 
-/// A path on this machine, which may be written as a `file:` URL.
-pub fn local(path: &str) -> Result<&str> {
+/// A path in S3 or on this machine, which may be written as a `file:` URL.
+pub fn plain(path: &str) -> Result<&str> {
     let path = path.strip_prefix("file://").or(path.strip_prefix("file:")).unwrap_or(path);
-    if let Some(url) = Url::parse(path, Path::new("")) {
+    if let Some(url) = Url::parse(path, Path::new("")).filter(|_| Object::at(Path::new(path)).is_none()) {
         let error = if url.is_database() {
             Error::new("this is a database, and not a file").hint("leave out `USING`, or use `HilStorage`")
         } else {
-            Error::new("URLs are not supported").hint("copy the data to this machine, and name that path")
+            Error::new("such URLs are not supported").hint("copy the data to this machine or to S3, and name that path")
         };
         return Err(error.in_file(url));
     }
@@ -50,9 +51,9 @@ pub fn listed(list: &str) -> Vec<&str> {
 
 /// The files and folders that a pattern names from `folder`, in name order. A path that exists is never a pattern.
 pub fn matching(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
-    let pattern = local(pattern)?;
-    if folder.join(pattern).symlink_metadata().is_ok() {
-        return Ok(vec![folder.join(pattern)]);
+    let pattern = plain(pattern)?;
+    if exists(&joined(folder, pattern))? {
+        return Ok(vec![joined(folder, pattern)]);
     }
     let failed = |cause: &dyn std::fmt::Display| Error::new(cause).in_file(pattern);
     let (mut pending, mut paths) = (vec![pattern.replace("[^", "[!").replace("**", "*")], Vec::new());
@@ -68,10 +69,8 @@ pub fn matching(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
             pending.extend(inner.into_iter().map(|choice| format!("{before}{choice}{after}")));
             continue;
         }
-        let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
-        for path in glob::glob(&whole.to_string_lossy()).map_err(|cause| failed(&cause))? {
-            paths.push(path.map_err(|cause| failed(&cause))?);
-        }
+        let found = globbed(folder, Path::new(&pattern), glob::MatchOptions::new());
+        paths.extend(found.map_err(|error| error.in_file(&pattern))?);
     }
     Err(failed(&format!("its braces stand for more than {MAX_PATTERNS} patterns")))
 }
@@ -80,7 +79,7 @@ pub fn matching(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
 pub fn existing(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let paths = matching(folder, pattern)?;
     if paths.is_empty() {
-        return Err(Error::new("no such file or folder").in_file(folder.join(local(pattern)?).display()));
+        return Err(Error::new("no such file or folder").in_file(joined(folder, plain(pattern)?).display()));
     }
     Ok(paths)
 }
@@ -101,8 +100,17 @@ fn is_hidden(path: &Path) -> bool {
         .is_some_and(|name| name.as_encoded_bytes().starts_with(b"_") || name.as_encoded_bytes().starts_with(b"."))
 }
 
+/// Of a path that exists.
+pub fn is_folder(path: &Path) -> Result<bool> {
+    let found = Object::at(path).map_or_else(|| Ok(path.is_dir()), |object| Ok(!object.is_file()?));
+    found.map_err(|error: Error| error.in_file(path.display()))
+}
+
 /// What a folder holds, in name order.
 pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    if let Some(object) = Object::at(folder) {
+        return Ok(object.entries().map_err(|error| error.in_file(&object))?.iter().map(Object::path).collect());
+    }
     let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut entries: Vec<PathBuf> = entries.map_err(|cause| Error::from(cause).in_file(folder.display()))?;
     entries.sort();
@@ -110,7 +118,7 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn add_files(path: PathBuf, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
-    if !path.is_dir() {
+    if !is_folder(&path)? {
         files.push(path);
         return Ok(());
     } else if depth == MAX_DEPTH {
@@ -122,8 +130,8 @@ fn add_files(path: PathBuf, depth: usize, files: &mut Vec<PathBuf>) -> Result<()
 /// The data files that a list of patterns names, with all those in its folders. Each pattern must match something.
 pub fn files(folder: &Path, list: &str) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
-    for pattern in if folder.join(list).exists() { vec![list] } else { listed(list) } {
-        let (paths, named) = (existing(folder, pattern)?, folder.join(local(pattern)?));
+    for pattern in if exists(&joined(folder, list))? { vec![list] } else { listed(list) } {
+        let (paths, named) = (existing(folder, pattern)?, joined(folder, plain(pattern)?));
         paths
             .into_iter()
             .filter(|path| *path == named || !is_hidden(path))

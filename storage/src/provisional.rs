@@ -1,4 +1,4 @@
-//! Files and folders that must not outlast a run which fails or is interrupted.
+//! Files, folders and uploads that must not outlast a run which fails or is interrupted.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,14 +7,16 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 /// In the order that they were made. A signal is the whole process's, so this is too.
-static MADE: Mutex<BTreeMap<u64, PathBuf>> = Mutex::new(BTreeMap::new());
+static MADE: Mutex<BTreeMap<u64, Undo>> = Mutex::new(BTreeMap::new());
+
+type Undo = Box<dyn FnOnce() + Send>;
 
 fn remove(path: &Path) {
     // A folder that something else has filled meanwhile stays.
     let _ = fs::remove_file(path).or_else(|_| fs::remove_dir(path));
 }
 
-fn made() -> MutexGuard<'static, BTreeMap<u64, PathBuf>> {
+fn made() -> MutexGuard<'static, BTreeMap<u64, Undo>> {
     MADE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -25,21 +27,45 @@ pub struct Provisional(Vec<u64>);
 impl Provisional {
     /// Runs `make`, which makes a file or an empty folder and gives its path. An interruption waits for it.
     pub fn add<T, E>(&mut self, make: impl FnOnce() -> Result<(PathBuf, T), E>) -> Result<T, E> {
+        self.add_with(|| make().map(|(path, value)| (move || remove(&path), value)))
+    }
+
+    /// As [`Self::add`], where `make` gives what undoes its work. That must not use a `Provisional` itself.
+    pub fn add_with<T, E, U: FnOnce() + Send + 'static>(
+        &mut self,
+        make: impl FnOnce() -> Result<(U, T), E>,
+    ) -> Result<T, E> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let mut made = made();
-        let ((path, value), number) = (make()?, NEXT.fetch_add(1, Relaxed));
-        made.insert(number, path);
+        let ((undo, value), number) = (make()?, NEXT.fetch_add(1, Relaxed));
+        made.insert(number, Box::new(undo));
         self.0.push(number);
         Ok(value)
     }
 
-    /// Makes a folder, and those above it that are missing.
+    /// Makes a folder, and those above it that are missing. S3 needs none.
     pub fn add_folders(&mut self, folder: &Path) -> std::io::Result<()> {
+        if crate::Object::at(folder).is_some() {
+            return Ok(());
+        }
         let missing = folder.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
         let mut outermost_first = missing.collect::<Vec<_>>().into_iter().rev();
         outermost_first
             .try_for_each(|folder| self.add(|| fs::create_dir_all(folder).map(|()| (folder.to_owned(), ()))))?;
         fs::create_dir_all(folder)
+    }
+
+    /// Writes a file at once. One that it replaces is not brought back.
+    pub fn add_file(&mut self, path: &Path, bytes: &mut dyn std::io::Read) -> crate::Result<()> {
+        let (is_new, mut staging) = (!crate::exists(path)?, crate::Staging::default());
+        staging.stage_copy(path, bytes)?;
+        if is_new {
+            let (path, object) = (path.to_owned(), crate::Object::at(path));
+            self.add_with(|| {
+                crate::Result::Ok((move || object.map_or_else(|| remove(&path), |own| drop(own.remove())), ()))
+            })?;
+        }
+        staging.commit()
     }
 
     /// Takes over the paths of `later`.
@@ -69,8 +95,8 @@ impl Provisional {
 
     /// Removes those of every run, and then calls `exit`. No run can make another meanwhile.
     pub fn abandon_all(exit: impl FnOnce()) {
-        let made = made();
-        made.values().rev().for_each(|path| remove(path));
+        let mut made = made();
+        std::mem::take(&mut *made).into_values().rev().for_each(|undo| undo());
         exit();
     }
 }
@@ -78,6 +104,6 @@ impl Provisional {
 impl Drop for Provisional {
     fn drop(&mut self) {
         let mut made = made();
-        self.0.iter().rev().filter_map(|number| made.remove(number)).for_each(|path| remove(&path));
+        self.0.iter().rev().filter_map(|number| made.remove(number)).for_each(|undo| undo());
     }
 }

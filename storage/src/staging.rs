@@ -9,13 +9,43 @@ use arrow::datatypes::Schema;
 use crate::archive::Packer;
 use crate::database::{Database, Transactions};
 use crate::held::Batch;
-use crate::{Error, Location, Provisional, Result, WriteOptions, folder, write};
+use crate::object::Upload;
+use crate::{Error, Location, Object, Provisional, Result, WriteOptions, folder, write};
 
-/// Files written beside their targets, and open transactions. Dropping it undoes them, and removes the folders it made.
+/// Where the bytes of a staged file go.
+pub(crate) enum Draft {
+    File(fs::File),
+    Upload(Upload),
+}
+
+impl Draft {
+    pub fn finish(self) -> Result<()> {
+        if let Self::Upload(mut upload) = self { upload.finish() } else { Ok(()) }
+    }
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::File(file) => file.write(bytes),
+            Self::Upload(upload) => upload.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+type Request = Box<dyn FnOnce() -> Result<()> + Send>;
+
+/// Files written beside their targets, uploads, and open transactions. Dropping it undoes them, and removes the folders it made.
 #[derive(Default)]
 pub struct Staging {
     /// Each with its target.
     files: Vec<(PathBuf, PathBuf)>,
+    /// What is left to ask of S3, in order, and of which object.
+    requests: Vec<(Request, Object)>,
     transactions: Transactions,
     made: Provisional,
 }
@@ -38,6 +68,9 @@ impl Staging {
             }
             let database = Database::at(location, options.format)?;
             options.check_for(database.is_some())?;
+            if let Location::File(path) = location {
+                Self::check_upload(path)?;
+            }
             match database {
                 Some(database) => {
                     database.target(name, schema, &options).map(|target| Some(target.identity(&database)))
@@ -46,6 +79,16 @@ impl Staging {
             }
         };
         check().map_err(|error| error.in_file(location))
+    }
+
+    /// Of a path in S3: whether an upload can be started there.
+    pub fn check_upload(path: &Path) -> Result<()> {
+        match Object::at(path) {
+            Some(object) if object.is_bucket() => Err(Error::new("this is a bucket").hint("name something in it")),
+            Some(object) => Upload::start(&object, &mut Provisional::default()).map(drop),
+            None => Ok(()),
+        }
+        .map_err(|error| error.in_file(path.display()))
     }
 
     /// Stores the relation `name` in a file or a database. Returns a warning, if there is one.
@@ -67,7 +110,7 @@ impl Staging {
                 (None, Location::File(path)) => {
                     let mut out = Packer::new(self.create(path)?, path)?;
                     let warning = write(&mut out, schema, batches, &options)?;
-                    Ok(out.finish().map(|()| warning)?)
+                    out.finish()?.finish().map(|()| warning)
                 }
                 (None, _) => Err(Error::new("this is not a file")),
             }
@@ -79,6 +122,9 @@ impl Staging {
     /// Each batch has the names of files and some of their bytes. Whatever is at `path` is replaced.
     pub fn stage_folder(&mut self, path: &Path, batches: &[Batch]) -> Result<()> {
         let mut stage = || {
+            if let Some(object) = Object::at(path) {
+                return self.stage_objects(&object, batches);
+            }
             let target: PathBuf = std::path::absolute(path)?.components().collect();
             let parent = target.parent().unwrap_or(Path::new("."));
             self.made.add_folders(parent)?;
@@ -89,36 +135,68 @@ impl Staging {
                     .make_in(parent, |path| fs::create_dir(path))?;
                 io::Result::Ok((path.path().to_owned(), path.path().to_owned()))
             })?;
-            folder::write(&temporary, batches, &mut self.made)?;
+            folder::write(batches, |name| {
+                let path = temporary.join(name);
+                self.made.add_folders(path.parent().unwrap_or(&temporary))?;
+                Ok(Draft::File(self.made.add(|| fs::File::create_new(&path).map(|file| (path.clone(), file)))?))
+            })?;
             self.files.push((temporary, target));
             Ok(())
         };
         stage().map_err(|error: Error| error.in_file(path.display()))
     }
 
+    /// S3 cannot rename a folder. As in Hadoop, `_SUCCESS` goes first and comes last, and so tells when one is whole.
+    fn stage_objects(&mut self, folder: &Object, batches: &[Batch]) -> Result<()> {
+        let (marker, earlier) = (folder.join("_SUCCESS"), folder.clone());
+        let (first, own) = (self.requests.len() + 1, marker.clone());
+        let clear = move || match earlier.exists()? {
+            true => [own, earlier.clone()].iter().try_for_each(Object::remove).and_then(|()| earlier.remove_folder()),
+            false => Ok(()),
+        };
+        self.requests.push((Box::new(clear), folder.clone()));
+        folder::write(batches, |name| self.create(&folder.join(name).path()))?;
+        self.requests[first..].sort_by_key(|(_, object)| *object == marker);
+        Ok(())
+    }
+
     pub fn stage_text(&mut self, path: &Path, text: &str) -> Result<()> {
-        let mut stage = || Ok(self.create(path)?.write_all(text.as_bytes())?);
+        self.stage_copy(path, &mut text.as_bytes())
+    }
+
+    pub fn stage_copy(&mut self, path: &Path, bytes: &mut dyn io::Read) -> Result<()> {
+        let mut stage = || {
+            let mut out = self.create(path)?;
+            io::copy(bytes, &mut out)?;
+            out.finish()
+        };
         stage().map_err(|error: Error| error.in_file(path.display()))
     }
 
     /// A file of the caller's own format, which is compressed if its name says so.
     pub fn stage_with(&mut self, path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let stage = || {
-            let file = self.create(path)?;
-            let mut out = Packer::new(file.try_clone()?, path)?;
+            let mut out = Packer::new(self.create(path)?, path)?;
             write(&mut out)?;
-            out.finish()?;
-            Ok(if file.metadata()?.is_file() { file.sync_all() } else { Ok(()) }?)
+            match out.finish()? {
+                Draft::File(file) if file.metadata()?.is_file() => Ok(file.sync_all()?),
+                other => other.finish(),
+            }
         };
         stage().map_err(|error: Error| error.in_file(path.display()))
     }
 
-    pub(crate) fn create(&mut self, path: &Path) -> Result<fs::File> {
+    pub(crate) fn create(&mut self, path: &Path) -> Result<Draft> {
+        if let Some(object) = Object::at(path) {
+            let upload = Upload::start(&object, &mut self.made)?;
+            self.requests.push((Box::new(upload.completion()), object));
+            return Ok(Draft::Upload(upload));
+        }
         // A link is written through, and a device or pipe is written to: renaming would replace them.
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let existing = fs::metadata(path).ok();
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return Ok(fs::OpenOptions::new().write(true).open(path)?);
+            return Ok(Draft::File(fs::OpenOptions::new().write(true).open(path)?));
         }
         let folder = target.parent().unwrap_or(Path::new("."));
         self.made.add_folders(folder)?;
@@ -132,7 +210,7 @@ impl Staging {
             file.set_permissions(existing.permissions())?;
         }
         self.files.push((temporary, target));
-        Ok(file)
+        Ok(Draft::File(file))
     }
 
     /// Takes over paths that are to stand or fall with these files.
@@ -141,12 +219,16 @@ impl Staging {
         self.made = earlier;
     }
 
-    /// Databases go first, since a commit fails more often than a rename.
+    /// Databases and then S3 go first, since they fail more often than a rename.
     pub fn commit(self) -> Result<()> {
         let rename = |(temporary, target): &(PathBuf, PathBuf)| {
             replace(temporary, target).map_err(|cause| Error::from(cause).in_file(target.display()))
         };
-        self.made.keep(|| self.transactions.commit().and_then(|()| self.files.iter().try_for_each(rename)))
+        self.made.keep(|| {
+            self.transactions.commit()?;
+            self.requests.into_iter().try_for_each(|(ask, object)| ask().map_err(|error| error.in_file(object)))?;
+            self.files.iter().try_for_each(rename)
+        })
     }
 }
 

@@ -10,6 +10,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use hil_storage::held::Memory;
+use hil_transform::cluster::Cluster;
 use hil_transform::{Job, Script};
 
 use crate::sandbox::{Sandbox, csv_rows, entries};
@@ -120,6 +121,15 @@ fn unoptimised_on_one_thread_with_operators_serialised() {
 #[test]
 fn with_every_column_spilled() {
     check_all_in_the_core(|| Job { memory: Memory::strained(), ..Job::default() });
+}
+
+#[test]
+fn as_on_a_cluster_in_parts_of_two_rows() {
+    check_all_in_the_core(|| {
+        let mut job = Job::default();
+        job.join(Cluster::rehearsal(2).unwrap());
+        job
+    });
 }
 
 fn check_all_in_the_core(job: impl Fn() -> Job) {

@@ -7,7 +7,7 @@ use hil_lang::{Diagnostic, Span};
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
 /// Empty if its cause has been reported already.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Failure(pub Vec<Diagnostic>);
 
 impl Failure {

@@ -7,6 +7,7 @@
 //! Internal to `hil`: nothing here is a stable interface.
 
 mod bind;
+pub mod cluster;
 mod expr;
 mod failure;
 mod functions;
@@ -19,6 +20,7 @@ mod plan;
 mod reading;
 mod relation;
 mod rows;
+mod runner;
 mod script;
 mod types;
 
@@ -27,7 +29,7 @@ pub use failure::from_storage;
 pub use functions::user::{Algebraic, Cause, Function, Value, ValueType};
 pub use lower::compare::Lesson;
 pub use lower::known_pairs::PAIR_COLUMNS;
-pub use lower::load::{checksum, imported};
+pub use lower::load::{checksum, has_no_repeat, imported};
 pub use lower::options::LOAD_OPTIONS;
 pub use operators::link::Aim;
 pub use pig::function_names as pig_function_names;

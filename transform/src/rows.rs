@@ -1,11 +1,12 @@
 //! Batches of columns, which may be in memory, on disk or not yet worked out.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, new_empty_array};
 use arrow::datatypes::DataType;
 use hil_storage::BATCH_ROWS;
-use hil_storage::held::{self, Batch, Chunk, Memory, Order, batch_len};
+use hil_storage::held::{self, Batch, Chunk, Loaded, Memory, Order, Recipe, batch_len};
 use rayon::prelude::*;
 
 use crate::expr::{Expr, Op};
@@ -16,6 +17,33 @@ use crate::types::{Type, arrow_fields};
 pub(crate) struct Rows {
     pub types: Vec<Type>,
     pub batches: Vec<Batch>,
+}
+
+/// The values of an expression on one batch.
+pub(crate) struct View {
+    pub expr: Arc<Expr>,
+    pub inputs: Vec<Chunk>,
+    rows: usize,
+}
+
+impl View {
+    pub fn chunk(expr: Arc<Expr>, inputs: Vec<Chunk>, rows: usize) -> Chunk {
+        Chunk::following(rows, Self { expr, inputs, rows })
+    }
+}
+
+impl Recipe for View {
+    fn load(&self) -> Loaded<ArrayRef> {
+        Ok(self.expr.evaluate(&held::load_all(&self.inputs)?, self.rows)?)
+    }
+}
+
+pub(crate) struct Numbers(pub Range<i64>);
+
+impl Recipe for Numbers {
+    fn load(&self) -> Loaded<ArrayRef> {
+        Ok(Arc::new(Int64Array::from_iter_values(self.0.clone())))
+    }
 }
 
 impl Rows {
@@ -59,18 +87,52 @@ impl Rows {
         (0..self.types.len()).into_par_iter().map(|column| Ok(held::bytes_per_row(&self.chunks(column))?)).sum()
     }
 
+    /// A column that numbers the rows from `first`.
+    pub fn numbers(&self, first: i64) -> Self {
+        Self::counting(first, self.batches.iter().map(|batch| batch_len(batch)))
+    }
+
+    /// The numbers from `first`, in batches of these lengths.
+    pub fn counting(first: i64, lengths: impl IntoIterator<Item = usize>) -> Self {
+        let batches = lengths.into_iter().scan(first, |next, rows| {
+            let numbers = std::mem::replace(next, *next + rows as i64)..*next;
+            Some(vec![Chunk::following(rows, Numbers(numbers))])
+        });
+        Self { types: vec![Type::Int], batches: batches.collect() }
+    }
+
     /// Adds a column that numbers the rows from 1.
-    pub fn numbered(mut self) -> Self {
-        let mut next = 1;
-        for batch in &mut self.batches {
-            let numbers = next..next + batch_len(batch) as i64;
-            next = numbers.end;
-            batch.push(Chunk::deferred(batch_len(batch), move || {
-                Ok(Arc::new(Int64Array::from_iter_values(numbers.clone())))
-            }));
-        }
-        self.types.push(Type::Int);
-        self
+    pub fn numbered(self) -> Self {
+        let numbers = self.numbers(1);
+        self.beside(numbers)
+    }
+
+    pub fn only(&self, columns: impl IntoIterator<Item = usize>) -> Self {
+        self.views(&columns.into_iter().map(|column| self.expr(column)).collect::<Vec<_>>())
+    }
+
+    /// Of whole columns.
+    pub fn of_arrays(types: Vec<Type>, columns: &[ArrayRef]) -> Self {
+        Self { types, batches: Chunk::batches(columns) }
+    }
+
+    /// The rows of each in turn.
+    pub fn chain(parts: impl IntoIterator<Item = Self>) -> Self {
+        let append = |mut rows: Self, more| {
+            rows.append(more);
+            rows
+        };
+        parts.into_iter().reduce(append).unwrap_or_default()
+    }
+
+    /// The first rows. Only the batch that they end in is touched.
+    pub fn first(&self, most: usize) -> Self {
+        let batches = self.batches.iter().scan(most, |left, batch| {
+            let rows = batch_len(batch).min(std::mem::replace(left, left.saturating_sub(batch_len(batch))));
+            let cut = |chunk: Chunk| Chunk::deferred(rows, move || Ok(chunk.load()?.slice(0, rows)));
+            Some(if rows == batch_len(batch) { batch.clone() } else { batch.iter().cloned().map(cut).collect() })
+        });
+        Self { types: self.types.clone(), batches: batches.filter(|batch| batch_len(batch) > 0).collect() }
     }
 
     /// These columns and then those of `other`, whose batches are as long.
@@ -99,9 +161,7 @@ impl Rows {
             let mut paths = Vec::new();
             let expr = Arc::new(expr.over_paths(&mut paths));
             let chunk = |batch: &Batch| {
-                let (expr, rows, inputs) =
-                    (expr.clone(), batch_len(batch), paths.iter().map(|path| at(path, batch)).collect::<Vec<_>>());
-                Chunk::deferred(rows, move || Ok(expr.evaluate(&held::load_all(&inputs)?, rows)?))
+                View::chunk(expr.clone(), paths.iter().map(|path| at(path, batch)).collect(), batch_len(batch))
             };
             Ok::<_, std::convert::Infallible>(self.batches.iter().map(chunk).collect())
         };
@@ -146,9 +206,7 @@ fn at(path: &Expr, batch: &[Chunk]) -> Chunk {
         (&Op::Field(place), [record]) => {
             let records = at(record, batch);
             let field = Expr::column(0, record.ty.clone()).field(place);
-            records.field(place).unwrap_or_else(|| {
-                Chunk::deferred(records.rows(), move || Ok(field.evaluate(&[records.load()?], records.rows())?))
-            })
+            records.field(place).unwrap_or_else(|| View::chunk(Arc::new(field), vec![records.clone()], records.rows()))
         }
         _ => batch[path.slots().first().copied().unwrap_or(0)].clone(),
     }
@@ -169,12 +227,29 @@ pub(crate) fn in_batches(rows: impl IntoIterator<Item = u32>) -> Order {
 
 /// The rows of `groups`, in batches that each hold whole groups.
 pub(crate) fn in_whole_groups(groups: impl IntoIterator<Item = impl IntoIterator<Item = u32>>) -> Order {
-    let mut batches: Vec<Vec<u32>> = Vec::new();
+    in_whole_groups_of(BATCH_ROWS, groups).into()
+}
+
+/// The same, in batches of about `size`.
+pub(crate) fn in_whole_groups_of<T>(
+    size: usize,
+    groups: impl IntoIterator<Item = impl IntoIterator<Item = T>>,
+) -> Vec<Vec<T>> {
+    let mut batches: Vec<Vec<T>> = Vec::new();
     for group in groups {
-        match batches.last_mut().filter(|batch| batch.len() < BATCH_ROWS - BATCH_ROWS / 16) {
+        match batches.last_mut().filter(|batch| batch.len() < size - size / 16) {
             Some(batch) => batch.extend(group),
             None => batches.push(group.into_iter().collect()),
         }
     }
-    batches.into()
+    batches
+}
+
+/// The parts of `expr` that [`Rows::arrange`] has computed, in the order that it asks for them.
+pub(crate) fn add_computed_parts(expr: &Expr, parts: &mut Vec<Expr>) {
+    let found = std::cell::RefCell::new(parts);
+    let Ok(_) = Rows::default().arrange(expr, &|part| {
+        found.borrow_mut().push(part.clone());
+        Ok::<_, std::convert::Infallible>(Vec::new())
+    });
 }

@@ -31,6 +31,7 @@ pub(super) fn complete(table: &Coded) -> Result<Coded> {
             {
                 return Err(too_many([row].into_iter().chain(graph.neighbours(row).iter().copied())));
             }
+            results.set_origin(row);
         }
         Ok(results)
     });

@@ -94,6 +94,7 @@ pub(super) fn combine(table: &Coded, arguments: &[Argument]) -> Result<Coded> {
                 return Err(too_many(members));
             }
         }
+        results.set_origin(start);
     }
     Ok(results)
 }

@@ -18,14 +18,16 @@ pub(super) fn fold(table: &Coded, arguments: &[Argument], on: &[usize], prioriti
             return Err(too_many(right_index.partners(table.row(worst)).iter().copied()));
         }
         let mut next = Coded::empty(table.width());
-        for row in left.into_iter().map(|row| merged.row(row)) {
+        for (row, origin) in left.into_iter().map(|row| (merged.row(row), merged.origins[row as usize])) {
             push_filled(&mut next, row, right_index.partners(row), table);
+            next.set_origin(origin);
         }
-        for row in right.map(|row| table.row(row)) {
+        for (row, origin) in right.map(|row| (table.row(row), row)) {
             let partners = left_index.partners(row);
             if !prioritized || partners.is_empty() {
                 push_filled(&mut next, row, partners, &merged);
             }
+            next.set_origin(origin);
         }
         merged = next;
     }

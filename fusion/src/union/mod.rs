@@ -39,8 +39,8 @@ pub struct Argument {
 
 pub struct United {
     pub columns: Vec<ArrayRef>,
-    /// The input row that each result is, if the operator only removes rows.
-    pub rows: Option<UInt32Array>,
+    /// The input row that each result was made for, and that it is in a minimum union. They never descend.
+    pub origins: UInt32Array,
 }
 
 pub fn unite(operator: &Operator, columns: &[ArrayRef], arguments: &[Argument]) -> Result<United> {
@@ -58,7 +58,8 @@ pub fn unite(operator: &Operator, columns: &[ArrayRef], arguments: &[Argument]) 
         let holders: UInt32Array = kept.iter().map(|&row| table.code(row, place).checked_sub(1)).collect();
         Ok(take(column, &holders, None)?)
     });
-    Ok(United { columns: columns.collect::<Result<_>>()?, rows: (*operator == Operator::Minimum).then(|| kept.into()) })
+    let origin = |&row: &u32| table.origins.get(row as usize).copied().unwrap_or(row);
+    Ok(United { columns: columns.collect::<Result<_>>()?, origins: kept.iter().map(origin).collect() })
 }
 
 /// Names a few of the rows at fault.

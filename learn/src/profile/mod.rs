@@ -5,16 +5,17 @@ mod kind;
 mod lexicon;
 mod values;
 
+use arrow::array::{Array, StringViewArray};
 use arrow::datatypes::DataType;
 use hil_lang::Diagnostic;
 use hil_lang::names::find_columns;
 use hil_storage::held::{Loaded, batch_len};
-use hil_transform::Output;
+use hil_transform::{Job, Output};
 use itertools::Itertools;
 use rayon::prelude::*;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::cells::Cells;
+use crate::cells::{Cells, cell, map_batches, map_rows};
 use crate::job::Fault;
 use hints::{Hint, names_a_key};
 pub(crate) use kind::Kind;
@@ -44,7 +45,7 @@ pub(crate) struct Table {
 
 impl Table {
     /// `place` names the file in messages. Without the column `key`, it looks for one.
-    pub fn new(read: &Output, place: &str, key: Option<&str>, lexicon: &Lexicon) -> Result<Self, Fault> {
+    pub fn new(read: &Output, place: &str, key: Option<&str>, lexicon: &Lexicon, job: &Job) -> Result<Self, Fault> {
         let fields = read.schema.fields();
         let names = || fields.iter().map(|field| field.name().as_str());
         if let Some(name) = names().duplicates().next() {
@@ -56,7 +57,7 @@ impl Table {
         let cells = (0..fields.len()).map(|column| Cells::of(read, column)).collect_vec();
         let mut key = key.and_then(|key| find_columns(key, names()).first().copied());
         for place in names().positions(names_a_key) {
-            if key.is_none() && is_unique(&cells[place], rows)? {
+            if key.is_none() && is_unique(&cells[place], rows, job)? {
                 key = Some(place);
             }
         }
@@ -103,22 +104,21 @@ fn has_companion(samples: &[Vec<Option<&str>>], column: usize, value: &str) -> b
 
 /// About [`SAMPLE_ROWS`] rows, chosen by their cells in some columns.
 fn sample(columns: &[Cells], rows: usize) -> Loaded<Vec<u32>> {
-    let mut hashes = vec![0; rows];
-    for column in columns.iter().filter(|_| rows > SAMPLE_ROWS) {
-        let mut hashes = hashes.iter_mut();
-        for chunk in &column.chunks {
-            for (text, hash) in arrow::array::AsArray::as_string_view(&chunk.load()?).iter().zip(&mut hashes) {
-                *hash = xxh3_64_with_seed(text.unwrap_or_default().as_bytes(), *hash);
-            }
-        }
+    if rows <= SAMPLE_ROWS || columns.iter().all(|cells| cells.chunks.is_empty()) {
+        return Ok((0..rows as u32).collect());
     }
+    let hash = |texts: &[StringViewArray], row| {
+        texts.iter().fold(0, |hash, texts| xxh3_64_with_seed(cell(texts, row).unwrap_or_default().as_bytes(), hash))
+    };
     let highest = (u64::MAX as f64 * SAMPLE_ROWS as f64 / rows as f64) as u64;
-    Ok((0..).zip(hashes).filter(|&(_, hash)| hash <= highest).map(|(row, _)| row).collect())
+    map_rows(&columns.iter().collect_vec(), hash)
+        .filter_map_ok(|(row, hash)| (hash <= highest).then_some(row))
+        .collect()
 }
 
-fn is_unique(cells: &Cells, rows: usize) -> Loaded<bool> {
-    let hashes = cells.map(|text| text.map(|text| xxh3_64(text.as_bytes())))?.into_iter().flatten().collect_vec();
-    Ok(hashes.len() == rows && hil_matcher::repeated(vec![hashes]).is_empty())
+fn is_unique(cells: &Cells, rows: usize, job: &Job) -> Result<bool, Fault> {
+    let filled: usize = map_batches(&[cells], |texts| texts[0].len() - texts[0].null_count()).sum::<Loaded<_>>()?;
+    Ok(filled == rows && hil_transform::has_no_repeat(&cells.chunks, job).map_err(|errors| Fault { errors })?)
 }
 
 /// Family names are too many to recognise, but they stand beside the given names.

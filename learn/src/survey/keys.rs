@@ -1,5 +1,6 @@
 //! Blocking keys of one or two columns, chosen by the plausible pairs that each adds for its cost.
 
+use arrow::array::StringViewArray;
 use foldhash::HashMap;
 use hil_storage::held::Loaded;
 use itertools::Itertools;
@@ -7,6 +8,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{Cleaned, Survey};
+use crate::cells::map_batches;
 use crate::features::Role;
 use crate::profile::Kind;
 
@@ -14,6 +16,9 @@ const MAX_KEYS: usize = 10;
 const MAX_PARTS: usize = 14;
 const PREFIX: usize = 3;
 const FLAG_BITS: u32 = 17;
+
+/// Each key goes through so many batches in turn, while its tables are in the cache.
+const BATCHES_AT_ONCE: usize = 8;
 
 /// The unlikely pairs that all keys together may add: for each record, or in all if that is more.
 const PAIRS_PER_RECORD: f64 = 4.0;
@@ -32,6 +37,53 @@ type Rows = (u32, u32);
 struct Part {
     feature: usize,
     is_prefix: bool,
+}
+
+impl Part {
+    /// 0 stands for null.
+    fn hashes(&self, texts: &StringViewArray) -> Vec<u32> {
+        let end =
+            |text: &str| text.char_indices().nth(PREFIX).filter(|_| self.is_prefix).map_or(text.len(), |(end, _)| end);
+        texts.iter().map(|text| text.map_or(0, |text| xxh3_64(&text.as_bytes()[..end(text)]) as u32 | 1)).collect()
+    }
+}
+
+/// The blocks that the anchors are in, under a key of two parts. Rows come as the hashes of all parts.
+struct AnchorBlocks {
+    parts: (usize, usize),
+    max: usize,
+    blocks: HashMap<(u32, u32), Vec<u32>>,
+    /// Few rows share an anchor's value. This small table passes over the rest more quickly than the map.
+    flags: Vec<bool>,
+}
+
+impl AnchorBlocks {
+    fn new(parts: (usize, usize), anchors: &[Vec<u32>], max: usize) -> Self {
+        let values = anchors[parts.0].iter().copied().zip(anchors[parts.1].iter().copied());
+        let blocks: HashMap<_, _> =
+            values.filter(|&(a, b)| a != 0 && b != 0).map(|value| (value, Vec::new())).collect();
+        let mut flags = vec![false; 1 << FLAG_BITS];
+        blocks.keys().for_each(|&value| flags[Self::flag(value)] = true);
+        Self { parts, max, blocks, flags }
+    }
+
+    fn flag((a, b): (u32, u32)) -> usize {
+        (a ^ b.rotate_left(11)) as usize >> (32 - FLAG_BITS)
+    }
+
+    fn add(&mut self, rows: &[Vec<u32>], start: u32) {
+        let values = rows[self.parts.0].iter().copied().zip(rows[self.parts.1].iter().copied());
+        for (value, row) in values.zip(start..).filter(|&(value, _)| self.flags[Self::flag(value)]) {
+            let block = self.blocks.get_mut(&value).filter(|block| block.len() <= self.max);
+            block.into_iter().for_each(|block| block.push(row));
+        }
+    }
+
+    /// `None` if the anchor has no value, or its block is too large.
+    fn block(&self, anchors: &[Vec<u32>], anchor: usize) -> Option<&Vec<u32>> {
+        let value = (anchors[self.parts.0][anchor], anchors[self.parts.1][anchor]);
+        self.blocks.get(&value).filter(|block| block.len() <= self.max)
+    }
 }
 
 pub(super) struct Trial {
@@ -76,50 +128,48 @@ pub(super) fn try_all(cleaned: &Cleaned, anchors: &[u32], rows: usize) -> Loaded
             [false, true].into_iter().take(forms).map(move |is_prefix| Part { feature, is_prefix })
         });
     let parts = parts.take(MAX_PARTS).sorted_by_key(|part| part.feature).collect_vec();
-    // 0 stands for null.
-    let hashes = |part: &Part| {
-        let end =
-            |text: &str| text.char_indices().nth(PREFIX).filter(|_| part.is_prefix).map_or(text.len(), |(end, _)| end);
-        let hash = |text: &str| xxh3_64(&text.as_bytes()[..end(text)]) as u32 | 1;
-        cleaned.cells[part.feature].map(|text| text.map_or(0, hash))
-    };
-    let hashes: Vec<Vec<u32>> = parts.iter().map(hashes).collect::<Loaded<_>>()?;
+    let hashes =
+        |texts: &[&StringViewArray]| parts.iter().zip(texts).map(|(part, texts)| part.hashes(texts)).collect_vec();
+    let of_anchors = hashes(&parts.iter().map(|part| &of_anchors[part.feature]).collect_vec());
 
     let singles = (0..parts.len()).filter(|&part| !parts[part].is_prefix).map(|part| (part, part));
     let doubles = (0..parts.len()).tuple_combinations().filter(|&(a, b)| parts[a].feature != parts[b].feature);
-    let try_key = |(first, second): (usize, usize)| {
-        let value = |(&a, &b): (&u32, &u32)| (a != 0 && b != 0).then_some(u64::from(a) << 32 | u64::from(b));
-        let of_row = |row: u32| value((&hashes[first][row as usize], &hashes[second][row as usize]));
-        let mut blocks: HashMap<u64, Vec<u32>> =
-            anchors.iter().filter_map(|&row| Some((of_row(row)?, Vec::new()))).collect();
-        // Few rows share an anchor's value. A small table of flags passes over the rest more quickly than the map.
-        let flag = |a: u32, b: u32| (a ^ b.rotate_left(11)) as usize >> (32 - FLAG_BITS);
-        let mut flags = vec![false; 1 << FLAG_BITS];
-        blocks.keys().for_each(|&value| flags[flag((value >> 32) as u32, value as u32)] = true);
-        for (hashes, row) in
-            hashes[first].iter().zip(&hashes[second]).zip(0..).filter(|&((&a, &b), _)| flags[flag(a, b)])
-        {
-            let block = value(hashes).and_then(|value| blocks.get_mut(&value));
-            block.filter(|block| block.len() <= max_block(rows)).into_iter().for_each(|block| block.push(row));
-        }
-        let block = |row: u32| blocks.get(&of_row(row)?).filter(|block| block.len() <= max_block(rows));
+    let mut keys =
+        singles.chain(doubles).map(|parts| AnchorBlocks::new(parts, &of_anchors, max_block(rows))).collect_vec();
+    let columns = parts.iter().map(|part| &cleaned.cells[part.feature]).collect_vec();
+    let mut start = 0;
+    for wave in &map_batches(&columns, |texts| hashes(&texts.iter().collect_vec())).chunks(BATCHES_AT_ONCE) {
+        let wave: Vec<_> = wave.try_collect()?;
+        let starts = wave
+            .iter()
+            .map(|batch| batch[0].len() as u32)
+            .scan(start, |next, rows| Some(std::mem::replace(next, *next + rows)))
+            .collect_vec();
+        start += wave.iter().map(|batch| batch[0].len() as u32).sum::<u32>();
+        keys.par_iter_mut().for_each(|key| wave.iter().zip(&starts).for_each(|(batch, &start)| key.add(batch, start)));
+    }
+
+    let try_key = |key: AnchorBlocks| {
+        let (first, second) = key.parts;
+        let block = |anchor: usize| key.block(&of_anchors, anchor);
         let is_pair = |&(a, b): &(u32, u32)| {
             cleaned.split.map_or(a != b, |split| ((a as usize) < split) != ((b as usize) < split))
         };
         let pairs = anchors
             .iter()
-            .flat_map(|&a| block(a).into_iter().flatten().map(move |&b| (a, b)))
+            .enumerate()
+            .flat_map(|(anchor, &a)| block(anchor).into_iter().flatten().map(move |&b| (a, b)))
             .filter(is_pair)
             .collect_vec();
         let trial = Trial {
             parts: [parts[first], parts[second]].into_iter().dedup().collect(),
             pairs: Vec::new(),
-            usable: anchors.iter().map(|&row| block(row).is_some()).collect(),
+            usable: (0..anchors.len()).map(|anchor| block(anchor).is_some()).collect(),
         };
         // A pair is seen from both its ends, and plausible ones are not counted against the budget.
         (pairs.len() as f64 <= 12.0 * budget(rows) * anchors.len() as f64).then_some((trial, pairs))
     };
-    let tried: Vec<_> = singles.chain(doubles).collect_vec().into_par_iter().filter_map(try_key).collect();
+    let tried: Vec<_> = keys.into_par_iter().filter_map(try_key).collect();
     let mut all = tried.iter().flat_map(|(_, pairs)| pairs).copied().collect_vec();
     all.par_sort_unstable();
     all.dedup();

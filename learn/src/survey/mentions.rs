@@ -1,12 +1,15 @@
 //! Tables of orders, papers or visits, in which each person comes up many times beside columns about the occasion.
 
+use std::collections::BinaryHeap;
+
 use foldhash::HashMap;
 use hil_matcher::measure::{Text, TextMeasure};
 use hil_storage::held::Loaded;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{ANCHORS, Cleaned, ENOUGH};
+use super::{ANCHORS, Cleaned, ENOUGH, seed};
+use crate::cells::{cell, map_rows};
 
 /// The namesakes that most records must have.
 const NAMESAKES: usize = 3;
@@ -40,23 +43,32 @@ impl Cleaned<'_> {
 
     /// Some records, each with a namesake, if most have several.
     fn namesakes(&self, names: &[usize]) -> Loaded<Vec<[u32; 2]>> {
-        let seeds = self.seeds;
-        let mut hashes = vec![Some(0_u64); seeds.len()];
-        for &name in names {
-            for (hash, own) in hashes.iter_mut().zip(self.cells[name].map(|text| Some(xxh3_64(text?.as_bytes())))?) {
-                *hash = hash.zip(own).map(|(hash, own)| hash.rotate_left(1) ^ own);
-            }
+        let columns = [&self.keys].into_iter().chain(names.iter().map(|&name| &self.cells[name])).collect_vec();
+        let named = || {
+            let rows = map_rows(&columns, |texts, row| {
+                let add = |hash: u64, texts| Some(hash.rotate_left(1) ^ xxh3_64(cell(texts, row)?.as_bytes()));
+                Some((seed(&texts[0], row), texts[1..].iter().try_fold(0, add)?))
+            });
+            rows.filter_map_ok(|(row, own)| own.map(|(seed, name)| ((seed, row), name)))
+        };
+        let anchors = named().process_results(|rows| rows.k_smallest_relaxed(ANCHORS).collect_vec())?;
+        // A name's anchors are its first rows by seed, so only a few more are needed.
+        let mut firsts_of: HashMap<u64, (usize, BinaryHeap<(u64, u32)>)> = HashMap::default();
+        anchors.iter().for_each(|&(_, name)| firsts_of.entry(name).or_insert((NAMESAKES, BinaryHeap::new())).0 += 1);
+        for row in named() {
+            let (row, name) = row?;
+            firsts_of.entry(name).and_modify(|(most, firsts)| {
+                firsts.push(row);
+                if firsts.len() > *most {
+                    firsts.pop();
+                }
+            });
         }
-        let named = || (0_u32..).zip(&hashes).filter_map(|(row, hash)| Some((row, (*hash)?)));
-        let anchors = named().k_smallest_relaxed_by_key(ANCHORS, |&(row, _)| seeds[row as usize]).collect_vec();
-        let mut rows_of: HashMap<u64, Vec<u32>> = anchors.iter().map(|&(_, name)| (name, Vec::new())).collect();
-        for (row, name) in named() {
-            rows_of.entry(name).and_modify(|rows| rows.push(row));
-        }
-        rows_of.values_mut().for_each(|rows| rows.sort_by_key(|&row| seeds[row as usize]));
-        let with_namesake = |(anchor, name): &(u32, u64)| {
+        let rows_of: HashMap<u64, _> =
+            firsts_of.into_iter().map(|(name, (_, firsts))| (name, firsts.into_sorted_vec())).collect();
+        let with_namesake = |(anchor, name): &((u64, u32), u64)| {
             let rows = Some(&rows_of[name]).filter(|rows| rows.len() > NAMESAKES)?;
-            Some([*anchor, rows[(rows.iter().position(|row| row == anchor)? + 1) % rows.len()]])
+            Some([anchor.1, rows[(rows.iter().position(|row| row == anchor)? + 1) % rows.len()].1])
         };
         let pairs = anchors.iter().filter_map(with_namesake).collect_vec();
         Ok(if 2 * pairs.len() > anchors.len() { pairs } else { Vec::new() })

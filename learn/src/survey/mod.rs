@@ -7,11 +7,12 @@ mod traits;
 use arrow::array::StringViewArray;
 use foldhash::HashMap;
 use hil_matcher::measure::{Text, TextMeasure};
-use hil_storage::held::Loaded;
+use hil_storage::held::{Chunk, Loaded};
 use itertools::Itertools;
 use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::cells::{Cells, cell};
+use crate::cells::{Cells, cell, map_rows};
 use crate::features::Feature;
 pub(crate) use keys::Key;
 pub(crate) use traits::Households;
@@ -30,10 +31,14 @@ const ENOUGH: usize = 20;
 pub(crate) struct Cleaned<'a> {
     pub features: &'a [Feature],
     pub cells: Vec<Cells>,
-    /// A hash of each record's key, to sample by.
-    pub seeds: &'a [u64],
+    /// Samples go by their [`seed`].
+    pub keys: Cells,
     /// Where the second source starts, if only pairs across two count.
     pub split: Option<usize>,
+}
+
+fn seed(keys: &StringViewArray, row: u32) -> u64 {
+    xxh3_64(cell(keys, row).unwrap_or_default().as_bytes())
 }
 
 impl Cleaned<'_> {
@@ -72,8 +77,10 @@ pub(crate) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(cleaned: &'a Cleaned<'a>) -> Loaded<Self> {
-        let rows = cleaned.seeds.len();
-        let counted = cleaned.seeds.iter().zip(0_u32..).k_smallest_relaxed(COUNTED).map(|(_, row)| row).collect_vec();
+        let rows = cleaned.keys.chunks.iter().map(Chunk::rows).sum();
+        let seeds = map_rows(&[&cleaned.keys], |keys, row| seed(&keys[0], row)).map_ok(|(row, seed)| (seed, row));
+        let counted =
+            seeds.process_results(|seeds| seeds.k_smallest_relaxed(COUNTED).map(|(_, row)| row).collect_vec())?;
         let anchors = counted[..counted.len().min(ANCHORS)].to_vec();
         let (trials, pairs) = keys::try_all(cleaned, &anchors, rows)?;
         let sample = cleaned.pick(&counted)?;

@@ -21,6 +21,8 @@ pub(super) struct Blocks {
     bounds: Vec<u32>,
     /// Whether any row is in two blocks.
     overlapping: bool,
+    /// Where these are pieces of blocks, the one that each is of. Memberships are then in those.
+    wholes: Vec<u32>,
 }
 
 /// A run of `rows`: the left-only ones, those that take either side, and the right-only ones.
@@ -56,6 +58,10 @@ impl Block {
 struct Membership(u32);
 
 impl Membership {
+    fn new(block: u32, role: Role) -> Self {
+        Self(block << 2 | u32::from(role != Role::Right) << 1 | u32::from(role != Role::Left))
+    }
+
     fn block(self) -> u32 {
         self.0 >> 2
     }
@@ -121,6 +127,28 @@ impl Blocks {
         Ok(())
     }
 
+    /// In place of [`Self::index`], for pieces of `wholes`. Each row comes with all its blocks, in ascending order.
+    pub fn index_as_pieces(&mut self, wholes: Vec<u32>, rows: impl Iterator<Item = impl Iterator<Item = (u32, Role)>>) {
+        self.bounds = vec![0];
+        for blocks in rows {
+            self.memberships.extend(blocks.map(|(block, role)| Membership::new(block, role)));
+            self.bounds.push(self.memberships.len() as u32);
+        }
+        (self.wholes, self.overlapping) = (wholes, true);
+    }
+
+    /// Each with its rows and their roles.
+    pub fn iter(&self) -> impl Iterator<Item = impl Iterator<Item = (u32, Role)>> {
+        self.blocks.iter().map(|block| {
+            let role = |place: u32| match place {
+                _ if place < block.left_only => Role::Left,
+                _ if place < block.firsts().end => Role::Both,
+                _ => Role::Right,
+            };
+            (0..).zip(&self.rows[block.places()]).map(move |(place, &row)| (row, role(place)))
+        })
+    }
+
     fn of(&self, row: u32) -> &[Membership] {
         &self.memberships[self.bounds[row as usize] as usize..self.bounds[row as usize + 1] as usize]
     }
@@ -178,14 +206,14 @@ impl Blocks {
         }
         for id in tile.start.0..=tile.end.0 {
             let block = &self.blocks[id];
-            let rows = &self.rows[block.places()];
+            let (rows, whole) = (&self.rows[block.places()], self.wholes.get(id).map_or(id as u32, |&whole| whole));
             let from = if id == tile.start.0 { tile.start.1 } else { 0 };
             let to = if id == tile.end.0 { tile.end.1 } else { u32::MAX };
             for first in from..to.min(block.firsts().end) {
                 let a = rows[first as usize];
-                let is_first_block = !self.overlapping || self.of(a)[0].block() == id as u32;
+                let is_first_block = !self.overlapping || self.of(a)[0].block() == whole;
                 for &b in &rows[block.partners(first).start as usize..] {
-                    if is_first_block || self.first_shared(a, b) == Some(id as u32) {
+                    if is_first_block || self.first_shared(a, b) == Some(whole) {
                         each(a, b);
                     }
                 }

@@ -9,7 +9,7 @@ use crate::{Result, Tables};
 const LARGEST_KEPT: usize = 5;
 
 /// Blocks over a `max` do not count.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Census {
     /// A pair counts once for each block that it shares.
     pub pairs: u64,
@@ -41,7 +41,7 @@ impl Census {
         self.largest.truncate(LARGEST_KEPT);
     }
 
-    pub(super) fn sum(parts: Vec<Self>) -> Self {
+    pub fn sum(parts: Vec<Self>) -> Self {
         let mut sum = Self::default();
         for part in parts {
             sum.pairs += part.pairs;

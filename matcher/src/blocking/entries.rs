@@ -3,20 +3,21 @@
 //! Two values that collide in 64 bits would share a block. That adds candidates, and loses none.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::Sizes;
 use crate::program::Side;
 
 /// The side of a pair that a row may take. In sort order, a block's rows pair only with later ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Role {
     Left,
     Both,
     Right,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Entry {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Entry {
     pub hash: u64,
     pub role: Role,
     pub row: u32,

@@ -2,6 +2,7 @@
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, StringViewArray};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::blocks::Blocks;
@@ -76,6 +77,81 @@ pub(super) fn roles(parts: &[(usize, usize)], tables: &Tables) -> Vec<(Side, Rol
     vec![(Side::Left, Role::Left, lefts), (Side::Right, Role::Right, rights)]
 }
 
+/// What `keep` makes of the entries of each batch.
+pub(super) fn map_entries<T: Send>(
+    columns: &[(usize, usize)],
+    tables: &Tables,
+    keep: impl Fn(Vec<Entry>) -> T + Sync,
+) -> Result<Vec<T>> {
+    let mut batches = Vec::new();
+    for (side, role, columns) in roles(columns, tables) {
+        let of_batch = |start, rows, columns: &[ArrayRef]| Ok(keep(entries(start, rows, role, &Part::all(columns)?)));
+        batches.extend(tables.map_batches(side, &columns, of_batch)?);
+    }
+    Ok(batches)
+}
+
+/// What one key has made of some of its values.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Count {
+    census: Census,
+    /// The blocks over the limit, and the size and an entry of the largest.
+    oversized: usize,
+    largest: Option<(usize, Entry)>,
+}
+
+impl Count {
+    pub fn sum(parts: Vec<Self>) -> Self {
+        Self {
+            oversized: parts.iter().map(|part| part.oversized).sum(),
+            largest: parts.iter().filter_map(|part| part.largest).max(),
+            census: Census::sum(parts.into_iter().map(|part| part.census).collect()),
+        }
+    }
+
+    /// Of all values of the `key`th key. Fails if a block is too large and may not be skipped.
+    pub fn judge(
+        self,
+        key: usize,
+        columns: &[(usize, usize)],
+        max: Option<usize>,
+        tables: &Tables,
+    ) -> Result<(Census, Option<Skipped>)> {
+        let Some((size, largest)) = self.largest else { return Ok((self.census, None)) };
+        let value = value_of(largest, columns, tables)?;
+        if max.is_none() {
+            return Err(Error::BlockTooLarge { key, value, size });
+        }
+        Ok((self.census, Some(Skipped { key, blocks: self.oversized, largest_value: value, largest_size: size })))
+    }
+}
+
+/// Gives `found` each block among all the entries of some values.
+pub fn find_blocks(
+    mut entries: Vec<Entry>,
+    max: Option<usize>,
+    record_of: impl Fn(u32) -> u32,
+    mut found: impl FnMut(&[Entry]),
+) -> Count {
+    drop_most_unique(&mut entries, |entry| entry.hash);
+    entries.sort_unstable_by_key(|entry| entry.hash);
+    entries.chunk_by_mut(|a, b| a.hash == b.hash).for_each(|run| run.sort_unstable_by_key(|entry| entry.row));
+    merge_roles(&mut entries);
+    let (limit, mut count) = (max.unwrap_or(MAX_BLOCK), Count::default());
+    for (run, pairs) in runs(&entries) {
+        // A record may have several rows.
+        let records = || run.iter().map(|entry| record_of(entry.row)).unique().count();
+        let size = if run.len() > limit { records() } else { run.len() };
+        if size > limit {
+            (count.oversized, count.largest) = (count.oversized + 1, count.largest.max(Some((size, run[0]))));
+        } else {
+            found(run);
+            count.census.add(run[0], size, pairs);
+        }
+    }
+    count
+}
+
 pub(super) fn add_blocks(
     key: usize,
     columns: &[(usize, usize)],
@@ -84,44 +160,16 @@ pub(super) fn add_blocks(
     record_of_row: &[u32],
     blocks: &mut Blocks,
 ) -> Result<(Census, Option<Skipped>)> {
-    let mut batches = Vec::new();
-    for (side, role, columns) in roles(columns, tables) {
-        batches.extend(tables.map_batches(side, &columns, |start, rows, columns| {
-            Ok(Bucketed::new(&entries(start, rows, role, &Part::all(columns)?), |entry| entry.hash))
-        })?);
-    }
-    let limit = max.unwrap_or(MAX_BLOCK);
-    let buckets = map_buckets(&batches, |mut entries| {
-        drop_most_unique(&mut entries, |entry| entry.hash);
-        entries.sort_unstable_by_key(|entry| entry.hash);
-        entries.chunk_by_mut(|a, b| a.hash == b.hash).for_each(|run| run.sort_unstable_by_key(|entry| entry.row));
-        merge_roles(&mut entries);
-        let (mut found, mut oversized, mut census) = (Blocks::default(), Vec::new(), Census::default());
-        for (run, pairs) in runs(&entries) {
-            // A record may have several rows.
-            let records = || run.iter().map(|entry| record_of_row[entry.row as usize]).unique().count();
-            let size = if run.len() > limit { records() } else { run.len() };
-            if size > limit {
-                oversized.push((size, run[0]));
-            } else {
-                found.push(run);
-                census.add(run[0], size, pairs);
-            }
-        }
-        (found, oversized, census)
+    let batches = map_entries(columns, tables, |entries| Bucketed::new(&entries, |entry| entry.hash))?;
+    let buckets = map_buckets(&batches, |entries| {
+        let mut found = Blocks::default();
+        let count = find_blocks(entries, max, |row| record_of_row[row as usize], |run| found.push(run));
+        (found, count)
     });
     drop(batches);
-    let (found, oversized, census): (Vec<_>, Vec<_>, Vec<_>) = buckets.into_iter().multiunzip();
+    let (found, counts): (Vec<_>, Vec<_>) = buckets.into_iter().unzip();
     blocks.append(found);
-    let (oversized, census) = (oversized.concat(), Census::sum(census));
-    let Some(&(size, largest)) = oversized.iter().max_by_key(|(size, _)| size) else { return Ok((census, None)) };
-    let value = value_of(largest, columns, tables)?;
-    match max {
-        Some(_) => {
-            Ok((census, Some(Skipped { key, blocks: oversized.len(), largest_value: value, largest_size: size })))
-        }
-        None => Err(Error::BlockTooLarge { key, value, size }),
-    }
+    Count::sum(counts).judge(key, columns, max, tables)
 }
 
 /// Gives `read` each choice of a value from every part of a key, for a row that is numbered within its side.

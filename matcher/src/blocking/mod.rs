@@ -7,6 +7,7 @@ mod derived;
 mod entries;
 mod exact;
 mod nearest;
+pub mod parted;
 mod postings;
 mod signature;
 mod window;
@@ -16,12 +17,13 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::learn::Pool;
 use crate::program::Program;
 use crate::row_set::RowSet;
-use crate::{Error, Linked, Pair, Result, Tables};
+use crate::{Error, Linked, Pair, Result, Sizes, Tables};
 use blocks::Blocks;
 pub use census::{Block, Census};
-pub use entries::Role;
+pub use entries::{Entry, Role};
 pub use exact::values as key_values;
 pub use postings::{Order, Posting, lossless_keys, postings};
 
@@ -33,6 +35,9 @@ pub const MAX_DERIVED_PAIRS: u64 = 1_000_000_000;
 
 /// Enough pairs to spread the cost of walking a program, and few enough for all that they read to stay in the cache.
 pub(crate) const BATCH_PAIRS: usize = 1024;
+
+/// About how many tiles are scored in full, for a sample.
+const SAMPLED_TILES: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Key {
@@ -69,13 +74,12 @@ pub struct Candidates {
     /// From `nearest` and `window`, without the pairs that share a block.
     listed: Vec<(u32, u32)>,
     records: Vec<u32>,
-    right_start: u32,
-    one_table: bool,
+    sizes: Sizes,
     skipped: Vec<Skipped>,
     /// By key.
     census: Vec<Census>,
-    /// Whether the scores of some are to be kept.
-    pub(crate) is_sampled: bool,
+    /// The tiles whose scores are kept: one in so many, counting from a number.
+    sampling: Option<(usize, usize)>,
 }
 
 impl Candidates {
@@ -115,7 +119,7 @@ impl Candidates {
                     skipped.extend(over);
                     continue;
                 }
-                KeyKind::Nearest(k) => nearest::pairs(&tables.whole(&key.parts)?, k, sizes, records)?,
+                KeyKind::Nearest(k) => nearest::pairs(&tables.whole(&key.parts)?, k, sizes, records, 0..records.len())?,
                 KeyKind::Window(n) => window::pairs(&tables.whole(&key.parts)?, n, sizes, records)?,
             };
             sort_unordered(&mut pairs);
@@ -125,23 +129,24 @@ impl Candidates {
         blocks.index(sizes.total_rows())?;
         sort_unordered(&mut listed);
         listed.retain(|&(a, b)| blocks.first_shared(a, b).is_none());
-        let (right_start, one_table) = (sizes.right_start() as u32, sizes.is_one_table());
-        Ok(Self {
-            blocks,
-            listed,
-            records: records.to_vec(),
-            right_start,
-            one_table,
-            skipped,
-            census,
-            is_sampled: false,
-        })
+        Ok(Self { blocks, listed, records: records.to_vec(), sizes, skipped, census, sampling: None })
     }
 
     /// Linking them then keeps the scores of some, linked or not.
     #[must_use]
     pub fn sampled(self, is_sampled: bool) -> Self {
-        Self { is_sampled, ..self }
+        let all = self.upper_count();
+        if is_sampled { self.sampled_among(all, 0) } else { self }
+    }
+
+    /// The same, where these are a part of `all` candidates. Each part has another `seed`.
+    #[must_use]
+    pub fn sampled_among(self, all: u64, seed: usize) -> Self {
+        Self { sampling: Some((all as usize / (SAMPLED_TILES * BATCH_PAIRS) + 1, seed)), ..self }
+    }
+
+    pub(crate) fn is_sampled(&self, tile: usize) -> bool {
+        self.sampling.is_some_and(|(stride, first)| first.wrapping_add(tile).is_multiple_of(stride))
     }
 
     /// What linking would say of the blocks, with no pair scored.
@@ -150,7 +155,7 @@ impl Candidates {
     }
 
     pub fn include(&self, pair: &Pair) -> bool {
-        self.holds(pair.left, pair.right + self.right_start)
+        self.holds(pair.left, pair.right + self.sizes.right_start() as u32)
     }
 
     /// Gives `work` runs of tiles that together hold every candidate, each run with the rows that it needs.
@@ -185,7 +190,7 @@ impl Candidates {
             Tile::OfBlocks(tile) => self.blocks.for_each_pair(tile, |a, b| rows.push((a, b))),
             Tile::Listed(places) => rows.extend(&self.listed[places.clone()]),
         }
-        rows.into_iter().filter_map(|(a, b)| self.pair(a, b)).collect()
+        rows.into_iter().filter_map(|rows| pair(rows, &self.records, self.sizes)).collect()
     }
 
     /// Frees the blocks, and gives the record of each row and what is known of the keys.
@@ -198,34 +203,49 @@ impl Candidates {
     }
 
     /// At least the number of candidates.
-    pub(crate) fn upper_count(&self) -> u64 {
+    pub fn upper_count(&self) -> u64 {
         self.blocks.pair_count() + self.listed.len() as u64
     }
 
-    pub(crate) fn holds(&self, a: u32, b: u32) -> bool {
+    fn holds(&self, a: u32, b: u32) -> bool {
         self.blocks.first_shared(a, b).is_some() || self.listed.binary_search(&(a.min(b), a.max(b))).is_ok()
     }
+}
 
-    /// The candidates whose lower `rank` is `wanted`, as rows numbered straight through.
-    pub(crate) fn around(&self, ranks: &[u8], wanted: u8) -> Vec<(u32, u32)> {
+impl Pool for Candidates {
+    fn records(&self) -> &[u32] {
+        &self.records
+    }
+
+    fn upper_count(&self) -> u64 {
+        self.upper_count()
+    }
+
+    fn around(&self, ranks: &[u8], wanted: u8) -> Result<Vec<(u32, u32)>> {
         let rank = |row: u32| ranks[row as usize];
         let rows = (0..ranks.len() as u32).into_par_iter().filter(|&row| rank(row) == wanted);
         let shared = rows.flat_map_iter(|a| {
             self.blocks.partners_of(a).filter(move |&b| (wanted, a) < (rank(b), b)).map(move |b| (a.min(b), a.max(b)))
         });
-        shared.chain(self.listed.par_iter().copied().filter(|&(a, b)| rank(a).min(rank(b)) == wanted)).collect()
+        Ok(shared.chain(self.listed.par_iter().copied().filter(|&(a, b)| rank(a).min(rank(b)) == wanted)).collect())
     }
 
-    /// Two rows of one record are no pair. In one table, the smaller record goes on the left.
-    pub(crate) fn pair(&self, a: u32, b: u32) -> Option<Pair> {
-        let (a_record, b_record) = (self.records[a as usize], self.records[b as usize]);
-        let (left, right) = if self.one_table && a_record > b_record { (b, a) } else { (a, b) };
-        (a_record != b_record).then(|| Pair::new(left, right - self.right_start))
+    fn without_candidates(&self, pairs: Vec<(u32, u32)>) -> Result<Vec<(u32, u32)>> {
+        Ok(pairs.into_iter().filter(|&(a, b)| !self.holds(a, b)).collect())
     }
 }
 
+/// Of rows that are numbered straight through. Two rows of one record are no pair. In one table, the smaller record
+/// goes on the left.
+#[inline]
+pub(crate) fn pair((a, b): (u32, u32), records: &[u32], sizes: Sizes) -> Option<Pair> {
+    let (a_record, b_record) = (records[a as usize], records[b as usize]);
+    let (left, right) = if sizes.is_one_table() && a_record > b_record { (b, a) } else { (a, b) };
+    (a_record != b_record).then(|| Pair::new(left, right - sizes.right_start() as u32))
+}
+
 /// Leaves each pair once, with its smaller row first.
-fn sort_unordered(pairs: &mut Vec<(u32, u32)>) {
+pub fn sort_unordered(pairs: &mut Vec<(u32, u32)>) {
     pairs.par_iter_mut().for_each(|pair| *pair = (pair.0.min(pair.1), pair.0.max(pair.1)));
     pairs.par_sort_unstable();
     pairs.dedup();

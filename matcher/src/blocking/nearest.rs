@@ -20,7 +20,14 @@ const EXACT_UP_TO: usize = 5_000;
 const POSTINGS_READ: usize = 3_000;
 const FINDS_PER_NEIGHBOUR: usize = 4;
 
-pub(super) fn pairs(tables: &[Vec<ArrayRef>], k: usize, sizes: Sizes, records: &[u32]) -> Result<Vec<(u32, u32)>> {
+/// The neighbours of the rows in `wanted`.
+pub(super) fn pairs(
+    tables: &[Vec<ArrayRef>],
+    k: usize,
+    sizes: Sizes,
+    records: &[u32],
+    wanted: Range<usize>,
+) -> Result<Vec<(u32, u32)>> {
     let parts: Vec<Vec<Part>> = tables.iter().map(|columns| Part::all(columns)).try_collect()?;
     let split = sizes.right_start();
     let documents = (0..records.len()).into_par_iter().map(|row| {
@@ -29,6 +36,10 @@ pub(super) fn pairs(tables: &[Vec<ArrayRef>], k: usize, sizes: Sizes, records: &
     });
     let (vectors, term_count) = unit_vectors(documents.collect());
     let search = |queries: Range<usize>, targets: Range<usize>| {
+        let queries = queries.start.max(wanted.start)..queries.end.min(wanted.end);
+        if queries.is_empty() {
+            return Vec::new();
+        }
         let index = Index::new(&vectors, term_count, targets, records);
         let scratch = || index.scratch();
         let found = queries

@@ -17,12 +17,13 @@ mod trainer;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::blocking::{Candidates, Key, KeyKind};
+use crate::blocking::{Key, KeyKind};
 use crate::program::{Node, Number, Program, Score, Side, Test};
 use crate::{Result, Tables};
 pub use fit::{FEW_RECORDS, Learned};
 use observations::Ladder;
 pub use pattern::Pattern;
+pub use sample::Pool;
 use sample::Sampler;
 
 /// A link with no keys learns from all pairs up to this many, and else from each record's nearest neighbours.
@@ -56,7 +57,7 @@ pub fn learn(
     written: &Written,
     program: &Program,
     tables: &Tables,
-    candidates: &Candidates,
+    candidates: &dyn Pool,
     seeds: &[u64],
     labels: &[Label],
 ) -> Result<Option<Learned>> {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::Label;
 use super::likeness::Likeness;
 use super::observations::{Knowledge, Ladder, Observations, Observed};
-use crate::blocking::{BATCH_PAIRS, Candidates};
+use crate::blocking::{BATCH_PAIRS, pair};
 use crate::grading::grades;
 use crate::program::{Model, Program, Side};
 use crate::scorer::swapped;
@@ -34,11 +34,25 @@ const OTHER: u8 = 2;
 /// Two rows, numbered straight through both sides, the lower first.
 type Rows = (u32, u32);
 
+/// The candidates that a sample is drawn from.
+pub trait Pool: Sync {
+    /// The record of each row.
+    fn records(&self) -> &[u32];
+
+    /// At least their number.
+    fn upper_count(&self) -> u64;
+
+    /// Those whose lower rank is `wanted`, each once, in any order.
+    fn around(&self, ranks: &[u8], wanted: u8) -> Result<Vec<Rows>>;
+
+    fn without_candidates(&self, pairs: Vec<Rows>) -> Result<Vec<Rows>>;
+}
+
 pub(super) struct Sampler<'a> {
     pub program: &'a Program,
     pub model: &'a Model,
     pub tables: &'a Tables<'a>,
-    pub candidates: &'a Candidates,
+    pub candidates: &'a dyn Pool,
     /// A hash of each row's key.
     pub seeds: &'a [u64],
 }
@@ -59,10 +73,10 @@ impl Sampler<'_> {
         let mut seen = Observations { ladders, pairs, grades, records: 0, sizes: (sizes.left, sizes.right), share };
         let mut known: HashMap<Rows, bool> =
             labels.iter().map(|&Label { rows: (a, b), same }| ((a.min(b), a.max(b)), same)).collect();
-        let anchored = self.candidates.around(&ranks, ANCHOR);
+        let anchored = self.candidates.around(&ranks, ANCHOR)?;
         let anchors = |(a, b): Rows| [a, b].iter().filter(|&&row| ranks[row as usize] == ANCHOR).count() as f32 / 2.0;
         self.add(&mut seen, anchored, Knowledge::Candidate, anchors, &mut known)?;
-        let random = self.random_pairs();
+        let random = self.random_pairs()?;
         let each = (share * sizes.possible_pairs() as f64 - seen.population()).max(0.0) / random.len() as f64;
         self.add(&mut seen, random, Knowledge::Random, |_| each as f32, &mut known)?;
 
@@ -75,7 +89,7 @@ impl Sampler<'_> {
                     }
                 }
             }
-            self.add(&mut seen, self.candidates.around(&ranks, PARTNER), Knowledge::Candidate, |_| 0.0, &mut known)?;
+            self.add(&mut seen, self.candidates.around(&ranks, PARTNER)?, Knowledge::Candidate, |_| 0.0, &mut known)?;
         }
         self.add(&mut seen, known.keys().copied().collect(), Knowledge::Candidate, |_| 0.0, &mut known)?;
 
@@ -90,7 +104,7 @@ impl Sampler<'_> {
     }
 
     /// Pairs that are not candidates: each row with those that follow it in the order of their seeds.
-    fn random_pairs(&self) -> Vec<Rows> {
+    fn random_pairs(&self) -> Result<Vec<Rows>> {
         let (sizes, records) = (self.tables.sizes, self.candidates.records());
         let lowest = |rows: std::ops::Range<usize>| {
             // Turned, so that the anchors are not the ones chosen.
@@ -104,7 +118,7 @@ impl Sampler<'_> {
             longer.iter().enumerate().map(move |(place, &row)| (row, shorter[(place + step) % shorter.len()]))
         });
         let distinct = pairs.take(RANDOM_PAIRS).map(|(a, b)| (a.min(b), a.max(b))).unique();
-        distinct.filter(|&(a, b)| !self.candidates.holds(a, b)).collect()
+        self.candidates.without_candidates(distinct.collect())
     }
 
     /// Appends pairs in the order of their records, and takes their labels out of `known`.
@@ -119,7 +133,7 @@ impl Sampler<'_> {
         let (records, right_start) = (self.candidates.records(), self.tables.sizes.right_start() as u32);
         let ends = |&(a, b): &Rows| (records[a as usize], records[b as usize]);
         rows.par_sort_by_cached_key(|rows| Some(ends(rows)).map(|(a, b)| (a.min(b), a.max(b), *rows)));
-        let pairs = rows.into_iter().filter_map(|(a, b)| self.candidates.pair(a, b)).collect_vec();
+        let pairs = rows.into_iter().filter_map(|rows| pair(rows, records, self.tables.sizes)).collect_vec();
         let batches = self.tables.map_pairs(self.program, &pairs, |scorer, pairs| self.grade(scorer, pairs))?;
         for (pairs, Graded { grades, rarities, refused }) in pairs.chunks(BATCH_PAIRS).zip(batches) {
             seen.grades.extend(grades);

@@ -67,9 +67,9 @@ pub enum Number {
     Value(Operand),
     Score,
     Texts(TextMeasure, Operand, Operand),
-    Sets(SetMeasure, Option<Arc<Corpus>>, Operand, Operand),
+    Sets(SetMeasure, #[serde(with = "crate::shared::optional")] Option<Arc<Corpus>>, Operand, Operand),
     /// `text_similarity`.
-    Wording(Arc<Vocabulary>, Operand, Operand),
+    Wording(#[serde(with = "crate::shared")] Arc<Vocabulary>, Operand, Operand),
     Numbers(NumericMeasure, Box<Number>, Box<Number>),
     Arithmetic(Arithmetic, Box<Number>, Box<Number>),
     Case(Vec<(Test, Number)>, Box<Number>),
@@ -192,6 +192,8 @@ pub struct Comparison {
     pub by_degree: bool,
     /// Of the subject's values, if a level goes by frequency; see [`Program::with_frequencies`].
     pub frequencies: Option<Arc<Frequencies>>,
+    /// Where those have only their totals: for each column of the subject, one with the counts that are over 1.
+    pub counts: Option<(Operand, Operand)>,
 }
 
 impl Comparison {

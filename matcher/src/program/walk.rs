@@ -1,6 +1,6 @@
 //! Visiting every node of a program.
 
-use super::{Number, Operand, Program, Score, Test};
+use super::{Comparison, Number, Operand, Program, Score, Test};
 use crate::Fallback;
 
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ impl Program {
     }
 
     /// The columns that it reads, some more than once.
-    pub(crate) fn operands(&self, fallback: &dyn Fallback) -> Vec<Operand> {
+    pub fn operands(&self, fallback: &dyn Fallback) -> Vec<Operand> {
         let own = self.nodes().into_iter().flat_map(|node| match node {
             Node::Test(&Test::Equal(a, b))
             | Node::Number(&(Number::Texts(_, a, b) | Number::Wording(_, a, b) | Number::Sets(_, _, a, b))) => {
@@ -29,12 +29,19 @@ impl Program {
             Node::Test(&Test::Fallback(id)) | Node::Number(&Number::Fallback(id)) => fallback.operands(id),
             _ => Vec::new(),
         });
-        own.chain(self.subjects().flat_map(<[Operand; 2]>::from)).collect()
+        own.chain(self.subjects().chain(self.counts()).flat_map(<[Operand; 2]>::from)).collect()
+    }
+
+    fn comparisons(&self) -> &[Comparison] {
+        if let Some(Score::Model(model)) = &self.score { &model.comparisons } else { &[] }
     }
 
     pub(crate) fn subjects(&self) -> impl Iterator<Item = (Operand, Operand)> {
-        let comparisons = if let Some(Score::Model(model)) = &self.score { &model.comparisons[..] } else { &[] };
-        comparisons.iter().filter_map(|comparison| comparison.subject)
+        self.comparisons().iter().filter_map(|comparison| comparison.subject)
+    }
+
+    pub(crate) fn counts(&self) -> impl Iterator<Item = (Operand, Operand)> {
+        self.comparisons().iter().filter_map(|comparison| comparison.counts)
     }
 
     pub(crate) fn nodes(&self) -> Vec<Node<'_>> {

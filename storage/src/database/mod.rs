@@ -51,6 +51,9 @@ impl Database {
     /// `None` for a file that is not one.
     pub fn at(location: &Location, format: Option<Format>) -> Result<Option<Self>> {
         let mut url = match location {
+            Location::File(path) if format == Some(Format::Sqlite) && crate::Object::at(path).is_some() => {
+                return Err(Error::new("an SQLite database cannot be used in S3").hint("keep it on this machine"));
+            }
             Location::File(path) if format == Some(Format::Sqlite) => {
                 return Ok(Some(Self {
                     service: sqlite(path.clone()),
@@ -125,7 +128,7 @@ fn unsupported(url: &Url) -> Error {
         Some(feature) => Error::new(format!("this build of hil has no connector for `{scheme}://`"))
             .hint(format!("build it with the Cargo feature `{feature}`")),
         None => Error::new(format!("`{scheme}://` URLs are not supported"))
-            .hint("copy the data to a file, or name a database by `postgres://`, `mongodb://` or `sqlite:`"),
+            .hint("name a file, an object by `s3://`, or a database by `postgres://`, `mongodb://` or `sqlite:`"),
     }
 }
 

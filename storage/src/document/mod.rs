@@ -86,8 +86,8 @@ impl<'a> Documents<'a> {
         }
         let nulls = nulls.for_columns(&shape.names())?;
         let build = |texts: Chunk| {
-            let texts = texts.load()?;
-            let rows = texts.as_string::<i64>().iter().flatten().map(|text| Value::of_json(text, usize::MAX));
+            let texts = arrow::compute::cast(&texts.load()?, &arrow::datatypes::DataType::Utf8View)?;
+            let rows = texts.as_string_view().iter().flatten().map(|text| Value::of_json(text, usize::MAX));
             let rows = shape.build_rows(&rows.collect::<Result<Vec<_>>>()?, &nulls)?;
             Ok(memory.keep_all(rows.as_struct().columns().to_vec())?)
         };

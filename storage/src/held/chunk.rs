@@ -1,5 +1,6 @@
 //! One column of one batch of rows.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,8 +8,8 @@ use arrow::array::{ArrayRef, AsArray, StructArray, UInt32Array};
 use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, Fields};
 
-use super::Loaded;
 use super::spill::{compact, with_own_text};
+use super::{Loaded, Shelved};
 use crate::BATCH_ROWS;
 
 pub type Batch = Vec<Chunk>;
@@ -29,7 +30,18 @@ pub(super) enum Form {
     Record(Fields, Arc<[Chunk]>),
     /// Values that are stored without views for their text, which take as much room again; and their type with views.
     Packed(Arc<Chunk>, DataType),
-    Deferred(Arc<dyn Fn() -> Loaded<ArrayRef> + Send + Sync>),
+    Deferred(Arc<dyn Recipe>),
+}
+
+/// How values are had when they are needed. Unlike a closure, a type of its own can be told to another process.
+pub trait Recipe: Any + Send + Sync {
+    fn load(&self) -> Loaded<ArrayRef>;
+}
+
+impl<F: Fn() -> Loaded<ArrayRef> + Send + Sync + 'static> Recipe for F {
+    fn load(&self) -> Loaded<ArrayRef> {
+        self()
+    }
 }
 
 impl From<ArrayRef> for Chunk {
@@ -49,7 +61,23 @@ impl Chunk {
 
     /// `load` runs each time that the values are needed.
     pub fn deferred(rows: usize, load: impl Fn() -> Loaded<ArrayRef> + Send + Sync + 'static) -> Self {
-        Self { rows, form: Form::Deferred(Arc::new(load)) }
+        Self::following(rows, load)
+    }
+
+    pub fn following(rows: usize, recipe: impl Recipe) -> Self {
+        Self { rows, form: Form::Deferred(Arc::new(recipe)) }
+    }
+
+    pub fn recipe<T: Recipe>(&self) -> Option<&T> {
+        if let Form::Deferred(recipe) = &self.form { (&**recipe as &dyn Any).downcast_ref() } else { None }
+    }
+
+    pub fn as_constant(&self) -> Option<&ArrayRef> {
+        if let Form::Constant(value) = &self.form { Some(value) } else { None }
+    }
+
+    pub fn as_record(&self) -> Option<(&Fields, &[Chunk])> {
+        if let Form::Record(fields, columns) = &self.form { Some((fields, columns)) } else { None }
     }
 
     pub(super) fn packed(self, data_type: DataType) -> Self {
@@ -76,7 +104,7 @@ impl Chunk {
                 Ok(Arc::new(StructArray::try_new_with_length(fields.clone(), load_all(columns)?, None, self.rows)?))
             }
             Form::Packed(stored, data_type) => cast(&stored.load()?, data_type),
-            Form::Deferred(load) => load(),
+            Form::Deferred(recipe) => recipe.load(),
         }
     }
 
@@ -98,6 +126,9 @@ impl Chunk {
 
     /// False if it is quick to tell that none of its texts has `part` in it.
     pub fn may_contain(&self, part: &str) -> Loaded<bool> {
+        if let Some(shelved) = self.recipe::<Shelved>() {
+            return Ok(memchr::memmem::find(&shelved.bytes()?, part.as_bytes()).is_some());
+        }
         let Form::Packed(stored, _) = &self.form else { return Ok(true) };
         Ok(stored
             .load()?

@@ -11,8 +11,8 @@ use arrow::error::ArrowError;
 use bytesize::ByteSize;
 
 use super::chunk::Form;
-use super::spill::{SpillFile, decode, encode, with_own_text};
-use super::{Batch, Cancellation, Chunk, Loaded};
+use super::spill::{SpillFile, decode, encode_all, with_own_text};
+use super::{Batch, Cancellation, Chunk, Loaded, Shelf, Shelved};
 use crate::{Error, Result};
 
 /// The program itself, and the buffers of one thread.
@@ -26,7 +26,12 @@ const WORKING_PART: usize = 4;
 
 /// The default has no limit, and never spills. Every batch of a run passes through it, so it also stops one that is cancelled.
 #[derive(Clone, Default)]
-pub struct Memory(Option<Arc<Limited>>, Cancellation);
+pub struct Memory {
+    limited: Option<Arc<Limited>>,
+    cancellation: Cancellation,
+    /// On a cluster, where every column goes.
+    shelf: Option<Shelf>,
+}
 
 pub const CANCELLED: &str = "the work was cancelled";
 
@@ -53,50 +58,56 @@ impl Memory {
 
     fn shared_out(bytes: usize, most_held: usize, room: usize) -> Self {
         let (held, file, step) = Default::default();
-        Self(Some(Arc::new(Limited { bytes, most_held, room, held, file, step })), Cancellation::new())
+        Self { limited: Some(Arc::new(Limited { bytes, most_held, room, held, file, step })), ..Self::default() }
     }
 
     #[must_use]
     pub fn until(self, cancellation: &Cancellation) -> Self {
-        Self(self.0, cancellation.clone())
+        Self { cancellation: cancellation.clone(), ..self }
+    }
+
+    /// Keeps every column on `shelf`, and holds none.
+    #[must_use]
+    pub fn on(self, shelf: &Shelf) -> Self {
+        Self { shelf: Some(shelf.clone()), ..self }
     }
 
     pub fn cancellation(&self) -> &Cancellation {
-        &self.1
+        &self.cancellation
     }
 
     /// Fails if the run is cancelled.
     pub fn proceed(&self) -> Result<()> {
-        if self.1.is_cancelled() { Err(Error::new(CANCELLED)) } else { Ok(()) }
+        if self.cancellation.is_cancelled() { Err(Error::new(CANCELLED)) } else { Ok(()) }
     }
 
     /// Refuses a limit that no run could keep to.
     pub fn check(&self) -> Result<()> {
-        let Some(limited) = self.0.as_ref().filter(|limited| limited.bytes < LEAST) else { return Ok(()) };
+        let Some(limited) = self.limited.as_ref().filter(|limited| limited.bytes < LEAST) else { return Ok(()) };
         let error = Error::new(format!("the memory limit of {} is too small to start with", size(limited.bytes)));
         Err(error.hint(format!("the least is {}", size(LEAST))))
     }
 
     /// The most threads whose buffers fit.
     pub fn threads(&self) -> usize {
-        self.0.as_ref().map_or(usize::MAX, |limited| (limited.bytes / PER_THREAD).max(1))
+        self.limited.as_ref().map_or(usize::MAX, |limited| (limited.bytes / PER_THREAD).max(1))
     }
 
     /// The bytes that a step may work on at a time, if there is a limit.
     pub fn room(&self) -> Option<usize> {
-        self.0.as_ref().map(|limited| limited.room)
+        self.limited.as_ref().map(|limited| limited.room)
     }
 
     /// Names the step that later messages are about.
     pub fn enter(&self, step: &str) {
-        if let Some(limited) = &self.0 {
+        if let Some(limited) = &self.limited {
             step.clone_into(&mut limited.step.lock().unwrap_or_else(PoisonError::into_inner));
         }
     }
 
     /// Refuses work that cannot be done in parts, if its `bytes` are over the limit.
     pub fn require(&self, bytes: usize, purpose: &str) -> Result<()> {
-        let Some(limited) = self.0.as_ref().filter(|limited| bytes > limited.bytes) else { return Ok(()) };
+        let Some(limited) = self.limited.as_ref().filter(|limited| bytes > limited.bytes) else { return Ok(()) };
         let (step, need, limit) = (self.step(), size(bytes), size(limited.bytes));
         Err(Error::new(format!("{step} needs about {need} {purpose}, and the memory limit is {limit}"))
             .hint("raise the limit, or leave it out"))
@@ -109,13 +120,17 @@ impl Memory {
     }
 
     fn step(&self) -> String {
-        let name = self.0.as_ref().map(|limited| limited.step.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        let name =
+            self.limited.as_ref().map(|limited| limited.step.lock().unwrap_or_else(PoisonError::into_inner).clone());
         name.filter(|name| !name.is_empty()).map_or("the run".to_owned(), |name| format!("the step `{name}`"))
     }
 
     /// Holds `values` if there is room, and else spills them. `Utf8` comes back as `Utf8View`.
     pub fn keep(&self, values: ArrayRef) -> Loaded<Chunk> {
-        self.proceed().map_err(|error| ArrowError::ExternalError(Box::new(error)))?;
+        self.proceed()?;
+        if let Some(shelf) = &self.shelf {
+            return shelf.keep(&values);
+        }
         let is_packed = *values.data_type() == DataType::Utf8;
         let data_type = if is_packed { DataType::Utf8View } else { values.data_type().clone() };
         let is_full = |limited: &&Arc<Limited>| {
@@ -123,15 +138,15 @@ impl Memory {
                 |held: usize| Some(held + values.get_array_memory_size()).filter(|&held| held <= limited.most_held);
             limited.held.fetch_update(Relaxed, Relaxed, fits).is_err()
         };
-        let Some(limited) = self.0.as_ref().filter(is_full) else {
+        let Some(limited) = self.limited.as_ref().filter(is_full) else {
             // A builder leaves its text in several blocks, with a third of their room unused.
             let is_scattered = values.as_string_view_opt().is_some_and(|texts| texts.data_buffers().len() > 1);
             let held = Chunk::from(if is_scattered { with_own_text(values) } else { values });
             return Ok(if is_packed { held.packed(data_type) } else { held });
         };
         let (memory, limited) = (self.clone(), limited.clone());
-        let failed = move |cause| ArrowError::ExternalError(Box::new(memory.cannot_spill(cause)));
-        let place = limited.file.append(&encode(&values)?).map_err(&failed)?;
+        let failed = move |cause| ArrowError::from(memory.cannot_spill(cause));
+        let place = limited.file.append(&encode_all(std::slice::from_ref(&values))?).map_err(&failed)?;
         Ok(Chunk::deferred(values.len(), move || decode(limited.file.read(&place).map_err(&failed)?)).packed(data_type))
     }
 
@@ -141,19 +156,21 @@ impl Memory {
 
     /// Works out what is deferred in a batch, and keeps that.
     pub fn store(&self, batch: &[Chunk]) -> Loaded<Batch> {
-        let store = |chunk: &Chunk| {
-            if matches!(chunk.form, Form::Held(_) | Form::Constant(_) | Form::Packed(..)) {
-                Ok(chunk.clone())
-            } else {
-                self.keep(chunk.load()?)
-            }
+        let is_kept = |chunk: &Chunk| match (&chunk.form, &self.shelf) {
+            (Form::Constant(_), _) | (Form::Held(_) | Form::Packed(..), None) => true,
+            (_, shelf) => chunk.recipe::<Shelved>().zip(shelf.as_ref()).is_some_and(|(own, shelf)| own.is_on(shelf)),
         };
+        let store = |chunk: &Chunk| if is_kept(chunk) { Ok(chunk.clone()) } else { self.keep(chunk.load()?) };
         batch.iter().map(store).collect()
     }
 
     /// For a batch that keeps something else in memory: under a limit, trades that for its values.
     pub fn settle(&self, batch: Batch) -> Loaded<Batch> {
-        if self.0.is_some() { batch.iter().map(|chunk| self.keep(chunk.load()?)).collect() } else { Ok(batch) }
+        if self.limited.is_some() || self.shelf.is_some() {
+            batch.iter().map(|chunk| self.keep(chunk.load()?)).collect()
+        } else {
+            Ok(batch)
+        }
     }
 }
 
@@ -164,6 +181,6 @@ pub fn size(bytes: usize) -> String {
 
 impl fmt::Debug for Memory {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "Memory({:?})", self.0.as_ref().map(|limited| limited.bytes))
+        write!(f, "Memory({:?})", self.limited.as_ref().map(|limited| limited.bytes))
     }
 }

@@ -67,15 +67,41 @@ pub(super) fn compact(values: &ArrayRef) -> Loaded<ArrayRef> {
     cast(values, &with_plain_text(values.data_type(), &DataType::LargeUtf8))
 }
 
-pub(super) fn encode(values: &ArrayRef) -> Loaded<Vec<u8>> {
-    let batch = RecordBatch::try_from_iter_with_nullable([("", compact(values)?, true)])?;
+/// The type with `Utf8View` in place of each text in it.
+fn with_views(data_type: &DataType) -> DataType {
+    let field = |field: &FieldRef| Arc::new(Field::new(field.name(), with_views(field.data_type()), true));
+    match data_type {
+        DataType::Utf8 | DataType::LargeUtf8 => DataType::Utf8View,
+        DataType::List(element) => DataType::List(field(element)),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(field).collect()),
+        other => other.clone(),
+    }
+}
+
+/// Columns of one length, as bytes.
+pub fn encode_all(columns: &[ArrayRef]) -> Loaded<Vec<u8>> {
+    let stored = |values: &ArrayRef| match values.as_string_view_opt() {
+        Some(texts) if texts.total_buffer_bytes_used() <= MOST_COPIED => cast(values, &DataType::Utf8),
+        _ => compact(values),
+    };
+    let columns = columns.iter().map(|values| Ok(("", stored(values)?, true))).collect::<Loaded<Vec<_>>>()?;
+    let batch = RecordBatch::try_from_iter_with_nullable(columns)?;
     let bytes = Vec::with_capacity(batch.get_array_memory_size().min(1 << 24) + 1024);
     let mut writer = StreamWriter::try_new(bytes, batch.schema_ref())?;
     writer.write(&batch)?;
     writer.into_inner()
 }
 
-pub(super) fn decode(bytes: Vec<u8>) -> Loaded<ArrayRef> {
+/// Texts stay as they were stored, with no views.
+fn decode_stored(bytes: Vec<u8>) -> Loaded<Vec<ArrayRef>> {
     let batch = StreamDecoder::new().decode(&mut Buffer::from_vec(bytes))?;
-    Ok(batch.ok_or_else(|| ArrowError::IpcError("the spill file is cut off".to_owned()))?.column(0).clone())
+    Ok(batch.ok_or_else(|| ArrowError::IpcError("stored columns are cut off".to_owned()))?.into_parts().1)
+}
+
+pub(super) fn decode(bytes: Vec<u8>) -> Loaded<ArrayRef> {
+    Ok(decode_stored(bytes)?.remove(0))
+}
+
+pub fn decode_all(bytes: Vec<u8>) -> Loaded<Vec<ArrayRef>> {
+    decode_stored(bytes)?.iter().map(|values| cast(values, &with_views(values.data_type()))).collect()
 }

@@ -4,9 +4,11 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use arrow::array::{AsArray, Int64Array};
+use arrow::datatypes::Int64Type;
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, ExprKind};
 use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
+use hil_matcher::program::Relation as Comparison;
 use hil_storage::held::{Chunk, load_all};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
@@ -16,8 +18,11 @@ use super::call::{check_arity, find};
 use crate::expr::{Expr, Measure, Op, SideTable};
 use crate::failure::{Result, all, error, fail};
 use crate::functions::Shape;
+use crate::plan::{Aggregator, Plan};
 use crate::reading::Target;
 use crate::relation::{Hidden, identities, same_values};
+use crate::rows::Rows;
+use crate::runner::Runner;
 use crate::types::Type;
 
 #[derive(Clone, Copy)]
@@ -190,7 +195,7 @@ impl Binder<'_> {
             let [source, key] = [Hidden::Source, Hidden::Key].map(|hidden| relation.rows.expr(relation.hidden(hidden)));
             batches.extend(relation.rows.views(&[side.renumber(|slot| slot - item.slots.start), source, key]).batches);
         }
-        let shared = self.statistic("frequency", |_| shared_values(&batches))?;
+        let shared = self.statistic("frequency", |binder| shared_values(binder.session, batches))?;
         let counts = Int64Array::from_iter_values(shared.iter().map(|&(_, count)| count));
         let table = SideTable::new(shared.iter().map(|(hash, _)| Some(hash.to_string())).collect(), Arc::new(counts));
         let digest = Expr::new(Op::Digest, [key.clone()], Type::text());
@@ -202,19 +207,37 @@ impl Binder<'_> {
 /// The values that several records hold, with their counts. Each batch has values, sources and keys.
 ///
 /// They go by their hashes, since a store keeps this after their records are deleted.
-fn shared_values(batches: &[Vec<Chunk>]) -> Result<Vec<(u64, i64)>> {
+fn shared_values(runner: &Runner, batches: Vec<Vec<Chunk>>) -> Result<Vec<(u64, i64)>> {
+    let rows = Rows { types: vec![Type::text(); 3], batches };
+    if runner.remote_for(&[&rows]).is_some() {
+        return shared_by_plan(runner, &rows);
+    }
     let state = foldhash::quality::FixedState::default();
     let hashes = |batch: &Vec<Chunk>| {
         let columns = load_all(batch)?;
         let rows = columns[0].as_string_view().iter().zip(identities(&columns[1..]));
         Ok(rows.filter_map(|(value, record)| Some((xxh3_64(value?.as_bytes()), state.hash_one(record)))).collect())
     };
-    let mut held = batches.par_iter().map(hashes).collect::<Result<Vec<Vec<_>>>>()?.concat();
+    let mut held = rows.batches.par_iter().map(hashes).collect::<Result<Vec<Vec<_>>>>()?.concat();
     held.par_sort_unstable();
     // A record may have several rows.
     held.dedup();
     let runs = held.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1);
     Ok(runs.map(|run| (run[0].0, run.len() as i64)).collect())
+}
+
+/// The same, with nothing held of a value that is not shared.
+fn shared_by_plan(runner: &Runner, rows: &Rows) -> Result<Vec<(u64, i64)>> {
+    let is_shared = Expr::column(1, Type::Int).compare(Comparison::Greater, Expr::int(1));
+    let distinct = Plan::scan(rows, 0)?.filter(vec![rows.expr(0).null_test().not()])?.aggregate(runner, 3, &[])?;
+    let counts = distinct.aggregate(runner, 1, &[Aggregator::Count.of(0, Type::Int)])?.filter(vec![is_shared])?;
+    let mut shared = Vec::new();
+    for batch in runner.collect(counts)?.batches {
+        let columns = load_all(&batch)?;
+        let hashes = columns[0].as_string_view().iter().flatten().map(hil_matcher::value_hash);
+        shared.extend(hashes.zip(columns[1].as_primitive::<Int64Type>().values().iter().copied()));
+    }
+    Ok(shared)
 }
 
 fn inner_measure(syntax: Option<&ast::Expr>) -> Result<TextMeasure> {

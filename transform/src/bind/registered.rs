@@ -24,7 +24,17 @@ impl<'a> Binder<'a> {
         found.filter(|_| !self.session.script.is_pack(name.span.file))
     }
 
+    fn check_local(&self, function: &Function) -> Result<()> {
+        self.session.remote().map_or(Ok(()), |_| {
+            let name = function.name();
+            let refusal =
+                Diagnostic::error(format!("`{name}` is registered only in this process, so executors cannot call it"));
+            fail(refusal.hint("write it with `define`, or run the job without a cluster"))
+        })
+    }
+
     pub(super) fn registered_call(&mut self, function: &Function, arguments: &[ast::Expr]) -> Result<Expr> {
+        self.check_local(function)?;
         let count = function.parameters().len();
         check_arity(function.name(), arguments.len(), count..=count)?;
         if function.takes_many() {
@@ -42,6 +52,7 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn registered_summary(&mut self, function: &Function, values: &Values) -> Result<Expr> {
+        self.check_local(function)?;
         let wanted = &function.parameters()[0];
         if let (Values::Group(value), Some(_)) = (values, function.stages()) {
             let value = self.fit_value(value.clone(), wanted)?;

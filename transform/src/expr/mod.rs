@@ -18,6 +18,7 @@ use hil_fusion::combine::Statistic;
 use hil_fusion::resolve::Function as Resolver;
 use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
 use hil_matcher::program::{Arithmetic, Relation as Comparison};
+use hil_matcher::shared;
 use serde::{Deserialize, Serialize};
 
 use crate::functions::user::Function as UserFunction;
@@ -83,8 +84,8 @@ pub(crate) enum Op {
     In,
     /// The decimal digits of a text's hash.
     Digest,
-    Lookup(Arc<SideTable>),
-    Translate(Arc<SideTable>),
+    Lookup(#[serde(with = "shared")] Arc<SideTable>),
+    Translate(#[serde(with = "shared")] Arc<SideTable>),
     Measure(Measure),
     /// Of a list, and perhaps a list of keys.
     Pick(Resolver),
@@ -132,8 +133,8 @@ pub(crate) enum Literal {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Measure {
     Texts(TextMeasure),
-    Sets(SetMeasure, Option<Arc<Corpus>>),
-    Wording(Arc<Vocabulary>),
+    Sets(SetMeasure, #[serde(with = "shared::optional")] Option<Arc<Corpus>>),
+    Wording(#[serde(with = "shared")] Arc<Vocabulary>),
     Numbers(NumericMeasure),
 }
 

@@ -3,18 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{AsArray, Int64Array};
+use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
 use hil_lang::ast::{self, FromSource, Query, QueryBody};
 use hil_lang::{Diagnostic, names};
-use hil_storage::held::{Batch, load_all};
+use hil_storage::held::{Batch, in_waves, load_all};
 use itertools::Itertools;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Found;
 use super::records::{self, Cells, Record, RecordId};
-use crate::failure::{Result, all, fail, in_order};
+use crate::failure::{Result, all, fail};
 use crate::lower::{fuse, query, reference};
 use crate::operators::fuse::Report;
 use crate::relation::{Hidden, Relation, identities};
@@ -47,7 +46,6 @@ pub(super) struct Resolved<'a> {
     pub syntax: &'a ast::Entity,
     /// In the order of their entities.
     pub records: Arc<Relation>,
-    pub ids: Int64Array,
     pub golden: Option<Arc<Relation>>,
     fusion: Option<&'a Query>,
 }
@@ -118,8 +116,7 @@ impl<'a> Resolved<'a> {
     pub fn with(session: &'a Session<'a>, syntax: &'a ast::Entity, fusion: Option<(&str, &'a Query)>) -> Result<Self> {
         let records = session.defined(&syntax.name.text)?;
         let golden = fusion.map(|(name, query)| fused(session, name, query)).transpose()?;
-        let ids = records.rows.column(0)?.as_primitive::<Int64Type>().clone();
-        Ok(Self { session, syntax, records, ids, golden, fusion: fusion.map(|(_, query)| query) })
+        Ok(Self { session, syntax, records, golden, fusion: fusion.map(|(_, query)| query) })
     }
 
     pub fn all(session: &'a Session<'a>) -> Result<Vec<Self>> {
@@ -129,7 +126,10 @@ impl<'a> Resolved<'a> {
     /// `None` for a record that the entity does not cover.
     pub fn entities_of(&self, wanted: &[RecordId]) -> Result<Vec<Option<i64>>> {
         let rows = records::rows_of(&self.records, wanted)?;
-        Ok(wanted.iter().map(|id| Some(self.ids.value(rows.get(id)?[0] as usize))).collect())
+        let firsts = wanted.iter().map(|id| Some(rows.get(id)?[0])).collect_vec();
+        let ids = records::values(&self.records, 0, &firsts.iter().flatten().copied().collect_vec())?;
+        let mut ids = ids.as_primitive::<Int64Type>().iter();
+        Ok(firsts.into_iter().map(|row| row.and_then(|_| ids.next()?)).collect())
     }
 
     /// The entity of a user's `source:key`.
@@ -138,24 +138,34 @@ impl<'a> Resolved<'a> {
         Ok(self.entities_of(&[id])?[0].unwrap_or_default())
     }
 
-    fn rows(&self, entity: i64) -> Range<u32> {
-        let after = |entity: i64| self.ids.values().partition_point(|&id| id <= entity) as u32;
-        after(entity - 1)..after(entity)
+    /// A batch has whole entities.
+    fn rows(&self, entity: i64) -> Result<Range<u32>> {
+        let mut start = 0;
+        for chunk in self.records.rows.chunks(0) {
+            let ids = chunk.load()?;
+            let ids = ids.as_primitive::<Int64Type>().values();
+            if ids.last() >= Some(&entity) {
+                let after = |entity: i64| start + ids.partition_point(|&id| id <= entity) as u32;
+                return Ok(after(entity - 1)..after(entity));
+            }
+            start += ids.len() as u32;
+        }
+        Ok(0..0)
     }
 
-    /// The id and the number of records of each. A batch has whole entities, with the rows of a record together.
-    pub fn sizes(&self) -> Result<Vec<(i64, usize)>> {
+    /// The id and the number of records of each. The rows of a record are together.
+    pub fn sizes(&self) -> impl Iterator<Item = Result<(i64, usize)>> {
         let source = self.records.hidden(Hidden::Source);
-        let of_batch = |batch: &Batch| {
+        let of_batch = move |batch: &Batch| {
             let (ids, identity) = (batch[0].load()?, load_all(&batch[source..][..2])?);
             let records = ids.as_primitive::<Int64Type>().values().iter().zip(identities(&identity)).dedup();
             Ok(records.map(|(&id, _)| id).dedup_with_count().map(|(size, id)| (id, size)).collect_vec())
         };
-        Ok(in_order(self.records.rows.batches.par_iter().map(of_batch))?.concat())
+        in_waves(&self.records.rows.batches, of_batch).flatten_ok()
     }
 
     pub fn members(&self, entity: i64) -> Result<Vec<RecordId>> {
-        Ok(records::ids(&self.records, &self.rows(entity).collect_vec())?.into_iter().dedup().collect())
+        Ok(records::ids(&self.records, &self.rows(entity)?.collect_vec())?.into_iter().dedup().collect())
     }
 
     pub fn golden_row(&self, entity: i64) -> Result<Option<u32>> {

@@ -49,7 +49,7 @@ impl Blocking {
             });
         }
         let sizes = tables.sizes();
-        let (records, possible_pairs) = (step.matched.identities.sources().len(), sizes.possible_pairs());
+        let (records, possible_pairs) = (step.matched.record_count(), sizes.possible_pairs());
         Ok(Self { link: link.name.text.clone(), records, possible_pairs, pairs: linked.candidates, keys })
     }
 }

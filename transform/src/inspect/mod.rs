@@ -1,6 +1,7 @@
 //! Questions about a script that a run does not answer. Each gives plain data, and none changes a file.
 
 mod check;
+mod doubts;
 mod entities;
 mod expect;
 mod hearing;
@@ -19,13 +20,14 @@ use crate::failure::{Failure, Result, fail};
 use crate::plan::Engine;
 use crate::script::{Definition, Job, Script, Session, Sourced, with_errors_of};
 pub use check::{Checked, Columns};
+pub use doubts::Doubt;
 pub use entities::{Origin, Story};
 pub(crate) use expect::observation;
 pub use hearing::{Fate, Hearing, KeyOutcome, Outcome, Weight};
 pub use hil_matcher::blocking::Block;
 pub use keys::{Blocking, KeyCount};
 pub(crate) use overview::overview;
-pub use overview::{Doubt, EntityOverview, LinkOverview, Note, Overview, Report, Scale};
+pub use overview::{EntityOverview, LinkOverview, Note, Overview, Report, Scale};
 pub use pair::{Bond, Explanation, Obstacle, Tie, Traced};
 pub use profile::{ColumnProfile, SourceProfile};
 pub use records::{Cells, Record, RecordId};

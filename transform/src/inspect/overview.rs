@@ -3,27 +3,24 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use foldhash::HashSet;
 use hil_lang::{Diagnostic, ast};
 use hil_matcher::program::{Score, bits};
-use hil_matcher::{Link, score_floor};
+use hil_matcher::score_floor;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::doubts::{Doubt, doubts};
 use super::entities::{Resolved, Story};
 use super::hearing::{comparisons, level_text};
 use super::keys::Blocking;
-use super::pair::decisions;
 use super::profile::SourceProfile;
-use super::records::{self, Record};
 use crate::failure::{Result, all};
 use crate::lower::link::LinkStep;
-use crate::relation::Relation;
+use crate::operators::link::Pairs;
 use crate::script::Session;
 
 const SAMPLE_ENTITIES: usize = 6;
 const MOST_MEMBERS: usize = 8;
-const MOST_DOUBTS: usize = 12;
 
 /// A page on a run, to be written with its other outputs.
 #[derive(Clone, Debug)]
@@ -83,14 +80,6 @@ pub struct Scale {
 }
 
 #[derive(Clone, Debug)]
-pub struct Doubt {
-    pub records: [Record; 2],
-    pub score: Option<f64>,
-    /// The rule that held, where a check or a tie kept it from being a link.
-    pub rule: Option<String>,
-}
-
-#[derive(Clone, Debug)]
 pub struct EntityOverview {
     pub name: String,
     /// How many entities have each number of records.
@@ -140,13 +129,11 @@ fn of_link(session: &Session, link: &ast::Link, step: &LinkStep, entities: &[Res
             let levels = (0..=own.levels.len()).map(|level| (level_text(sources, syntax, level), own.weight(level)));
             Scale { name: syntax.name.text.clone(), levels: levels.collect() }
         });
-    let mut counts = vec![0; link.rules.len()];
-    linked.links.iter().filter_map(|link| link.rule).for_each(|rule| counts[rule as usize] += 1);
-    let rules = link.rules.iter().zip(counts);
+    let rules = link.rules.iter().zip(step.matched.links_by_rule()?);
     // A rule that does not go by the score leaves the threshold of the others as it is.
     let floors = program.rules.iter().map(|rule| score_floor([rule])).filter(|floor| floor.is_finite());
     let entity = entities.iter().find(|entity| entity.syntax.links.iter().any(|name| name.text == link.name.text));
-    let (open, doubts) = doubts(link, step, entity)?;
+    let (open, doubts) = doubts(session, link, step, entity)?;
     Ok(LinkOverview {
         blocking: Blocking::of(link, step)?,
         rules: rules.map(|(rule, links)| (rule.name.text.clone(), sources.excerpt(rule.value.span), links)).collect(),
@@ -156,56 +143,23 @@ fn of_link(session: &Session, link: &ast::Link, step: &LinkStep, entities: &[Res
         scores: linked.scores.iter().copied().filter(|score| link.scoring.is_some() && !score.is_nan()).collect(),
         threshold: floors.reduce(f64::min),
         review_threshold: Some(score_floor(&program.review)).filter(|floor| floor.is_finite()),
-        doubtful: linked.review.len(),
+        doubtful: step.matched.count(Pairs::Review),
         open,
         doubts,
     })
 }
 
-/// How many are open, and the closest calls among those.
-fn doubts(link: &ast::Link, step: &LinkStep, entity: Option<&Resolved>) -> Result<(usize, Vec<Doubt>)> {
-    let closeness = |link: &Link| (link.score - 0.5).abs();
-    let pairs = step.matched.linked.review.iter().sorted_by(|a, b| closeness(a).total_cmp(&closeness(b))).collect_vec();
-    let (lefts, rights): (Vec<_>, Vec<_>) = pairs.iter().map(|pair| (pair.left, pair.right)).unzip();
-    let [left, right] = &step.sides;
-    let (records, open): (Vec<Record>, Vec<&Link>) = match entity {
-        Some(entity) => {
-            let mut ids =
-                records::ids(left, &lefts)?.into_iter().interleave(records::ids(right, &rights)?).collect_vec();
-            let parted = decisions(entity.session, entity.syntax)?.into_iter().filter(|(_, same)| !same);
-            ids.extend(parted.flat_map(|(records, _)| records));
-            let ends = entity.entities_of(&ids)?.into_iter().tuples().map(|(a, b)| (a.min(b), a.max(b))).collect_vec();
-            let mut settled: HashSet<_> = ends[pairs.len()..].iter().copied().collect();
-            let open = (0..pairs.len())
-                .filter(|&place| ends[place].0 != ends[place].1 && settled.insert(ends[place]))
-                .collect_vec();
-            let ids = open.iter().take(MOST_DOUBTS).flat_map(|place| &ids[2 * place..][..2]).cloned().collect_vec();
-            (entity.show(&ids)?, open.into_iter().map(|place| pairs[place]).collect())
-        }
-        None => {
-            let first = |side: &Relation, rows: &[u32]| {
-                records::read(side, &side.content(), &rows[..rows.len().min(MOST_DOUBTS)])
-            };
-            (first(left, &lefts)?.into_iter().interleave(first(right, &rights)?).collect(), pairs)
-        }
-    };
-    let doubt = |((a, b), pair): ((Record, Record), &Link)| Doubt {
-        records: [a, b],
-        score: Some(pair.score).filter(|score| link.scoring.is_some() && !score.is_nan()),
-        rule: pair.rule.map(|rule| link.rules[rule as usize].name.text.clone()),
-    };
-    Ok((open.len(), records.into_iter().tuples().zip(open).map(doubt).collect()))
-}
-
 fn of_entity(entity: &Resolved) -> Result<EntityOverview> {
-    let groups = entity.sizes()?;
-    let groups = || groups.iter().copied();
-    let mut sizes = BTreeMap::new();
-    groups().for_each(|(_, size)| *sizes.entry(size).or_default() += 1);
-    let several = || groups().filter(|&(_, size)| size > 1);
-    let largest = several().min_by_key(|&(_, size)| std::cmp::Reverse(size));
-    let others = several().k_smallest_by_key(SAMPLE_ENTITIES, |(id, _)| xxh3_64(&id.to_le_bytes()));
-    let samples = largest.into_iter().chain(others).map(|(id, _)| id).unique().take(SAMPLE_ENTITIES).collect_vec();
+    let (mut sizes, mut largest) = (BTreeMap::new(), (1, None));
+    let others = entity.sizes().process_results(|groups| {
+        let counted = groups.inspect(|&(id, size)| {
+            *sizes.entry(size).or_default() += 1;
+            largest = if size > largest.0 { (size, Some(id)) } else { largest };
+        });
+        let several = counted.filter(|&(_, size)| size > 1).map(|(id, _)| id);
+        several.k_smallest_by_key(SAMPLE_ENTITIES, |id| xxh3_64(&id.to_le_bytes()))
+    })?;
+    let samples = largest.1.into_iter().chain(others).unique().take(SAMPLE_ENTITIES).collect_vec();
     Ok(EntityOverview {
         name: entity.syntax.name.text.clone(),
         sizes,

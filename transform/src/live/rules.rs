@@ -279,7 +279,7 @@ impl Rules {
             let unplaced = |failure: Failure| {
                 failure.0.into_iter().map(|error| Diagnostic { span: None, hints: Vec::new(), ..error }).collect_vec()
             };
-            for chunk in key_of(&relation, key, place, &Memory::default()).map_err(unplaced)? {
+            for chunk in key_of(&relation, key, place, &Memory::default(), None).map_err(unplaced)? {
                 keys.extend(chunk.load().map_err(Failure::from)?.as_string_view().iter().flatten().map(str::to_owned));
             }
             warnings.extend(rounded_identifiers(&relation, place)?);

@@ -107,7 +107,8 @@ fn comparison(
     };
     written.push(otherwise);
     let (subject, otherwise) = (subject.ok().map(operands), otherwise.unwrap_or(0.0));
-    let comparison = Comparison { subject, levels, otherwise, by_degree: syntax.by_degree, frequencies: None };
+    let comparison =
+        Comparison { subject, levels, otherwise, by_degree: syntax.by_degree, frequencies: None, counts: None };
     if syntax.by_degree && (0..written.len()).all(|level| comparison.slope(level).is_none()) {
         let error = error("`by degree` needs falling thresholds on one similarity", name.span);
         return fail(error.hint("as in `title by degree: text_similarity >= 0.9 | text_similarity >= 0.5`"));

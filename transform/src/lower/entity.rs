@@ -82,20 +82,21 @@ pub(crate) fn lower(session: &Session, entity: &ast::Entity) -> Result<Relation>
     for (step, within) in steps.iter().zip(&within) {
         // To the clustering, these are links that link nothing, and guard those after them.
         for (side, program, features) in within {
-            links.push(ClusterLink { tables: vec![place(side)], links: &[], program: program.clone(), features });
+            links.push(ClusterLink { tables: vec![place(side)], matched: None, program: program.clone(), features });
         }
-        let Matched { program, features, linked, .. } = &step.matched;
+        let Matched { program, features, .. } = &step.matched;
         links.push(ClusterLink {
             tables: step.sides[..features.side_count()].iter().map(place).collect(),
-            links: &linked.links,
+            matched: Some(&step.matched),
             program: program.for_clustering(clustering.average.is_some()),
             features,
         });
     }
     // The first link's tables come first among the records.
-    let identities = Some(&steps[0].matched.identities).filter(|known| known.records().len() == records.rows.len());
+    let numbered_by =
+        Some(&steps[0].matched).filter(|link| link.features.tables().sizes().total_rows() == records.rows.len());
     let (entities, rows) =
-        Cluster { clustering, links, decisions: &decisions, identities }.run(&records.rows, session.memory())?;
+        Cluster { clustering, links, decisions: &decisions, numbered_by }.run(&records.rows, session)?;
     session.record(&entity.name.text, StepKind::Entity { entities }, rows.len(), started);
     let fields = [Field::new(id, Type::Int)].into_iter().chain(records.fields).collect();
     let relation = Relation::new(&entity.name.text, fields, records.sources, rows.batches);

@@ -1,6 +1,5 @@
 //! `from` and `where`: scans, joins and unnesting.
 
-use datafusion::common::JoinType;
 use hil_lang::ast::{self, FromSource, JoinKind, Mapping, RelationRef};
 use hil_matcher::LinkPlan;
 use hil_matcher::program::{Program, Relation as Comparison};
@@ -12,8 +11,8 @@ use crate::expr::{Expr, Op};
 use crate::failure::{Result, all, both, error, fail};
 use crate::live::flow::Stage;
 use crate::live::keeping::aside;
-use crate::operators::link::{Match, gather};
-use crate::plan::Plan;
+use crate::operators::link::{Match, Pairs};
+use crate::plan::{JoinType, Plan};
 use crate::rows::Rows;
 use crate::script::Session;
 use crate::types::Type;
@@ -207,7 +206,7 @@ fn similarity_join(session: &Session, left: Plan, right: Plan, conditions: Vec<E
     let rules = Expr::conjunction(conditions).iter().map(|condition| compiler.test(condition)).collect();
     let plan = LinkPlan { program: Program { rules, ..Program::default() }, ..LinkPlan::default() };
     let matched = compiler.run(session, [&sides[0], &sides[1]], Match { plan, is_join: true, ..Match::default() })?;
-    let rows = Plan::scan(&gather(&matched.linked.links, [&sides[0], &sides[1]], session.memory())?, 0)?;
+    let rows = Plan::scan(&matched.gather(session, Pairs::Links, [&sides[0], &sides[1]])?, 0)?;
     let columns = rows.column_exprs();
     rows.project_into(slots.concat().into_iter().zip(columns).collect())
 }

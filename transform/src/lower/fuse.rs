@@ -112,7 +112,7 @@ pub(crate) fn lower(
     if let Some((keeping, site)) = binder.site("trust").filter(|_| operator.fusion.learns_trust()) {
         operator.fusion.reputation = Some(keeping.fixed(&site, || operator.reputation(&rows, session.memory()))?);
     }
-    let (batches, lineage) = operator.run(&rows, session.memory())?;
+    let (batches, lineage) = operator.run(&rows, session)?;
     let texts = |names: &[&str]| names.iter().map(|&name| Field::new(name, Type::text())).collect::<Vec<_>>();
     let traced = [id_fields, texts(&TRACE_COLUMNS)].concat();
     if let Some(kind) = with_lineage {
@@ -154,7 +154,7 @@ fn minimum_union(session: &Session, rows: Plan, union: &Relation, place: &Expr) 
     let inputs: Vec<Expr> = content.iter().map(|&column| all[column].clone()).chain(hidden).collect();
     let operator = Unite { operator: hil_fusion::union::Operator::Minimum, arguments: Vec::new() };
     let rows = session.stream(rows.project(&inputs)?)?;
-    let kept = Plan::scan(&Rows { batches: operator.run(&rows, session.memory())?, ..rows }, 0)?;
+    let kept = Plan::scan(&Rows { batches: operator.run(&rows, session)?, ..rows }, 0)?;
     let restored = all.iter().enumerate().map(|(slot, column)| {
         let shown = union
             .fields

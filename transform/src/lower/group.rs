@@ -1,13 +1,12 @@
 //! `group by` and `having`.
 
-use datafusion::functions_aggregate::expr_fn::{array_agg, count, max, min};
 use hil_lang::Diagnostic;
 
 use super::query::{Projection, Provenance};
 use crate::bind::{Binder, builtin};
 use crate::expr::{Aggregate, Direction, Expr, Op, place_in};
 use crate::failure::{Failure, Result};
-use crate::plan::{Plan, in_stages, to_plan_expr};
+use crate::plan::{Aggregator, Plan};
 use crate::relation::SourceNames;
 use crate::types::Type;
 
@@ -65,18 +64,20 @@ pub(super) fn lower(
     let inputs: Vec<Expr> =
         keys.iter().cloned().chain(aggregates.iter().map(|aggregate| input(aggregate, &position))).collect();
     let functions = aggregates.iter().zip(keys.len()..).map(|(aggregate, slot)| {
-        let (column, ty) = (to_plan_expr(&Expr::column(slot, Type::Null)), inputs[slot].ty.clone());
+        let ty = inputs[slot].ty.clone();
         match &aggregate.op {
-            Op::Aggregate(Aggregate::User(function)) => (in_stages(function, column), aggregate.ty.clone()),
-            Op::Aggregate(Aggregate::Count) => (count(column), Type::Int),
-            Op::Aggregate(Aggregate::Min) => (min(column), ty),
-            Op::Aggregate(Aggregate::Max) => (max(column), ty),
-            _ => (array_agg(column), Type::list(ty)),
+            Op::Aggregate(Aggregate::User(function)) => {
+                Aggregator::Registered(function.clone()).of(slot, aggregate.ty.clone())
+            }
+            Op::Aggregate(Aggregate::Count) => Aggregator::Count.of(slot, Type::Int),
+            Op::Aggregate(Aggregate::Min) => Aggregator::Min.of(slot, ty),
+            Op::Aggregate(Aggregate::Max) => Aggregator::Max.of(slot, ty),
+            _ => Aggregator::List.of(slot, Type::list(ty)),
         }
     });
     let plan = plan
         .project(&inputs)?
-        .aggregate(binder.session, keys.len(), functions.collect())?
+        .aggregate(binder.session, keys.len(), &functions.collect::<Vec<_>>())?
         .filter(having.into_iter().collect())?;
 
     let parts = keys

@@ -6,7 +6,7 @@ use hil_lang::Diagnostic;
 use hil_lang::ast::{self, Scoring};
 use hil_matcher::learn::Label;
 use hil_matcher::program::{Model, Program, Relation as Comparison, Score, Weights};
-use hil_matcher::{Cardinality, LinkPlan, Linked};
+use hil_matcher::{Cardinality, LinkPlan};
 
 use super::pair_program::Compiler;
 use super::query::{Projection, Provenance};
@@ -15,7 +15,7 @@ use crate::bind::{Binder, ItemKind, Selected};
 use crate::expr::{Expr, Op};
 use crate::failure::{Result, all, both, error, fail};
 use crate::operators::features::Features;
-use crate::operators::link::{Learning, Match, Matched, gather};
+use crate::operators::link::{Learning, Match, Matched, Pairs};
 use crate::plan::Plan;
 use crate::reading::Target;
 use crate::relation::{Hidden, Relation, SourceNames};
@@ -125,7 +125,7 @@ pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
     if let (Some(learned), Some(Scoring::Compare(syntax))) = (matched.learned.take(), &link.scoring) {
         compare::report(session, syntax, learned);
     }
-    report(session, link, &matched.linked, started);
+    report(session, link, &matched, started);
     Ok(LinkStep { sides, operator, matched })
 }
 
@@ -141,7 +141,8 @@ fn cardinality(link: &ast::Link, one_table: bool) -> Result<Option<Cardinality>>
     })
 }
 
-fn report(session: &Session, link: &ast::Link, linked: &Linked, started: std::time::Instant) {
+fn report(session: &Session, link: &ast::Link, matched: &Matched, started: std::time::Instant) {
+    let linked = &matched.linked;
     for skipped in &linked.skipped {
         let key = &link.blocks[skipped.key].key;
         let (name, value, size) =
@@ -154,8 +155,8 @@ fn report(session: &Session, link: &ast::Link, linked: &Linked, started: std::ti
     }
     session.record(
         &link.name.text,
-        StepKind::Link { candidates: linked.candidates, review: linked.review.len() },
-        linked.links.len(),
+        StepKind::Link { candidates: linked.candidates, review: matched.count(Pairs::Review) },
+        matched.count(Pairs::Links),
         started,
     );
 }
@@ -183,9 +184,16 @@ pub(crate) fn relation(session: &Session, link: &ast::Link, step: &LinkStep, lin
             named.map(|(name, value)| Selected { name, value, span: link.name.span, starred: false }).collect()
         }
     };
-    let pairs = if linked { &step.matched.linked.links } else { &step.matched.linked.review };
-    let sides = step.sides.clone().map(|side| side.rows.clone().numbered());
-    let plan = Plan::scan(&gather(pairs, [&sides[0], &sides[1]], session.memory())?, 0)?;
+    // A cluster would fetch even the columns that nothing reads.
+    let read: Vec<usize> = columns.iter().flat_map(|column: &Selected| column.value.slots()).collect();
+    let sides = [0, 1].map(|side| {
+        let rows = step.sides[side].rows.clone().numbered();
+        let column =
+            |(place, slot)| if read.contains(&slot) { rows.expr(place) } else { Expr::null(rows.types[place].clone()) };
+        rows.views(&binder.items[side].slots.clone().enumerate().map(column).collect::<Vec<_>>())
+    });
+    let pairs = if linked { Pairs::Links } else { Pairs::Review };
+    let plan = Plan::scan(&step.matched.gather(session, pairs, [&sides[0], &sides[1]])?, 0)?;
     Projection::of(columns).finish(
         session,
         &name,

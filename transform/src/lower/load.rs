@@ -16,11 +16,13 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::options::{self, LoadOptions};
 use crate::bind::Binder;
+use crate::cluster::Remote;
 use crate::expr::Expr;
 use crate::failure::{Failure, Result, both, error, fail, from_storage, in_order};
-use crate::reading::Convention;
+use crate::reading::{Convention, Tally};
 use crate::relation::{Hidden, Relation};
-use crate::script::{Input, Output, Session};
+use crate::rows::Rows;
+use crate::script::{Input, Job, Output, Session};
 use crate::types::{Field, Origin, SourceColumn, Type, align};
 
 /// What was read under one name.
@@ -54,6 +56,7 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
     };
     let locations = locations.map_err(at_path)?;
     let is_at_hand = |location: &Location| match location {
+        Location::File(path) if hil_storage::Object::at(path).is_some() => false,
         Location::File(path) => path.metadata().map_or(true, |own| own.is_file() || own.is_dir()),
         other => matches!(other, Location::Embedded(..)),
     };
@@ -80,7 +83,12 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
         _ => parts,
     };
     let union = united(name, &parts).map_err(at_path)?;
-    let (_, batches) = union.batches();
+    let (_, mut batches) = union.batches();
+    if matches!(input, Some(Input::Batches(..) | Input::Table(_))) && session.remote().is_some() {
+        // Otherwise every job would copy them to the work folder again.
+        let memory = session.memory();
+        batches = in_order(batches.par_iter().map(|batch| Ok(memory.store(batch)?)))?;
+    }
     let fields = union
         .fields
         .iter()
@@ -235,7 +243,8 @@ fn set_key(session: &Session, relation: &mut Relation, key: &Name, place: &str) 
     if relation.fields.is_empty() {
         return Ok(());
     }
-    let (keys, target) = (key_of(relation, key, place, session.memory())?, relation.hidden(Hidden::Key));
+    let (keys, target) =
+        (key_of(relation, key, place, session.memory(), session.remote())?, relation.hidden(Hidden::Key));
     relation.rows.batches.iter_mut().zip(keys).for_each(|(columns, keys)| columns[target] = keys);
     Ok(())
 }
@@ -248,7 +257,13 @@ pub(crate) fn table_relation(name: &str, fields: &Fields, batches: Vec<Vec<Array
 }
 
 /// The key column as text, once it is known to be filled and unique.
-pub(crate) fn key_of(relation: &Relation, key: &Name, place: &str, memory: &Memory) -> Result<Vec<Chunk>> {
+pub(crate) fn key_of(
+    relation: &Relation,
+    key: &Name,
+    place: &str,
+    memory: &Memory,
+    remote: Option<&Remote>,
+) -> Result<Vec<Chunk>> {
     let column = relation.require(&key.text).map_err(|unknown| unknown.at(key.span))?;
     let hint = "rows are counted from the first record; without `key`, that number is the key";
     if let Some(row) = relation.first_null(column)? {
@@ -258,7 +273,7 @@ pub(crate) fn key_of(relation: &Relation, key: &Name, place: &str, memory: &Memo
     }
     let keep = |text: &Expr| in_order(relation.rows.view(text).par_iter().map(|chunk| Ok(memory.keep(chunk.load()?)?)));
     let keys = relation.rows.arrange(&relation.rows.expr(column).into_text(), &keep)?;
-    if let Some((value, first, second)) = first_repeat(&keys)? {
+    if let Some((value, first, second)) = first_repeat(&keys, remote)? {
         return fail(
             error(format!("{place}: rows {first} and {second} have the same key, '{value}'"), key.span).hint(hint),
         );
@@ -266,8 +281,16 @@ pub(crate) fn key_of(relation: &Relation, key: &Name, place: &str, memory: &Memo
     Ok(keys)
 }
 
+/// Whether no text occurs twice in a column.
+pub fn has_no_repeat(texts: &[Chunk], job: &Job) -> std::result::Result<bool, Vec<Diagnostic>> {
+    Ok(first_repeat(texts, job.remote(&Tally::default()).as_ref()).map_err(|failure| failure.0)?.is_none())
+}
+
 /// The first value to occur again, with the numbers of its first two rows.
-fn first_repeat(chunks: &[Chunk]) -> Result<Option<(String, usize, usize)>> {
+fn first_repeat(chunks: &[Chunk], remote: Option<&Remote>) -> Result<Option<(String, usize, usize)>> {
+    if let Some(remote) = remote.filter(|_| !chunks.is_empty()) {
+        return remote.first_repeat(&Rows::of_columns(vec![Type::text()], &[chunks.to_vec()]));
+    }
     let hash = |text: &str| xxh3_64(text.as_bytes());
     let hashes = |chunk: &Chunk| Ok(chunk.load()?.as_string_view().iter().flatten().map(hash).collect());
     let repeated = hil_matcher::repeated(chunks.par_iter().map(hashes).collect::<Result<_>>()?);
@@ -321,7 +344,7 @@ fn bad_rows(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Option<(PathBuf, Arc<Relation>)>> {
     let Some((path, load)) = options.bad_rows.as_ref().zip(load) else { return Ok(None) };
-    let path = session.script.folder(load.file).join(path);
+    let path = hil_storage::joined(session.script.folder(load.file), path);
     let rows: Vec<_> = tables.iter().flat_map(|table| &table.bad_rows).collect();
     if let Some((first, _)) = rows.first() {
         let count = if rows.len() == 1 { "1 row is".to_owned() } else { format!("{} rows are", rows.len()) };

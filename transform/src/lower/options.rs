@@ -56,7 +56,7 @@ pub(crate) fn for_load(binder: &mut Binder, options: &[Named], folder: &Path) ->
             "sheet" => found.read.sheet = Some(binder.constant_text(value)?),
             "record" => found.read.record = Some(binder.constant_text(value)?),
             "pattern" => found.read.pattern = Some(binder.constant_text(value)?),
-            "copybook" => found.read.copybook = Some(folder.join(binder.constant_text(value)?)),
+            "copybook" => found.read.copybook = Some(hil_storage::joined(folder, binder.constant_text(value)?)),
             "table" => found.read.table = Some(binder.constant_text(value)?),
             "query" => found.read.query = Some(binder.constant_text(value)?),
             "nulls" => found.read.nulls = nulls(binder, value)?,

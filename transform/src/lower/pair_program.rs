@@ -156,9 +156,8 @@ impl Compiler {
                     feature.over_paths(&mut inputs)
                 });
             }
-            let columns = inputs.iter().map(|input| session.compute(rows, input)).collect::<Result<Vec<_>>>()?;
             Ok(FeatureTable {
-                inputs: Rows::of_columns(inputs.iter().map(|input| input.ty.clone()).collect(), &columns),
+                inputs: session.compute_all(rows, &inputs)?,
                 of_side: inputs.into(),
                 exprs: exprs.into(),
             })
@@ -172,6 +171,6 @@ impl Compiler {
         if session.only_checks() {
             return Ok(operator.skip(features));
         }
-        operator.run(&sides[..features.side_count()], features, session.memory(), session.recall())
+        operator.run(&sides[..features.side_count()], features, session)
     }
 }

@@ -1,6 +1,5 @@
 //! `select`: the columns, and `distinct`, `order by` and `limit`.
 
-use datafusion::functions_aggregate::expr_fn::first_value;
 use hil_lang::Span;
 use hil_lang::ast::{self, ExprKind, Mapping, Query, QueryBody};
 
@@ -11,7 +10,7 @@ use crate::expr::{Expr, Op};
 use crate::failure::{Result, all, both, error, fail};
 use crate::live::flow::Stage;
 use crate::operators::fuse::Report;
-use crate::plan::{Plan, to_plan_expr};
+use crate::plan::{Aggregator, Plan};
 use crate::relation::{Hidden, Relation, SOURCE, SourceNames};
 use crate::script::Session;
 use crate::types::{Field, Type};
@@ -157,16 +156,10 @@ fn by_name_or_place(binder: &mut Binder, syntax: &ast::Expr, columns: &[Selected
 
 /// Of the rows that agree on the first `keys` columns, the one that comes first by the last column.
 fn first_of_each(session: &Session, plan: Plan, keys: usize) -> Result<Plan> {
-    let columns = plan.column_exprs();
-    let order: Vec<_> = columns.last().map(|position| to_plan_expr(position).sort(true, false)).into_iter().collect();
-    plan.aggregate(
-        session,
-        keys,
-        columns[keys..]
-            .iter()
-            .map(|column| (first_value(to_plan_expr(column), order.clone()), column.ty.clone()))
-            .collect(),
-    )
+    let first = Aggregator::FirstBy(plan.slots().last().unwrap_or_default());
+    let others = plan.slots().zip(plan.types()).skip(keys);
+    let aggregates: Vec<_> = others.map(|(slot, ty)| first.clone().of(slot, ty)).collect();
+    plan.aggregate(session, keys, &aggregates)
 }
 
 fn mapping(

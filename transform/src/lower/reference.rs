@@ -133,12 +133,11 @@ fn unite(
         next = rows.end;
         (rows, align(&part.fields, &fields).into_iter().flatten().collect())
     });
-    let keeps_rows = operator == Union::Minimum;
     let operator = session.sent(Unite { operator, arguments: arguments.collect() })?;
     let columns = content.iter().copied().chain(Hidden::ALL.map(|hidden| union.hidden(hidden)));
     let inputs: Vec<Expr> = columns.map(|column| Expr::column(column, union.rows.types[column].clone())).collect();
-    let batches = operator.run(&union.rows.views(&inputs), session.memory())?;
-    Ok(if keeps_rows {
+    let batches = operator.run(&union.rows.views(&inputs), session)?;
+    Ok(if operator.keeps_rows() {
         Relation::new(label, fields, union.sources, batches)
     } else {
         Relation::standalone(label, fields, batches)

@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array};
 use hil_lang::Diagnostic;
+use hil_matcher::Identities;
 use hil_matcher::cluster::{Clustering, Decision, Evidence, cluster};
 use hil_matcher::program::Program;
-use hil_matcher::{Identities, Link};
-use hil_storage::held::Memory;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::features::Features;
 use super::keys;
+use super::link::Matched;
 use crate::failure::{Failure, Result};
 use crate::rows::{Rows, in_whole_groups};
+use crate::runner::Runner;
 use crate::types::Type;
 
 /// Two records that a person has called the same, or not.
@@ -29,23 +30,34 @@ pub(crate) struct Cluster<'a> {
     pub clustering: Clustering,
     pub links: Vec<ClusterLink<'a>>,
     pub decisions: &'a [KnownPair],
-    /// Those of the records, if a link has them already.
-    pub identities: Option<&'a Identities>,
+    /// A link whose tables are all the records.
+    pub numbered_by: Option<&'a Matched>,
 }
 
 pub(crate) struct ClusterLink<'a> {
     /// The rows of each of its one or two tables among the records.
     pub tables: Vec<std::ops::Range<usize>>,
-    pub links: &'a [Link],
+    /// `None` if it only guards the links after it.
+    pub matched: Option<&'a Matched>,
     pub program: Program,
     pub features: &'a Features,
 }
 
+impl ClusterLink<'_> {
+    pub fn needs_judge(&self, clustering: Clustering) -> bool {
+        clustering.average.is_some() || !self.program.checks.is_empty()
+    }
+}
+
 impl Cluster<'_> {
     /// The number of entities; and the entity and then the columns of `records`, ordered by entity.
-    pub fn run(&self, records: &Rows, memory: &Memory) -> Result<(usize, Rows)> {
-        let identities = match self.identities {
-            Some(known) => known,
+    pub fn run(&self, records: &Rows, runner: &Runner) -> Result<(usize, Rows)> {
+        if let Some(remote) = runner.remote_for(&[records]) {
+            return remote.entities(self, records);
+        }
+        let memory = runner.memory();
+        let identities = match self.numbered_by {
+            Some(link) => &link.identities,
             None => &Identities::new(&keys(&[records], memory)?),
         };
         let (entities, of_rows) = (self.entities(identities)?, identities.records());
@@ -69,15 +81,18 @@ impl Cluster<'_> {
         };
         let tables = self.links.iter().map(|link| link.features.tables()).collect_vec();
         let evidence = self.links.iter().zip(&tables).map(|(link, tables)| Evidence {
-            links: link.links,
+            links: link.matched.map_or(&[], |matched| &matched.linked.links),
             left_records: &of_rows[link.tables[0].clone()],
             right_records: &of_rows[link.tables[link.tables.len() - 1].clone()],
-            judge: (self.clustering.average.is_some() || !link.program.checks.is_empty())
-                .then_some((&link.program, tables)),
+            judge: link.needs_judge(self.clustering).then_some((&link.program, tables)),
         });
         let decisions = self.decisions.iter().map(decision).collect_vec();
-        cluster(self.clustering, &evidence.collect_vec(), &decisions, identities.sources()).map_err(|error| match error
-        {
+        cluster(self.clustering, &evidence.collect_vec(), &decisions, identities.sources())
+            .map_err(|error| self.explain(error))
+    }
+
+    pub fn explain(&self, error: hil_matcher::Error) -> Failure {
+        match error {
             hil_matcher::Error::Contradiction(place) => {
                 let [left, right] = &self.decisions[place].names;
                 let error = Diagnostic::error(format!(
@@ -86,6 +101,6 @@ impl Cluster<'_> {
                 error.hint("remove one of those decisions").into()
             }
             other => Failure::from(other),
-        })
+        }
     }
 }

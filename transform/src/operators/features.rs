@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Float64Array, new_empty_array};
 use arrow::datatypes::DataType;
 use hil_matcher::blocking::{Key, KeyKind};
-use hil_matcher::program::{Operand, Side};
+use hil_matcher::program::{Operand, Program, Side};
 use hil_matcher::{Column, Fallback, Pair, Records, Table, Tables};
 use hil_storage::held::{self, Batch, Memory, batch_len};
 use itertools::Itertools;
@@ -54,11 +54,11 @@ impl Fallback for Stoppable {
     }
 }
 
-pub(super) fn scores(scores: impl Iterator<Item = f64>) -> ArrayRef {
+pub(crate) fn scores(scores: impl Iterator<Item = f64>) -> ArrayRef {
     Arc::new(scores.map(|score| (!score.is_nan()).then_some(score)).collect::<Float64Array>())
 }
 
-fn for_matcher(failure: Failure) -> hil_matcher::Error {
+pub(crate) fn for_matcher(failure: Failure) -> hil_matcher::Error {
     hil_matcher::Error::Fallback(Box::new(failure))
 }
 
@@ -131,6 +131,30 @@ pub(crate) struct Features {
     share_rows: usize,
 }
 
+/// [`Features`] without their rows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Portable {
+    /// The types of its inputs, and its columns over those.
+    sides: Vec<(Vec<Type>, Arc<[Expr]>)>,
+    fallbacks: Arc<Fallbacks>,
+}
+
+impl Portable {
+    pub fn types(&self) -> impl ExactSizeIterator<Item = &Vec<Type>> {
+        self.sides.iter().map(|(types, _)| types)
+    }
+
+    pub fn with_rows(&self, sides: &[Rows], memory: &Memory) -> Features {
+        let table = |((_, exprs), inputs): (&(_, Arc<[Expr]>), &Rows)| FeatureTable {
+            inputs: inputs.clone(),
+            of_side: Arc::default(),
+            exprs: exprs.clone(),
+        };
+        let sides = self.sides.iter().zip(sides).map(table).collect();
+        Features { sides, fallbacks: Stoppable(self.fallbacks.clone(), memory.clone()), share_rows: usize::MAX }
+    }
+}
+
 impl Features {
     pub fn new(sides: Vec<FeatureTable>, fallbacks: Fallbacks, memory: &Memory) -> Result<Self> {
         let mut share_rows = usize::MAX;
@@ -187,6 +211,41 @@ impl Features {
             memory.require(NEAREST_GROWTH * rows * of_both_sides / 2, "to search for the `nearest` records")?;
         }
         Ok(())
+    }
+
+    /// Adds a column to the table of `side`.
+    pub fn add(&mut self, side: Side, values: Rows) -> Operand {
+        let place = (side as usize).min(self.sides.len() - 1);
+        let table = &mut self.sides[place];
+        let expr = Expr::column(table.inputs.types.len(), values.types[0].clone());
+        table.inputs = std::mem::take(&mut table.inputs).beside(values);
+        table.exprs = table.exprs.iter().cloned().chain([expr]).collect();
+        Operand { side, column: table.exprs.len() - 1 }
+    }
+
+    pub fn table(&self, side: Side) -> &FeatureTable {
+        &self.sides[(side as usize).min(self.sides.len() - 1)]
+    }
+
+    /// What another process needs for `operands`. Each side's rows have the columns of `leading`, and then its inputs.
+    pub fn portable(&self, operands: &[Operand], leading: &[Rows]) -> (Portable, Vec<Rows>) {
+        let side = |(place, (table, leading)): (usize, (&FeatureTable, &Rows))| {
+            let is_own = |operand: &&Operand| self.sides.len() == 1 || operand.side as usize == place;
+            let columns = operands.iter().filter(is_own).map(|operand| operand.column).collect_vec();
+            let slots = columns.iter().flat_map(|&column| table.exprs[column].slots()).sorted().dedup().collect_vec();
+            let expr = |(column, expr): (usize, &Expr)| match columns.contains(&column) {
+                true => expr.renumber(|slot| leading.types.len() + slots.partition_point(|&other| other < slot)),
+                false => Expr::null(Type::Null),
+            };
+            let rows = leading.clone().beside(table.inputs.only(slots.iter().copied()));
+            ((rows.types.clone(), table.exprs.iter().enumerate().map(expr).collect()), rows)
+        };
+        let (sides, rows) = self.sides.iter().zip(leading).enumerate().map(side).unzip();
+        (Portable { sides, fallbacks: self.fallbacks.0.clone() }, rows)
+    }
+
+    pub fn operands(&self, program: &Program) -> Vec<Operand> {
+        program.operands(&self.fallbacks)
     }
 
     pub fn side_count(&self) -> usize {

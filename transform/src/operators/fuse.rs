@@ -17,6 +17,7 @@ use super::trace::Traced;
 use crate::expr::Expr;
 use crate::failure::{Result, in_order};
 use crate::rows::{Rows, in_whole_groups};
+use crate::runner::Runner;
 use crate::types::Type;
 
 const TO_TRUST: &str = "to learn which sources to trust";
@@ -55,7 +56,11 @@ pub(crate) struct Label {
 
 impl Fuse {
     /// The report, and the lineage if that is wanted too. `rows` may be views, which are worked out as they are fused.
-    pub fn run(&self, rows: &Rows, memory: &Memory) -> Result<(Vec<Batch>, Vec<Batch>)> {
+    pub fn run(&self, rows: &Rows, runner: &Runner) -> Result<(Vec<Batch>, Vec<Batch>)> {
+        if let Some(remote) = runner.remote_for(&[rows]) {
+            return remote.fuse(self, rows);
+        }
+        let memory = runner.memory();
         if self.fusion.learns_trust() && !rows.batches.is_empty() {
             return self.fuse_part(&rows.whole(memory, TO_TRUST)?, self.with_lineage, memory);
         }
@@ -70,7 +75,7 @@ impl Fuse {
     }
 
     /// Whether it is plain that no id is in two batches, as it is for entities.
-    fn has_whole_groups(&self, rows: &Rows) -> Result<bool> {
+    pub fn has_whole_groups(&self, rows: &Rows) -> Result<bool> {
         let id = self.fusion.ids[0];
         if rows.types[id] != Type::Int {
             return Ok(rows.batches.len() <= 1);

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array};
+use arrow::array::{ArrayRef, AsArray, Int64Array};
+use arrow::datatypes::Int64Type;
 use hil_lang::Diagnostic;
 use hil_matcher::blocking::{Candidates, MAX_BLOCK, MAX_DERIVED_PAIRS};
 use hil_matcher::learn::{Label, Learned, Written, keys_to_learn_by, learn};
@@ -14,8 +15,10 @@ use serde::{Deserialize, Serialize};
 
 use super::features::{Features, scores};
 use super::keys;
+use crate::cluster::PartedLinks;
 use crate::failure::{Failure, Result};
 use crate::rows::{Rows, in_batches};
+use crate::runner::Runner;
 use crate::script::Recall;
 use crate::types::Type;
 
@@ -57,17 +60,61 @@ pub(crate) struct Matched {
     pub identities: Identities,
     pub linked: Linked,
     pub learned: Option<Learned>,
+    /// On a cluster, this stands in for `identities` and for the pairs of `linked`.
+    pub parted: Option<PartedLinks>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pairs {
+    Links,
+    Review,
+}
+
+impl Matched {
+    fn held(&self, pairs: Pairs) -> &[Link] {
+        if pairs == Pairs::Links { &self.linked.links } else { &self.linked.review }
+    }
+
+    pub fn count(&self, pairs: Pairs) -> usize {
+        self.parted.as_ref().map_or(self.held(pairs).len(), |parted| parted.pairs[pairs as usize].len())
+    }
+
+    /// How many links each rule is the first to make.
+    pub fn links_by_rule(&self) -> Result<Vec<usize>> {
+        let mut counts = vec![0; self.program.rules.len()];
+        self.linked.links.iter().filter_map(|link| link.rule).for_each(|rule| counts[rule as usize] += 1);
+        for rules in self.parted.iter().flat_map(PartedLinks::rules) {
+            rules.load()?.as_primitive::<Int64Type>().iter().flatten().for_each(|rule| counts[rule as usize] += 1);
+        }
+        Ok(counts)
+    }
+
+    pub fn record_count(&self) -> usize {
+        self.parted.as_ref().map_or(self.identities.sources().len(), |parted| parted.records.count)
+    }
+
+    /// The left row, the right row, the score and the rule of each pair.
+    pub fn gather(&self, runner: &Runner, pairs: Pairs, sides: [&Rows; 2]) -> Result<Rows> {
+        match runner.remote().zip(self.parted.as_ref()) {
+            Some((remote, parted)) => parted.gather(remote, pairs, sides),
+            None => gather(self.held(pairs), sides, runner.memory()),
+        }
+    }
 }
 
 impl Match {
     /// What a link gives in a pass that only checks.
     pub fn skip(self, features: Features) -> Matched {
         let (identities, linked) = (Identities::distinct(0), Linked::default());
-        Matched { program: self.plan.program, features, identities, linked, learned: None }
+        Matched { program: self.plan.program, features, identities, linked, learned: None, parted: None }
     }
 
     /// `sides` are the rows that `features` is made from.
-    pub fn run(&self, sides: &[&Rows], features: Features, memory: &Memory, recall: &Recall) -> Result<Matched> {
+    pub fn run(&self, sides: &[&Rows], features: Features, runner: &Runner) -> Result<Matched> {
+        if let Some(remote) = runner.remote_for(sides) {
+            return remote.link(runner, self, sides, features);
+        }
+        let (memory, recall) = (runner.memory(), runner.recall());
         features.require_room(&self.plan.keys, memory)?;
         let (identities, seeds) = if self.is_join {
             (Identities::distinct(sides.iter().map(|rows| rows.len()).sum()), Vec::new())
@@ -78,7 +125,7 @@ impl Match {
         };
         let (program, linked, learned) =
             self.link(&features, identities.records(), seeds, recall).map_err(|error| self.explain(error))?;
-        Ok(Matched { program, features, identities, linked, learned })
+        Ok(Matched { program, features, identities, linked, learned, parted: None })
     }
 
     fn link(
@@ -145,8 +192,7 @@ impl Match {
     }
 }
 
-/// The left row, the right row, the score and the rule of each pair.
-pub(crate) fn gather(links: &[Link], sides: [&Rows; 2], memory: &Memory) -> Result<Rows> {
+fn gather(links: &[Link], sides: [&Rows; 2], memory: &Memory) -> Result<Rows> {
     let left = sides[0].gather(&in_batches(links.iter().map(|link| link.left)), memory);
     let right = sides[1].gather(&in_batches(links.iter().map(|link| link.right)), memory);
     let own = |links: &[Link]| {

@@ -3,6 +3,7 @@
 //! What an operator is to do is plain data, so that it can be sent to another process. Each works on any part of
 //! its rows that keeps together what belongs together: whole blocks, whole components of links, or whole groups.
 
+pub(crate) mod bags;
 pub(crate) mod cluster;
 pub(crate) mod features;
 pub(crate) mod fuse;
@@ -22,7 +23,7 @@ use crate::rows::Rows;
 const BYTES_PER_RECORD: usize = 100;
 
 /// The given rows of each column.
-fn take_all(columns: &[ArrayRef], rows: &UInt32Array) -> Result<Vec<ArrayRef>> {
+pub(crate) fn take_all(columns: &[ArrayRef], rows: &UInt32Array) -> Result<Vec<ArrayRef>> {
     columns.par_iter().map(|column| Ok(arrow::compute::take(column, rows, None)?)).collect()
 }
 

@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
-use arrow::array::AsArray;
+use arrow::array::{ArrayRef, AsArray, UInt32Array};
 use hil_fusion::union::{self, Argument, MAX_COMBINATIONS, MAX_RESULTS_PER_ROW};
 use hil_lang::Diagnostic;
-use hil_storage::held::{Batch, Chunk, Memory};
+use hil_storage::held::{Batch, Chunk};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::take_all;
 use crate::failure::{Failure, Result};
 use crate::rows::Rows;
+use crate::runner::Runner;
 
 /// Takes the outer union of the arguments, which ends in its hidden columns. Those are given back only by an
 /// operator whose results are rows of its input.
@@ -23,11 +24,22 @@ pub(crate) struct Unite {
 }
 
 impl Unite {
-    pub fn run(&self, rows: &Rows, memory: &Memory) -> Result<Vec<Batch>> {
+    pub fn run(&self, rows: &Rows, runner: &Runner) -> Result<Vec<Batch>> {
         if rows.batches.is_empty() {
             return Ok(Vec::new());
+        } else if let Some(remote) = runner.remote_for(&[rows]) {
+            return remote.unite(self, rows);
         }
-        let columns = rows.whole(memory, "to unite its rows")?;
+        let (columns, _) = self.of_whole(&rows.whole(runner.memory(), "to unite its rows")?)?;
+        Chunk::batches(&columns).into_iter().map(|batch| Ok(runner.memory().settle(batch)?)).collect()
+    }
+
+    pub fn keeps_rows(&self) -> bool {
+        self.operator == union::Operator::Minimum
+    }
+
+    /// The results, and the input row that each was made for.
+    pub fn of_whole(&self, columns: &[ArrayRef]) -> Result<(Vec<ArrayRef>, UInt32Array)> {
         let (content, hidden) = columns.split_at(columns.len() - 3);
         let mut arguments =
             self.arguments.iter().cloned().map(|(rows, columns)| Argument { rows, columns }).collect_vec();
@@ -50,8 +62,7 @@ impl Unite {
             }
             other => Failure::from(other),
         })?;
-        let kept = united.rows.map(|rows| take_all(hidden, &rows)).transpose()?;
-        let batches = Chunk::batches(&[united.columns, kept.unwrap_or_default()].concat());
-        batches.into_iter().map(|batch| Ok(memory.settle(batch)?)).collect()
+        let kept = take_all(if self.keeps_rows() { hidden } else { &[] }, &united.origins)?;
+        Ok(([united.columns, kept].concat(), united.origins))
     }
 }

@@ -5,7 +5,7 @@ use std::process::{Command, Output, Stdio};
 
 use hil_lang::ast::Name;
 use hil_lang::{Diagnostic, Span};
-use hil_storage::{housekeeping, parts};
+use hil_storage::{housekeeping, joined, parts};
 use itertools::Itertools;
 
 use crate::failure::{Failure, Result, error, fail};
@@ -76,7 +76,7 @@ impl FileCommand {
         }
         let word = |word: &Name| match verb {
             Verb::Shell => Ok(word.text.clone()),
-            _ => parts::local(&word.text).map(str::to_owned).map_err(|cause| Failure::from(cause).at(word.span)),
+            _ => parts::plain(&word.text).map(str::to_owned).map_err(|cause| Failure::from(cause).at(word.span)),
         };
         Ok(Self { verb, words: words.iter().map(word).try_collect()?, folder: folder.to_owned(), span })
     }
@@ -93,7 +93,7 @@ impl FileCommand {
     fn output(&self) -> Result<Vec<u8>> {
         let (folder, words) = (&self.folder, &self.words[..]);
         let (sources, target) =
-            words.split_last().map_or((words, PathBuf::new()), |(last, rest)| (rest, folder.join(last)));
+            words.split_last().map_or((words, PathBuf::new()), |(last, rest)| (rest, joined(folder, last)));
         let each = |words: &[String], find: fn(&Path, &str) -> hil_storage::Result<Vec<PathBuf>>| {
             words.iter().map(|pattern| find(folder, pattern)).flatten_ok().collect::<hil_storage::Result<Vec<_>>>()
         };
@@ -104,15 +104,16 @@ impl FileCommand {
                 let paths = each(words, if is_forced { parts::matching } else { parts::existing })?;
                 paths.iter().try_for_each(|path| housekeeping::remove(path, takes_folders))?;
             }
-            Verb::MakeFolder => words.iter().try_for_each(|path| housekeeping::make_folder(&folder.join(path)))?,
-            Verb::Touch => words.iter().try_for_each(|path| housekeeping::touch(&folder.join(path)))?,
+            Verb::MakeFolder => words.iter().try_for_each(|path| housekeeping::make_folder(&joined(folder, path)))?,
+            Verb::Touch => words.iter().try_for_each(|path| housekeeping::touch(&joined(folder, path)))?,
             Verb::Copy { replaces } => housekeeping::copy(&each(sources, parts::existing)?, &target, replaces)?,
             Verb::Move => housekeeping::rename(&each(sources, parts::existing)?, &target)?,
             Verb::Merge => housekeeping::merge(&each(sources, parts::files)?, &target)?,
             Verb::Print => return Ok(housekeeping::contents(&each(words, parts::files)?)?),
             Verb::List => {
                 let paths = if words.is_empty() { vec![folder.join(".")] } else { each(words, parts::existing)? };
-                let inside = |path: PathBuf| if path.is_dir() { parts::entries(&path) } else { Ok(vec![path]) };
+                let inside =
+                    |path: PathBuf| if parts::is_folder(&path)? { parts::entries(&path) } else { Ok(vec![path]) };
                 return Ok(lines(paths.into_iter().map(inside).flatten_ok().try_collect()?));
             }
             Verb::Where => return Ok(lines(vec![crate::script::identity(&folder.join("."))])),

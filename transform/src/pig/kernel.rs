@@ -13,7 +13,6 @@ use crate::reading::{Remark, Tally};
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Kernel {
     pub(super) work: Work,
-    #[serde(skip)]
     pub(super) site: Site,
 }
 
@@ -29,12 +28,13 @@ pub(super) enum Work {
 }
 
 /// What its errors and warnings are about.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Site {
     pub span: Option<Span>,
     pub label: String,
     /// What befalls the values that it reports.
-    pub fate: &'static str,
+    pub fate: std::borrow::Cow<'static, str>,
+    #[serde(skip, default = "Tally::ambient")]
     pub tally: Tally,
 }
 
@@ -47,7 +47,7 @@ impl PartialEq for Site {
 
 impl Site {
     pub fn note(&self, discarded: &[String]) {
-        discarded.iter().for_each(|text| self.tally.note(&self.label, Remark::Lost(self.fate), None, text));
+        discarded.iter().for_each(|text| self.tally.note(&self.label, Remark::Lost(self.fate.clone()), None, text));
     }
 }
 

@@ -30,7 +30,6 @@ pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result
 pub(crate) struct Engine {
     runtime: Runtime,
     state: SessionState,
-    memory: Memory,
 }
 
 impl Engine {
@@ -56,19 +55,20 @@ impl Engine {
                 .worker_threads(threads)
                 .thread_stack_size(STACK_BYTES)
                 .build();
-            Ok(work(&Self { runtime: runtime.map_err(Failure::internal)?, state, memory: memory.clone() }))
+            Ok(work(&Self { runtime: runtime.map_err(Failure::internal)?, state }))
         })
     }
 
-    pub fn collect(&self, plan: &Plan) -> Result<Rows> {
-        Ok(Rows { types: plan.types(), batches: self.runtime.block_on(self.batches(plan))? })
+    /// Its rows are kept in `memory`.
+    pub fn collect(&self, plan: &Plan, memory: &Memory) -> Result<Rows> {
+        Ok(Rows { types: plan.types(), batches: self.runtime.block_on(self.batches(plan, memory))? })
     }
 
     /// The batches of the first partition, then those of the second, and so on.
-    async fn batches(&self, plan: &Plan) -> datafusion::error::Result<Vec<Batch>> {
+    async fn batches(&self, plan: &Plan, memory: &Memory) -> datafusion::error::Result<Vec<Batch>> {
         let plan = self.state.create_physical_plan(&plan.logical).await?;
         let drain = |mut stream: datafusion::execution::SendableRecordBatchStream| {
-            let (memory, mut batches) = (self.memory.clone(), Vec::new());
+            let (memory, mut batches) = (memory.clone(), Vec::new());
             SpawnedTask::spawn(async move {
                 while let Some(batch) = stream.try_next().await? {
                     if batch.num_rows() > 0 {

@@ -1,7 +1,9 @@
 //! DataFusion logical plans whose columns are numbered slots.
 
+mod aggregate;
 mod engine;
 mod parts;
+mod pipeline;
 mod scan;
 mod stages;
 mod udf;
@@ -9,26 +11,42 @@ mod udf;
 use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use datafusion::common::{Column, JoinType, NullHandling, UnnestOptions};
+use datafusion::common::{self, Column, NullHandling, UnnestOptions};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{Expr as PlanExpr, LogicalPlan, LogicalPlanBuilder};
+use serde::{Deserialize, Serialize};
 
 use crate::expr::{Expr, Op};
 use crate::failure::Result;
 use crate::live::flow::{Flow, Stage};
 use crate::rows::Rows;
 use crate::types::Type;
+pub(crate) use aggregate::{Aggregated, Aggregator};
 pub use engine::thread_pool;
 pub(crate) use engine::{Engine, on_large_stack};
-pub(crate) use stages::in_stages;
-pub(crate) use udf::to_plan_expr;
+pub(crate) use parts::{Nulls, converter, hash_parts, sorted};
+pub(crate) use pipeline::Pipeline;
+use pipeline::Step;
+use udf::to_plan_expr;
+
+/// The slot and type of each.
+pub(crate) type Columns = Vec<(usize, Type)>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum JoinType {
+    Inner,
+    Left,
+    Right,
+    Full,
+}
 
 /// Scans, filters and projections keep the order of rows. After anything else, sort.
 #[derive(Clone)]
 pub(crate) struct Plan {
     logical: LogicalPlan,
-    /// The slot and type of each column.
-    columns: Vec<(usize, Type)>,
+    columns: Columns,
+    /// Unless it joins or groups: the rows that it scans, and what it does with them.
+    pipeline: Option<(Arc<Rows>, Pipeline)>,
     /// While it only projects a scan: those rows, and each column over theirs. It can then share their chunks.
     projection: Option<(Arc<Rows>, Vec<Expr>)>,
     /// In a pass for a store, while it takes that's records one at a time.
@@ -51,7 +69,7 @@ fn schema(columns: &[(usize, Type)]) -> SchemaRef {
 
 impl Plan {
     fn new(logical: LogicalPlanBuilder, columns: Vec<(usize, Type)>) -> Result<Self> {
-        Ok(Self { logical: logical.build()?, columns, projection: None, flow: None })
+        Ok(Self { logical: logical.build()?, columns, pipeline: None, projection: None, flow: None })
     }
 
     /// The columns of `rows` in the slots from `first_slot`.
@@ -59,12 +77,24 @@ impl Plan {
         Self::scan_into(rows, (first_slot..).zip(rows.types.iter().cloned()).collect())
     }
 
-    fn scan_into(rows: &Rows, columns: Vec<(usize, Type)>) -> Result<Self> {
+    pub fn scan_into(rows: &Rows, columns: Vec<(usize, Type)>) -> Result<Self> {
         let first_slot = columns.first().map_or(0, |(slot, _)| *slot);
         let table =
             provider_as_source(Arc::new(scan::Scan { schema: schema(&columns), batches: rows.batches.clone() }));
-        let projection = Some((Arc::new(rows.clone()), (0..columns.len()).map(|column| rows.expr(column)).collect()));
-        Ok(Self { projection, ..Self::new(LogicalPlanBuilder::scan(format!("t{first_slot}"), table, None)?, columns)? })
+        let (exprs, rows) = ((0..columns.len()).map(|column| rows.expr(column)).collect(), Arc::new(rows.clone()));
+        Ok(Self {
+            pipeline: Some((rows.clone(), Pipeline::new(columns.clone()))),
+            projection: Some((rows, exprs)),
+            ..Self::new(LogicalPlanBuilder::scan(format!("t{first_slot}"), table, None)?, columns)?
+        })
+    }
+
+    fn pipeline_with(&self, step: Step) -> Option<(Arc<Rows>, Pipeline)> {
+        self.pipeline.as_ref().map(|(rows, pipeline)| (rows.clone(), pipeline.then(step)))
+    }
+
+    pub fn as_pipeline(&self) -> Option<(&Rows, &Pipeline)> {
+        self.pipeline.as_ref().map(|(rows, pipeline)| (&**rows, pipeline))
     }
 
     #[must_use]
@@ -113,8 +143,8 @@ impl Plan {
     pub fn filter(self, conditions: Vec<Expr>) -> Result<Self> {
         let Some(condition) = Expr::conjunction(conditions) else { return Ok(self) };
         let flow = self.flow_after(|place| Stage::Filter(condition.renumber(place)));
-        Ok(Self::new(LogicalPlanBuilder::from(self.logical).filter(to_plan_expr(&condition))?, self.columns)?
-            .following(flow))
+        let logical = LogicalPlanBuilder::from(self.logical.clone()).filter(to_plan_expr(&condition))?;
+        Ok(Self { pipeline: self.pipeline_with(Step::Filter(condition)), flow, ..Self::new(logical, self.columns)? })
     }
 
     /// Only `exprs`, in the slots from 0.
@@ -126,6 +156,7 @@ impl Plan {
         let exprs = outputs.iter().map(|(slot, expr)| to_plan_expr(expr).alias(slot_name(*slot)));
         let flow =
             self.flow_after(|place| Stage::Project(outputs.iter().map(|(_, expr)| expr.renumber(place)).collect()));
+        let pipeline = self.pipeline_with(Step::Project(outputs.clone()));
         // Putting one projection into another must not repeat any work.
         let are_plain = outputs.iter().all(|(_, expr)| matches!(expr.op, Op::Column(_)));
         let projection =
@@ -138,6 +169,7 @@ impl Plan {
             });
         let logical = LogicalPlanBuilder::from(self.logical).project(exprs)?;
         Ok(Self {
+            pipeline,
             projection,
             flow,
             ..Self::new(logical, outputs.into_iter().map(|(slot, expr)| (slot, expr.ty)).collect())?
@@ -150,9 +182,21 @@ impl Plan {
         self.project_into(outputs)
     }
 
-    fn join_whole(self, right: Plan, kind: JoinType, keys: &[(usize, usize)], conditions: Vec<Expr>) -> Result<Self> {
+    pub fn join_whole(
+        self,
+        right: Plan,
+        kind: JoinType,
+        keys: &[(usize, usize)],
+        conditions: Vec<Expr>,
+    ) -> Result<Self> {
         let equalities = keys.iter().map(|&(left, right)| slot_column(left).eq(slot_column(right)));
         let on = equalities.chain([to_plan_expr(&Expr::conjunction(conditions).unwrap_or(Expr::bool(true)))]);
+        let kind = match kind {
+            JoinType::Inner => common::JoinType::Inner,
+            JoinType::Left => common::JoinType::Left,
+            JoinType::Right => common::JoinType::Right,
+            JoinType::Full => common::JoinType::Full,
+        };
         let logical = LogicalPlanBuilder::from(self.logical).join_on(right.logical, kind, on)?;
         Self::new(logical, [self.columns, right.columns].concat())
     }
@@ -161,18 +205,21 @@ impl Plan {
     pub fn unnest(mut self, slots: &[usize]) -> Result<Self> {
         let names = slots.iter().map(|&slot| Column::new_unqualified(slot_name(slot))).collect();
         let flow = self.flow_after(|place| Stage::Unnest(slots.iter().copied().map(place).collect()));
+        let pipeline = self.pipeline_with(Step::Unnest(slots.to_vec()));
         let options = UnnestOptions::new().with_null_handling(NullHandling::Drop);
         for (_, ty) in self.columns.iter_mut().filter(|(slot, _)| slots.contains(slot)) {
             *ty = ty.element().cloned().unwrap_or(Type::Null);
         }
         let logical = LogicalPlanBuilder::from(self.logical).unnest_columns_with_options(names, options)?;
-        Ok(Self::new(logical, self.columns)?.following(flow))
+        Ok(Self { pipeline, flow, ..Self::new(logical, self.columns)? })
     }
 
-    fn aggregate_whole(self, keys: usize, aggregates: Vec<(PlanExpr, Type)>) -> Result<Self> {
+    pub fn aggregate_whole(self, keys: usize, aggregates: &[Aggregated]) -> Result<Self> {
         let slots = self.next_slot()..;
-        let (exprs, added): (Vec<_>, Vec<_>) =
-            slots.zip(aggregates).map(|(slot, (expr, ty))| (expr.alias(slot_name(slot)), (slot, ty))).unzip();
+        let (exprs, added): (Vec<_>, Vec<_>) = slots
+            .zip(aggregates)
+            .map(|(slot, own)| (own.expr().alias(slot_name(slot)), (slot, own.ty.clone())))
+            .unzip();
         let groups = self.slots().take(keys).map(slot_column).collect::<Vec<_>>();
         let logical = LogicalPlanBuilder::from(self.logical).aggregate(groups, exprs)?;
         let plan = Self::new(logical, self.columns.into_iter().take(keys).chain(added).collect())?;

@@ -13,7 +13,7 @@ use hil_pig::Value as Packable;
 use crate::failure::Failure;
 use crate::functions::user::{Algebraic, Function, Value};
 
-pub(crate) fn in_stages(function: &Function, values: PlanExpr) -> PlanExpr {
+pub(super) fn in_stages(function: &Function, values: PlanExpr) -> PlanExpr {
     AggregateUDF::from(Stages { function: function.clone(), signature: Signature::any(1, Volatility::Immutable) })
         .call(vec![values])
 }

@@ -12,7 +12,7 @@ use datafusion::logical_expr::{
 use super::slot_column;
 use crate::expr::{Expr, Literal, Op};
 
-pub(crate) fn to_plan_expr(expr: &Expr) -> PlanExpr {
+pub(super) fn to_plan_expr(expr: &Expr) -> PlanExpr {
     static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
     match expr.op {
         Op::Column(slot) => return slot_column(slot),

@@ -19,7 +19,7 @@ use crate::failure::Result;
 use crate::types::Type;
 use date::{DayOrder, Moment};
 use number::DecimalMark;
-pub(crate) use tally::{Remark, Tally};
+pub(crate) use tally::{Counted, Remark, Tally};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Target {
@@ -83,7 +83,7 @@ pub(crate) struct Reading {
     pub by_source: Vec<(String, Column)>,
     /// For any other row.
     pub otherwise: Column,
-    #[serde(skip)]
+    #[serde(skip, default = "Tally::ambient")]
     pub tally: Tally,
 }
 

@@ -1,28 +1,49 @@
 //! Counting the cells that deserve a warning, so that each column gets one.
 
+use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
+use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashSet;
 use hil_lang::Diagnostic;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3Default;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Remark {
     /// With what it was to be read as.
     Unreadable(String),
     /// With the first year of the hundred.
     TwoDigitYear(i32),
     /// In Pig Latin, with what befell them.
-    Lost(&'static str),
+    Lost(Cow<'static, str>),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 struct Cells {
     /// A cell that several rules read counts once.
     seen: HashSet<u64>,
     first: Option<(Option<i64>, String)>,
+}
+
+impl Cells {
+    fn offer_first(&mut self, number: Option<i64>, text: &str) {
+        let rank = |number: Option<i64>| number.unwrap_or(i64::MAX);
+        if self.first.as_ref().is_none_or(|first| (rank(number), text) < (rank(first.0), first.1.as_str())) {
+            self.first = Some((number, text.to_owned()));
+        }
+    }
+}
+
+/// What a tally has counted, on its way from an executor.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Counted(BTreeMap<(String, Remark), Cells>);
+
+thread_local! {
+    static AMBIENT: RefCell<Option<Tally>> = const { RefCell::new(None) };
 }
 
 /// Shared by all the expressions of a run.
@@ -44,11 +65,35 @@ impl Tally {
         }
         let mut columns = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let cells = columns.entry((column.to_owned(), remark)).or_default();
-        cells.seen.insert(foldhash::quality::FixedState::default().hash_one((row, text)));
-        let number = row.map(|(_, number)| number);
-        let rank = |number: Option<i64>| number.unwrap_or(i64::MAX);
-        if cells.first.as_ref().is_none_or(|first| (rank(number), text) < (rank(first.0), first.1.as_str())) {
-            cells.first = Some((number, text.to_owned()));
+        let mut hasher = Xxh3Default::new();
+        (row, text).hash(&mut hasher);
+        cells.seen.insert(hasher.finish());
+        cells.offer_first(row.map(|(_, number)| number), text);
+    }
+
+    /// The expressions that `read` deserialises count their cells here.
+    pub fn serve<T>(&self, read: impl FnOnce() -> T) -> T {
+        let outer = AMBIENT.replace(Some(self.clone()));
+        let result = read();
+        AMBIENT.set(outer);
+        result
+    }
+
+    /// For an expression that is deserialised.
+    pub fn ambient() -> Self {
+        AMBIENT.with_borrow(Clone::clone).unwrap_or_default()
+    }
+
+    pub fn drain(&self) -> Counted {
+        Counted(std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    pub fn add(&self, Counted(counted): Counted) {
+        let mut columns = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for (remark, Cells { seen, first }) in counted {
+            let cells = columns.entry(remark).or_default();
+            cells.seen.extend(seen);
+            first.into_iter().for_each(|(number, text)| cells.offer_first(number, &text));
         }
     }
 

@@ -72,10 +72,13 @@ impl Script {
     /// With one spelling for where it is.
     fn find(&self, target: &Name) -> Result<(Text, PathBuf), Diagnostic> {
         if target.text.contains(['/', '\\', '.']) {
-            let path = self.folder(target.span.file).join(target.text.strip_prefix("./").unwrap_or(&target.text));
+            let path = hil_storage::joined(
+                self.folder(target.span.file),
+                target.text.strip_prefix("./").unwrap_or(&target.text),
+            );
             let text = Self::read_text(&path).map_err(|problem| problem.at(target.span))?;
             let text = Text { name: path.display().to_string(), text, is_pack: false };
-            return Ok((text, std::fs::canonicalize(&path).unwrap_or(path)));
+            return Ok((text, super::identity(&path)));
         }
         let text = self.packed(&format!("{}.hil", target.text)).ok_or_else(|| {
             error(format!("there is no pack '{}'", target.text), target.span)

@@ -11,6 +11,7 @@ mod session;
 mod targets;
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use hil_lang::ast::{self, Name, StatementKind};
@@ -80,7 +81,7 @@ pub struct Script {
 impl Script {
     /// Parses `text`, which messages call `name`, and the files that it imports from `folder`.
     pub fn parse(name: &str, text: &str, folder: &Path, packs: Packs) -> Self {
-        let (mut script, seen) = (Self::empty(packs), vec![std::fs::canonicalize(name).unwrap_or_default()]);
+        let (mut script, seen) = (Self::empty(packs), vec![identity(Path::new(name))]);
         script.add(name, text, Some(folder.to_owned()), &mut Imports::Read(seen));
         script
     }
@@ -114,10 +115,14 @@ impl Script {
     /// The text of a script, which a byte-order mark may declare to be UTF-16.
     pub fn read_text(path: &Path) -> std::result::Result<String, Diagnostic> {
         let problem = |cause: &dyn std::fmt::Display| Diagnostic::error(format!("{}: {cause}", path.display()));
-        if path.metadata().is_ok_and(|file| file.len() > MAX_SCRIPT_BYTES) {
+        let mut bytes = Vec::new();
+        let read = |file: Box<dyn Read>| Ok(file.take(MAX_SCRIPT_BYTES + 1).read_to_end(&mut bytes)?);
+        let length = hil_storage::open_raw(path).and_then(read);
+        if length.map_err(|cause| crate::from_storage(&cause.in_file(path.display()), Diagnostic::error))? as u64
+            > MAX_SCRIPT_BYTES
+        {
             return Err(problem(&format!("a script may be {} MB at most", MAX_SCRIPT_BYTES >> 20)));
         }
-        let bytes = std::fs::read(path).map_err(|cause| problem(&hil_storage::Error::from(cause)))?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
         if malformed { Err(problem(&"a script must be saved as UTF-8")) } else { Ok(text.into_owned()) }
     }

@@ -8,7 +8,7 @@ use hil_storage::held::{Chunk, Memory};
 use hil_storage::{Location, ReadOptions, Table};
 
 use super::identity;
-use crate::expr::Expr;
+use crate::expr::{Expr, place_in};
 use crate::failure::Result;
 use crate::reading::Tally;
 use crate::rows::Rows;
@@ -108,15 +108,30 @@ impl Recall {
         }
     }
 
-    pub(crate) fn column(
+    /// The values of each of `exprs`. `compute` gets those that are not known, each once.
+    pub(crate) fn columns(
         &self,
         rows: &Rows,
-        expr: &Expr,
-        compute: impl FnOnce() -> Result<Vec<Chunk>>,
-    ) -> Result<Vec<Chunk>> {
-        let Some(known) = self.0.as_ref().filter(|_| !expr.is_constant()) else { return compute() };
-        let mut paths = Vec::new();
-        let expr = expr.over_paths(&mut paths);
-        recalled(&known.columns, (Inputs(rows.views(&paths).batches.concat()), expr), compute)
+        exprs: &[Expr],
+        compute: impl FnOnce(&[Expr]) -> Result<Vec<Vec<Chunk>>>,
+    ) -> Result<Vec<Vec<Chunk>>> {
+        let entry = |expr: &Expr| {
+            let (known, mut paths) = (self.0.as_ref().filter(|_| !expr.is_constant())?, Vec::new());
+            let expr = expr.over_paths(&mut paths);
+            let known = known.columns.lock().unwrap_or_else(PoisonError::into_inner);
+            Some((known, (Inputs(rows.views(&paths).batches.concat()), expr)))
+        };
+        let recall = |expr: &Expr| {
+            let (known, key) = entry(expr)?;
+            known.iter().find(|(own, _)| *own == key).map(|(_, chunks)| chunks.clone())
+        };
+        let mut missing = Vec::new();
+        let found: Vec<_> =
+            exprs.iter().map(|expr| recall(expr).ok_or_else(|| place_in(&mut missing, expr.clone()))).collect();
+        let made = compute(&missing)?;
+        for (expr, chunks) in missing.iter().zip(&made) {
+            entry(expr).into_iter().for_each(|(mut known, key)| known.push((key, chunks.clone())));
+        }
+        Ok(found.into_iter().map(|chunks| chunks.unwrap_or_else(|place| made[place].clone())).collect())
     }
 }

@@ -15,6 +15,7 @@ use itertools::Itertools;
 use super::facts::Sourced;
 use super::targets::{Delivery, Destination, Target, check_paths, deliver};
 use super::{Definition, Recall, Script, Session};
+use crate::cluster::{Address, Cluster, Remote, Usage};
 use crate::failure::{Failure, Result, all, both, fail};
 use crate::functions::user::Function;
 use crate::inspect::{Report, overview};
@@ -22,6 +23,7 @@ use crate::lower::compare::Lesson;
 use crate::operators::link::Aim;
 use crate::pig;
 use crate::plan::Engine;
+use crate::reading::Tally;
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -50,6 +52,9 @@ pub struct Job {
     pub only_files: bool,
     pub memory: Memory,
     pub recall: Recall,
+    /// Where to run, and then the connection that [`Self::connect`] makes.
+    pub cluster_address: Option<Address>,
+    pub cluster: Option<Cluster>,
     /// Is told of each step that is done.
     pub progress: Option<Progress>,
     /// Is told of each step that work turns to, and each file that it writes.
@@ -73,6 +78,23 @@ impl Job {
     pub fn thread_count(&self) -> usize {
         let wanted = self.threads.or_else(|| std::thread::available_parallelism().ok());
         wanted.map_or(1, NonZeroUsize::get).min(self.memory.threads())
+    }
+
+    /// Reaches the cluster, if it has the address of one.
+    pub fn connect(&mut self) -> std::result::Result<(), Vec<Diagnostic>> {
+        let Some(address) = self.cluster_address.as_ref().filter(|_| self.cluster.is_none()) else { return Ok(()) };
+        self.announce("connecting");
+        self.join(Cluster::connect(address, &self.memory).map_err(|failure| failure.0)?);
+        Ok(())
+    }
+
+    pub fn join(&mut self, cluster: Cluster) {
+        self.memory = std::mem::take(&mut self.memory).on(cluster.shelf());
+        self.cluster = Some(cluster);
+    }
+
+    pub(crate) fn remote(&self, tally: &Tally) -> Option<Remote<'_>> {
+        self.cluster.as_ref().map(|cluster| Remote::new(cluster, &self.memory, tally))
     }
 
     pub fn announce(&self, step: &str) {
@@ -128,6 +150,8 @@ pub struct Finished {
     pub steps: Vec<Step>,
     pub warnings: Vec<Diagnostic>,
     pub lessons: Vec<Lesson>,
+    /// Of all jobs so far on its connection to a cluster.
+    pub usage: Usage,
 }
 
 impl Script {
@@ -157,6 +181,7 @@ impl Script {
                 Failure(errors)
             })?;
         }
+        finished.usage = job.cluster.as_ref().map(Cluster::usage).unwrap_or_default();
         finished.warnings = finished.warnings.into_iter().unique().collect();
         Ok(finished)
     }

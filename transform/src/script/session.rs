@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,10 +11,6 @@ use std::time::{Duration, Instant};
 use arrow::array::Int64Array;
 use hil_lang::ast::{self, Name};
 use hil_lang::{Diagnostic, Span};
-use hil_storage::held::{Chunk, Memory};
-use rayon::prelude::*;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use super::facts::{Facts, Question, Sourced};
 use super::lineages::Lineages;
@@ -21,7 +18,7 @@ use super::run::{Job, Progress, Step, StepKind};
 use super::{Definition, Recall, Script};
 use crate::bind::Binder;
 use crate::expr::{Expr, Op, SideTable};
-use crate::failure::{Failure, Result, all, error, fail, in_order};
+use crate::failure::{Failure, Result, all, error, fail};
 use crate::functions::user::Function;
 use crate::live::Decided;
 use crate::live::flow::Flow;
@@ -33,9 +30,9 @@ use crate::lower::load::Source;
 use crate::lower::{entity, link, load, query};
 use crate::operators::link::Aim;
 use crate::pig::{self, Grouping, Table};
-use crate::plan::{Engine, Plan};
+use crate::plan::Engine;
 use crate::relation::Relation;
-use crate::rows::Rows;
+use crate::runner::Runner;
 use crate::types::Type;
 
 /// How long a chain of steps may be, each waiting for the next.
@@ -58,8 +55,7 @@ type Built = Option<Rc<dyn Any>>;
 pub(crate) struct Session<'a> {
     pub script: &'a Script,
     job: &'a Job,
-    /// Without one, the pass only checks: every relation is empty.
-    engine: Option<&'a Engine>,
+    runner: Runner<'a>,
     sourced: &'a Sourced,
     /// It checks a Pig script before its earlier segments have made the files that later ones read.
     pub is_blind: bool,
@@ -74,6 +70,14 @@ pub(crate) struct Session<'a> {
     pub lessons: RefCell<Vec<Lesson>>,
 }
 
+impl<'a> Deref for Session<'a> {
+    type Target = Runner<'a>;
+
+    fn deref(&self) -> &Runner<'a> {
+        &self.runner
+    }
+}
+
 impl<'a> Session<'a> {
     pub fn new(
         script: &'a Script,
@@ -84,12 +88,13 @@ impl<'a> Session<'a> {
     ) -> Self {
         // A column that is recalled gave its warnings in the job that made it.
         let tally = job.recall.tally().filter(|_| engine.is_some() && flipped.is_none()).unwrap_or_default();
+        let runner = Runner::new(job, engine, &tally);
         let (facts, lineages) = (Facts::new(sourced, flipped, tally), Lineages::new(&sourced.traced));
         let (built, building, used, diagnostics, steps, lessons) = Default::default();
         Self {
             script,
             job,
-            engine,
+            runner,
             sourced,
             is_blind: false,
             facts,
@@ -150,49 +155,8 @@ impl<'a> Session<'a> {
         self.steps.borrow_mut().push(Step { name: name.to_owned(), kind, rows, elapsed: started.elapsed() });
     }
 
-    pub fn memory(&self) -> &'a Memory {
-        &self.job.memory
-    }
-
-    pub fn recall(&self) -> &'a Recall {
-        &self.job.recall
-    }
-
     pub fn pig_sources(&self) -> Recall {
         self.sourced.tables.borrow_mut().get_or_insert_with(Recall::everything).clone()
-    }
-
-    pub fn only_checks(&self) -> bool {
-        self.engine.is_none()
-    }
-
-    pub fn collect(&self, plan: Plan) -> Result<Rows> {
-        match (self.engine, plan.as_projection().filter(|_| !self.job.plain)) {
-            (None, _) => Ok(Rows::empty(plan.types())),
-            (_, Some((rows, exprs))) => {
-                let columns = exprs.iter().map(|expr| self.compute(rows, expr)).collect::<Result<Vec<_>>>()?;
-                Ok(Rows::of_columns(plan.types(), &columns))
-            }
-            (Some(engine), None) => engine.collect(&plan),
-        }
-    }
-
-    /// As [`Self::collect`], for rows that are read once: where it can, it leaves the work until then.
-    pub fn stream(&self, plan: Plan) -> Result<Rows> {
-        plan.as_projection().map(|(rows, exprs)| rows.views(exprs)).map_or_else(|| self.collect(plan), Ok)
-    }
-
-    /// The values of `expr`, worked out once and kept.
-    pub fn compute(&self, rows: &Rows, expr: &Expr) -> Result<Vec<Chunk>> {
-        let memory = self.memory();
-        let keep = |expr: &Expr| in_order(rows.view(expr).par_iter().map(|chunk| Ok(memory.keep(chunk.load()?)?)));
-        rows.arrange(expr, &|expr| self.recall().column(rows, expr, || keep(expr)))
-    }
-
-    /// An operator, or a part of one. In tests it makes a trip through its serialised form.
-    pub fn sent<T: Serialize + DeserializeOwned>(&self, value: T) -> Result<T> {
-        let trip = |value| serde_json::to_vec(&value).and_then(|bytes| serde_json::from_slice(&bytes));
-        if self.job.plain { trip(value).map_err(Failure::internal) } else { Ok(value) }
     }
 
     pub fn keeping(&self) -> Option<&'a Keeping> {

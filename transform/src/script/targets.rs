@@ -209,8 +209,9 @@ pub(super) fn check_paths(session: &Session, job: &Job, targets: &[Target], empt
     let stores = all(targets.iter().zip(empty).map(|(target, empty)| {
         match &target.destination {
             Destination::Store(location, options) => check(location, &target.name, &empty.columns.0, options),
+            Destination::Folder(path, _) if let Err(error) = Staging::check_upload(path) => Err(error.into()),
             Destination::Folder(path, true) => Ok(housekeeping::check_removable(path)?),
-            Destination::Folder(path, false) if path.symlink_metadata().is_ok() => {
+            Destination::Folder(path, false) if hil_storage::exists(path)? => {
                 let exists = Diagnostic::error(format!("the output folder {} already exists", path.display()));
                 fail(exists.hint(format!("remove it first, as `rmf {}` does in a Pig script", path.display())))
             }
@@ -231,11 +232,15 @@ pub(super) fn check_paths(session: &Session, job: &Job, targets: &[Target], empt
         let path = report.path.display();
         return fail(Diagnostic::error(format!("the report would replace {path}, which the run reads or writes")));
     }
+    job.report.iter().try_for_each(|report| Staging::check_upload(&report.path))?;
     both(stores, set_aside).map(drop)
 }
 
 /// One spelling for a file, which need not exist yet.
 pub(crate) fn identity(path: &Path) -> PathBuf {
+    if let Some(object) = hil_storage::Object::at(path) {
+        return object.path();
+    }
     let mut whole = PathBuf::new();
     for part in std::path::absolute(path).unwrap_or_default().components() {
         if part == Component::ParentDir {

@@ -26,7 +26,7 @@ impl Binder<'_> {
         };
         let site = Site {
             span: Some(self.span),
-            fate,
+            fate: fate.into(),
             label: format!("`{written}`"),
             tally: self.session.facts.tally.clone(),
         };

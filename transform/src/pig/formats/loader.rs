@@ -98,15 +98,18 @@ impl Loader {
     pub fn own_schema(&self, file: Option<&Location>) -> Result<Option<Vec<Field>>> {
         let beside = |file: &Path| {
             let own = format!(".pig_schema.{}", file.file_name().unwrap_or_default().display());
-            [file.with_file_name(own), file.with_file_name(".pig_schema")].into_iter().find(|path| path.is_file())
+            [file.with_file_name(own), file.with_file_name(".pig_schema")]
+                .into_iter()
+                .find(|path| hil_storage::exists(path) != Ok(false))
         };
         let path =
             if let Some(Location::File(file)) = file.filter(|_| self.looks_for_schema()) { beside(file) } else { None };
         let read = |path: PathBuf| {
-            let fields = std::fs::read(&path).ok().and_then(|bytes| stored_schema::read(&bytes));
-            fields.ok_or_else(|| {
+            let bytes = hil_storage::housekeeping::contents(std::slice::from_ref(&path))?;
+            stored_schema::read(&bytes).ok_or_else(|| -> crate::failure::Failure {
                 Diagnostic::error(format!("{} does not hold a schema", path.display()))
                     .hint("the option '-noschema' passes it over")
+                    .into()
             })
         };
         match (self, path.map(read).transpose()?) {

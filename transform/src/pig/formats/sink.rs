@@ -47,7 +47,7 @@ impl Sink {
 
     /// Warns of a line, with what befell it.
     pub(super) fn note(&self, fate: &'static str, line: &[u8]) {
-        self.tally.note(&format!("`{}`", self.alias), Remark::Lost(fate), None, &String::from_utf8_lossy(line));
+        self.tally.note(&format!("`{}`", self.alias), Remark::Lost(fate.into()), None, &String::from_utf8_lossy(line));
     }
 }
 
@@ -71,7 +71,7 @@ impl Filling<'_> {
             } else {
                 "read as null, for not being of its type"
             };
-            caster.discarded.iter().for_each(|text| tally.note(&label, Remark::Lost(fate), None, text));
+            caster.discarded.iter().for_each(|text| tally.note(&label, Remark::Lost(fate.into()), None, text));
         }
         let tuples = self.tuples.finish().map_err(Diagnostic::error)?;
         let columns = tuples.as_struct_opt().map_or_else(|| vec![tuples.clone()], |tuples| tuples.columns().to_vec());

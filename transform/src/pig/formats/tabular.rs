@@ -108,10 +108,12 @@ impl Tabular {
         }
         let Origin::Mainframe(named, _) = &self.origin else { return Ok(found.read) };
         let beside = |file: &PathBuf| {
-            [file.with_extension("cpy"), file.with_file_name("copy.txt")].into_iter().find(|path| path.is_file())
+            [file.with_extension("cpy"), file.with_file_name("copy.txt")]
+                .into_iter()
+                .find(|path| hil_storage::exists(path) != Ok(false))
         };
         let copybook = match (named, first) {
-            (Some(path), _) => Some(folder.join(path)),
+            (Some(path), _) => Some(hil_storage::joined(folder, path)),
             (None, Some(Location::File(file))) => beside(file),
             _ => None,
         };

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use datafusion::common::JoinType;
 use hil_lang::Diagnostic;
 use hil_lang::pig::ast::{self, JoinSide};
 use hil_lang::pig::{Field, Type, find_field};
@@ -15,6 +14,7 @@ use crate::pig::bind::Binder;
 use crate::pig::program::Node;
 use crate::pig::table::Table;
 use crate::pig::typed::{RAGGED, Typed, common_field};
+use crate::plan::JoinType;
 use crate::script::Session;
 
 /// With no keys, every pair joins. Rows come in the order of their keys or, if `keeps_order`, of the first input.

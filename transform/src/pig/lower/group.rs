@@ -2,25 +2,19 @@
 
 use std::rc::Rc;
 
-use arrow::array::{Array, ArrayRef, AsArray, new_empty_array};
-use arrow::datatypes::Int64Type;
-use datafusion::functions_aggregate::expr_fn::{array_agg, min};
-use datafusion::logical_expr::Expr as PlanExpr;
 use hil_lang::Diagnostic;
 use hil_lang::pig::ast::{self, Dimensions, OperationKind};
 use hil_lang::pig::{Field, Type};
-use hil_storage::BATCH_ROWS;
-use hil_storage::held::{Chunk, Order};
 use itertools::Itertools;
-use rayon::prelude::*;
 
-use crate::expr::{Direction, Expr, Op, lists};
-use crate::failure::{Failure, Result, all, error, fail, in_order};
+use crate::expr::{Expr, Op};
+use crate::failure::{Failure, Result, all, error, fail};
+use crate::operators::bags::{Bagging, by_key};
 use crate::pig::bind::Binder;
 use crate::pig::program::{Node, NodeKind};
 use crate::pig::table::Table;
 use crate::pig::typed::Typed;
-use crate::plan::{Plan, to_plan_expr};
+use crate::plan::{Aggregated, Plan};
 use crate::rows::Rows;
 use crate::script::Session;
 use crate::types::Type as CoreType;
@@ -63,43 +57,6 @@ pub(super) fn bind_keys(binders: &mut [Binder], syntax: &[&[ast::Expr]]) -> Resu
         .iter()
         .zip(keys)
         .map(|(binder, keys)| all(keys.into_iter().zip(&types).map(|(key, ty)| binder.cast(key, ty)))))
-}
-
-/// For each value of the first `keys` columns, in their order: its first row, and `aggregates` over the slots.
-///
-/// The slot after the columns has the rows' numbers, from 1.
-pub(super) fn by_key(
-    session: &Session,
-    rows: &Rows,
-    keys: usize,
-    aggregates: Vec<(PlanExpr, CoreType)>,
-) -> Result<(Order, Rows)> {
-    let first = (min(slot(rows.types.len())), CoreType::Int);
-    let plan = Plan::scan(&rows.clone().numbered(), 0)?.aggregate(
-        session,
-        keys,
-        [first].into_iter().chain(aggregates).collect(),
-    )?;
-    let plan = plan.sort(session, &(0..keys).map(|key| (key, Direction::default())).collect_vec(), None)?;
-    let results = plan.column_exprs().split_off(keys);
-    let groups = session.collect(plan.project(&results)?)?;
-    let places = |chunk: &Chunk| {
-        Ok(chunk.load()?.as_primitive::<Int64Type>().values().iter().map(|&number| number as u32 - 1).collect())
-    };
-    let firsts: Vec<Vec<u32>> = all(groups.chunks(0).iter().map(places))?;
-    Ok((firsts.into(), groups.views(&(1..groups.types.len()).map(|column| groups.expr(column)).collect_vec())))
-}
-
-pub(super) fn slot(slot: usize) -> PlanExpr {
-    to_plan_expr(&Expr::column(slot, CoreType::Null))
-}
-
-/// Some whole groups.
-#[derive(Clone, Default)]
-struct Cut {
-    firsts: Vec<u32>,
-    /// For each input: its rows, and how many of them each group has.
-    bags: Vec<(Vec<u32>, Vec<usize>)>,
 }
 
 impl Grouping {
@@ -151,17 +108,7 @@ impl Grouping {
     /// Of the rows of each input in turn.
     fn columns(&self, session: &Session, exprs: impl Fn(&Input) -> Vec<Expr>) -> Result<Rows> {
         let parts = all(self.inputs.iter().map(|input| session.stream(input.plan.clone().project(&exprs(input))?)))?;
-        Ok(parts
-            .into_iter()
-            .reduce(|mut rows, more| {
-                rows.append(more);
-                rows
-            })
-            .unwrap_or_default())
-    }
-
-    fn groups_at(&self, session: &Session, firsts: &Order) -> Result<Rows> {
-        Ok(self.columns(session, |input| vec![input.group.clone()])?.gather(firsts, session.memory()))
+        Ok(Rows::chain(parts))
     }
 
     /// `group` and then, for each value of a row of the one input, what its function makes of its slot.
@@ -169,76 +116,24 @@ impl Grouping {
         &self,
         session: &Session,
         values: &[Expr],
-        function: impl Fn(usize, PlanExpr) -> (PlanExpr, CoreType),
+        function: impl Fn(usize, usize) -> Aggregated,
     ) -> Result<Rows> {
         let (keys, rows) = (self.inputs[0].keys.len(), self.columns(session, |input| [&input.keys, values].concat())?);
-        let aggregates = (0..values.len()).map(|place| function(place, slot(keys + place))).collect();
+        let aggregates = (0..values.len()).map(|place| function(place, keys + place)).collect();
         let (firsts, results) = by_key(session, &rows, keys, aggregates)?;
-        Ok(self.groups_at(session, &firsts)?.beside(results))
+        Ok(session.fetch(&self.columns(session, |input| vec![input.group.clone()])?, &firsts)?.beside(results))
     }
 
     /// The tuples of a bag keep the order of their rows.
     pub(super) fn with_bags(&self, session: &Session) -> Result<Table> {
-        let keys = self.columns(session, |input| input.keys.clone())?;
-        let numbers = vec![(array_agg(slot(keys.types.len())), CoreType::list(CoreType::Int))];
-        let cuts = self.cuts(&by_key(session, &keys, keys.types.len(), numbers)?.1.chunks(0))?;
-        let mut rows = self.groups_at(session, &cuts.iter().map(|cut| cut.firsts.clone()).collect())?;
-        let memory = session.memory();
-        for (place, input) in self.inputs.iter().enumerate() {
-            let (row, bags) = (input.table.row().expr, cuts.iter().map(|cut| &cut.bags[place]));
-            let order: Order = bags.clone().map(|(rows, _)| rows.clone()).filter(|rows| !rows.is_empty()).collect();
-            let mut tuples = input.table.rows.gather(&order, memory).view(&row).into_iter();
-            let bags =
-                bags.map(|(rows, lengths)| (if rows.is_empty() { None } else { tuples.next() }, lengths)).collect_vec();
-            let bag = |(tuples, lengths): &(Option<Chunk>, &Vec<usize>)| {
-                let tuples: ArrayRef = tuples.as_ref().map_or(Ok(new_empty_array(&row.ty.data_type())), Chunk::load)?;
-                Ok(memory.keep(lists::build(lengths.iter().copied(), tuples, None)?)?)
-            };
-            rows = rows
-                .beside(Rows::of_columns(vec![CoreType::list(row.ty.clone())], &[in_order(bags.par_iter().map(bag))?]));
-        }
-        Ok(Table { fields: self.fields.clone(), rows, is_reduced: true, ..Table::default() })
-    }
-
-    /// From the numbers of the rows of each group, batches of about the usual size.
-    fn cuts(&self, numbers: &[Chunk]) -> Result<Vec<Cut>> {
-        let ends = self
-            .inputs
-            .iter()
-            .scan(0, |end, input| Some(*end + input.table.rows.len() as u32).inspect(|next| *end = *next));
-        let ranges = [0].into_iter().chain(ends).tuple_windows().map(|(start, end)| start..end).collect_vec();
-        let are_inner = self.inputs.iter().map(|input| input.is_inner).collect_vec();
-        let of_chunk = |chunk: &Chunk| {
-            let (numbers, mut cuts, mut size, mut rows) = (chunk.load()?, Vec::<Cut>::new(), BATCH_ROWS, Vec::new());
-            let numbers = numbers.as_list::<i32>();
-            for group in 0..numbers.len() {
-                rows.clear();
-                rows.extend(
-                    numbers.values().as_primitive::<Int64Type>().values()[lists::range(numbers, group)]
-                        .iter()
-                        .map(|&number| number as u32 - 1),
-                );
-                rows.sort_unstable();
-                let own = |range: &std::ops::Range<u32>| {
-                    &rows[rows.partition_point(|&row| row < range.start)..rows.partition_point(|&row| row < range.end)]
-                };
-                if are_inner.iter().zip(&ranges).any(|(&is_inner, range)| is_inner && own(range).is_empty()) {
-                    continue;
-                } else if size + rows.len() > BATCH_ROWS {
-                    cuts.push(Cut { firsts: Vec::new(), bags: vec![Default::default(); ranges.len()] });
-                    size = 0;
-                }
-                size += rows.len();
-                let Some(cut) = cuts.last_mut() else { continue };
-                cut.firsts.push(rows[0]);
-                for ((members, lengths), range) in cut.bags.iter_mut().zip(&ranges) {
-                    members.extend(own(range).iter().map(|row| row - range.start));
-                    lengths.push(own(range).len());
-                }
-            }
-            Ok(cuts)
+        let table = |input: &Input| {
+            let heads = session
+                .stream(input.plan.clone().project(&[&input.keys[..], std::slice::from_ref(&input.group)].concat())?)?;
+            Ok((heads, input.table.rows.views(&[input.table.row().expr])))
         };
-        Ok(in_order(numbers.par_iter().map(of_chunk))?.concat())
+        let bagging = Bagging { are_inner: self.inputs.iter().map(|input| input.is_inner).collect() };
+        let rows = bagging.run(session, &all(self.inputs.iter().map(table))?)?;
+        Ok(Table { fields: self.fields.clone(), rows, is_reduced: true, ..Table::default() })
     }
 }
 

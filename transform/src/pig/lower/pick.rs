@@ -10,15 +10,15 @@ use hil_matcher::program::Relation as Comparison;
 use hil_pig::Reader;
 use itertools::Itertools;
 
-use super::group::by_key;
 use crate::expr::{Direction, Expr, Op};
 use crate::failure::{Result, error, fail};
+use crate::operators::bags::by_key;
 use crate::pig::bind::Binder;
 use crate::pig::program::Node;
 use crate::pig::table::Table;
 use crate::pig::typed::Typed;
 use crate::plan::Plan;
-use crate::rows::{Rows, in_batches};
+use crate::rows::Rows;
 use crate::script::Session;
 use crate::types::Type as CoreType;
 
@@ -78,8 +78,7 @@ pub(super) fn limit(session: &Session, node: &Node, table: &Table, count: &ast::
     let Some(Ok(most)) = known.map(|known| usize::try_from(known.long())) else {
         return fail(error("`LIMIT` takes one number for all rows, which is neither null nor negative", count.span));
     };
-    let first = in_batches(0..most.min(table.rows.len()) as u32);
-    Ok(table.with_rows(table.rows.gather(&first, session.memory())).reduced(true))
+    Ok(table.with_rows(table.rows.first(most)).reduced(true))
 }
 
 pub(super) fn distinct(session: &Session, node: &Node, table: &Table) -> Result<Table> {
@@ -87,7 +86,7 @@ pub(super) fn distinct(session: &Session, node: &Node, table: &Table) -> Result<
     let keys = if row.ty().fields().is_empty() { vec![row] } else { row.items() };
     let keys = session.stream(binder.plan()?.project(&keys.into_iter().map(|key| binder.key(key)).collect_vec())?)?;
     let (firsts, _) = by_key(session, &keys, keys.types.len(), Vec::new())?;
-    Ok(table.with_rows(table.rows.gather(&firsts, session.memory())).reduced(true))
+    Ok(table.with_rows(session.fetch(&table.rows, &firsts)?).reduced(true))
 }
 
 /// The table's own columns, and then its keys, in the order of those.

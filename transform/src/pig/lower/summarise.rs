@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use datafusion::functions_aggregate::expr_fn::{array_agg, count, max, min, sum};
-use datafusion::logical_expr::Expr as PlanExpr;
 use hil_lang::pig::Type;
 use hil_pig::Summary;
 use itertools::Itertools;
@@ -15,7 +13,7 @@ use crate::failure::Result;
 use crate::functions::user::Function;
 use crate::pig::bind::{Binder, Generated};
 use crate::pig::kernel::Work;
-use crate::plan::{Plan, in_stages};
+use crate::plan::{Aggregator, Plan};
 use crate::types::Type as CoreType;
 
 /// The slots of `group` and of the bag, and the first of the aggregates, which is past any other.
@@ -128,13 +126,13 @@ pub(super) fn without_bags(binder: &mut Binder, grouping: &Grouping, items: &mut
     }
 
     let values = rewriter.aggregates.iter().map(|(_, value)| value.clone()).collect_vec();
-    let function = |place: usize, column: PlanExpr| match (&rewriter.aggregates[place].0, values[place].ty.clone()) {
-        (Aggregate::Native(Summary::Count), _) => (count(column), CoreType::Int),
-        (Aggregate::Native(Summary::Sum), ty) => (sum(column), ty),
-        (Aggregate::Native(Summary::Min), ty) => (min(column), ty),
-        (Aggregate::Native(_), ty) => (max(column), ty),
-        (Aggregate::Registered(function), _) => (in_stages(function, column), function.result()),
-        (Aggregate::Values, ty) => (array_agg(column), CoreType::list(ty)),
+    let function = |place: usize, slot: usize| match (&rewriter.aggregates[place].0, values[place].ty.clone()) {
+        (Aggregate::Native(Summary::Count), _) => Aggregator::Count.of(slot, CoreType::Int),
+        (Aggregate::Native(Summary::Sum), ty) => Aggregator::Sum.of(slot, ty),
+        (Aggregate::Native(Summary::Min), ty) => Aggregator::Min.of(slot, ty),
+        (Aggregate::Native(_), ty) => Aggregator::Max.of(slot, ty),
+        (Aggregate::Registered(function), _) => Aggregator::Registered(function.clone()).of(slot, function.result()),
+        (Aggregate::Values, ty) => Aggregator::List.of(slot, CoreType::list(ty)),
     };
     let groups = Plan::scan(&grouping.summarised(binder.session, &values, function)?, 0)?;
     let slots = [GROUP].into_iter().chain(AGGREGATES..).zip(groups.column_exprs()).collect();

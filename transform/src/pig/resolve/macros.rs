@@ -73,12 +73,15 @@ impl Resolver<'_> {
 
     /// A file that a script names: in the working directory, on the path that is `SET`, or else beside the script.
     pub(super) fn find(&self, path: &Name) -> Result<PathBuf> {
-        let name = hil_storage::parts::local(&path.text)?;
+        let name = hil_storage::parts::plain(&path.text)?;
         let beside = Path::new(self.sources.name(path.span.file)).parent().unwrap_or(Path::new(""));
         let here = &self.names.scope.folder;
         let folders =
             [here.clone()].into_iter().chain(self.state.settings.import_folders.iter().map(|folder| here.join(folder)));
-        let found = folders.chain([beside.to_owned()]).map(|folder| folder.join(name)).find(|path| path.exists());
+        let found = folders
+            .chain([beside.to_owned()])
+            .map(|folder| hil_storage::joined(&folder, name))
+            .find(|path| hil_storage::exists(path) != Ok(false));
         Ok(found.unwrap_or_else(|| here.join(name)))
     }
 

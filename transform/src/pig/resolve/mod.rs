@@ -314,8 +314,10 @@ impl Resolver<'_> {
             return Ok(Origin::Service { location, loader, span: patterns.span });
         }
         for pattern in parts::listed(&patterns.text) {
-            let pattern =
-                identity(&folder.join(parts::local(pattern).map_err(|cause| Failure::from(cause).at(patterns.span))?));
+            let pattern = identity(&hil_storage::joined(
+                &folder,
+                parts::plain(pattern).map_err(|cause| Failure::from(cause).at(patterns.span))?,
+            ));
             if self.stored().any(|stored| parts::overlaps(&pattern, &stored)) {
                 self.cut("a `LOAD` of what it stores", patterns.span)?;
             }
@@ -381,13 +383,15 @@ impl Resolver<'_> {
             storer => Storer::new(self.defined(storer).as_ref())?,
         };
         if let Storer::Export(export) = storer {
-            let file = || parts::local(&path.text).map(|file| Location::new(&self.names.scope.folder, file));
+            let file = || parts::plain(&path.text).map(|file| Location::new(&self.names.scope.folder, file));
             let location = database.map_or_else(file, Ok).map_err(|cause| Failure::from(cause).at(path.span))?;
             self.act(node, ActionKind::Export(location, export), path.span);
             return Ok(());
         }
-        let folder =
-            self.names.scope.folder.join(parts::local(&path.text).map_err(|cause| Failure::from(cause).at(path.span))?);
+        let folder = hil_storage::joined(
+            &self.names.scope.folder,
+            parts::plain(&path.text).map_err(|cause| Failure::from(cause).at(path.span))?,
+        );
         let whole = identity(&folder);
         if self.stored().any(|stored| stored == whole) && !storer.overwrites() {
             return fail(error(format!("{} is stored into twice", folder.display()), path.span));

@@ -70,7 +70,8 @@ impl Resolver<'_> {
                 Ok(())
             }
             ("cd", [folder]) => {
-                self.names.scope.folder.push(hil_storage::parts::local(&folder.text)?);
+                let path = hil_storage::parts::plain(&folder.text)?;
+                self.names.scope.folder = hil_storage::joined(&self.names.scope.folder, path);
                 Ok(())
             }
             ("cd", _) => fail(Diagnostic::error("`cd` takes one folder")),

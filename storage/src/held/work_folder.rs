@@ -1,0 +1,120 @@
+//! The folder through which the processes of a run on a cluster pass their data.
+
+use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Location, Object, Provisional, Result};
+
+/// Its files appear whole, and never change. Only the process that makes the folder removes anything.
+pub struct WorkFolder {
+    place: Place,
+    made: Option<Provisional>,
+}
+
+#[derive(Clone)]
+enum Place {
+    Folder(PathBuf),
+    Bucket(Object),
+}
+
+/// One that no other process will think of.
+pub(super) fn new_name() -> String {
+    format!("{:016x}", RandomState::new().hash_one(std::time::SystemTime::now()))
+}
+
+impl Place {
+    fn new(path: &Path) -> Result<Self> {
+        match Location::new(Path::new(""), path) {
+            Location::File(path) if let Some(object) = Object::at(&path) => Ok(Self::Bucket(object)),
+            Location::File(path) => Ok(Self::Folder(std::path::absolute(path)?)),
+            _ => Err(Error::new("a work folder is a path, or starts with `s3://`").in_file(path.display())),
+        }
+    }
+
+    fn remove_all(&self) {
+        match self {
+            // An executor that has yet to hear of the end may add a file meanwhile.
+            Self::Folder(path) => drop((0..3).find(|_| fs::remove_dir_all(path).is_ok())),
+            Self::Bucket(object) => drop(object.remove_folder()),
+        }
+    }
+}
+
+impl WorkFolder {
+    /// A new folder inside `parent`, which goes when this is dropped or the process is interrupted.
+    pub fn create(parent: &Path) -> Result<Self> {
+        let (name, mut made) = (format!("hil-work-{}", new_name()), Provisional::default());
+        let place = match Place::new(parent)? {
+            Place::Folder(parent) => Place::Folder(parent.join(name)),
+            Place::Bucket(parent) => Place::Bucket(parent.join(&name)),
+        };
+        let (own, cannot_make) = (place.clone(), |cause| {
+            let cause = Error::from(cause).message;
+            Error::new(format!("cannot make a work folder here: {cause}")).in_file(parent.display())
+        });
+        made.add_with(|| {
+            if let Place::Folder(path) = &place {
+                fs::create_dir_all(path).map_err(cannot_make)?;
+            }
+            Result::Ok((move || own.remove_all(), ()))
+        })?;
+        Ok(Self { place, made: Some(made) })
+    }
+
+    /// The one that another process has made, by its [`Self::path`].
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self { place: Place::new(path)?, made: None })
+    }
+
+    pub fn path(&self) -> PathBuf {
+        match &self.place {
+            Place::Folder(path) => path.clone(),
+            Place::Bucket(object) => object.path(),
+        }
+    }
+
+    fn about<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|error| error.in_file(format!("the work folder {}", self.path().display())))
+    }
+
+    pub fn put(&self, name: &str, bytes: bytes::Bytes) -> Result<()> {
+        self.about(match &self.place {
+            Place::Folder(folder) => {
+                let draft = folder.join(new_name());
+                fs::write(&draft, bytes).and_then(|()| fs::rename(draft, folder.join(name))).map_err(Error::from)
+            }
+            Place::Bucket(folder) => folder.join(name).put(bytes),
+        })
+    }
+
+    pub fn get(&self, name: &str) -> Result<Vec<u8>> {
+        self.about(match &self.place {
+            Place::Folder(folder) => fs::read(folder.join(name)).map_err(Error::from),
+            Place::Bucket(folder) => folder.join(name).get(None),
+        })
+    }
+
+    pub(super) fn get_part(&self, name: &str, part: Range<u64>) -> Result<Vec<u8>> {
+        let read = |path: PathBuf| {
+            let (mut file, mut bytes) = (File::open(path)?, vec![0; (part.end - part.start) as usize]);
+            file.seek(SeekFrom::Start(part.start))?;
+            Ok(file.read_exact(&mut bytes).map(|()| bytes)?)
+        };
+        self.about(match &self.place {
+            Place::Folder(folder) => read(folder.join(name)),
+            Place::Bucket(folder) => folder.join(name).get(Some(part.clone())),
+        })
+    }
+
+    /// Frees a file early. Where that fails, it goes with the folder.
+    pub fn discard(&self, name: &str) {
+        match &self.place {
+            _ if self.made.is_none() => {}
+            Place::Folder(folder) => drop(fs::remove_file(folder.join(name))),
+            Place::Bucket(folder) => folder.join(name).remove_later(),
+        }
+    }
+}

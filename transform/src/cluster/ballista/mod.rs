@@ -1,0 +1,42 @@
+//! Jobs on Apache Ballista, which schedules their tasks, shuffles their packets, and runs again what is lost.
+
+mod client;
+mod codec;
+mod node;
+mod servers;
+
+pub(super) use client::Client;
+pub use servers::{ExecutorOptions, SchedulerOptions, serve_executor, serve_scheduler};
+
+use crate::failure::{Failure, Result};
+
+/// Processes of different builds could give different results, so they refuse to work together.
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("HIL_FINGERPRINT"));
+
+/// `who` is the other process.
+fn check_version(who: &str, theirs: &str, own: &str) -> Result<()> {
+    let mismatch =
+        hil_lang::Diagnostic::error(format!("version mismatch: {who} is hil {theirs}, and this is hil {own}"));
+    if theirs == own { Ok(()) } else { Err(mismatch.hint("run the same build on every machine").into()) }
+}
+
+/// Ballista passes on an error only as text, with more around it. Ours travel inside that, behind these marks.
+const FAILURE_MARK: &str = "hil-failure:";
+const VERSION_MARK: &str = "hil-version:";
+
+fn marked(mark: &str, bytes: &[u8]) -> String {
+    format!("{mark}{};", hex::encode(bytes))
+}
+
+fn unmarked(mark: &str, text: &str) -> Option<Vec<u8>> {
+    hex::decode(text.split_once(mark)?.1.split_once(';')?.0).ok()
+}
+
+/// In JSON, which another version can read too.
+fn failure_text(failure: &Failure) -> String {
+    marked(FAILURE_MARK, &serde_json::to_vec(failure).unwrap_or_default())
+}
+
+fn failure_in(text: &str) -> Option<Failure> {
+    serde_json::from_slice(&unmarked(FAILURE_MARK, text)?).ok()
+}
