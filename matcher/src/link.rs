@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::blocking::{Candidates, Census, Key, Skipped};
+use crate::blocking::{BATCH_PAIRS, Candidates, Census, Key, Skipped};
 use crate::program::{Number, Program, Relation, Test};
 use crate::{Cardinality, Error, Pair, Result, Scorer, Tables};
 
@@ -41,7 +41,7 @@ pub struct Linked {
     pub skipped: Vec<Skipped>,
     /// By key.
     pub census: Vec<Census>,
-    /// Of candidates that are spread evenly among all, if those were [sampled](Candidates::sampled).
+    /// Of some candidates, in no order, if those were [sampled](Candidates::sampled).
     pub scores: Vec<f64>,
 }
 
@@ -69,16 +69,14 @@ pub fn link(
 /// Every pair of rows that is linked or doubted, in no order.
 pub fn link_unordered(program: &Program, tables: &Tables, candidates: &Candidates) -> Result<Linked> {
     let floor = score_floor(program.rules.iter().chain(&program.review));
-    let (found, mut batches) = (AtomicUsize::new(0), Vec::new());
+    let (found, mut batches, mut scores) = (AtomicUsize::new(0), Vec::new(), Vec::new());
     candidates.for_each_share(tables, |rows, tiles| {
-        let (share, earlier) = (tables.share(program, rows)?, batches.len());
-        let link_tile = |(place, tile): (usize, _)| {
-            let is_sampled = candidates.is_sampled(earlier + place);
+        let share = tables.share(program, rows)?;
+        let link_tile = |tile| {
             let mut pairs = candidates.pairs(tile);
-            let count = pairs.len() as u64;
+            let (count, sampled) = (pairs.len() as u64, candidates.sample(&pairs));
             pairs.iter_mut().for_each(|pair| *pair = share.own(*pair));
-            share.scorer.score_above(&mut pairs, if is_sampled { f64::NEG_INFINITY } else { floor })?;
-            let scores: Box<[f64]> = pairs.iter().filter(|_| is_sampled).map(|pair| pair.score).collect();
+            share.scorer.score_above(&mut pairs, floor)?;
             pairs.retain(|pair| pair.score != f64::NEG_INFINITY);
             let (mut links, mut review) = decide(&share.scorer, &pairs)?;
             if found.fetch_add(links.len() + review.len(), Relaxed) > MAX_LINKS {
@@ -87,15 +85,20 @@ pub fn link_unordered(program: &Program, tables: &Tables, candidates: &Candidate
             for link in links.iter_mut().chain(&mut review) {
                 (link.left, link.right) = share.outer(link.left, link.right);
             }
-            Ok((links.into_boxed_slice(), review.into_boxed_slice(), count, scores))
+            Ok(((links.into_boxed_slice(), review.into_boxed_slice(), count), sampled))
         };
-        batches.extend(tiles.par_iter().enumerate().with_max_len(1).map(link_tile).collect::<Result<Vec<_>>>()?);
+        let mut sample = Vec::new();
+        for (batch, sampled) in tiles.par_iter().with_max_len(1).map(link_tile).collect::<Result<Vec<_>>>()? {
+            batches.push(batch);
+            sample.extend(sampled.into_iter().map(|pair| share.own(pair)));
+        }
+        sample.par_chunks_mut(BATCH_PAIRS).try_for_each(|pairs| share.scorer.score_above(pairs, f64::NEG_INFINITY))?;
+        scores.extend(sample.iter().map(|pair| pair.score));
         Ok(())
     })?;
-    let mut linked = Linked::default();
+    let mut linked = Linked { scores, ..Linked::default() };
     linked.links.reserve_exact(batches.iter().map(|(links, ..)| links.len()).sum());
-    for (links, review, count, scores) in batches {
-        linked.scores.extend(scores);
+    for (links, review, count) in batches {
         linked.links.extend(links);
         linked.review.extend(review);
         linked.candidates += count;

@@ -15,7 +15,7 @@ fn start(name: &str, create: &mut impl FnMut(&str) -> Result<Draft>) -> Result<P
     if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
         return Err(Error::new(format!("'{name}' would lead out of the folder")));
     }
-    let file = create(name).map_err(|cause| Error::new(format!("cannot write '{name}': {cause}")))?;
+    let file = create(name).map_err(|cause| Error::new(format!("cannot write '{}': {cause}", name.escape_debug())))?;
     Ok(Packer::new(file, Path::new(name))?)
 }
 

@@ -1,6 +1,7 @@
 //! End-to-end tests, in one binary because each binary links all of DataFusion.
 
 mod cases;
+mod cluster;
 mod command_line;
 mod dedup;
 mod diagnostics;

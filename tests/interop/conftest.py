@@ -5,6 +5,7 @@ The servers are started here, on loopback, with a password and a certificate tha
 
 import contextlib
 import glob
+import json
 import os
 import shutil
 import socket
@@ -15,17 +16,27 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import boto3
+import botocore
 import psycopg
 import pymongo
 import pytest
 
 HOST = "127.0.0.1"
 PASSWORD = "s3/cr@t?word"
+NOT_YET = (
+    psycopg.OperationalError,
+    pymongo.errors.ConnectionFailure,
+    botocore.exceptions.BotoCoreError,
+    botocore.exceptions.ClientError,
+)
 
 
 class Hil:
     def __init__(self, folder):
         self.folder = folder
+        # No test may find the credentials of whoever runs it.
+        self.variables = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
 
     def write(self, name, content):
         (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -35,7 +46,7 @@ class Hil:
         ran = subprocess.run(
             [binary, *arguments],
             cwd=self.folder,
-            env=os.environ | variables,
+            env=self.variables | variables,
             capture_output=True,
             check=False,
             timeout=900,
@@ -44,6 +55,15 @@ class Hil:
         assert ran.returncode == status, ran.stderr
         assert "cr@t" not in ran.stdout + ran.stderr
         return ran
+
+    def start(self, *arguments, binary=None, **variables):
+        binary = binary or Path(os.environ["HIL"]).resolve()
+        how = {"cwd": self.folder, "env": self.variables | variables, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([binary, *arguments], **how)
+
+    @staticmethod
+    def unused_url(scheme):
+        return f"{scheme}://{HOST}:{free_port()}"
 
     def run(self, rules, name="rules.hil", **variables):
         self.write(name, rules)
@@ -72,7 +92,7 @@ def once_ready(connect, server):
     while True:
         try:
             return connect()
-        except (psycopg.OperationalError, pymongo.errors.ConnectionFailure):
+        except NOT_YET:
             if server.poll() is not None or time.monotonic() > deadline:
                 raise
             time.sleep(0.2)
@@ -154,6 +174,59 @@ def mongo(mongo_server):
     for name in mongo_server.db.list_collection_names():
         mongo_server.db.drop_collection(name)
     return mongo_server
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    with tempfile.TemporaryDirectory() as folder:
+        keys = {"accessKey": "steward", "secretKey": PASSWORD}
+        identity = {"name": "steward", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
+        Path(folder, "s3.json").write_text(json.dumps({"identities": [identity]}))
+        ports = {
+            f"{part}.port{kind}": free_port() for part in ["master", "volume", "filer", "s3"] for kind in ["", ".grpc"]
+        }
+        settings = f"server -dir=. -ip={HOST} -ip.bind={HOST} -master.telemetry=false -master.volumeSizeLimitMB=512"
+        settings += " -volume.max=200 -volume.minFreeSpace=0 -volume.preStopSeconds=0 -s3 -s3.config=s3.json"
+        settings += f" -s3.port.iceberg=0 -s3.localSocket={folder}/s3.sock -filer.localSocket={folder}/filer.sock"
+        command = [
+            os.environ.get("WEED", "weed"),
+            *settings.split(),
+            *(f"-{name}={port}" for name, port in ports.items()),
+        ]
+        with running(command, cwd=folder) as server:
+            port = ports["s3.port"]
+            url, login = f"http://{HOST}:{port}/", {"aws_access_key_id": "steward", "aws_secret_access_key": PASSWORD}
+            client = boto3.client("s3", endpoint_url=url, region_name="us-east-1", **login)
+            once_ready(client.list_buckets, server)
+            client.create_bucket(Bucket="ready")
+            once_ready(lambda: client.put_object(Bucket="ready", Key="volume", Body=bytes(100_000)), server)
+            variables = {"AWS_ENDPOINT_URL": url} | {name.upper(): value for name, value in login.items()}
+            yield SimpleNamespace(url=url, port=port, client=client, variables=variables)
+            server.kill()
+
+
+class Bucket:
+    def __init__(self, client, name):
+        self.client, self.name, self.url = client, name, f"s3://{name}"
+        client.create_bucket(Bucket=name)
+
+    def put(self, key, content):
+        self.client.put_object(Bucket=self.name, Key=key, Body=content)
+
+    def get(self, key):
+        return self.client.get_object(Bucket=self.name, Key=key)["Body"].read()
+
+    def listing(self):
+        return [own["Key"] for own in self.client.list_objects_v2(Bucket=self.name).get("Contents", [])]
+
+    def uploads(self):
+        return self.client.list_multipart_uploads(Bucket=self.name).get("Uploads", [])
+
+
+@pytest.fixture
+def bucket(s3_server, hil):
+    hil.variables |= s3_server.variables
+    return Bucket(s3_server.client, f"test-{time.monotonic_ns()}")
 
 
 @pytest.fixture

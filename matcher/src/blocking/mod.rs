@@ -36,8 +36,8 @@ pub const MAX_DERIVED_PAIRS: u64 = 1_000_000_000;
 /// Enough pairs to spread the cost of walking a program, and few enough for all that they read to stay in the cache.
 pub(crate) const BATCH_PAIRS: usize = 1024;
 
-/// About how many tiles are scored in full, for a sample.
-const SAMPLED_TILES: usize = 64;
+/// About the most pairs that are scored in full, for a sample.
+const SAMPLED_PAIRS: u64 = 1 << 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Key {
@@ -78,8 +78,8 @@ pub struct Candidates {
     skipped: Vec<Skipped>,
     /// By key.
     census: Vec<Census>,
-    /// The tiles whose scores are kept: one in so many, counting from a number.
-    sampling: Option<(usize, usize)>,
+    /// The highest hash of a pair whose score is kept.
+    highest_sampled: Option<u64>,
 }
 
 impl Candidates {
@@ -129,24 +129,28 @@ impl Candidates {
         blocks.index(sizes.total_rows())?;
         sort_unordered(&mut listed);
         listed.retain(|&(a, b)| blocks.first_shared(a, b).is_none());
-        Ok(Self { blocks, listed, records: records.to_vec(), sizes, skipped, census, sampling: None })
+        Ok(Self { blocks, listed, records: records.to_vec(), sizes, skipped, census, highest_sampled: None })
     }
 
     /// Linking them then keeps the scores of some, linked or not.
     #[must_use]
     pub fn sampled(self, is_sampled: bool) -> Self {
         let all = self.upper_count();
-        if is_sampled { self.sampled_among(all, 0) } else { self }
+        if is_sampled { self.sampled_among(all) } else { self }
     }
 
-    /// The same, where these are a part of `all` candidates. Each part has another `seed`.
+    /// The same, where these are a part of `all` candidates.
     #[must_use]
-    pub fn sampled_among(self, all: u64, seed: usize) -> Self {
-        Self { sampling: Some((all as usize / (SAMPLED_TILES * BATCH_PAIRS) + 1, seed)), ..self }
+    pub fn sampled_among(self, all: u64) -> Self {
+        Self { highest_sampled: Some(u64::MAX / (all / SAMPLED_PAIRS + 1)), ..self }
     }
 
-    pub(crate) fn is_sampled(&self, tile: usize) -> bool {
-        self.sampling.is_some_and(|(stride, first)| first.wrapping_add(tile).is_multiple_of(stride))
+    /// By a hash of their records, so that it does not matter which of them are scored together.
+    pub(crate) fn sample(&self, pairs: &[Pair]) -> Vec<Pair> {
+        let Some(highest) = self.highest_sampled else { return Vec::new() };
+        let record = |row: u32| u64::from(self.records[row as usize]);
+        let hash = |pair: &Pair| entries::mix(record(pair.left), record(pair.right + self.sizes.right_start() as u32));
+        pairs.iter().copied().filter(|pair| hash(pair) <= highest).collect()
     }
 
     /// What linking would say of the blocks, with no pair scored.

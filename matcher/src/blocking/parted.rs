@@ -81,7 +81,7 @@ impl Candidates {
         let rows = blocks_of_rows.iter().map(|own| own.iter().map(|&(id, role)| (number(id), role)));
         blocks.index_as_pieces(pieces.iter().map(|&(id, _)| number(id)).collect(), rows);
         let (listed, skipped, census) = Default::default();
-        Self { blocks, listed, records, sizes: tables.sizes, skipped, census, sampling: None }
+        Self { blocks, listed, records, sizes: tables.sizes, skipped, census, highest_sampled: None }
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) fn pairs(tables: &[Vec<ArrayRef>], n: usize, sizes: Sizes, records: &
     let nulls = parts.iter().filter_map(|part| part.logical_nulls()).collect_vec();
     let mut rows =
         (0..records.len() as u32).filter(|&row| nulls.iter().all(|nulls| nulls.is_valid(row as usize))).collect_vec();
-    rows.par_sort_unstable_by_key(|&row| (keys.row(row as usize), records[row as usize]));
+    rows.par_sort_unstable_by_key(|&row| (keys.row(row as usize), records[row as usize], row));
 
     let is_left = |row: u32| (row as usize) < sizes.right_start();
     let following =

@@ -85,6 +85,9 @@ fn explained(error: object_store::Error) -> Error {
     let text = error.to_string();
     let code = text.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')).map(|(code, _)| code);
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+    let plain = |cause: &(dyn std::error::Error + 'static)| {
+        cause.downcast_ref().map_or(cause.to_string(), |io| Error::of_io(io).message)
+    };
     match (&error, code) {
         (_, Some("NoSuchBucket")) => Error::new("there is no such bucket"),
         (object_store::Error::NotFound { .. }, _) => Error::new("no such object"),
@@ -95,7 +98,7 @@ fn explained(error: object_store::Error) -> Error {
                 .hint("check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and what those may do")
         }
         (_, Some(code)) => Error::new(format!("S3 answers {code}")),
-        _ => Error::new(format!("the request to S3 failed: {}", causes.last().map_or(text, ToString::to_string)))
+        _ => Error::new(format!("the request to S3 failed: {}", causes.last().map_or(text, plain)))
             .hint("check AWS_ENDPOINT_URL and AWS_REGION"),
     }
 }

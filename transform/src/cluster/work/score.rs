@@ -156,9 +156,9 @@ impl ScorePieces {
             .map(|piece| (piece_of(&piece[0]).0 as u64, members(piece)));
 
         let features = self.portable.with_rows(&tables, task.memory());
-        let (tables, seed) = (features.tables(), part_of(task.part as i64, u32::MAX as usize));
+        let tables = features.tables();
         let candidates = Candidates::of_pieces(&pieces.collect_vec(), &blocks_of_rows, &tables, records);
-        let candidates = self.sampled_among.into_iter().fold(candidates, |own, all| own.sampled_among(all, seed));
+        let candidates = self.sampled_among.into_iter().fold(candidates, Candidates::sampled_among);
         let linked =
             link_unordered(&self.program, &tables, &candidates).map_err(|error| Match::default().explain(error))?;
         let outer = |link: &Link| {
@@ -222,7 +222,7 @@ impl Remote<'_> {
             portable,
             program: program.clone(),
             right_start: sides.sizes().right_start() as i64,
-            sampled_among: is_sampled.then(|| blocks.most_pairs()),
+            sampled_among: is_sampled.then(|| self.upper_count(sides, blocks)).transpose()?,
         };
         let (seats, rows) = (Stage::over(seats, &[&members], senders), Stage::over(SendRows, &tables, holders));
         let [.., scored] = self.run([seats, rows, Stage::receiving(score, scorers)])?;
