@@ -30,6 +30,7 @@ class Cost:
     seconds: float
     megabytes: float
     log: str
+    cpu_seconds: float
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def measure(command: Command) -> Cost:
         if process.returncode:
             sys.exit(f"{command[0]} failed:\n{log.read()}")
         # macOS counts bytes, and Linux kilobytes.
-        return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), log.read())
+        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        return Cost(seconds, megabytes, log.read(), usage.ru_utime + usage.ru_stime)
 
 
 @dataclass(frozen=True)
