@@ -21,14 +21,14 @@ pub enum Command {
         /// The scheduler to work for, as df://HOST:PORT
         #[arg(long, value_name = "URL")]
         scheduler: String,
-        /// The port at which other executors fetch from this one [default: a free one]
+        /// The port to listen on [default: a free one]
         #[arg(long, value_name = "N")]
         port: Option<u16>,
-        /// The port at which the scheduler reaches it [default: a free one]
-        #[arg(long, value_name = "N")]
-        control_port: Option<u16>,
         #[command(flatten)]
         network: Network,
+        /// The name by which the other machines reach this one [default: that address]
+        #[arg(long, value_name = "HOST")]
+        advertise: Option<String>,
     },
 }
 
@@ -37,30 +37,18 @@ pub struct Network {
     /// The address to listen on. There is no authentication, so only a trusted network may reach it
     #[arg(long, value_name = "ADDRESS", default_value_t = Ipv4Addr::LOCALHOST.into())]
     bind: IpAddr,
-    /// The name by which the other machines reach this one [default: that address]
-    #[arg(long, value_name = "HOST")]
-    advertise: Option<String>,
 }
 
 #[cfg(feature = "cluster")]
 pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
-    use hil_transform::cluster::{ExecutorOptions, SchedulerOptions, serve_executor, serve_scheduler};
+    use hil_transform::cluster::{ExecutorOptions, serve_executor, serve_scheduler};
 
     let tell = |line: &str| crate::report::say(line);
     match command {
-        Command::Scheduler { port, network: Network { bind, advertise } } => {
-            serve_scheduler(SchedulerOptions { address: (bind, port).into(), advertised: advertise }, tell)
-        }
-        Command::Executor { scheduler, port, control_port, network: Network { bind, advertise } } => {
-            let options = ExecutorOptions {
-                scheduler,
-                address: (bind, port.unwrap_or(0)).into(),
-                control_port: control_port.unwrap_or(0),
-                advertised: advertise,
-                threads: common.threads,
-                memory: common.memory.map(|size| size.0),
-            };
-            serve_executor(options, tell)
+        Command::Scheduler { port, network } => serve_scheduler((network.bind, port).into(), tell),
+        Command::Executor { scheduler, port, network, advertise } => {
+            let address = (network.bind, port.unwrap_or(0)).into();
+            serve_executor(ExecutorOptions { scheduler, address, advertised: advertise, threads: common.threads }, tell)
         }
     }
     .map_err(|errors| Fault::Diagnosed(errors, Default::default()))

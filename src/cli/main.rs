@@ -158,6 +158,9 @@ impl Cli {
         let conflict = match (&self.common.cluster, &self.common.work) {
             (Some(_), _) if !can_spread => "only `run`, `dedup`, `link` and `fuse` take `--cluster`",
             (None, Some(_)) => "`--work` is for a run with `--cluster`",
+            _ if self.common.memory.is_some() && matches!(self.command, Command::Cluster(_)) => {
+                "an executor's memory goes by its `--threads`, and `--memory` cannot bound it"
+            }
             _ => return Ok(self),
         };
         Err(Self::command().error(clap::error::ErrorKind::ArgumentConflict, conflict))

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::Duration;
 
 /// In the order that they were made. A signal is the whole process's, so this is too.
 static MADE: Mutex<BTreeMap<u64, Undo>> = Mutex::new(BTreeMap::new());
@@ -95,8 +96,15 @@ impl Provisional {
 
     /// Removes those of every run, and then calls `exit`. No run can make another meanwhile.
     pub fn abandon_all(exit: impl FnOnce()) {
-        let mut made = made();
-        std::mem::take(&mut *made).into_values().rev().for_each(|undo| undo());
+        // A service that does not answer must not keep the process alive.
+        const PATIENCE: Duration = Duration::from_secs(10);
+        let (mut made, (done, wait)) = (made(), mpsc::channel::<()>());
+        let undos = std::mem::take(&mut *made);
+        std::thread::spawn(move || {
+            undos.into_values().rev().for_each(|undo| undo());
+            drop(done);
+        });
+        let _ = wait.recv_timeout(PATIENCE);
         exit();
     }
 }

@@ -70,6 +70,10 @@ impl Staging {
             options.check_for(database.is_some())?;
             if let Location::File(path) = location {
                 Self::check_upload(path)?;
+                // With no right to list, it may still have the right to write.
+                if Object::at(path).is_some_and(|object| object.is_folder() == Ok(true)) {
+                    return Err(Error::new("this is a folder").hint("name a file in it"));
+                }
             }
             match database {
                 Some(database) => {

@@ -127,7 +127,7 @@ fn with_every_column_spilled() {
 fn as_on_a_cluster_in_parts_of_two_rows() {
     check_all_in_the_core(|| {
         let mut job = Job::default();
-        job.join(Cluster::rehearsal(2).unwrap());
+        job.attach(Cluster::rehearsal(2).unwrap());
         job
     });
 }

@@ -28,7 +28,7 @@ fn outputs(script: &Script, job: &Job) -> Vec<String> {
 
 fn on_a_cluster(part_rows: usize) -> Job {
     let mut job = Job::default();
-    job.join(Cluster::rehearsal(part_rows).unwrap());
+    job.attach(Cluster::rehearsal(part_rows).unwrap());
     job
 }
 
@@ -147,6 +147,21 @@ fn weights_are_learned_from_the_same_sample_of_heavy_blocks() {
 }
 
 #[test]
+fn both_zeros_are_one_key() {
+    let rows: String = (0..40).map(|row| format!("{}\t{row}\n", ["-0.0", "0.0", "1.5", "-1.5"][row % 4])).collect();
+    let sandbox = Sandbox::with(&[("z.tsv", &rows)]);
+    let rules = "@pig{ p = LOAD 'z.tsv' AS (f:double, n:int); q = FILTER p BY n < 2;
+        c = FOREACH (GROUP (JOIN p BY f, q BY f) ALL) GENERATE COUNT($1); DUMP c;
+        s = FOREACH (GROUP p BY f) GENERATE group, COUNT(p), SUM(p.f); DUMP s;
+        g = GROUP p BY (f, n % 3); DUMP g; t = GROUP p BY (TOTUPLE(f), n % 3); DUMP t;
+        d = DISTINCT (FOREACH p GENERATE f); DUMP d; o = ORDER p BY f, n DESC; DUMP o; }";
+    let outputs = succeeded(agreed(&sandbox, rules, 4));
+    assert_eq!((outputs[0].as_str(), outputs[1].lines().count()), ("(40)\n", 3));
+    let limited = Job { memory: hil_storage::held::Memory::strained(), ..Job::default() };
+    assert_eq!(self::outputs(&Script::parse("rules.hil", rules, &sandbox.path(""), &[]), &limited), outputs);
+}
+
+#[test]
 fn a_long_chain_is_one_entity() {
     const RECORDS: usize = 500;
     let rows: String =
@@ -191,7 +206,7 @@ fn the_work_folder_lasts_as_long_as_its_tables() {
     let cluster = Cluster::rehearsal(8).unwrap();
     let folder = std::path::PathBuf::from(format!("{cluster:?}").trim_start_matches("Cluster(").trim_end_matches(')'));
     let mut job = Job::default();
-    job.join(cluster);
+    job.attach(cluster);
     let finished =
         Script::parse("rules.hil", "select n * 2 as twice from [1, 2] n", "".as_ref(), &[]).run(&job).unwrap();
     drop(job);

@@ -97,7 +97,7 @@ def test_cases_give_what_one_machine_does(hil, cluster):
             said.append((case.name, ran.returncode, ran.stdout, ran.stderr))
             shutil.rmtree(folder)
         assert said[0] == said[1]
-    assert len(cases) > 30 and os.listdir(cluster.work) == []
+    assert len(cases) > 30 and not cluster.work.exists()
 
 
 def test_dedup_writes_the_same_files(hil, cluster):
@@ -140,6 +140,34 @@ def test_a_heavy_block_is_shared_and_outlives_an_executor(hil, cluster):
     assert files(hil.folder / "out") == expected
 
 
+def test_an_executor_that_freezes_costs_only_time(hil, cluster):
+    write_heavy(hil)
+    frozen = cluster.executors[0][0]
+    with hil.start("run", "heavy.hil", *cluster.options) as run:
+        cluster.wait_until_scoring(run)
+        frozen.send_signal(signal.SIGSTOP)
+        assert run.wait(180) == 0
+    assert len((hil.folder / "out/links.csv").read_text().splitlines()) == 1 + 1000
+
+    # Once it thaws, it joins again.
+    frozen.send_signal(signal.SIGCONT)
+    cluster.executors[1][0].terminate()
+    assert cluster.executors[1][0].wait(20) == 0
+    hil.write("r.hil", "select n * 2 as twice from [21] n")
+    assert hil.command("run", "r.hil", *cluster.options).stdout == "twice\n42\n"
+
+
+def test_ctrl_c_leaves_no_work_in_s3(hil, bucket, empty_cluster):
+    write_heavy(hil)
+    cluster = empty_cluster.add_executors(2)
+    with hil.start("run", "heavy.hil", "--cluster", cluster.url, "--work", f"{bucket.url}/work") as run:
+        cluster.wait_until_scoring(run)
+        run.send_signal(signal.SIGINT)
+        assert run.wait(15) == -signal.SIGINT
+    time.sleep(2)
+    assert bucket.listing() == []
+
+
 def test_ctrl_c_cancels_the_job(hil, cluster):
     write_heavy(hil)
     with hil.start("run", "heavy.hil", *cluster.options) as run:
@@ -150,7 +178,7 @@ def test_ctrl_c_cancels_the_job(hil, cluster):
     before = sum(cluster.cpu_seconds())
     time.sleep(1)
     assert sum(cluster.cpu_seconds()) - before < 0.3
-    assert os.listdir(cluster.work) == [] and not (hil.folder / "out").exists()
+    assert not cluster.work.exists() and not (hil.folder / "out").exists()
     hil.write("r.hil", "select n * 2 as twice from [21] n")
     assert hil.command("run", "r.hil", *cluster.options).stdout == "twice\n42\n"
 
@@ -161,7 +189,7 @@ def test_a_scheduler_that_dies_ends_the_run(hil, cluster):
         cluster.wait_until_scoring(run)
         cluster.scheduler.kill()
         assert run.wait(15) == 1 and f"cannot reach the scheduler {cluster.url}" in run.stderr.read()
-    assert os.listdir(cluster.work) == [] and not (hil.folder / "out").exists()
+    assert not cluster.work.exists() and not (hil.folder / "out").exists()
 
 
 def test_an_executor_that_is_stopped_leaves_nothing(hil, cluster):

@@ -41,7 +41,7 @@ def test_objects_of_many_parts_and_of_none(hil, bucket):
 
 def test_patterns_name_objects_in_order(hil, bucket):
     for key, row in [
-        ("in/b/2.csv", 3),
+        ("in/a-b/2.csv", 3),
         ("in/a/1.csv.gz", 2),
         ("in/a/0.csv", 1),
         ("in/a/.hidden.csv", 9),
@@ -126,6 +126,8 @@ def test_faults_are_named_quickly(hil, bucket, statement):
     assert f"{bucket.url}/t.csv: the request to S3 failed: connection refused" in hil.error(rules)
     hil.variables["AWS_ENDPOINT_URL"] = "not a url"
     assert "is not a URL" in hil.error(rules)
+    hil.variables["AWS_ACCESS_KEY_ID"] = "steward\r"
+    assert "AWS_ACCESS_KEY_ID has a space, a line end" in hil.error(rules)
     del hil.variables["AWS_ACCESS_KEY_ID"]
     assert "there are no credentials for S3" in hil.error(rules)
     assert time.monotonic() - started < 45
@@ -134,3 +136,10 @@ def test_faults_are_named_quickly(hil, bucket, statement):
 def test_what_is_missing_is_named(hil, bucket):
     assert f"{bucket.url}/t.csv: no such object" in hil.error(f"load t from '{bucket.url}/t.csv'; dump t;")
     assert "there is no such bucket" in hil.error("load t from 's3://nowhere/t.csv'; dump t;")
+
+
+def test_a_folder_is_no_file(hil, bucket):
+    bucket.put("folder/t.csv", PEOPLE.encode())
+    assert "this is a folder" in hil.command("run", f"{bucket.url}/folder", status=1).stderr
+    for statement in ["load t from '{}'; dump t;", "store (select 1 as one) into '{}';"]:
+        assert "this is a folder" in hil.error(statement.format(f"{bucket.url}/folder"))

@@ -123,6 +123,9 @@ impl From<hil_matcher::Error> for Failure {
         match error {
             hil_matcher::Error::Fallback(cause) => Self::unwrapped(&*cause),
             hil_matcher::Error::Arrow(cause) => cause.into(),
+            hil_matcher::Error::TooManyLinks => {
+                Diagnostic::error(error.to_string()).hint("a rule holds for nearly every candidate; tighten it").into()
+            }
             other => Self::internal(other),
         }
     }

@@ -8,11 +8,16 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Location, Object, Provisional, Result};
 
-/// Its files appear whole, and never change. Only the process that makes the folder removes anything.
+/// Its files appear whole, and never change. It is the process that makes the folder that removes them.
 pub struct WorkFolder {
     place: Place,
     made: Option<Provisional>,
 }
+
+const PREFIX: &str = "hil-work-";
+
+/// In S3, which takes a file even for a folder that is gone, this one says that it is not.
+const IN_USE: &str = "in-use";
 
 #[derive(Clone)]
 enum Place {
@@ -38,7 +43,7 @@ impl Place {
         match self {
             // An executor that has yet to hear of the end may add a file meanwhile.
             Self::Folder(path) => drop((0..3).find(|_| fs::remove_dir_all(path).is_ok())),
-            Self::Bucket(object) => drop(object.remove_folder()),
+            Self::Bucket(object) => drop(object.join(IN_USE).remove().and_then(|()| object.remove_folder())),
         }
     }
 }
@@ -46,7 +51,7 @@ impl Place {
 impl WorkFolder {
     /// A new folder inside `parent`, which goes when this is dropped or the process is interrupted.
     pub fn create(parent: &Path) -> Result<Self> {
-        let (name, mut made) = (format!("hil-work-{}", new_name()), Provisional::default());
+        let (name, mut made) = (format!("{PREFIX}{}", new_name()), Provisional::default());
         let place = match Place::new(parent)? {
             Place::Folder(parent) => Place::Folder(parent.join(name)),
             Place::Bucket(parent) => Place::Bucket(parent.join(&name)),
@@ -55,9 +60,12 @@ impl WorkFolder {
             let cause = Error::from(cause).message;
             Error::new(format!("cannot make a work folder here: {cause}")).in_file(parent.display())
         });
+        if let Place::Folder(path) = &place {
+            made.add_folders(path).map_err(cannot_make)?;
+        }
         made.add_with(|| {
-            if let Place::Folder(path) = &place {
-                fs::create_dir_all(path).map_err(cannot_make)?;
+            if let Place::Bucket(folder) = &place {
+                folder.join(IN_USE).put(bytes::Bytes::new()).map_err(|error| error.in_file(parent.display()))?;
             }
             Result::Ok((move || own.remove_all(), ()))
         })?;
@@ -107,6 +115,16 @@ impl WorkFolder {
             Place::Folder(folder) => read(folder.join(name)),
             Place::Bucket(folder) => folder.join(name).get(Some(part.clone())),
         })
+    }
+
+    /// For another process to call after writing. If the run has ended meanwhile, that would else stay for ever.
+    pub fn leave(&self) {
+        if let Place::Bucket(folder) = &self.place
+            && folder.join(IN_USE).is_file() == Ok(false)
+            && folder.name().starts_with(PREFIX)
+        {
+            self.place.remove_all();
+        }
     }
 
     /// Frees a file early. Where that fails, it goes with the folder.

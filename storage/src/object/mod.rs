@@ -22,7 +22,7 @@ pub(crate) use upload::Upload;
 /// The last two are Hadoop's.
 const SCHEMES: [&str; 3] = ["s3", "s3a", "s3n"];
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Object {
     bucket: String,
     key: String,
@@ -35,9 +35,10 @@ pub fn joined(folder: &Path, path: impl AsRef<Path>) -> PathBuf {
 }
 
 impl Object {
-    /// `None` for any other path. As on a disk, `..` leads up.
+    /// `None` for any other path. As on a disk, `..` leads up. With a slash missing, it is still no local path.
     pub fn at(path: &Path) -> Option<Self> {
-        let (scheme, rest) = path.to_str()?.split_once("://")?;
+        let (scheme, rest) = path.to_str()?.split_once(":/")?;
+        let rest = rest.strip_prefix('/').unwrap_or(rest);
         SCHEMES.iter().find(|own| own.eq_ignore_ascii_case(scheme))?;
         let (bucket, key) = rest.split_once(std::path::is_separator).unwrap_or((rest, ""));
         Some(Self { bucket: bucket.to_owned(), key: String::new() }.join(key))
@@ -57,6 +58,10 @@ impl Object {
 
     pub fn path(&self) -> PathBuf {
         self.to_string().into()
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.key.rsplit('/').next().unwrap_or_default()
     }
 
     pub(crate) fn is_bucket(&self) -> bool {
@@ -100,11 +105,16 @@ impl Object {
     pub(crate) fn files(&self, most: usize) -> Result<Vec<Self>> {
         let found: Vec<_> = self.ask(|store, key| store.list(Some(&key)).take(most).try_collect())?;
         let own = |found: object_store::ObjectMeta| Self { bucket: self.bucket.clone(), key: found.location.into() };
-        Ok(found.into_iter().map(own).filter(|file| file != self).sorted().collect())
+        Ok(found.into_iter().map(own).filter(|file| file != self).sorted_by_cached_key(Self::path).collect())
     }
 
     pub(crate) fn exists(&self) -> Result<bool> {
-        Ok(self.is_file()? || !self.files(2)?.is_empty())
+        Ok(self.is_file()? || self.is_folder()?)
+    }
+
+    pub(crate) fn is_folder(&self) -> Result<bool> {
+        // The first may be the folder's own marker.
+        Ok(!self.files(2)?.is_empty())
     }
 
     /// The files and folders directly in it, in name order.
@@ -112,7 +122,7 @@ impl Object {
         let found = self.ask(|store, key| async move { store.list_with_delimiter(Some(&key)).await })?;
         let keys = found.objects.into_iter().map(|file| file.location).chain(found.common_prefixes);
         let entries = keys.map(|key| Self { bucket: self.bucket.clone(), key: key.into() });
-        Ok(entries.filter(|entry| entry != self).sorted().dedup().collect())
+        Ok(entries.filter(|entry| entry != self).sorted_by_cached_key(Self::path).dedup().collect())
     }
 
     /// The files and folders that it names as a pattern, in name order.
@@ -120,7 +130,7 @@ impl Object {
         let mut found = vec![Self { bucket: self.bucket.clone(), key: String::new() }];
         for name in self.key.split('/') {
             let pattern = glob::Pattern::new(name).map_err(Error::new)?;
-            let fits = |entry: &Self| pattern.matches_with(entry.key.rsplit('/').next().unwrap_or_default(), options);
+            let fits = |entry: &Self| pattern.matches_with(entry.name(), options);
             let within = |folder: &Self| match name {
                 "**" => folder.folders(),
                 _ if name.contains(['*', '?', '[']) => Ok(folder.entries()?.into_iter().filter(fits).collect()),
@@ -128,7 +138,8 @@ impl Object {
             };
             found = found.iter().map(within).flatten_ok().try_collect()?;
         }
-        let existing = found.into_iter().sorted().dedup().map(|own| Ok(own.exists()?.then_some(own)));
+        let existing =
+            found.into_iter().sorted_by_cached_key(Self::path).dedup().map(|own| Ok(own.exists()?.then_some(own)));
         existing.filter_map(Result::transpose).collect()
     }
 
@@ -138,7 +149,7 @@ impl Object {
             let parents = std::iter::successors(Some(file.join("..")), |own| (own != self).then(|| own.join("..")));
             parents.collect_vec()
         };
-        Ok(self.files(usize::MAX)?.into_iter().flat_map(above).sorted().dedup().collect())
+        Ok(self.files(usize::MAX)?.into_iter().flat_map(above).sorted_by_cached_key(Self::path).dedup().collect())
     }
 
     pub(crate) fn remove(&self) -> Result<()> {

@@ -6,7 +6,7 @@ use bytes::{Buf, Bytes};
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 
 use super::Object;
-use crate::Result;
+use crate::{Error, Result};
 
 /// The first parts are small, since a reader may want only a header.
 const FIRST_BYTES: u64 = 256 << 10;
@@ -21,13 +21,15 @@ pub(super) struct Reader {
 
 impl Reader {
     pub fn new(object: Object) -> Result<Self> {
-        // The answer to HEAD has no body to say why it fails.
+        // The answer to HEAD has no body to say why it fails. Some servers answer GET even for a folder.
         let found = object.ask(|store, key| async move {
             match store.head(&key).await {
-                Err(_) => store.get(&key).await.map(|answer| answer.meta),
+                Err(failure) => Err(store.get(&key).await.err().unwrap_or(failure)),
                 found => found,
             }
-        })?;
+        });
+        let found = found
+            .map_err(|error| if object.is_folder() == Ok(true) { Error::new("this is a folder") } else { error })?;
         Ok(Self { object, found, fetched: 0, part: Bytes::new() })
     }
 }

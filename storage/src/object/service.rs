@@ -52,6 +52,13 @@ fn connect(bucket: &str) -> Result<Store> {
         return Err(Error::new("there are no credentials for S3")
             .hint("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a public bucket"));
     }
+    let in_headers = [Setting::AccessKeyId, Setting::SecretAccessKey, Setting::Token, Setting::Region];
+    if let Some(setting) = in_headers.iter().find(|own| given(own).is_some_and(|value| !is_plain(&value))) {
+        return Err(Error::new(format!(
+            "{} has a space, a line end or the like in it",
+            setting.as_ref().to_uppercase()
+        )));
+    }
     let endpoint = given(&Setting::S3Endpoint).or(given(&Setting::Endpoint));
     if let Some(endpoint) = endpoint.as_ref().filter(|own| !is_web_address(own)) {
         return Err(Error::new(format!("the endpoint of S3, '{endpoint}', is not a URL"))
@@ -63,11 +70,15 @@ fn connect(bucket: &str) -> Result<Store> {
     Ok(Arc::new(builder.build().map_err(explained)?))
 }
 
-/// The client panics on anything else.
+/// The client panics on any other setting.
+#[cfg(feature = "s3")]
+fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
 #[cfg(feature = "s3")]
 fn is_web_address(text: &str) -> bool {
-    !text.contains(|own: char| !own.is_ascii_graphic())
-        && url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+    is_plain(text) && url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 /// Any thread may wait, even one of another runtime.
@@ -91,6 +102,10 @@ fn explained(error: object_store::Error) -> Error {
     match (&error, code) {
         (_, Some("NoSuchBucket")) => Error::new("there is no such bucket"),
         (object_store::Error::NotFound { .. }, _) => Error::new("no such object"),
+        (object_store::Error::InvalidPath { source }, _) => Error::new(format!(
+            "a key there has a control character or `//` in it: {}",
+            source.to_string().escape_debug()
+        )),
         (object_store::Error::Precondition { .. }, _) => Error::new("it was replaced while it was read"),
         (object_store::Error::PermissionDenied { .. } | object_store::Error::Unauthenticated { .. }, _)
         | (_, Some("AccessDenied" | "InvalidAccessKeyId" | "SignatureDoesNotMatch")) => {

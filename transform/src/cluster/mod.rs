@@ -22,7 +22,7 @@ use hil_storage::held::{Memory, Shelf, WorkFolder};
 use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "cluster")]
-pub use self::ballista::{ExecutorOptions, SchedulerOptions, serve_executor, serve_scheduler};
+pub use self::ballista::{ExecutorOptions, serve_executor, serve_scheduler};
 use crate::failure::Result;
 pub(crate) use job::Remote;
 pub(crate) use work::{Joining, PartedLinks};

@@ -129,7 +129,9 @@ impl Worker {
             shelf.folder().put(&stage.receipt(part), wire::encode(&receipt)?.into())?;
             Ok(task.outbox)
         };
-        Engine::run(if parts.len() == 1 { self.threads.get() } else { 1 }, &job.memory, true, perform).flatten()
+        let sent = Engine::run(if parts.len() == 1 { self.threads.get() } else { 1 }, &job.memory, true, perform);
+        shelf.folder().leave();
+        sent.flatten()
     }
 
     fn cannot_see(&self, stage: &StageName, cause: hil_storage::Error) -> Failure {

@@ -181,9 +181,6 @@ impl Match {
             ))
             .hint(narrow)
             .into(),
-            hil_matcher::Error::TooManyLinks => {
-                Diagnostic::error(error.to_string()).hint("a rule holds for nearly every candidate; tighten it").into()
-            }
             hil_matcher::Error::TooManyBlocks => {
                 Diagnostic::error(error.to_string()).hint("use fewer keys, or shorter lists as keys").into()
             }

@@ -24,7 +24,7 @@ use crate::types::Type;
 pub(crate) use aggregate::{Aggregated, Aggregator};
 pub use engine::thread_pool;
 pub(crate) use engine::{Engine, on_large_stack};
-pub(crate) use parts::{Nulls, converter, hash_parts, sorted};
+pub(crate) use parts::{Nulls, converter, hash_parts, sorted, with_one_zero};
 pub(crate) use pipeline::Pipeline;
 use pipeline::Step;
 use udf::to_plan_expr;

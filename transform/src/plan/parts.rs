@@ -86,8 +86,14 @@ impl Collected {
     }
 }
 
+/// To DataFusion's joins and groups, though not in their bytes, the keys -0.0 and 0.0 are one.
+pub(crate) fn with_one_zero(keys: &[ArrayRef]) -> Vec<ArrayRef> {
+    keys.iter().map(datafusion::common::utils::normalize_float_zero).collect()
+}
+
 /// The part of each row. Rows that agree on `keys` are in one.
 pub(crate) fn hash_parts(keys: &[ArrayRef], count: usize, nulls: Nulls) -> Result<Vec<u16>> {
+    let keys = &with_one_zero(keys);
     let converter = RowConverter::new(keys.iter().map(|key| SortField::new(key.data_type().clone())).collect())?;
     let is_free = |row| nulls == Nulls::Differ && keys.iter().any(|key| key.is_null(row));
     let hash = |(row, key): (usize, Row)| if is_free(row) { row as u64 } else { xxh3_64(key.data()) };

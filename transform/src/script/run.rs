@@ -84,11 +84,11 @@ impl Job {
     pub fn connect(&mut self) -> std::result::Result<(), Vec<Diagnostic>> {
         let Some(address) = self.cluster_address.as_ref().filter(|_| self.cluster.is_none()) else { return Ok(()) };
         self.announce("connecting");
-        self.join(Cluster::connect(address, &self.memory).map_err(|failure| failure.0)?);
+        self.attach(Cluster::connect(address, &self.memory).map_err(|failure| failure.0)?);
         Ok(())
     }
 
-    pub fn join(&mut self, cluster: Cluster) {
+    pub fn attach(&mut self, cluster: Cluster) {
         self.memory = std::mem::take(&mut self.memory).on(cluster.shelf());
         self.cluster = Some(cluster);
     }

@@ -38,9 +38,9 @@ const PAUSES: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(1
 
 #[derive(Clone)]
 pub(in crate::cluster) struct Client {
-    pub(super) host: String,
-    pub(super) port: u16,
-    channel: Channel,
+    host: String,
+    port: u16,
+    pub(super) channel: Channel,
     runtime: Arc<Background>,
 }
 
@@ -75,7 +75,7 @@ impl Client {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().map_err(Failure::internal)?;
         let endpoint = Endpoint::from_shared(format!("http://{host}:{port}")).map_err(|_| wrong())?;
         let entered = runtime.enter();
-        let channel = endpoint.connect_lazy();
+        let channel = endpoint.connect_timeout(PATIENCE).timeout(PATIENCE).connect_lazy();
         drop(entered);
         Ok(Self { host, port, channel, runtime: Arc::new(Background(Some(runtime))) })
     }
@@ -190,8 +190,11 @@ impl Client {
     }
 
     fn failure(&self, text: &str) -> Failure {
-        failure_in(text)
-            .unwrap_or_else(|| Diagnostic::error(format!("a job has failed on {}: {text:.600}", self.name())).into())
+        failure_in(text).unwrap_or_else(|| {
+            let failed = Diagnostic::error(format!("a job has failed on {}: {text:.600}", self.name()));
+            let hint = "an executor's temporary folder, where it keeps shuffles, may be full; its log has more";
+            if text.contains("IO error") { failed.hint(hint) } else { failed }.into()
+        })
     }
 }
 

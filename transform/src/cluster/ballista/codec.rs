@@ -8,9 +8,8 @@ use datafusion::execution::TaskContext;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 
-use super::node::StageExec;
+use super::node::{Post, StageExec};
 use super::{VERSION, VERSION_MARK, marked};
-use crate::cluster::task::Worker;
 
 /// No message of Ballista's starts so: there is no field 0.
 const OURS: &[u8] = b"\0hil";
@@ -18,12 +17,12 @@ const OURS: &[u8] = b"\0hil";
 #[derive(Debug, Default)]
 pub(super) struct Codec {
     ballista: BallistaPhysicalExtensionCodec,
-    worker: Option<Worker>,
+    post: Option<Arc<Post>>,
 }
 
 impl Codec {
-    pub fn of_executor(worker: Worker) -> Self {
-        Self { worker: Some(worker), ..Self::default() }
+    pub fn of_executor(post: Arc<Post>) -> Self {
+        Self { post: Some(post), ..Self::default() }
     }
 }
 
@@ -41,7 +40,7 @@ impl PhysicalExtensionCodec for Codec {
         // A refusal is the one answer that a scheduler gives with no executor.
         let order = serde_json::from_slice(order)
             .map_err(|_| DataFusionError::Plan(marked(VERSION_MARK, VERSION.as_bytes())))?;
-        Ok(Arc::new(StageExec::new(Some(order), self.worker.clone(), input.clone())))
+        Ok(Arc::new(StageExec::new(Some(order), self.post.clone(), input.clone())))
     }
 
     fn try_encode(

@@ -2,11 +2,15 @@
 
 mod client;
 mod codec;
+mod executor;
 mod node;
-mod servers;
+mod peers;
+mod scheduler;
+mod server;
 
 pub(super) use client::Client;
-pub use servers::{ExecutorOptions, SchedulerOptions, serve_executor, serve_scheduler};
+pub use executor::{ExecutorOptions, serve_executor};
+pub use scheduler::serve_scheduler;
 
 use crate::failure::{Failure, Result};
 

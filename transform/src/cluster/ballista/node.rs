@@ -1,7 +1,8 @@
 //! A stage as a node of a physical plan. Its rows are packets, and a hash repartition between two is the shuffle.
 
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use arrow::array::{ArrayRef, AsArray, LargeBinaryArray, RecordBatch, UInt32Array};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, UInt32Type};
@@ -38,23 +39,49 @@ pub(super) struct Order {
     destinations: usize,
 }
 
+/// The executor that a stage is on.
+#[derive(Debug)]
+pub(super) struct Post {
+    worker: Worker,
+    /// When a task last started or ended.
+    active: Mutex<Instant>,
+}
+
+impl Post {
+    pub fn new(worker: Worker) -> Self {
+        Self { worker, active: Mutex::new(Instant::now()) }
+    }
+
+    pub fn idle(&self) -> Duration {
+        self.active.lock().unwrap_or_else(PoisonError::into_inner).elapsed()
+    }
+
+    fn attend<T>(&self, task: impl FnOnce(&Worker) -> T) -> T {
+        let stir = || *self.active.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+        stir();
+        let outcome = task(&self.worker);
+        stir();
+        outcome
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct StageExec {
     /// `None` only asks the scheduler for its version.
     pub order: Option<Order>,
     /// Where it can run.
-    worker: Option<Worker>,
+    post: Option<Arc<Post>>,
     input: Arc<dyn ExecutionPlan>,
     properties: Arc<PlanProperties>,
 }
 
 impl StageExec {
-    pub fn new(order: Option<Order>, worker: Option<Worker>, input: Arc<dyn ExecutionPlan>) -> Self {
+    pub fn new(order: Option<Order>, post: Option<Arc<Post>>, input: Arc<dyn ExecutionPlan>) -> Self {
         let partitions = Partitioning::UnknownPartitioning(input.properties().output_partitioning().partition_count());
         let equivalences = EquivalenceProperties::new(PACKETS.clone());
         let properties =
             Arc::new(PlanProperties::new(equivalences, partitions, EmissionType::Final, Boundedness::Bounded));
-        Self { order, worker, input, properties }
+        Self { order, post, input, properties }
     }
 }
 
@@ -166,11 +193,11 @@ impl ExecutionPlan for StageExec {
     }
 
     fn with_new_children(self: Arc<Self>, mut children: Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Self::new(self.order.clone(), self.worker.clone(), children.remove(0))))
+        Ok(Arc::new(Self::new(self.order.clone(), self.post.clone(), children.remove(0))))
     }
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let Some((order, worker)) = self.order.clone().zip(self.worker.clone()) else {
+        let Some((order, post)) = self.order.clone().zip(self.post.clone()) else {
             return Err(DataFusionError::Execution("a stage runs only on an executor".to_owned()));
         };
         let input = self.input.execute(partition, context)?;
@@ -178,7 +205,8 @@ impl ExecutionPlan for StageExec {
             let (input, tokens) = (input.try_collect().await?, tokens(order.destinations)?);
             let guard = StopOnDrop(Cancellation::new());
             let stop = guard.0.clone();
-            let sent = tokio::task::spawn_blocking(move || run(&order, &worker, input, &stop)).await;
+            let sent =
+                tokio::task::spawn_blocking(move || post.attend(|worker| run(&order, worker, input, &stop))).await;
             let sent = sent.map_err(Failure::internal).flatten();
             let sent = sent.map_err(|failure| DataFusionError::Execution(failure_text(&failure)))?;
             Result::<_>::Ok(stream::iter(sent).map(move |packet| batch(packet, &tokens)))

@@ -3,10 +3,9 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::route::Route;
+use super::route::{KeyOrder, Route};
 use crate::cluster::job::Remote;
 use crate::cluster::task::Task;
-use crate::expr::Direction;
 use crate::failure::Result;
 use crate::operators::bags::{Bagged, Bagging};
 use crate::rows::Rows;
@@ -32,7 +31,7 @@ impl Remote<'_> {
         let heads = Rows::chain(inputs.iter().map(|(heads, _)| heads.clone()));
         let tables = inputs.iter().map(|(heads, tuples)| heads.clone().beside(tuples.clone())).collect_vec();
         let (keys, parts) = (heads.types.len() - 1, self.parts(&tables.iter().collect_vec()));
-        let ranges = self.ranges(&heads.only(0..keys), &vec![Direction::default(); keys], parts)?;
+        let ranges = self.ranges(&heads.only(0..keys), KeyOrder::OfGroups, parts)?;
         let routed = tables.iter().map(|rows| (rows, Route::Range((0..keys).collect(), ranges.clone()))).collect();
         let work = FillBags(bagging.clone(), tables.iter().map(|rows| rows.types.clone()).collect());
         let bags = inputs.iter().map(|(_, tuples)| Type::list(tuples.types[0].clone()));

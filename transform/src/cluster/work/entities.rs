@@ -139,6 +139,7 @@ impl Remote<'_> {
     /// The two records of each of its links.
     fn edges(&self, entity: &Cluster, link: &ClusterLink, records: &Records) -> Result<Rows> {
         let (links, tables) = (links_of(link), portions(link, &records.of_rows));
+        // A link over all the records, in the same order, has numbered them in the same way.
         if entity.numbered_by.is_some()
             && link.tables[0].start == 0
             && link.features.tables().sizes().total_rows() == records.of_rows.len()

@@ -11,11 +11,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::records::Records;
-use super::route::Route;
+use super::route::{KeyOrder, Route};
 use super::{Renumbering, int_column, ints};
 use crate::cluster::job::Remote;
 use crate::cluster::task::Task;
-use crate::expr::Direction;
 use crate::failure::Result;
 use crate::operators::features::scores;
 use crate::operators::link::Pairs;
@@ -151,7 +150,7 @@ impl Remote<'_> {
     fn in_order(&self, pairs: [Rows; 2]) -> Result<[Rows; 2]> {
         let lefts = Rows::chain(pairs.clone()).only([RECORDS[0]]);
         let parts = self.parts(&[&lefts]);
-        let route = Route::Range(vec![RECORDS[0]], self.ranges(&lefts, &[Direction::default()], parts)?);
+        let route = Route::Range(vec![RECORDS[0]], self.ranges(&lefts, KeyOrder::OfGroups, parts)?);
         let done = self.exchange(pairs.iter().map(|rows| (rows, route.clone())).collect(), OrderPairs, parts)?;
         Ok([0, 1].map(|table| done.rows(table, &TYPES)))
     }

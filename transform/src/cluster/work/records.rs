@@ -51,8 +51,8 @@ impl Remote<'_> {
 
     /// `identities` has the source and the key of each row.
     pub(super) fn records(&self, identities: &Rows) -> Result<Records> {
-        let Records { of_rows: rows, .. } = Records::distinct(identities)?;
-        let (count, ranked) = self.ranked(&rows, identities, &Rows::default(), 0)?;
+        check_size(identities)?;
+        let (count, ranked) = self.ranked(&identities.numbers(0), identities, &Rows::default(), 0)?;
         Ok(Records { count, of_rows: self.scatter(&ranked.only([1, 0]), identities)? })
     }
 
@@ -66,9 +66,14 @@ impl Remote<'_> {
 impl Records {
     /// Where each row is a record of its own.
     pub(super) fn distinct(rows: &Rows) -> Result<Self> {
-        if u32::try_from(rows.len()).is_err() {
-            return fail(Diagnostic::error(format!("{} rows are linked, and the limit is {}", rows.len(), u32::MAX)));
-        }
-        Ok(Self { count: rows.len(), of_rows: rows.numbers(0) })
+        check_size(rows).map(|()| Self { count: rows.len(), of_rows: rows.numbers(0) })
     }
+}
+
+/// The matcher numbers rows in 32 bits.
+fn check_size(rows: &Rows) -> Result<()> {
+    if u32::try_from(rows.len()).is_err() {
+        return fail(Diagnostic::error(format!("{} rows are linked, and the limit is {}", rows.len(), u32::MAX)));
+    }
+    Ok(())
 }

@@ -10,7 +10,7 @@ use crate::cluster::job::{Done, Remote, Stage, split};
 use crate::cluster::task::Task;
 use crate::expr::Direction;
 use crate::failure::Result;
-use crate::plan::{Nulls, converter, hash_parts};
+use crate::plan::{Nulls, converter, hash_parts, with_one_zero};
 use crate::rows::Rows;
 use crate::types::Type;
 
@@ -32,9 +32,27 @@ pub(super) enum Route {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+pub(super) enum KeyOrder {
+    OfRows(Vec<Direction>),
+    /// Ascending, with the keys of one group as one.
+    OfGroups,
+}
+
+impl KeyOrder {
+    fn bytes(&self, types: &[Type], keys: &[ArrayRef]) -> Result<arrow::row::Rows> {
+        Ok(match self {
+            Self::OfRows(directions) => converter(types, directions)?.convert_columns(keys)?,
+            Self::OfGroups => {
+                converter(types, &vec![Direction::default(); types.len()])?.convert_columns(&with_one_zero(keys))?
+            }
+        })
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Ranges {
     types: Vec<Type>,
-    directions: Vec<Direction>,
+    order: KeyOrder,
     /// Where each part but the first starts.
     bounds: Vec<Vec<u8>>,
 }
@@ -72,8 +90,8 @@ impl Route {
             Self::Hash(keys, nulls) => {
                 hash_parts(&only(keys), parts, *nulls)?.into_iter().map_into().enumerate().collect()
             }
-            Self::Range(keys, Ranges { types, directions, bounds }) => {
-                let keys = converter(types, directions)?.convert_columns(&only(keys))?;
+            Self::Range(keys, Ranges { types, order, bounds }) => {
+                let keys = order.bytes(types, &only(keys))?;
                 keys.iter().map(|key| bounds.partition_point(|bound| **bound <= *key.data())).enumerate().collect()
             }
         })
@@ -97,12 +115,12 @@ impl Dispatch {
 
 /// Notes one key in so many.
 #[derive(Serialize, Deserialize)]
-pub(in crate::cluster) struct SampleKeys(Vec<Direction>, usize);
+pub(in crate::cluster) struct SampleKeys(KeyOrder, usize);
 
 impl SampleKeys {
     pub(super) fn run(&self, task: &mut Task) -> Result<()> {
-        let Self(directions, stride) = self;
-        let keys = converter(&task.own[0].types, directions)?.convert_columns(&task.own(0)?)?;
+        let Self(order, stride) = self;
+        let keys = order.bytes(&task.own[0].types, &task.own(0)?)?;
         let sample = keys.iter().skip(stride / 2).step_by(*stride);
         task.note(&sample.map(|key| key.data()[..key.data().len().min(BOUND_BYTES)].to_vec()).collect_vec())
     }
@@ -110,15 +128,15 @@ impl SampleKeys {
 
 impl Remote<'_> {
     /// Cuts the order of `keys` into at most `parts` runs of about as many rows. Equal keys are in one.
-    pub(super) fn ranges(&self, keys: &Rows, directions: &[Direction], parts: usize) -> Result<Ranges> {
+    pub(super) fn ranges(&self, keys: &Rows, order: KeyOrder, parts: usize) -> Result<Ranges> {
         let mut sample: Vec<Vec<u8>> = Vec::new();
         if parts > 1 {
             let stride = keys.len() / (parts * SAMPLES_PER_PART) + 1;
-            sample = self.map(SampleKeys(directions.to_vec(), stride), &[keys])?.notes::<Vec<_>>()?.concat();
+            sample = self.map(SampleKeys(order.clone(), stride), &[keys])?.notes::<Vec<_>>()?.concat();
             sample.sort_unstable();
         }
         let bounds = (1..parts).filter_map(|part| sample.get(part * sample.len() / parts)).cloned().collect();
-        Ok(Ranges { types: keys.types.clone(), directions: directions.to_vec(), bounds })
+        Ok(Ranges { types: keys.types.clone(), order, bounds })
     }
 
     /// The first stage of a job, which sends these tables.

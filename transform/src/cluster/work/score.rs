@@ -20,7 +20,6 @@ use crate::cluster::task::Task;
 use crate::expr::lists;
 use crate::failure::Result;
 use crate::operators::features::Portable;
-use crate::operators::link::Match;
 use crate::rows::Rows;
 
 /// Blocks of up to so many rows go where their first row says. Duplicates share several, and so travel once.
@@ -146,8 +145,9 @@ impl ScorePieces {
             tables.push(Rows::of_arrays(types.clone(), &columns[..types.len()]));
         }
         let ([rows, records], mut seats) = (ids(&tables)?, Seat::received(task)?);
-        let (rows, piece_of) =
-            (Renumbering(rows.into_iter().map_into().collect()), |seat: &Seat| (seat.block >> 2, seat.piece >> 2));
+        let (rows, piece_of) = (Renumbering(rows.into_iter().map_into().collect()), |seat: &Seat| {
+            (unpacked(seat.block).0, unpacked(seat.piece).0)
+        });
         seats.sort_unstable_by_key(|seat| (piece_of(seat), seat.row));
         let members =
             |piece: &[Seat]| piece.iter().map(|seat| (rows.inner(seat.row), unpacked(seat.piece).1)).collect();
@@ -159,8 +159,7 @@ impl ScorePieces {
         let tables = features.tables();
         let candidates = Candidates::of_pieces(&pieces.collect_vec(), &blocks_of_rows, &tables, records);
         let candidates = self.sampled_among.into_iter().fold(candidates, Candidates::sampled_among);
-        let linked =
-            link_unordered(&self.program, &tables, &candidates).map_err(|error| Match::default().explain(error))?;
+        let linked = link_unordered(&self.program, &tables, &candidates)?;
         let outer = |link: &Link| {
             let ends = [link.left, link.right + tables.sizes().right_start() as u32];
             let (left, right) = (rows.outer(ends[0]) as u32, (rows.outer(ends[1]) - self.right_start) as u32);
@@ -171,7 +170,8 @@ impl ScorePieces {
         };
         pairs::keep(task, 0, &linked.links.iter().map(outer).collect_vec())?;
         pairs::keep(task, 1, &linked.review.iter().map(outer).collect_vec())?;
-        task.pairs = if self.program == Program::default() { 0 } else { linked.candidates };
+        // With no rule, the pairs are only counted.
+        task.pairs = if self.program.rules.is_empty() { 0 } else { linked.candidates };
         task.note(&(linked.candidates, linked.scores))
     }
 }

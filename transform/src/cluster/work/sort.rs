@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::int_column;
 use super::leaves::Leaves;
-use super::route::Route;
+use super::route::{KeyOrder, Route};
 use crate::cluster::job::Remote;
 use crate::cluster::task::Task;
 use crate::expr::{Direction, Expr, Op};
@@ -74,7 +74,10 @@ impl Remote<'_> {
             rows = self.map(sort.clone(), &[&rows])?.rows(0, &sort.types);
         }
         let parts = self.parts(&[&rows]);
-        let route = Route::Range(keys.clone(), self.ranges(&rows.only(keys), &sort.directions, parts)?);
+        let route = Route::Range(
+            keys.clone(),
+            self.ranges(&rows.only(keys), KeyOrder::OfRows(sort.directions.clone()), parts)?,
+        );
         let sorted = self.exchange(vec![(&rows, route)], sort, parts)?.rows(0, &rows.types);
         Ok(leaves.restored(&sorted.first(limit.unwrap_or(usize::MAX))))
     }
@@ -88,7 +91,7 @@ impl Remote<'_> {
         let keys = [group_keys.clone(), leaves.add(within)].concat();
         let (moved, directions) = (leaves.rows(), vec![Direction::default(); keys.len()]);
         let (parts, width) = (self.parts(&[&moved]), moved.types.len());
-        let route = Route::Range(group_keys, self.ranges(groups, &directions, parts)?);
+        let route = Route::Range(group_keys, self.ranges(groups, KeyOrder::OfGroups, parts)?);
         let rank = Rank(Sort { types: moved.types.clone(), keys, directions, limit: None }, groups.types.len());
         let done = self.exchange(vec![(&moved, route)], rank, parts)?;
 

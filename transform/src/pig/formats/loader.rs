@@ -152,7 +152,8 @@ impl Loader {
                 path.file_name().map(|name| name.as_encoded_bytes().to_vec())
             }
             Self::Plain(Plain { tag: Some(Tag::Path), .. }) => {
-                Some(format!("file:{}", identity(path).display()).into_bytes())
+                let scheme = if hil_storage::Object::at(path).is_some() { "" } else { "file:" };
+                Some(format!("{scheme}{}", identity(path).display()).into_bytes())
             }
             _ => None,
         };
