@@ -77,7 +77,7 @@ fn executor(metadata: ExecutorRegistration, folder: PathBuf, threads: usize) -> 
 }
 
 async fn work(options: ExecutorOptions, client: &Client, folder: PathBuf, tell: fn(&str)) -> Result<()> {
-    let (listener, port) = listen(options.address).await?;
+    let (listener, port) = listen(options.address)?;
     let threads = options.threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     // With none, the scheduler goes by where its requests come from.
     let external_host = options.advertised.or(host(options.address.ip()));

@@ -19,7 +19,7 @@ const LOST_AFTER_SECONDS: u64 = 15;
 /// Runs until the process ends. `tell` gets where it listens, and then any warnings.
 pub fn serve_scheduler(address: SocketAddr, tell: fn(&str)) -> Result<(), Vec<Diagnostic>> {
     serve(tell, async {
-        let (listener, port) = listen(address).await?;
+        let (listener, port) = listen(address)?;
         let config = SchedulerConfig {
             bind_port: port,
             external_host: host(address.ip()).unwrap_or_else(machine_name),

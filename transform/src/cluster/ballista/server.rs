@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::OnceLock;
 
 use hil_lang::Diagnostic;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 
 use super::{FAILURE_MARK, VERSION_MARK};
 use crate::failure::{Failure, Result};
@@ -28,9 +28,17 @@ impl log::Log for Warnings {
 }
 
 /// With the port that it has got.
-pub(super) async fn listen(address: SocketAddr) -> Result<(TcpListener, u16)> {
-    let bound = TcpListener::bind(address).await.and_then(|listener| Ok((listener.local_addr()?.port(), listener)));
-    let (port, listener) = bound.map_err(|cause| {
+pub(super) fn listen(address: SocketAddr) -> Result<(TcpListener, u16)> {
+    const BACKLOG: u32 = 1024;
+    let bind = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(cfg!(unix))?;
+        // Connections inherit this. Without it, each of the scheduler's answers waits 40 ms for an acknowledgement.
+        socket.set_nodelay(true)?;
+        socket.bind(address)?;
+        std::io::Result::Ok((socket.local_addr()?.port(), socket.listen(BACKLOG)?))
+    };
+    let (port, listener) = bind().map_err(|cause| {
         Diagnostic::error(format!("cannot listen on {address}: {}", hil_storage::Error::from(cause)))
     })?;
     Ok((listener, port))
