@@ -9,10 +9,10 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
 use super::parcel::{self, Packer};
-use super::task::{Description, Receipt, StageName};
+use super::task::{Description, Packets, Receipt, StageName};
 use super::work::Work;
 use super::{Cluster, Sizing, wire};
-use crate::failure::{Result, in_order};
+use crate::failure::{Failure, Result, in_order};
 use crate::reading::Tally;
 use crate::rows::Rows;
 use crate::types::Type;
@@ -134,17 +134,24 @@ impl<'a> Remote<'a> {
         }
         shelf.flush()?;
         self.cluster.0.scheduler.run(&named, self.memory)?;
-        let mut done = std::array::from_fn(|_| Done::default());
+        let (mut done, mut sent) = (std::array::from_fn(|_| Done::default()), 0);
         for (done, (name, parts)) in done.iter_mut().zip(&named) {
             let read = |part| self.take_receipt(&name.receipt(part));
-            (done.kept, done.notes) = in_order((0..*parts).into_par_iter().map(read))?.into_iter().unzip();
+            let packets: Vec<Packets>;
+            (done.kept, done.notes, packets) =
+                in_order((0..*parts).into_par_iter().map(read))?.into_iter().multiunzip();
+            let received: usize = packets.iter().map(|packets| packets.received).sum();
+            if received != sent {
+                return Err(Failure::internal(format!("the cluster delivered {received} packets of rows, of {sent}")));
+            }
+            sent = packets.iter().map(|packets| packets.sent).sum();
             shelf.folder().discard(&name.file);
         }
         Ok(done)
     }
 
-    /// The tables that a part has kept, and its note.
-    fn take_receipt(&self, file: &str) -> Result<(Vec<Vec<Batch>>, Vec<u8>)> {
+    /// The tables that a part has kept, its note, and its counts.
+    fn take_receipt(&self, file: &str) -> Result<(Vec<Vec<Batch>>, Vec<u8>, Packets)> {
         let shelf = self.cluster.shelf();
         let receipt: Receipt = wire::decode(&shelf.folder().get(file)?)?;
         shelf.folder().discard(file);
@@ -160,6 +167,6 @@ impl<'a> Remote<'a> {
         own.shuffled_bytes += receipt.sent_bytes;
         own.written_bytes += kept.iter().flatten().flatten().map(parcel::bytes).sum::<usize>() as u64;
         (own.tasks, own.pairs, own.busy) = (own.tasks + 1, own.pairs + receipt.pairs, own.busy + receipt.busy);
-        Ok((kept, receipt.note))
+        Ok((kept, receipt.note, receipt.packets))
     }
 }

@@ -15,6 +15,8 @@ impl Scheduler for InTurn {
     fn run(&self, stages: &[(StageName, usize)], memory: &Memory) -> Result<()> {
         let mut sent: Vec<Packet> = Vec::new();
         for (stage, parts) in stages {
+            // Some arrive twice, as they do after an executor is lost.
+            sent.extend(sent.iter().step_by(3).cloned().collect_vec());
             let mut inboxes = sent.drain(..).into_group_map_by(|packet| packet.destination as usize);
             // Backwards, since nothing may depend on the order.
             for part in (0..*parts).rev() {

@@ -55,12 +55,21 @@ pub(super) struct Receipt {
     pub note: Vec<u8>,
     pub counted: Counted,
     pub executor: String,
+    pub packets: Packets,
     pub sent_bytes: u64,
     pub pairs: u64,
     pub busy: Duration,
 }
 
+/// Counted so that rows lost between two stages are an error, and never a smaller result.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Packets {
+    pub received: usize,
+    pub sent: usize,
+}
+
 /// Rows of one table, from a part of one stage to a part of the next.
+#[derive(Clone)]
 pub(super) struct Packet {
     pub destination: u32,
     pub table: u32,
@@ -105,6 +114,8 @@ impl Worker {
         let Description { work, parts, destinations, sizing } = wire::decode(&description)?;
         let job = Job { memory: Memory::default().until(stop), ..Job::default() };
         inbox.sort_by_key(|packet| (packet.table, packet.sender));
+        // When Ballista runs a stage again for a lost executor, it delivers what the others had sent twice.
+        inbox.dedup_by_key(|packet| (packet.table, packet.sender));
         let perform = |engine: &Engine| {
             let (tally, work) = (Tally::default(), shelf.find(work).bytes()?);
             let (work, exprs): (Work, Vec<Arc<Expr>>) = tally.serve(|| wire::decode(&work))?;
@@ -122,6 +133,7 @@ impl Worker {
                 note: task.note,
                 counted: tally.drain(),
                 executor: self.name.clone(),
+                packets: Packets { received: task.inbox.len(), sent: task.outbox.len() },
                 sent_bytes: task.outbox.iter().map(|packet| packet.rows.len() as u64).sum(),
                 pairs: task.pairs,
                 busy: started.elapsed(),
