@@ -10,7 +10,9 @@ use hil_storage::held::Memory;
 use hil_transform::Progress;
 
 use crate::packs::PACKS;
-use crate::{Cancellation, Cluster, ColumnUse, Error, Outcome, Result, Table};
+use crate::{Cancellation, Cluster, ColumnUse, Error, Outcome, Result, Source, Table, source};
+
+const FOLDER: &str = "hil-out";
 
 /// Learns a rule file from some files, with no labels, and runs it: what `hil dedup` and `hil link` do.
 ///
@@ -30,18 +32,18 @@ pub struct Dedup {
 }
 
 impl Dedup {
-    /// Finds the duplicates within and across `files`.
-    pub fn files(files: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+    /// Finds the duplicates within and across `sources`, [in memory](Self::in_memory).
+    pub fn sources(sources: impl IntoIterator<Item = Source>) -> Self {
         let request = Request {
-            files: files.into_iter().map(Into::into).collect(),
-            tables: Vec::new(),
+            sources: source::given(sources),
             across: false,
             key: None,
             options: Vec::new(),
-            folder: Some("hil-out".into()),
+            folder: None,
             extension: "csv".to_owned(),
             golden: None,
             force: false,
+            report: false,
             job: hil_transform::Job::default(),
             packs: PACKS,
             render: hil_workbench::report,
@@ -49,9 +51,19 @@ impl Dedup {
         Self { request }
     }
 
+    /// Finds the matches across two sources only, [in memory](Self::in_memory).
+    pub fn link_sources(first: Source, second: Source) -> Self {
+        Self { request: Request { across: true, ..Self::sources([first, second]).request } }
+    }
+
+    /// Finds the duplicates within and across `files`.
+    pub fn files(files: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self::sources(files.into_iter().map(Source::file)).folder(FOLDER)
+    }
+
     /// Finds the matches across two files only.
     pub fn link(first: impl Into<PathBuf>, second: impl Into<PathBuf>) -> Self {
-        Self { request: Request { across: true, ..Self::files([first.into(), second.into()]).request } }
+        Self::link_sources(Source::file(first), Source::file(second)).folder(FOLDER)
     }
 
     /// Finds the duplicates within and across `tables`, [in memory](Self::in_memory). Each is a source of its name.
@@ -69,18 +81,23 @@ impl Dedup {
     /// # Ok::<(), hil::Error>(())
     /// ```
     pub fn tables<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Self {
-        let tables = tables.into_iter().map(|table| table.output.clone()).collect();
-        Self { request: Request { tables, ..Self::files(None::<PathBuf>).in_memory().request } }
+        Self::sources(tables.into_iter().map(Source::table))
     }
 
     /// Finds the matches across two tables only, [in memory](Self::in_memory).
     pub fn link_tables(first: &Table, second: &Table) -> Self {
-        Self { request: Request { across: true, ..Self::tables([first, second]).request } }
+        Self::link_sources(Source::table(first), Source::table(second))
     }
 
-    /// Writes no folder. [`Outcome::table`] then has `golden`, `clusters`, `links`, `review` and `lineage`.
+    /// Writes no folder.
     pub fn in_memory(mut self) -> Self {
         self.request.folder = None;
+        self
+    }
+
+    /// Makes the report even with no folder, for [`Outcome::report`].
+    pub fn collect_report(mut self) -> Self {
+        self.request.report = true;
         self
     }
 
@@ -90,13 +107,15 @@ impl Dedup {
         self
     }
 
-    /// Sets an option of `load` for every file, such as `encoding`. Each `nulls` adds to the list.
+    /// Sets an option of `load` for every source, such as `encoding`. Each `nulls` adds to the list.
     pub fn read_option(mut self, name: &str, value: &str) -> Self {
         self.request.options.push((name.to_owned(), value.to_owned()));
         self
     }
 
     /// Where the rule file and the tables go. For files, the default is `hil-out`.
+    ///
+    /// A source that is a table is kept there too, as `NAME.input.parquet`, so that the rule file runs on its own.
     pub fn folder(mut self, path: impl Into<PathBuf>) -> Self {
         self.request.folder = Some(path.into());
         self
@@ -156,7 +175,7 @@ impl Dedup {
         self
     }
 
-    /// Blocks until done.
+    /// Blocks until done. [`Outcome::table`] then has `golden`, `clusters`, `links`, `review` and `lineage`.
     ///
     /// # Errors
     /// If a file cannot be read or written, or an edited rule file would be lost. No file has then been changed.

@@ -18,12 +18,11 @@ use crate::{Cancellation, Cluster, Error, Function, Outcome, Result, Script, Tab
 pub struct Job<'a> {
     pub(crate) script: &'a Script,
     pub(crate) inner: hil_transform::Job,
-    pub(crate) entity: Option<String>,
 }
 
 impl<'a> Job<'a> {
     pub(crate) fn new(script: &'a Script) -> Self {
-        Self { script, inner: hil_transform::Job::default(), entity: None }
+        Self { script, inner: hil_transform::Job::default() }
     }
 
     /// Sets a `param`. The text is a value, and is never read as rules.
@@ -92,9 +91,27 @@ impl<'a> Job<'a> {
     }
 
     /// Writes a report on the run to `path`, together with the other outputs: one HTML page that needs no other file.
-    pub fn report(mut self, path: impl Into<PathBuf>) -> Self {
+    pub fn report(self, path: impl Into<PathBuf>) -> Self {
+        self.with_report(Some(path.into()))
+    }
+
+    /// Asks for that report back, from [`Outcome::report`].
+    pub fn collect_report(self) -> Self {
+        if self.inner.report.is_some() { self } else { self.with_report(None) }
+    }
+
+    fn with_report(mut self, path: Option<PathBuf>) -> Self {
         let (notes, warnings) = Default::default();
-        self.inner.report = Some(Report { path: path.into(), render: hil_workbench::report, notes, warnings });
+        self.inner.report = Some(Report { path, render: hil_workbench::report, notes, warnings });
+        self
+    }
+
+    /// Asks for `golden`, `clusters`, `links`, `review` and `lineage` back, from [`Outcome::table`], as far as the rules have them.
+    ///
+    /// They are of the [entity](Self::entity) that `Golden` fuses, or else of the first; with no entity, of the one fusion.
+    /// Unless there are several entities, a relation that the rules compute under one of those names, in any case, is that table.
+    pub fn collect_results(mut self) -> Self {
+        self.inner.results = true;
         self
     }
 
@@ -133,9 +150,9 @@ impl<'a> Job<'a> {
         self
     }
 
-    /// For a [`Store`](crate::Store): the entity that it keeps, where the rules have several. A run ignores it.
+    /// Where the rules have several entities, the one that a [`Store`](crate::Store) keeps, or that [`Self::collect_results`] is about.
     pub fn entity(mut self, name: impl Into<String>) -> Self {
-        self.entity = Some(name.into());
+        self.inner.entity = Some(name.into());
         self
     }
 

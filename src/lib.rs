@@ -1,7 +1,7 @@
 //! Entity resolution and data fusion: one golden record for each real thing, and the reasons for it.
 //!
 //! Parse a rule file into a [`Script`], bind its params and inputs on a [`Job`], run that, and take Arrow batches and
-//! warnings from the [`Outcome`]. Or let a [`Dedup`] write the rules from the data alone. A [`Store`] keeps entities up
+//! warnings from the [`Outcome`]. Or let a [`Dedup`] or a [`Fuse`] write the rules from the data alone. A [`Store`] keeps entities up
 //! to date as their records change. A [`Table`] holds Arrow batches or `serde` records, going in or coming out.
 //!
 //! The library never prints. Its calls block, and can be made with or without an async runtime; within one, make the
@@ -33,13 +33,20 @@
 
 #![warn(missing_docs)]
 
+// The command line uses the library as any caller does.
+extern crate self as hil;
+
+#[doc(hidden)]
+pub mod cli;
 mod cluster;
 mod dedup;
 mod error;
+mod fuse;
 mod job;
 mod outcome;
 mod packs;
 mod script;
+mod source;
 pub mod store;
 mod table;
 
@@ -47,12 +54,14 @@ pub use arrow;
 pub use cluster::{Cluster, Executor};
 pub use dedup::Dedup;
 pub use error::{Error, Message, Result};
+pub use fuse::Fuse;
 pub use hil_master_data::ErrorKind;
 pub use hil_storage::held::Cancellation;
 pub use hil_transform::{Algebraic, Cause, Function, Value, ValueType};
 pub use job::Job;
 pub use outcome::{ColumnUse, Outcome, Step, StepKind, Stored};
 pub use script::Script;
+pub use source::Source;
 #[doc(inline)]
 pub use store::Store;
 pub use table::Table;

@@ -12,11 +12,12 @@ use crate::{Executor, Message, Table};
 #[derive(Clone, Debug)]
 pub struct Outcome {
     dumps: Vec<Table>,
-    tables: Vec<Table>,
+    pub(crate) tables: Vec<Table>,
     stored: Vec<Stored>,
     steps: Vec<Step>,
     warnings: Vec<Message>,
     rules_with_weights: Option<String>,
+    report: Option<String>,
     columns: Vec<ColumnUse>,
     executors: Vec<Executor>,
 }
@@ -102,6 +103,7 @@ impl Outcome {
         Self {
             rules_with_weights,
             columns,
+            report: finished.report,
             executors: finished.usage.into_iter().map(Executor::new).collect(),
             dumps: finished.dumps.into_iter().map(Table::new).collect(),
             tables: finished.tables.into_iter().map(Table::new).collect(),
@@ -115,7 +117,14 @@ impl Outcome {
         }
     }
 
-    /// A relation that [`Job::collect`](crate::Job::collect) asked for, or a table of a [`Dedup`](crate::Dedup) in memory.
+    /// With the warnings of the job that read its sources, and the rules that were written for those.
+    pub(crate) fn after(mut self, reading: &Self, rules: String) -> Self {
+        self.warnings.retain(|warning| !reading.warnings.iter().any(|known| known.text() == warning.text()));
+        self.warnings.splice(..0, reading.warnings.iter().cloned());
+        Self { rules_with_weights: Some(rules), ..self }
+    }
+
+    /// A relation that a [`Job`](crate::Job) was to collect, or a table of a [`Dedup`](crate::Dedup) or a [`Fuse`](crate::Fuse).
     pub fn table(&self, name: &str) -> Option<&Table> {
         self.tables.iter().find(|table| table.name() == name)
     }
@@ -138,11 +147,16 @@ impl Outcome {
     }
 
     /// The text of the rule file with the weights and priors that the run learned, if it left any out. After a
-    /// [`Dedup`](crate::Dedup), the rule file that it learned.
+    /// [`Dedup`](crate::Dedup) or a [`Fuse`](crate::Fuse), the rule file that it wrote.
     ///
     /// What an imported file leaves out is not written.
     pub fn rules_with_weights(&self) -> Option<&str> {
         self.rules_with_weights.as_deref()
+    }
+
+    /// The report on the run, as one HTML page, if one was made.
+    pub fn report(&self) -> Option<&str> {
+        self.report.as_deref()
     }
 
     /// After a [`Dedup`](crate::Dedup), the columns that it compared and those that it did not.

@@ -58,6 +58,11 @@ impl Script {
         }
     }
 
+    /// As it was written, without what it imports.
+    pub fn text(&self) -> &str {
+        self.inner.text()
+    }
+
     /// Starts describing one run.
     pub fn job(&self) -> Job<'_> {
         Job::new(self)

@@ -6,14 +6,16 @@ use std::path::{Component, Path, PathBuf};
 
 use hil_lang::Diagnostic;
 use hil_lang::ast::{ExprKind, StatementKind};
-use hil_storage::{Location, Object, Provisional, Staging};
-use hil_transform::{PAIR_COLUMNS, Script};
+use hil_lang::names::unused;
+use hil_storage::{Location, Object, Provisional, Staging, WriteOptions};
+use hil_transform::{Output, PAIR_COLUMNS, RESULTS, Script};
 use xxhash_rust::xxh3::xxh3_64;
+
+use crate::given::{Given, Rows};
 
 pub(crate) const RULES: &str = "rules.hil";
 pub(crate) const REPORT: &str = "report.html";
 pub(crate) const DECISIONS: &str = "decisions.csv";
-pub(crate) const TABLES: [&str; 5] = ["golden", "clusters", "links", "review", "lineage"];
 
 const SEAL: &str = "-- An edit above this line keeps the file from being replaced: ";
 
@@ -23,6 +25,8 @@ pub(crate) struct Folder {
     earlier: Option<String>,
     /// What was made for this run, and goes again if it fails.
     made: Provisional,
+    /// The sources that came as tables, and the files that the rules load them from.
+    copies: Vec<(PathBuf, Output)>,
 }
 
 fn fault(path: &Path, cause: impl Into<hil_storage::Error>) -> Diagnostic {
@@ -53,7 +57,7 @@ impl Folder {
                 .hint(format!("`hil run {}` runs it as it is", rules.display()))
                 .hint("`--force` replaces it, and `-o` names another folder"));
         }
-        let mut folder = Self { path: path.to_owned(), earlier, made: Provisional::default() };
+        let mut folder = Self { path: path.to_owned(), earlier, made: Provisional::default(), copies: Vec::new() };
         folder.made.add_folders(path).map_err(|cause| fault(path, cause))?;
         if !exists(&path.join(DECISIONS))? {
             folder.create(DECISIONS, &mut format!("{}\n", PAIR_COLUMNS.join(",")).as_bytes())?;
@@ -67,10 +71,27 @@ impl Folder {
         Ok(path)
     }
 
-    pub fn write(&self, name: &str, text: &str) -> Result<Staging, Diagnostic> {
-        let mut staging = Staging::default();
-        staging.stage_text(&self.path.join(name), text).map_err(|cause| fault(&self.path.join(name), cause))?;
+    /// The rule file, and the copies that it loads.
+    pub fn stage(&self, rules: &str) -> Result<Staging, Diagnostic> {
+        let (mut staging, path) = (Staging::default(), self.path.join(RULES));
+        staging.stage_text(&path, rules).map_err(|cause| fault(&path, cause))?;
+        for (path, Output { name, schema, batches, .. }) in &self.copies {
+            let staged = staging.stage(&Location::File(path.clone()), name, schema, batches, &WriteOptions::default());
+            staged.map_err(|cause| fault(path, cause))?;
+        }
         Ok(staging)
+    }
+
+    /// The file that a table will be kept in, which is none of the `sources`.
+    pub fn copy_of(&mut self, table: &Output, name: &str, sources: &[Given]) -> PathBuf {
+        let path = |stem: &str| self.path.join(format!("{stem}.input.parquet"));
+        let is_taken = |stem: &str| {
+            let is_read = |source: &Given| matches!(&source.rows, Rows::File(file) if real(file) == real(&path(stem)));
+            sources.iter().any(is_read) || self.copies.iter().any(|(copy, _)| *copy == path(stem))
+        };
+        let path = path(&unused(&as_file_name(name), is_taken));
+        self.copies.push((path.clone(), table.clone()));
+        path
     }
 
     /// A path that can be read again: `input` itself or, of a pipe, a copy in the folder.
@@ -82,7 +103,7 @@ impl Folder {
             }
             _ => return Ok(input.to_owned()),
         };
-        self.create(&format!("{source}.piped"), &mut stream)
+        self.create(&format!("{}.piped", as_file_name(source)), &mut stream)
     }
 
     /// The run has succeeded.
@@ -126,7 +147,7 @@ impl Folder {
     /// An input must not be one of the files that the run replaces.
     pub fn refuse_own(&self, input: &Path, extension: &str, golden: Option<&Path>) -> Result<(), Diagnostic> {
         let tables =
-            TABLES.iter().map(|name| (self.path.join(format!("{name}.{extension}")), "`-o` names another folder"));
+            RESULTS.iter().map(|name| (self.path.join(format!("{name}.{extension}")), "`-o` names another folder"));
         let golden = golden.filter(|&path| path != "-").map(|path| (path.to_owned(), "give `--golden` another path"));
         match tables.chain(golden).find(|(own, _)| real(own) == real(input)) {
             Some((own, hint)) => {
@@ -141,6 +162,11 @@ impl Folder {
 /// As [`Folder::path_to`]. Rules that are in no folder start at the working directory.
 pub(crate) fn path_from(folder: Option<&Folder>, target: &Path) -> Result<String, Diagnostic> {
     folder.map_or_else(|| as_text(target).map(str::to_owned), |folder| folder.path_to(target))
+}
+
+/// A source may have any name, and that must not lead out of the folder.
+fn as_file_name(source: &str) -> String {
+    source.replace(|c: char| !c.is_alphanumeric() && c != '-', "_")
 }
 
 fn as_text(path: &Path) -> Result<&str, Diagnostic> {

@@ -7,15 +7,15 @@ use arrow::error::ArrowError;
 use hil_lang::names::{find_columns, unused};
 use hil_lang::{Diagnostic, Sources, quote};
 use hil_matcher::learn::{FEW_RECORDS, Learned};
-use hil_storage::Location;
 use hil_transform::inspect::{Overview, Report};
-use hil_transform::{Aim, Finished, Input, Job, Output, Packs, Progress, Recall, Script};
+use hil_transform::{Aim, Finished, Input, Job, Output, Packs, Progress, RESULTS, Recall, Script};
 use itertools::Itertools;
 
 use crate::account::{ColumnUse, blanks, columns, doubts, notes, wrapped_rows};
 use crate::cells::Cells;
 use crate::features::Features;
-use crate::folder::{DECISIONS, Folder, REPORT, RULES, TABLES, path_from, sealed};
+use crate::folder::{DECISIONS, Folder, REPORT, RULES, path_from, sealed};
+use crate::given::{Given, Rows};
 use crate::guesses::settle_readings;
 use crate::plan::{Plan, Source};
 use crate::profile::{Lexicon, Table};
@@ -24,19 +24,20 @@ use crate::{choices, defaults, schema, write};
 
 #[derive(Clone, Debug)]
 pub struct Request {
-    pub files: Vec<PathBuf>,
-    /// If there are any, they are the sources, and `files` is empty.
-    pub tables: Vec<Output>,
+    /// Their names differ.
+    pub sources: Vec<Given>,
     /// Whether only pairs across the two files count.
     pub across: bool,
     pub key: Option<String>,
     /// The options of `load`.
     pub options: Vec<(String, String)>,
-    /// Without one, the tables are given back, and there are no decisions.
+    /// Without one, there are no decisions.
     pub folder: Option<PathBuf>,
     pub extension: String,
     pub golden: Option<PathBuf>,
     pub force: bool,
+    /// Whether there is a report even with no folder.
+    pub report: bool,
     /// Has the threads, the memory and the listeners for every stage.
     pub job: Job,
     pub packs: Packs,
@@ -74,25 +75,6 @@ struct Inputs {
     decided: Vec<String>,
 }
 
-/// Each file's stem, or a database's table, made unique.
-pub fn source_names(files: &[PathBuf]) -> Vec<String> {
-    let stem = |file: &PathBuf| {
-        let stem = match Location::new(Path::new(""), file) {
-            Location::File(file) => file.file_prefix().map(|stem| stem.to_string_lossy().into_owned()),
-            Location::Url(url) => Some(url.stem()).filter(|stem| !stem.is_empty()),
-            _ => None,
-        };
-        stem.unwrap_or_else(|| "input".to_owned())
-    };
-    distinct(files.iter().map(stem))
-}
-
-fn distinct(wanted: impl Iterator<Item = String>) -> Vec<String> {
-    let mut names: Vec<String> = Vec::new();
-    wanted.for_each(|own| names.push(unused(&own, |name| names.iter().any(|known| known == name))));
-    names
-}
-
 impl Request {
     pub fn run(mut self) -> Result<Done, Fault> {
         // The files are read and cleaned once, for all the drafts of the rules.
@@ -104,9 +86,8 @@ impl Request {
         self.job.connect().map_err(|errors| Fault { errors })?;
 
         let Inputs { sources, read, decided } = self.stage("reading", || self.read(folder.as_mut()))?;
-        if !self.tables.is_empty() {
-            self.job.inputs = read.iter().map(|table| (table.name.clone(), Input::Table(table.clone()))).collect();
-        }
+        let held = self.sources.iter().zip(&read).filter(|(source, _)| matches!(source.rows, Rows::Table(_)));
+        self.job.inputs = held.map(|(_, table)| (table.name.clone(), Input::Table(table.clone()))).collect();
         warnings.extend(read.iter().filter_map(wrapped_rows));
         let mut plan = self.stage("profiling", || {
             let mut plan = pool.install(|| self.profile(sources, &read))?;
@@ -148,23 +129,22 @@ impl Request {
         let rules = write::rules(plan, folder.is_some().then_some(&self.extension), golden.as_deref());
         let paths = plan.sources.iter().map(|source| &source.path).chain(&golden);
         let shown = sealed(&write::without_passwords(&rules, paths));
-        let staged = folder.as_ref().map(|folder| folder.write(RULES, &shown)).transpose()?;
+        let staged = folder.as_ref().map(|folder| folder.stage(&shown)).transpose()?;
         let script = Script::parse(&self.base().join(RULES).to_string_lossy(), &rules, self.base(), self.packs);
         let columns = columns(plan);
-        let report = folder.as_ref().map(|folder| Report {
-            path: folder.path.join(REPORT),
+        let report = (self.report || folder.is_some()).then(|| Report {
+            path: folder.as_ref().map(|folder| folder.path.join(REPORT)),
             render: self.render,
             notes: notes(plan, &columns),
             warnings: warnings.clone(),
         });
-        let mut finished = self.run_script(&script, Job { report, ..self.job.clone() })?;
+        let tables = write::results(plan).to_vec();
+        let mut finished = self.run_script(&script, Job { report, tables, ..self.job.clone() })?;
         finished.warnings.splice(..0, warnings);
+        finished.tables.iter_mut().zip(RESULTS).for_each(|(table, name)| name.clone_into(&mut table.name));
         match folder.zip(staged) {
             Some((folder, staged)) => folder.keep(staged)?,
-            None => {
-                let named = |(name, table): (&str, Output)| Output { name: name.to_owned(), ..table };
-                finished.tables = TABLES.into_iter().zip(finished.dumps.drain(..TABLES.len())).map(named).collect();
-            }
+            None => drop(finished.dumps.drain(..RESULTS.len())),
         }
         Ok(Done { finished, sources: script.sources().clone(), columns, rules: shown })
     }
@@ -224,23 +204,23 @@ impl Request {
             *path = path_from(folder.as_deref(), Path::new(path))?;
         }
         let (mut sources, mut job) = (Vec::new(), Job::default());
-        let mut add = |name: String, path: String, input: Input| {
+        for given in &self.sources {
+            let (path, input) = match (&mut folder, &given.rows) {
+                (Some(folder), Rows::File(file)) => {
+                    folder.refuse_own(file, &self.extension, self.golden.as_deref())?;
+                    let file = folder.lasting(file, &given.name)?;
+                    // Read by the path as it was given, so that messages have that one.
+                    (file.clone(), Input::Path(file))
+                }
+                (Some(folder), Rows::Table(table)) => {
+                    (folder.copy_of(table, &given.name, &self.sources), given.input())
+                }
+                (None, _) => (given.path(), given.input()),
+            };
+            let (name, path) = (given.name.clone(), path_from(folder.as_deref(), &path)?);
             job.inputs.push((name.clone(), input));
             job.tables.push(name.clone());
-            sources.push(Source { name, path, options: options.clone(), remarks: Vec::new() });
-        };
-        for (name, file) in source_names(&self.files).into_iter().zip(&self.files) {
-            let mut file = file.clone();
-            if let Some(folder) = &mut folder {
-                folder.refuse_own(&file, &self.extension, self.golden.as_deref())?;
-                file = folder.lasting(&file, &name)?;
-            }
-            // Read by the path as it was given, so that messages have that one.
-            add(name, path_from(folder.as_deref(), &file)?, Input::Path(file));
-        }
-        for (name, table) in distinct(self.tables.iter().map(|table| table.name.clone())).into_iter().zip(&self.tables)
-        {
-            add(name.clone(), format!("{name}.csv"), Input::Table(table.clone()));
+            sources.push(Source { name, path, options: given.options(&options), remarks: Vec::new() });
         }
         if sources.is_empty() {
             return Err(Diagnostic::error("there is nothing to look for duplicates in").into());
@@ -270,17 +250,10 @@ impl Request {
                 .into());
         }
         let lexicon = Lexicon::new(self.packs);
-        let table = |(place, read): (usize, &Output)| {
-            let file = self.files.get(place).map(|file| Location::new(Path::new(""), file).to_string());
-            Table::new(
-                read,
-                &file.unwrap_or_else(|| format!("`{}`", read.name)),
-                self.key.as_deref(),
-                &lexicon,
-                &self.job,
-            )
+        let table = |(source, read): (&Given, &Output)| {
+            Table::new(read, &source.label(), self.key.as_deref(), &lexicon, &self.job)
         };
-        let tables: Vec<Table> = read.iter().enumerate().map(table).try_collect()?;
+        let tables: Vec<Table> = self.sources.iter().zip(read).map(table).try_collect()?;
         let attributes = schema::unite(&tables);
         let features = Features::new(&attributes, &tables, self.across);
         let (keys, comparisons, checks) = Default::default();

@@ -1,4 +1,4 @@
-//! From files to a rule file, for `hil dedup` and `hil link`.
+//! From files to a rule file, for `hil dedup`, `hil link` and `hil fuse`.
 //!
 //! Columns are profiled and matched across sources. A survey of a few records' neighbours chooses the blocking keys
 //! and checks. A draft of the rules, with its weights left out, learns them; and the finished rules then run as any
@@ -13,6 +13,8 @@ mod choices;
 mod defaults;
 mod features;
 mod folder;
+mod fusing;
+mod given;
 mod guesses;
 mod job;
 mod levels;
@@ -24,5 +26,7 @@ mod survey;
 mod write;
 
 pub use account::ColumnUse;
-pub use job::{Done, Fault, Request, source_names};
+pub use fusing::{Fusing, checked_chain};
+pub use given::{Given, distinctly_named};
+pub use job::{Done, Fault, Request};
 pub use reading::with_clause;

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use hil_transform::cluster::DEFAULT_PORT;
 
-use crate::{Common, Fault};
+use crate::cli::{Common, Fault};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -43,7 +43,7 @@ pub struct Network {
 pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
     use hil_transform::cluster::{ExecutorOptions, serve_executor, serve_scheduler};
 
-    let tell = |line: &str| crate::report::say(line);
+    let tell = |line: &str| crate::cli::report::say(line);
     match command {
         Command::Scheduler { port, network } => serve_scheduler((network.bind, port).into(), tell),
         Command::Executor { scheduler, port, network, advertise } => {

@@ -6,10 +6,10 @@ use std::time::Instant;
 use hil::{Dedup, Outcome, StepKind};
 use serde_json::{Value, json};
 
-use crate::progress::Progress;
-use crate::reading::Reading;
-use crate::report::{self, count, say};
-use crate::{Common, Fault};
+use crate::cli::progress::Progress;
+use crate::cli::reading::Reading;
+use crate::cli::report::{self, count, say};
+use crate::cli::{Common, Fault};
 
 /// The stages of learning and the steps of the rules, for the progress bar.
 const STEPS: u64 = 12;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use hil_workbench::diff::Diff;
 
-use crate::{Common, Fault};
+use crate::cli::{Common, Fault};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -8,9 +8,9 @@ use hil_storage::Staging;
 use hil_transform::Script;
 use serde_json::json;
 
-use crate::report::{count, say};
-use crate::rules::{is_pig, rule_files};
-use crate::{Common, Fault};
+use crate::cli::report::{count, say};
+use crate::cli::rules::{is_pig, rule_files};
+use crate::cli::{Common, Fault};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,15 +1,12 @@
-//! `hil fuse`: writes the rules for a fusion, and runs them.
+//! `hil fuse`.
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-use hil::Table;
-use hil_lang::names::{find_columns, loose, nearest, unused};
-use hil_lang::quote::{name, text};
-use hil_learn::{source_names, with_clause};
+use hil::{Fuse, Source};
 
-use crate::reading::Reading;
-use crate::{Common, Fault, name_and_value, report};
+use crate::cli::reading::Reading;
+use crate::cli::{Common, Fault, name_and_value, report};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,88 +31,19 @@ pub struct Arguments {
 
 fn resolution(argument: &str) -> Result<(String, String), String> {
     let (column, functions) = name_and_value(argument)?;
-    let chain = hil_lang::parse_resolvers(hil_lang::FileId::default(), &functions).map_err(|error| error.message)?;
-    // Cut at the last function, a comment after it cannot swallow the rules that follow.
-    Ok((column, functions[..chain.last().map_or(0, |last| last.span.end)].to_owned()))
+    hil_learn::checked_chain(&functions).map_err(|error| error.message)?;
+    Ok((column, functions))
 }
 
 pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     let started = Instant::now();
-    let sources = source_names(&arguments.files);
-    let load = |(source, file): (&String, &PathBuf)| {
-        format!(
-            "load {} from {}{};\n",
-            name(source),
-            text(&file.to_string_lossy()),
-            with_clause(arguments.reading.options())
-        )
-    };
-    let loads: String = sources.iter().zip(&arguments.files).map(load).collect();
-
-    // The rules name every column, so the files are read first.
-    let script = hil::Script::parse(&loads)?;
-    let read = sources
-        .iter()
-        .zip(&arguments.files)
-        .fold(common.job(&script), |job, (source, file)| job.input_path(source, file).collect(source))
-        .run()?;
-    let tables: Vec<&Table> = sources.iter().filter_map(|source| read.table(source)).collect();
-
-    let fused = unused("fused", |name| sources.iter().any(|source| source == name));
-    let script = hil::Script::parse(&format!("{loads}insert into {fused}\n{};", query(arguments, &tables)?))?;
-    let mut job = common.job(&script).output_path(fused, &arguments.output);
-    for table in tables {
-        job = job.input_table(table.name(), table);
-    }
-    report::outcome(&job.run()?, read.warnings(), common, started)
-}
-
-fn query(arguments: &Arguments, tables: &[&Table]) -> Result<String, Fault> {
-    let mut columns: Vec<String> = Vec::new();
-    for table in tables {
-        let known = columns.clone();
-        let names = table.schema().fields().iter().map(|field| field.name().clone()).collect::<Vec<_>>();
-        columns.extend(names.into_iter().filter(|name| !known.iter().any(|known| loose(known) == loose(name))));
-    }
-    let names: Vec<&str> = columns.iter().map(String::as_str).collect();
-    let find = |wanted: &String| match find_columns(wanted, names.iter().copied()).first() {
-        Some(&place) => Ok(names[place]),
-        None => Err(Fault::Other(match nearest(wanted, &names) {
-            Some(near) => format!("there is no column `{wanted}`; did you mean `{near}`?"),
-            None => format!("there is no column `{wanted}`; the columns are `{}`", names.join("`, `")),
-        })),
-    };
-    let ids = arguments.by.iter().map(find).collect::<Result<Vec<_>, _>>()?;
-    for (table, file) in tables.iter().zip(&arguments.files) {
-        if let Some(id) =
-            ids.iter().find(|id| !table.schema().fields().iter().any(|field| loose(field.name()) == loose(id)))
-        {
-            return Err(Fault::Other(format!(
-                "{} has no column `{id}` to fuse by",
-                hil_storage::Location::new("".as_ref(), file)
-            )));
-        }
-    }
-    let source = arguments.source.as_ref().map(find).transpose()?;
-    let chosen = arguments
-        .resolve
-        .iter()
-        .map(|(column, chain)| Ok((if column == "*" { "*" } else { find(column)? }, chain.as_str())));
-    let chosen = chosen.collect::<Result<Vec<_>, Fault>>()?;
-    let chain = |column: &str| chosen.iter().rfind(|(name, _)| *name == column).map(|&(_, chain)| chain);
-
-    let values =
-        names.iter().filter(|&&column| !ids.contains(&column) && (Some(column) != source || chain(column).is_some()));
-    let values = values
-        .map(|column| format!("resolve({}, {})", name(column), chain(column).or(chain("*")).unwrap_or("coalesce")));
-    let ids: Vec<String> = ids.iter().copied().map(name).collect();
-    let mut from = tables.iter().map(|table| name(table.name())).collect::<Vec<_>>().join(", ");
-    if let Some(source) = source.map(name) {
-        from = format!("(select *, coalesce({source}, _source) as _source from outer_union({from}))");
-    }
-    Ok(format!(
-        "select {}\nfuse from {from}\nfuse by ({})",
-        ids.iter().cloned().chain(values).collect::<Vec<_>>().join(",\n       "),
-        ids.join(", ")
-    ))
+    let fuse = Fuse::sources(arguments.files.iter().map(Source::file)).output(&arguments.output);
+    let fuse = arguments.by.iter().fold(fuse, Fuse::by);
+    let fuse = arguments.source.iter().fold(fuse, Fuse::source_column);
+    let fuse = arguments.resolve.iter().fold(fuse, |fuse, (column, functions)| fuse.resolve(column, functions));
+    let fuse = arguments.reading.options().fold(fuse, |fuse, (name, value)| fuse.read_option(name, value));
+    let fuse = common.threads.into_iter().fold(fuse, Fuse::threads);
+    let fuse = common.memory.into_iter().fold(fuse, |fuse, size| fuse.memory(size.0));
+    let fuse = common.cluster().into_iter().fold(fuse, Fuse::cluster);
+    report::outcome(&fuse.on_activity(common.timeline.listener()).run()?, common, started)
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::Common;
+use crate::cli::Common;
 
 /// It shows only on a terminal, and is cleared when dropped.
 pub struct Progress(ProgressBar, Timeline);

@@ -9,23 +9,15 @@ use hil_lang::{Diagnostic, Sources};
 pub use hil_workbench::text::count;
 use serde_json::{Value, json};
 
-use crate::{Common, Fault};
+use crate::cli::{Common, Fault};
 
 /// A closed standard error is no reason to fail.
 pub fn say(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 
-/// `earlier` are the warnings of the jobs that led up to this one.
-pub fn outcome(outcome: &Outcome, earlier: &[Message], common: &Common, started: Instant) -> Result<(), Fault> {
-    let mut warnings = earlier.to_vec();
-    warnings.extend(
-        outcome
-            .warnings()
-            .iter()
-            .filter(|warning| !earlier.iter().any(|known| known.text() == warning.text()))
-            .cloned(),
-    );
+pub fn outcome(outcome: &Outcome, common: &Common, started: Instant) -> Result<(), Fault> {
+    let mut warnings = outcome.warnings().to_vec();
     let mut out = io::stdout().lock();
     for table in outcome.dumps() {
         if out.is_terminal() && !table.is_stored() {

@@ -9,9 +9,9 @@ use hil_transform::{Input, Job, Script};
 use hil_workbench::explain;
 use serde_json::json;
 
+use crate::cli::report::{count, diagnostics_json, say};
+use crate::cli::{Common, Fault, name_and_value};
 use crate::packs::PACKS;
-use crate::report::{count, diagnostics_json, say};
-use crate::{Common, Fault, name_and_value};
 
 #[derive(clap::Args, Default)]
 pub struct Bindings {

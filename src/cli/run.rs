@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use crate::progress::Progress;
-use crate::{Common, Fault, name_and_value, report};
+use crate::cli::progress::Progress;
+use crate::cli::{Common, Fault, name_and_value, report};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("source").args(["script", "file", "execute"]).required(true))]
@@ -44,7 +44,7 @@ pub struct Arguments {
 const FOR_PIG: &str = "As in Pig, where -param and -param_file also take one dash";
 
 /// The command line, with a second dash on the long options that Pig writes with one.
-pub fn command_line() -> Vec<OsString> {
+pub fn with_second_dashes(words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
     const OF_PIG: [&str; 5] = ["-param", "-param_file", "-exectype", "-execute", "-file"];
     let mut is_run = false;
     let word = |word: OsString| {
@@ -53,7 +53,7 @@ pub fn command_line() -> Vec<OsString> {
             .filter(|word| is_run && OF_PIG.contains(word))
             .map_or(word.clone(), |word| format!("-{word}").into())
     };
-    std::env::args_os().map(word).collect()
+    words.into_iter().map(word).collect()
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<(), Fault> {
@@ -79,7 +79,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<(), Fault> {
             .and_then(|()| staging.commit())
             .map_err(|error| Fault::Other(error.to_string()))?;
     }
-    report::outcome(&outcome, &[], common, started)?;
+    report::outcome(&outcome, common, started)?;
     if let Some(path) = arguments.report.filter(|path| !common.quiet && !common.json && path.as_os_str() != "-") {
         report::say(format_args!("the report is {}", path.display()));
     }

@@ -7,9 +7,9 @@ use hil_lang::Diagnostic;
 use hil_workbench::{Folder, Served, Server};
 use serde_json::json;
 
+use crate::cli::report::say;
+use crate::cli::{Common, Fault};
 use crate::packs::PACKS;
-use crate::report::say;
-use crate::{Common, Fault};
 
 /// Not a flag, since other users of a machine can read a command line.
 const TOKEN: &str = "HIL_TOKEN";

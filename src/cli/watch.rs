@@ -7,8 +7,8 @@ use bytesize::ByteSize;
 use hil_storage::Provisional;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::progress::Timeline;
-use crate::{Common, Fault, report};
+use crate::cli::progress::Timeline;
+use crate::cli::{Common, Fault, report};
 
 /// Steps plan for the limit itself. This leaves room for what they cannot foresee, such as the allocator's leftovers.
 const TOLERANCE: f64 = 1.4;

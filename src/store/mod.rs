@@ -68,8 +68,7 @@ impl Store {
     /// # Errors
     /// If `folder` has anything in it, a source has no key, or the rules cannot be kept up one record at a time.
     pub fn create(folder: impl AsRef<Path>, job: Job) -> Result<(Self, Applied)> {
-        let Job { script, inner, entity } = job;
-        let created = hil_master_data::Store::create(folder.as_ref(), &script.inner, &inner, entity.as_deref(), PACKS);
+        let created = hil_master_data::Store::create(folder.as_ref(), &job.script.inner, &job.inner, PACKS);
         created.map(|(store, applied)| (Self(store), Applied::new(applied))).map_err(Error::of_store)
     }
 
@@ -234,7 +233,7 @@ impl Store {
     /// # Errors
     /// If the rules fail on the records as they are now. The store is then as it was.
     pub fn rebuild(&self) -> Result<Applied> {
-        Applied::of(self.0.rebuild(None, None))
+        Applied::of(self.0.rebuild(None))
     }
 
     /// As [`Self::rebuild`], by new rules. Sources keep their records, and a new one is read. The job's input
@@ -245,10 +244,10 @@ impl Store {
     /// # Errors
     /// Also if the rules drop a source that has records, or change its key.
     pub fn rebuild_with(&self, job: Job) -> Result<Applied> {
-        let (Job { script, inner, entity }, mut store) = (job, self.0.clone());
+        let (Job { script, inner }, mut store) = (job, self.0.clone());
         let functions = [store.job.functions, inner.functions].concat();
         store.job = hil_transform::Job { functions, threads: inner.threads.or(store.job.threads), ..inner };
-        Applied::of(store.rebuild(Some(&script.inner), entity.as_deref()))
+        Applied::of(store.rebuild(Some(&script.inner)))
     }
 
     /// Checks the indexes, ids and entities against a fresh resolution of the records.

@@ -103,3 +103,11 @@ fn eval_scores_pairs_and_records() {
     let expected = "          precision  recall      F1\npairwise     0.3333  0.5000  0.4000\nB-cubed      0.6667  0.7500  0.7059\n";
     assert_eq!(sandbox.hil(&["eval", "found.csv", "truth.csv"]).succeeded().stdout, expected);
 }
+
+#[test]
+fn each_shell_is_told_of_the_commands_and_their_options() {
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let script = Sandbox::with(&[]).hil(&["completions", shell]).succeeded().stdout;
+        assert!(script.contains("upsert") && script.contains("output-format"), "{shell}");
+    }
+}

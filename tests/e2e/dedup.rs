@@ -302,3 +302,13 @@ fn the_tables_can_be_workbooks_or_parquet() {
     let parquet = std::fs::read(sandbox.path("parquet/golden.parquet")).unwrap();
     assert!(parquet.starts_with(b"PAR1") && parquet.ends_with(b"PAR1"));
 }
+
+#[test]
+fn a_placeholder_is_missing_in_a_typed_column_too() {
+    let rows = "id,name,born,phone\n1,Ada Quill,1900-01-01,9999999999\n2,Ben Ostrow,1975-01-14,7700900123\n";
+    let sandbox = Sandbox::with(&[("text.csv", rows)]);
+    let typed = "select id, name, date(born) as born, int(phone) as phone from p";
+    sandbox.run(&format!("load p from 'text.csv'; store ({typed}) into 'typed.parquet'")).succeeded();
+    let golden = sandbox.command("dedup typed.parquet --golden -").succeeded().stdout;
+    assert_eq!(golden, "entity_id,id,name,born,phone\n1,1,Ada Quill,,\n2,2,Ben Ostrow,1975-01-14,7700900123\n");
+}

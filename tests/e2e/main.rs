@@ -16,6 +16,7 @@ mod messages;
 mod pig;
 mod pig_properties;
 mod properties;
+mod results;
 mod sandbox;
 mod store;
 mod workbench;

@@ -81,7 +81,9 @@ pub(super) fn says_nothing(text: &str) -> bool {
 impl Value {
     fn new(written: &str, count: usize) -> Self {
         let mut normalized = String::new();
-        normalize(written, &mut normalized);
+        // A date that went through a type with a time, as in pandas, is still that date.
+        let date = ["T00:00:00", " 00:00:00"].into_iter().find_map(|midnight| written.strip_suffix(midnight));
+        normalize(date.unwrap_or(written), &mut normalized);
         Self { written: written.to_owned(), normalized, count }
     }
 
@@ -119,6 +121,7 @@ mod tests {
         let phones = (0..100).map(|number| format!("555-01{number:02}")).collect_vec();
         let cells = phones.iter().map(String::as_str).chain(["555-1234"; 25]).chain(["N/A", "000-000-0000", "?"]);
         assert_eq!(Values::new(cells, false, |_| false).placeholders, ["555-1234", "000-000-0000", "?", "n/a"]);
+        assert_eq!(Values::new(["1900-01-01T00:00:00"].into_iter(), false, |_| false).placeholders.len(), 1);
         assert!(Values::new(["Null", "Quill", "Ostrow"].into_iter(), true, |_| false).placeholders.is_empty());
         assert!(Values::new(["Leeds"; 50].into_iter().chain(["York"]), false, |_| false).placeholders.is_empty());
         assert!(Values::new(["NA", "ZA"].into_iter(), false, |_| false).placeholders.is_empty());

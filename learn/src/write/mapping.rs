@@ -73,7 +73,7 @@ pub(super) fn clean(plan: &Plan) -> String {
 fn value(column: &Column) -> String {
     let value = format!("r.{}", quote::name(&column.name));
     match column.values.placeholders.iter().map(|text| quote::text(text)).join(", ") {
-        placeholders if placeholders.is_empty() || !column.is_text => value,
+        placeholders if placeholders.is_empty() => value,
         placeholders => format!("known({value}, [{placeholders}])"),
     }
 }

@@ -8,9 +8,10 @@ use std::path::Path;
 
 use hil_lang::quote;
 use hil_storage::Url;
+use hil_transform::RESULTS;
 use itertools::Itertools;
 
-use crate::folder::{DECISIONS, TABLES};
+use crate::folder::DECISIONS;
 use crate::plan::Plan;
 pub(crate) use link::cleaned_relations;
 pub(crate) use mapping::load;
@@ -63,17 +64,22 @@ pub(crate) fn learning(plan: &Plan, decisions: bool) -> String {
     assemble(plan, &load, &(mapping::clean(plan) + &link::link(plan, decisions)))
 }
 
+/// What the rules call each of [`RESULTS`].
+pub(crate) fn results(plan: &Plan) -> [String; 5] {
+    let [same, clusters, fused] = ["Same", "Clusters", "Golden"].map(|name| plan.relation(name));
+    [fused.clone(), clusters, same.clone(), format!("review({same})"), format!("merged_lineage({fused})")]
+}
+
 /// The whole rule file. `golden` is one more place for the golden records.
 ///
 /// Without an `extension` it has no folder: it dumps its tables, and reads no decisions.
 pub(crate) fn rules(plan: &Plan, extension: Option<&str>, golden: Option<&str>) -> String {
-    let [same, clusters, fused] = ["Same", "Clusters", "Golden"].map(|name| plan.relation(name));
-    let stored = [fused.clone(), clusters, same.clone(), format!("review({same})"), format!("merged_lineage({fused})")];
-    let paths = TABLES
+    let stored = results(plan);
+    let paths = RESULTS
         .iter()
         .map(|name| Some(format!("{name}.{}", extension?)))
         .chain(golden.map(|path| Some(path.to_owned())));
-    let stores = stored.iter().chain([&fused]).zip(paths).map(|(relation, path)| match path {
+    let stores = stored.iter().chain(&stored[..1]).zip(paths).map(|(relation, path)| match path {
         Some(path) => format!("store {relation} into {};\n", quote::text(&path)),
         None => format!("dump {relation};\n"),
     });

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 
-use crate::name_and_value;
-use crate::reading::Reading;
+use crate::cli::name_and_value;
+use crate::cli::reading::Reading;
 
 #[derive(Subcommand)]
 pub enum Command {

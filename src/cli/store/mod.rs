@@ -15,9 +15,9 @@ use hil_lang::quote;
 use serde::Serialize;
 use serde::ser::Serializer;
 
-use crate::progress::Progress;
-use crate::reading::Reading;
-use crate::{Common, Fault, report};
+use crate::cli::progress::Progress;
+use crate::cli::reading::Reading;
+use crate::cli::{Common, Fault, report};
 
 /// The change feed is read so many events at a time.
 const PAGE: usize = 10_000;
@@ -94,7 +94,7 @@ pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
         Command::Export { store, output, output_format } => {
             let outcome = open(&store)?.export(output, &output_format)?;
             progress.end();
-            report::outcome(&outcome, &[], common, started)
+            report::outcome(&outcome, common, started)
         }
         Command::Dump { store, file } => {
             let store = open(&store)?;

@@ -7,8 +7,8 @@ use std::time::Instant;
 use hil::store::{Applied, Event, EventKind, Joined, Status};
 use serde_json::json;
 
-use crate::report::{count, messages_json, say};
-use crate::{Common, Fault};
+use crate::cli::report::{count, messages_json, say};
+use crate::cli::{Common, Fault};
 
 /// A longer list in a line is cut short.
 const SHOWN: usize = 5;

@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::Found;
 use super::records::{self, Cells, Record, RecordId};
 use crate::failure::{Result, all, fail};
-use crate::lower::{fuse, query, reference};
+use crate::lower::{fuse, reference};
 use crate::operators::fuse::Report;
 use crate::relation::{Hidden, Relation, identities};
 use crate::script::{Job, Script, Session};
@@ -48,13 +48,6 @@ pub(super) struct Resolved<'a> {
     pub records: Arc<Relation>,
     pub golden: Option<Arc<Relation>>,
     fusion: Option<&'a Query>,
-}
-
-fn fused(session: &Session, name: &str, query: &Query) -> Result<Arc<Relation>> {
-    match session.script.definitions.contains_key(name) {
-        true => session.defined(name),
-        false => session.derived(name, query.span, || query::lower(session, name, query, &[])),
-    }
 }
 
 /// The relations in `fuse from`, as one.
@@ -115,7 +108,7 @@ impl<'a> Resolved<'a> {
 
     pub fn with(session: &'a Session<'a>, syntax: &'a ast::Entity, fusion: Option<(&str, &'a Query)>) -> Result<Self> {
         let records = session.defined(&syntax.name.text)?;
-        let golden = fusion.map(|(name, query)| fused(session, name, query)).transpose()?;
+        let golden = fusion.map(|(name, query)| session.fused(name, query)).transpose()?;
         Ok(Self { session, syntax, records, golden, fusion: fusion.map(|(_, query)| query) })
     }
 
@@ -217,7 +210,7 @@ fn story_of_fusion(session: &Session, name: &str, query: &Query, record: &Record
     let found = records::read(&lineage, &[0, 4], &rows)?.into_iter().map(|row| row.cells);
     let Some(mut found) = { found }.find(|cells| cells[1].1.as_ref() == Some(&record.source)) else { return Ok(None) };
     let (id_name, Some(entity_id)) = found.swap_remove(0) else { return Ok(None) };
-    let (golden, lineage) = (fused(session, name, query)?, origins(&lineage, &entity_id)?);
+    let (golden, lineage) = (session.fused(name, query)?, origins(&lineage, &entity_id)?);
     let members = lineage.iter().map(|origin| origin.record.clone()).unique().collect_vec();
     Ok(Some(Story {
         entity: name.to_owned(),

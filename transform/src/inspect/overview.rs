@@ -25,7 +25,8 @@ const MOST_MEMBERS: usize = 8;
 /// A page on a run, to be written with its other outputs.
 #[derive(Clone, Debug)]
 pub struct Report {
-    pub path: PathBuf,
+    /// Without one, it is only given back.
+    pub path: Option<PathBuf>,
     pub render: fn(&Overview) -> String,
     /// From the work that led up to the run: what it made of each column, and its warnings.
     pub notes: Vec<Note>,

@@ -31,9 +31,7 @@ impl<'a> Outline<'a> {
                 let error = Diagnostic::error(format!("the rules have several entities: `{}`", names.join("`, `")));
                 return fail(error.hint("a store keeps one, which `--entity` names"));
             }
-            (Some(wanted), _) => entities.iter().find(|entity| entity.name.text == wanted).ok_or_else(|| {
-                Diagnostic::error(format!("the rules have no entity `{wanted}`")).suggest(wanted, &names)
-            })?,
+            (Some(wanted), _) => script.entity_named(wanted)?,
         };
         let under = owners(script, &entity.name);
         if let Some(inner) = under[1..].iter().find(|name| script.has_entity(&name.text)) {

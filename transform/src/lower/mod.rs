@@ -7,6 +7,7 @@ mod from;
 pub(crate) mod fuse;
 mod group;
 pub(crate) mod index;
+pub(crate) mod keys;
 pub(crate) mod known_pairs;
 pub(crate) mod link;
 pub(crate) mod load;

@@ -3,9 +3,11 @@
 mod ancestry;
 mod facts;
 mod imports;
+mod job;
 mod lineages;
 mod prepare;
 mod recall;
+mod results;
 mod run;
 mod session;
 mod targets;
@@ -27,10 +29,11 @@ pub(crate) use ancestry::owners;
 pub(crate) use facts::Sourced;
 use imports::Imports;
 pub(crate) use imports::Texts;
+pub use job::{Finished, Input, Job, Output, Progress, Step, StepKind, Stored};
 pub(crate) use recall::Blocking;
 pub use recall::Recall;
+pub use results::RESULTS;
 pub(crate) use run::with_errors_of;
-pub use run::{Finished, Input, Job, Output, Progress, Step, StepKind, Stored};
 pub(crate) use session::Session;
 pub(crate) use targets::identity;
 
@@ -131,12 +134,17 @@ impl Script {
         &self.sources
     }
 
+    /// Of the main file.
+    pub fn text(&self) -> &str {
+        self.sources.text(self.root)
+    }
+
     /// The text of the rule file with what its own links learned written in; `None` if they learned nothing.
     pub fn with_lessons(&self, lessons: &[Lesson]) -> Option<String> {
         let own = lessons.iter().flat_map(|lesson| &lesson.insertions).filter(|(span, _)| span.file == self.root);
         let mut insertions: Vec<_> = own.collect();
         insertions.sort_by_key(|(span, _)| span.end);
-        let mut text = self.sources.text(self.root).to_owned();
+        let mut text = self.text().to_owned();
         let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
         insertions.iter().rev().for_each(|(span, added)| text.insert_str(span.end, &added.replace('\n', line_end)));
         (!insertions.is_empty()).then_some(text)

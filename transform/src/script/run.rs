@@ -1,158 +1,19 @@
 //! Running a script: check all of it, compute what it outputs, and only then replace any file.
 
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
 use hil_lang::{Diagnostic, Severity};
-use hil_storage::held::{Batch, Memory};
 use hil_storage::{Location, WriteOptions};
 use itertools::Itertools;
 
 use super::facts::Sourced;
 use super::targets::{Delivery, Destination, Target, check_paths, deliver};
-use super::{Definition, Recall, Script, Session};
-use crate::cluster::{Address, Cluster, Remote, Usage};
+use super::{Definition, Finished, Job, Script, Session, StepKind};
+use crate::cluster::Cluster;
 use crate::failure::{Failure, Result, all, both, fail};
-use crate::functions::user::Function;
-use crate::inspect::{Report, overview};
-use crate::lower::compare::Lesson;
-use crate::operators::link::Aim;
+use crate::inspect::overview;
 use crate::pig;
 use crate::plan::Engine;
-use crate::reading::Tally;
-
-#[derive(Clone, Debug)]
-pub enum Input {
-    Path(PathBuf),
-    Batches(SchemaRef, Vec<RecordBatch>),
-    /// What an earlier job gave back.
-    Table(Output),
-}
-
-/// What a caller adds to a script for one run.
-#[derive(Clone, Debug, Default)]
-pub struct Job {
-    pub params: Vec<(String, String)>,
-    /// Of a Pig script's parameters, which `params` outrank.
-    pub param_files: Vec<PathBuf>,
-    pub functions: Vec<Function>,
-    pub inputs: Vec<(String, Input)>,
-    /// Relations to store, in place of their `store` statements.
-    pub outputs: Vec<(String, PathBuf)>,
-    /// Relations to give back.
-    pub tables: Vec<String>,
-    pub threads: Option<NonZeroUsize>,
-    pub aim: Aim,
-    pub report: Option<Report>,
-    /// For an editor: a source that is not a plain file is not read, and what depends on it is not checked.
-    pub only_files: bool,
-    pub memory: Memory,
-    pub recall: Recall,
-    /// Where to run, and then the connection that [`Self::connect`] makes.
-    pub cluster_address: Option<Address>,
-    pub cluster: Option<Cluster>,
-    /// Is told of each step that is done.
-    pub progress: Option<Progress>,
-    /// Is told of each step that work turns to, and each file that it writes.
-    pub activity: Option<Progress>,
-    /// For tests: plans are not optimised, projections too are left to DataFusion, and operators go through their serialised form.
-    pub plain: bool,
-}
-
-/// Is told the names of steps.
-#[derive(Clone)]
-pub struct Progress(pub Arc<dyn Fn(&str) + Send + Sync>);
-
-impl std::fmt::Debug for Progress {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("Progress")
-    }
-}
-
-impl Job {
-    /// One for each core by default, as far as the memory has room for their buffers.
-    pub fn thread_count(&self) -> usize {
-        let wanted = self.threads.or_else(|| std::thread::available_parallelism().ok());
-        wanted.map_or(1, NonZeroUsize::get).min(self.memory.threads())
-    }
-
-    /// Reaches the cluster, if it has the address of one.
-    pub fn connect(&mut self) -> std::result::Result<(), Vec<Diagnostic>> {
-        let Some(address) = self.cluster_address.as_ref().filter(|_| self.cluster.is_none()) else { return Ok(()) };
-        self.announce("connecting");
-        self.attach(Cluster::connect(address, &self.memory).map_err(|failure| failure.0)?);
-        Ok(())
-    }
-
-    pub fn attach(&mut self, cluster: Cluster) {
-        self.memory = std::mem::take(&mut self.memory).on(cluster.shelf());
-        self.cluster = Some(cluster);
-    }
-
-    pub(crate) fn remote(&self, tally: &Tally) -> Option<Remote<'_>> {
-        self.cluster.as_ref().map(|cluster| Remote::new(cluster, &self.memory, tally))
-    }
-
-    pub fn announce(&self, step: &str) {
-        self.memory.enter(step);
-        if let Some(Progress(tell)) = &self.activity {
-            tell(step);
-        }
-    }
-
-    pub(crate) fn input(&self, name: &str) -> Option<&Input> {
-        self.inputs.iter().rfind(|(given, _)| given == name).map(|(_, input)| input)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Output {
-    pub name: String,
-    pub schema: SchemaRef,
-    pub batches: Vec<Batch>,
-    /// How a `store` into `-` wants it written; `None` for a `dump`.
-    pub options: Option<WriteOptions>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Stored {
-    pub name: String,
-    pub path: PathBuf,
-    pub rows: usize,
-}
-
-#[derive(Clone, Debug)]
-pub struct Step {
-    pub name: String,
-    pub kind: StepKind,
-    pub rows: usize,
-    pub elapsed: Duration,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StepKind {
-    Source,
-    Relation,
-    Link { candidates: u64, review: usize },
-    Entity { entities: usize },
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Finished {
-    /// What goes to standard output, in order.
-    pub dumps: Vec<Output>,
-    pub tables: Vec<Output>,
-    pub stored: Vec<Stored>,
-    pub steps: Vec<Step>,
-    pub warnings: Vec<Diagnostic>,
-    pub lessons: Vec<Lesson>,
-    /// Of all jobs so far on its connection to a cluster.
-    pub usage: Usage,
-}
 
 impl Script {
     /// It must have been [prepared](Self::prepared) for the job. An error has every mistake that was found.
@@ -241,11 +102,13 @@ impl Script {
         let page = job.report.as_ref().filter(|_| is_last).map(|report| {
             job.announce("reporting");
             let earlier = finished.stored.iter().map(|stored| (stored.name.clone(), stored.rows));
-            let rows = earlier.chain(outputs.iter().map(|output| (output.name.clone(), output.records))).collect();
+            let sent = outputs.iter().filter(|output| output.destination != Destination::Table);
+            let rows = earlier.chain(sent.map(|output| (output.name.clone(), output.records))).collect();
             let overview = with_errors_of(&session, overview(&session, report, rows, &finished.warnings))?;
-            Result::Ok((report.path.as_path(), (report.render)(&overview)))
+            Result::Ok((report.render)(&overview))
         });
-        let mut page = page.transpose()?;
+        let report = page.transpose()?;
+        let mut page = job.report.as_ref().and_then(|report| report.path.as_deref()).zip(report.as_deref());
         if let Some((_, text)) = page.take_if(|(path, _)| path.as_os_str() == "-") {
             let lines = pig::lines("report", vec![pig::chunk_of(text.lines())]);
             outputs.push(Delivery::new(Destination::lines(), Arc::new(lines)));
@@ -256,6 +119,7 @@ impl Script {
             sourced.sources.take();
         }
         deliver(outputs, page, job, finished)?;
+        finished.report = report;
 
         let command = self.program.segments.get(segment).and_then(|segment| segment.command.as_ref());
         let Some(printed) = command.map(|command| command.run()).transpose()?.filter(|printed| !printed.is_empty())

@@ -9,6 +9,7 @@ use hil_lang::{Diagnostic, Span};
 use hil_storage::held::Batch;
 use hil_storage::{Format, Location, Staging, WriteOptions, housekeeping};
 
+use super::results::Recipe;
 use super::{Finished, Job, Output, Script, Session, Stored};
 use crate::bind::Binder;
 use crate::failure::{Failure, Result, all, both, fail, from_storage};
@@ -60,6 +61,7 @@ enum Subject<'a> {
     Query(&'a Query),
     Named(&'a str),
     Pig(&'a Action),
+    Result(Recipe<'a>),
 }
 
 pub(crate) struct Target<'a> {
@@ -76,6 +78,7 @@ impl Target<'_> {
             Subject::Query(syntax) => query::lower(session, &self.name, syntax, &[]).map(Arc::new),
             Subject::Named(name) => session.defined(name),
             Subject::Pig(action) => action.relation(session).map(Arc::new),
+            Subject::Result(recipe) => recipe.compute(session, &self.name),
         }?;
         let records = match (self.subject, &self.destination) {
             (Subject::Pig(action), Destination::Folder(..)) => session.pig_table(action.node)?.rows.len(),
@@ -178,7 +181,15 @@ impl Script {
                 ),
             )
         });
-        let added = all(stores.chain(job.tables.iter().map(|name| asked(name, Destination::Table))))?;
+        let mut added = all(stores.chain(job.tables.iter().map(|name| asked(name, Destination::Table))))?;
+        if job.results {
+            added.extend(self.results(job.entity.as_deref())?.into_iter().map(|(name, recipe)| Target {
+                name: name.to_owned(),
+                subject: Subject::Result(recipe),
+                destination: Destination::Table,
+                span: None,
+            }));
+        }
         targets.retain(|target| {
             [Destination::Dump, Destination::lines()].contains(&target.destination)
                 || !job.outputs.iter().any(|(name, _)| *name == target.name)
@@ -228,11 +239,13 @@ pub(super) fn check_paths(session: &Session, job: &Job, targets: &[Target], empt
     let script = PathBuf::from(session.script.sources().name(session.script.root));
     let inputs = sources.iter().flat_map(|source| &source.files).chain([&script]).map(|input| identity(input));
     written.extend(inputs);
-    if let Some(report) = job.report.as_ref().filter(|report| written.contains(&identity(&report.path))) {
-        let path = report.path.display();
-        return fail(Diagnostic::error(format!("the report would replace {path}, which the run reads or writes")));
+    if let Some(path) = job.report.as_ref().and_then(|report| report.path.as_ref()) {
+        if written.contains(&identity(path)) {
+            let path = path.display();
+            return fail(Diagnostic::error(format!("the report would replace {path}, which the run reads or writes")));
+        }
+        Staging::check_upload(path)?;
     }
-    job.report.iter().try_for_each(|report| Staging::check_upload(&report.path))?;
     both(stores, set_aside).map(drop)
 }
 
@@ -256,7 +269,7 @@ pub(crate) fn identity(path: &Path) -> PathBuf {
 /// `page` is a report, with its path.
 pub(super) fn deliver(
     outputs: impl IntoIterator<Item = Delivery>,
-    page: Option<(&Path, String)>,
+    page: Option<(&Path, &str)>,
     job: &Job,
     finished: &mut Finished,
 ) -> Result<()> {
@@ -282,7 +295,7 @@ pub(super) fn deliver(
             }
         }
     }
-    page.into_iter().try_for_each(|(path, text)| staging.stage_text(path, &text))?;
+    page.into_iter().try_for_each(|(path, text)| staging.stage_text(path, text))?;
     job.memory.proceed()?;
     Ok(staging.commit()?)
 }

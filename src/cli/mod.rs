@@ -1,4 +1,4 @@
-//! The `hil` command.
+//! The `hil` command. It is in the library so that the Python package can install it too, and is no stable interface.
 
 mod cluster;
 mod dedup;
@@ -6,8 +6,6 @@ mod diff;
 mod eval;
 mod fmt;
 mod fuse;
-#[path = "../packs.rs"]
-mod packs;
 mod progress;
 mod reading;
 mod report;
@@ -17,16 +15,17 @@ mod serve;
 mod store;
 mod watch;
 
+use std::ffi::OsString;
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use bytesize::ByteSize;
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+pub use hil_storage::silence_decoders;
 
-// Arrow's many short-lived buffers are much cheaper here than in the system's allocator.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+use crate::packs::PACKS;
 
 /// Entity resolution and data fusion: one golden record for each real thing, and the reasons for it.
 #[derive(Parser)]
@@ -73,6 +72,12 @@ enum Command {
         /// Accepted since editors pass it: there is no other way to connect
         #[arg(long)]
         stdio: bool,
+    },
+    /// Print a script that makes a shell complete these commands and their options
+    #[command(after_help = "For bash, add this to ~/.bashrc:\n  source <(hil completions bash)")]
+    Completions {
+        /// The shell
+        shell: Shell,
     },
 }
 
@@ -167,13 +172,21 @@ impl Cli {
     }
 }
 
-fn main() -> ExitCode {
-    let Cli { command, common } = match Cli::try_parse_from(run::command_line()).and_then(Cli::checked) {
+fn complete(shell: Shell) -> Result<(), Fault> {
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "hil", &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
+}
+
+/// Runs a command line, whose first word is the program, and gives its exit status. It takes over the process's signals.
+pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let Cli { command, common } = match Cli::try_parse_from(run::with_second_dashes(words)).and_then(Cli::checked) {
         Ok(cli) => cli,
         // It quotes the argument at fault, which may have a password in it.
         Err(error) if error.use_stderr() => {
             report::say(hil_lang::masked(error.to_string().trim_end()));
-            return ExitCode::from(2);
+            return 2;
         }
         Err(help) => help.exit(),
     };
@@ -181,7 +194,7 @@ fn main() -> ExitCode {
     if !matches!(command, Command::Cluster(_)) {
         watch::start(&common);
     }
-    hil_storage::silence_decoders();
+    silence_decoders();
     let outcome = match command {
         Command::Dedup(arguments) => dedup::within(arguments, &common),
         Command::Link(arguments) => dedup::across(arguments, &common),
@@ -191,21 +204,22 @@ fn main() -> ExitCode {
         Command::Test(arguments) => rules::test(&arguments, &common),
         Command::Explain(arguments) => rules::explain(&arguments, &common),
         Command::Diff(arguments) => diff::run(&arguments, &common),
-        Command::Lsp { .. } => hil_workbench::lsp::run(packs::PACKS, include_str!("../../docs/functions.md"))
+        Command::Lsp { .. } => hil_workbench::lsp::run(PACKS, include_str!("../../docs/functions.md"))
             .map_err(|cause| Fault::Other(format!("the language server has stopped: {cause}"))),
         Command::Fuse(arguments) => fuse::run(&arguments, &common),
         Command::Eval(arguments) => eval::run(&arguments, &common),
         Command::Store(command) => store::run(command, &common),
         Command::Cluster(command) => cluster::run(command, &common),
         Command::Serve(arguments) => serve::run(&arguments, &common),
+        Command::Completions { shell } => complete(shell),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+    match outcome.and_then(|()| Ok(std::io::stdout().flush()?)) {
+        Ok(()) => 0,
         // The reader has all that it wants.
-        Err(Fault::Output(error)) if error.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(Fault::Output(error)) if error.kind() == std::io::ErrorKind::BrokenPipe => 0,
         Err(fault) => {
             report::fault(&fault, &common);
-            ExitCode::FAILURE
+            1
         }
     }
 }

@@ -1,0 +1,87 @@
+//! What can be asked of a store.
+
+use super::{Rows, Store};
+use crate::snapshot::Snapshot;
+use crate::{Decision, Entity, Error, Event, Match, RecordId, Result, Status};
+use crate::{dump, export, verify};
+use hil_lang::Diagnostic;
+use hil_storage::{Staging, Table};
+use hil_transform::{Output, Stored};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::PoisonError;
+
+impl Store {
+    pub fn status(&self) -> Result<Status> {
+        self.read(|view| view.status())
+    }
+
+    pub fn get(&self, id: u64) -> Result<Entity> {
+        self.read(|view| view.entity(id, &self.job.memory))
+    }
+
+    pub fn entity_of(&self, record: &RecordId) -> Result<Entity> {
+        self.read(|view| view.entity(view.member(record)?.1, &self.job.memory))
+    }
+
+    pub fn search(&self, source: &str, record: &Table) -> Result<(Vec<Match>, Vec<Diagnostic>)> {
+        self.read(|view| {
+            let source = view.compiled.source(source)?;
+            match &self.conform(&view, source, Rows::Table(record, "the search"), false)?.0[..] {
+                [(_, row)] => view.search(source, row, &self.job.memory),
+                _ => Err(Diagnostic::error("a search is for one record, with at least one column").into()),
+            }
+        })
+    }
+
+    pub fn decisions(&self) -> Result<Vec<Decision>> {
+        self.read(|view| view.decisions())
+    }
+
+    pub fn changes(&self, after: u64, limit: usize) -> Result<Vec<Event>> {
+        self.read(|view| view.changes(after, limit))
+    }
+
+    pub fn tables(&self) -> Result<Vec<Output>> {
+        self.read(|view| {
+            self.job.announce("reading");
+            let snapshot = Snapshot::of_present(&view, &self.job.memory)?;
+            self.job.announce("fusing");
+            export::tables(view.compiled, &snapshot, &self.job.memory)
+        })
+    }
+
+    /// The files, and warnings.
+    pub fn export(&self, folder: &Path, extension: &str) -> Result<(Vec<Stored>, Vec<Diagnostic>)> {
+        let tables = self.tables()?;
+        self.shared.pool.run(|| export::write(&tables, folder, extension, &self.job))
+    }
+
+    pub fn dump(&self, file: &Path) -> Result<()> {
+        self.shared.folder.lock().unwrap_or_else(PoisonError::into_inner).refuse_own(file).map_err(Error::of_file)?;
+        self.dump_with(|write| {
+            let mut staging = Staging::default();
+            staging.stage_with(file, write).and_then(|()| staging.commit()).map_err(Error::of_file)
+        })
+    }
+
+    pub fn dump_to(&self, mut out: impl Write + Send) -> Result<()> {
+        self.dump_with(|write| write(&mut out).map_err(|cause| Error::of_file(cause.into())))
+    }
+
+    fn dump_with(
+        &self,
+        deliver: impl FnOnce(&dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> + Send,
+    ) -> Result<()> {
+        self.read(|view| {
+            self.job.announce("reading");
+            let snapshot = Snapshot::read(&view, &self.job.memory)?;
+            self.job.announce("writing");
+            deliver(&|out| dump::write(&mut io::BufWriter::new(out), &view.compiled.model, &snapshot, &self.job.memory))
+        })
+    }
+
+    pub fn verify(&self) -> Result<Status> {
+        self.read(|view| verify::verify(&view, &self.job).and_then(|()| view.status()))
+    }
+}

@@ -1,0 +1,66 @@
+"""The arguments that several calls share, in the forms that the native half takes."""
+
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from hil import _native
+from hil._errors import InputError
+from hil._frames import Frames
+from hil._values import as_text
+
+Path = str | os.PathLike[str]
+
+
+class Limits:
+    def __init__(self, threads: int | None, memory: int | str | None, cluster: str | None, work: Path | None) -> None:
+        if work is not None and cluster is None:
+            raise InputError("`work` is for a run with `cluster`")
+        self.threads = thread_count(threads)
+        self.memory = None if memory is None else _native.size(str(memory))
+        self.cluster = None if cluster is None else (str(cluster), work and os.fspath(work))
+
+
+def thread_count(threads: int | None) -> int | None:
+    if threads is not None and operator.index(threads) < 1:
+        raise InputError(f"`threads` is {threads}, and must be 1 or more")
+    return threads
+
+
+class Sources:
+    """A source that is a mapping stands for its values, under its keys as their names."""
+
+    def __init__(self, given: Iterable[tuple[str, Any]], read: Mapping[str, Any] | None, frames: Frames) -> None:
+        self.rows: list[tuple[str | None, str | _native.Table]] = []
+        for default, source in given:
+            if isinstance(source, Mapping):
+                self.rows += [(str(name), frames.take(str(name), own)) for name, own in source.items()]
+            else:
+                self.rows.append((None, frames.take(default, source)))
+        self.options = [(name, as_text(own)) for name, value in (read or {}).items() for own in listed(value)]
+
+
+class Rules:
+    """Text of one line that ends in `.hil` or `.pig` is a path."""
+
+    def __init__(
+        self,
+        rules: Path,
+        inputs: Mapping[str, Any] | None,
+        params: Mapping[str, Any] | None,
+        entity: str | None,
+        frames: Frames,
+    ) -> None:
+        text = os.fspath(rules)
+        is_path = not isinstance(rules, str) or ("\n" not in text and text.lower().endswith((".hil", ".pig")))
+        self.path = text if is_path else None
+        self.text = text
+        self.inputs = [(str(name), frames.take(str(name), own)) for name, own in (inputs or {}).items()]
+        self.params = [(str(name), as_text(value)) for name, value in (params or {}).items()]
+        self.entity = None if entity is None else str(entity)
+
+
+def listed(one_or_more: Any) -> list[Any]:
+    is_several = isinstance(one_or_more, Iterable) and not isinstance(one_or_more, str | bytes)
+    return list(one_or_more) if is_several else [one_or_more]

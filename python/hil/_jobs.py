@@ -1,0 +1,135 @@
+"""`dedup`, `link`, `fuse` and `run`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from hil import _native
+from hil._arguments import Limits, Path, Rules, Sources, listed
+from hil._frames import Frames
+from hil._functions import Function, declared
+from hil._result import Result
+
+
+def dedup(
+    *sources: Any,
+    key: str | None = None,
+    read: Mapping[str, Any] | None = None,
+    output: Path | None = None,
+    force: bool = False,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    cluster: str | None = None,
+    work: Path | None = None,
+) -> Result:
+    """Finds the duplicates within and across tables, with no rules or labels, and fuses them.
+
+    Args:
+        sources: Frames or paths. A frame is named `input`, and a file after its stem; `{"crm": frame}` gives a name.
+        key: The column that identifies a record. By default a unique one named like an id, or else the row number.
+        read: Options of `load`, such as `{"nulls": ["N/A"], "dates": "dmy"}`.
+        output: A folder to write as `hil dedup -o` does, for review with `hil serve`. Its decisions are obeyed.
+        force: Replace the rule file in that folder even if it has been edited.
+        threads: By default one for each core.
+        memory: A size such as `"2GB"` to stay within, by spilling to disk. The caller's frames do not count.
+        cluster: The scheduler, `df://HOST:PORT`, of a cluster to do the work.
+        work: A folder that all of that cluster can write.
+    """
+    limits = Limits(threads, memory, cluster, work)
+    return _learn(_numbered(sources), False, key, read, output, force, limits)
+
+
+def link(
+    a: Any,
+    b: Any,
+    *,
+    key: str | None = None,
+    read: Mapping[str, Any] | None = None,
+    output: Path | None = None,
+    force: bool = False,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    cluster: str | None = None,
+    work: Path | None = None,
+) -> Result:
+    """As `dedup`, for the pairs across two tables only. Their columns may differ. Frames are named `a` and `b`."""
+    return _learn([("a", a), ("b", b)], True, key, read, output, force, Limits(threads, memory, cluster, work))
+
+
+def fuse(
+    *sources: Any,
+    by: str | Sequence[str],
+    source: str | None = None,
+    resolve: Mapping[str, str | Function | Sequence[str | Function]] | None = None,
+    functions: Iterable[Function] = (),
+    read: Mapping[str, Any] | None = None,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    cluster: str | None = None,
+    work: Path | None = None,
+) -> Result:
+    """Fuses the rows that share an id into one. The result has `golden` and `lineage`.
+
+    Args:
+        sources: As for `dedup`, as are `read` and the later arguments.
+        by: The column, or the columns, that say which real thing a row is about.
+        source: The column that says who claims each row.
+        resolve: How to settle each column, such as `{"city": "vote, longest", "*": "trust"}`; by default `coalesce`.
+            A `resolver` may stand in place of a name.
+        functions: What `resolver` has made of functions that `resolve` calls by name.
+    """
+    chains = {str(column): listed(chain) for column, chain in (resolve or {}).items()}
+    own = declared(step for chain in chains.values() for step in chain if not isinstance(step, str))
+    resolutions = [
+        (column, ", ".join(getattr(step, "name", step) for step in chain)) for column, chain in chains.items()
+    ]
+    ids, limits = [str(column) for column in listed(by)], Limits(threads, memory, cluster, work)
+    frames, claimant = Frames(), None if source is None else str(source)
+    given = Sources(_numbered(sources), read, frames)
+    return Result(_native.fuse(given, ids, claimant, resolutions, declared([*functions, *own]), limits), frames)
+
+
+def run(
+    rules: Path,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    params: Mapping[str, Any] | None = None,
+    functions: Iterable[Function] = (),
+    tables: str | Iterable[str] = (),
+    entity: str | None = None,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    cluster: str | None = None,
+    work: Path | None = None,
+) -> Result:
+    """Runs rules, and writes what they `store`.
+
+    Args:
+        rules: Their text, or the path of a `.hil` or `.pig` file.
+        inputs: By name, a frame or a path in place of that of a `load`, or for a name that the rules leave undefined.
+        params: The value of each `param`.
+        functions: What `measure` and `resolver` have made of functions that the rules call.
+        tables: More relations to give back, as `result["Name"]`.
+        entity: Of several, the one that the five tables are about. By default the one that `Golden` fuses.
+        threads: As for `dedup`, as are the later arguments.
+    """
+    frames, more, limits = Frames(), listed(tables), Limits(threads, memory, cluster, work)
+    outcome = _native.run(Rules(rules, inputs, params, entity, frames), more, declared(functions), limits)
+    return Result(outcome, frames, more)
+
+
+def _numbered(sources: Sequence[Any]) -> list[tuple[str, Any]]:
+    each = [own for source in sources for own in (source if isinstance(source, list | tuple) else [source])]
+    return [(f"input_{number}" if number > 1 else "input", source) for number, source in enumerate(each, 1)]
+
+
+def _learn(
+    sources: list[tuple[str, Any]],
+    across: bool,
+    key: str | None,
+    read: Mapping[str, Any] | None,
+    output: Path | None,
+    force: bool,
+    limits: Limits,
+) -> Result:
+    frames, key = Frames(), None if key is None else str(key)
+    return Result(_native.dedup(Sources(sources, read, frames), across, key, output, force, limits), frames)

@@ -1,0 +1,93 @@
+"""What a job gives back."""
+
+import html
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from hil import _native
+from hil._errors import warn
+from hil._frames import Frames
+
+RESULTS = ("golden", "clusters", "links", "review", "lineage")
+
+
+class Result:
+    """The tables of a job, its rules and its report. In a notebook it shows as the report.
+
+    A table comes in the kind of frame that went in first, or as a `pyarrow.Table` if there were only paths. It is
+    converted when it is first read. One that the rules do not have is `None`, such as the links of a fusion.
+    """
+
+    def __init__(self, outcome: _native.Outcome, frames: Frames, more: Iterable[str] = ()) -> None:
+        self._outcome, self._frames = outcome, frames
+        self._tables = {name: table for name in (*RESULTS, *more) if (table := outcome.table(name))}
+        self._given: dict[str, Any] = {}
+        warn(outcome.warnings)
+
+    @property
+    def golden(self) -> Any:
+        """One fused row for each entity."""
+        return self._table("golden")
+
+    @property
+    def clusters(self) -> Any:
+        """Every record once, after its `entity_id`, `_source` and `_key`."""
+        return self._table("clusters")
+
+    @property
+    def links(self) -> Any:
+        """The pairs that were linked, with their scores."""
+        return self._table("links")
+
+    @property
+    def review(self) -> Any:
+        """The doubtful pairs, for a person to decide."""
+        return self._table("review")
+
+    @property
+    def lineage(self) -> Any:
+        """Which record each golden value came from, and by which function."""
+        return self._table("lineage")
+
+    @property
+    def rules(self) -> str:
+        """The rule file, with the weights that were learned. `hil.run` takes it."""
+        return self._outcome.rules or ""
+
+    @property
+    def report(self) -> str:
+        """The report on the run, as one HTML page that needs no other file."""
+        return self._outcome.report or ""
+
+    @cached_property
+    def dumps(self) -> list[Any]:
+        """What the rules would print: each `dump` and bare `select`, in order."""
+        return [self._frames.give(table) for table in self._outcome.dumps]
+
+    def __getitem__(self, name: str) -> Any:
+        """One of the five tables, or a relation that `tables=` asked for."""
+        if name not in self._tables:
+            raise KeyError(f"there is no table `{name}`, only {list(self._tables)}; `hil.run` takes more in `tables=`")
+        if name not in self._given:
+            self._given[name] = self._frames.give(self._tables[name])
+        return self._given[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._tables
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of its tables."""
+        return iter(self._tables)
+
+    def __repr__(self) -> str:
+        return f"<hil.Result with rows: {', '.join(f'{name} {own.rows:,}' for name, own in self._tables.items())}>"
+
+    def _repr_html_(self) -> str | None:
+        # A frame keeps the report's styles and the notebook's apart. Links within it need a base of their own.
+        page = html.escape(self.report.replace("<head>", '<head><base href="about:srcdoc">', 1))
+        style = "width: 100%; height: 40rem; border: 0; background: white"
+        return f'<iframe title="hil report" sandbox style="{style}" srcdoc="{page}"></iframe>' if page else None
+
+    def _table(self, name: str) -> Any:
+        return self[name] if name in self._tables else None

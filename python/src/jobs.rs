@@ -1,0 +1,149 @@
+//! `dedup`, `link`, `fuse` and `run`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use hil::{Cluster, Dedup, Fuse, Job, Script, Source};
+use pyo3::prelude::*;
+
+use crate::errors::InputError;
+use crate::functions::{Calls, Declared};
+use crate::outcome::Outcome;
+use crate::table::Rows;
+use crate::waiting::wait;
+
+/// What every job takes.
+#[derive(FromPyObject)]
+pub struct Limits {
+    threads: Option<NonZeroUsize>,
+    memory: Option<u64>,
+    #[pyo3(from_py_with = cluster)]
+    cluster: Option<Cluster>,
+}
+
+/// The bytes in a size such as `2GB`.
+#[pyfunction]
+pub fn size(text: &str) -> PyResult<u64> {
+    let refused = |_| InputError::new_err(format!("`memory` is `{text}`; expected a size, such as 300MB or 2GB"));
+    text.parse::<ByteSize>().map(|size| size.0).map_err(refused)
+}
+
+fn cluster(given: &Bound<'_, PyAny>) -> PyResult<Option<Cluster>> {
+    let given = given.extract::<Option<(String, Option<PathBuf>)>>()?;
+    Ok(given.map(|(url, work)| work.into_iter().fold(Cluster::new(url), Cluster::work_folder)))
+}
+
+/// The three builders have these methods in common, and no trait.
+macro_rules! limited {
+    ($builder:expr, $limits:expr, $cancellation:expr) => {{
+        let Limits { threads, memory, cluster } = $limits;
+        let builder = threads.into_iter().fold($builder, |builder, threads| builder.threads(threads));
+        let builder = memory.into_iter().fold(builder, |builder, bytes| builder.memory(bytes));
+        cluster.into_iter().fold(builder, |builder, cluster| builder.cluster(cluster)).cancellation($cancellation)
+    }};
+}
+
+/// Rules, and what a caller binds in them.
+#[derive(FromPyObject)]
+pub struct Rules {
+    path: Option<PathBuf>,
+    text: String,
+    inputs: Vec<(String, Rows)>,
+    params: Vec<(String, String)>,
+    entity: Option<String>,
+}
+
+impl Rules {
+    pub fn script(&self) -> hil::Result<Script> {
+        self.path.as_ref().map_or_else(|| Script::parse(&self.text), Script::from_file)
+    }
+
+    pub fn job<'a>(&self, script: &'a Script, functions: Vec<hil::Function>) -> Job<'a> {
+        let job = self.inputs.iter().fold(script.job(), |job, (name, rows)| match rows {
+            Rows::Table(table) => job.input_table(name, &table.get().0),
+            Rows::Path(path) => job.input_path(name, path),
+        });
+        let job = self.params.iter().fold(job, |job, (name, value)| job.param(name, value));
+        functions.into_iter().fold(self.entity.iter().fold(job, Job::entity), Job::function)
+    }
+}
+
+/// The sources, each with its name if it was given one, and the options of `load`.
+#[derive(FromPyObject)]
+pub struct Sources {
+    rows: Vec<(Option<String>, Rows)>,
+    options: Vec<(String, String)>,
+}
+
+impl Sources {
+    fn each(&self) -> Vec<Source> {
+        let source = |(name, rows): &(Option<String>, Rows)| {
+            let source = match rows {
+                Rows::Table(table) => Source::table(&table.get().0),
+                Rows::Path(path) => Source::file(path),
+            };
+            name.iter().fold(source, Source::named)
+        };
+        self.rows.iter().map(source).collect()
+    }
+}
+
+#[pyfunction]
+pub fn dedup(
+    py: Python<'_>,
+    sources: Sources,
+    across: bool,
+    key: Option<String>,
+    folder: Option<PathBuf>,
+    force: bool,
+    limits: Limits,
+) -> PyResult<Outcome> {
+    let dedup = match (across, &sources.each()[..]) {
+        (true, [first, second]) => Dedup::link_sources(first.clone(), second.clone()),
+        (true, _) => return Err(InputError::new_err("`link` takes two sources")),
+        (false, each) => Dedup::sources(each.to_vec()),
+    };
+    let dedup = sources.options.iter().fold(dedup, |dedup, (name, value)| dedup.read_option(name, value));
+    let dedup = folder.into_iter().fold(key.into_iter().fold(dedup, Dedup::key), Dedup::folder);
+    let dedup = dedup.force(force).collect_report();
+    let outcome = wait(py, &Calls::default(), |cancellation| limited!(dedup, limits, cancellation).run())?;
+    Ok(Outcome::new(outcome, None))
+}
+
+#[pyfunction]
+pub fn fuse(
+    py: Python<'_>,
+    sources: Sources,
+    by: Vec<String>,
+    source: Option<String>,
+    resolve: Vec<(String, String)>,
+    functions: Vec<Declared>,
+    limits: Limits,
+) -> PyResult<Outcome> {
+    let (calls, fuse) = (Calls::default(), Fuse::sources(sources.each()).collect_report());
+    let fuse = sources.options.iter().fold(fuse, |fuse, (name, value)| fuse.read_option(name, value));
+    let fuse = source.into_iter().fold(by.into_iter().fold(fuse, Fuse::by), Fuse::source_column);
+    let fuse = resolve.into_iter().fold(fuse, |fuse, (column, functions)| fuse.resolve(column, functions));
+    let fuse = calls.functions(functions).into_iter().fold(fuse, Fuse::function);
+    let outcome = wait(py, &calls, |cancellation| limited!(fuse, limits, cancellation).run())?;
+    Ok(Outcome::new(outcome, None))
+}
+
+#[pyfunction]
+pub fn run(
+    py: Python<'_>,
+    rules: Rules,
+    tables: Vec<String>,
+    functions: Vec<Declared>,
+    limits: Limits,
+) -> PyResult<Outcome> {
+    let calls = Calls::default();
+    let functions = calls.functions(functions);
+    wait(py, &calls, |cancellation| {
+        let script = rules.script()?;
+        let job = tables.into_iter().fold(rules.job(&script, functions), Job::collect);
+        let outcome = limited!(job.collect_results().collect_report(), limits, cancellation).run()?;
+        Ok(Outcome::new(outcome, Some(&script)))
+    })
+}

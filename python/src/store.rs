@@ -1,0 +1,187 @@
+//! The entity store. Its answers go as JSON, in the forms of the command line and of HTTP.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use hil::store::{Applied, RecordId, StoreOptions};
+use hil::{Cancellation, Job};
+use pyo3::prelude::*;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::errors::{self, InputError};
+use crate::functions::{Calls, Declared};
+use crate::jobs::Rules;
+use crate::outcome::Outcome;
+use crate::table::Rows;
+use crate::waiting::wait;
+
+/// JSON, and warnings.
+type Answer = (String, Vec<String>);
+
+/// A source and a key.
+type Record = (String, String);
+
+#[pyclass(frozen, module = "hil._native")]
+pub struct Store {
+    /// `None` once it is closed.
+    open: Mutex<Option<hil::Store>>,
+    calls: Calls,
+}
+
+#[pymethods]
+impl Store {
+    /// Opens `folder`, after restoring `dump` into it if there is one.
+    #[new]
+    fn new(
+        py: Python<'_>,
+        folder: PathBuf,
+        dump: Option<PathBuf>,
+        functions: Vec<Declared>,
+        threads: Option<NonZeroUsize>,
+    ) -> PyResult<Self> {
+        let calls = Calls::default();
+        let options = calls.functions(functions).into_iter().fold(StoreOptions::new(), StoreOptions::function);
+        let options = threads.into_iter().fold(options, StoreOptions::threads);
+        let store = wait(py, &calls, |cancellation| match dump {
+            Some(dump) => options.cancellation(cancellation).restore(dump, folder),
+            None => options.open(folder),
+        })?;
+        Ok(Self { open: Mutex::new(Some(store)), calls })
+    }
+
+    #[staticmethod]
+    fn create(
+        py: Python<'_>,
+        folder: PathBuf,
+        rules: Rules,
+        functions: Vec<Declared>,
+        threads: Option<NonZeroUsize>,
+    ) -> PyResult<(Self, Vec<String>)> {
+        let calls = Calls::default();
+        let functions = calls.functions(functions);
+        let (store, applied) = wait(py, &calls, |cancellation| {
+            let script = rules.script()?;
+            let job = threads.into_iter().fold(rules.job(&script, functions), Job::threads);
+            hil::Store::create(folder, job.cancellation(cancellation))
+        })?;
+        Ok((Self { open: Mutex::new(Some(store)), calls }, errors::warnings(&applied.warnings)))
+    }
+
+    fn close(&self, py: Python<'_>) {
+        let store = self.open.lock().unwrap_or_else(PoisonError::into_inner).take();
+        py.detach(|| drop(store));
+    }
+
+    fn upsert(&self, py: Python<'_>, source: &str, rows: Rows) -> PyResult<Answer> {
+        self.change(py, |store| match &rows {
+            Rows::Table(table) => store.upsert(source, &table.get().0),
+            Rows::Path(path) => store.upsert_file(source, path),
+        })
+    }
+
+    fn upsert_records(&self, py: Python<'_>, source: &str, records: &str) -> PyResult<Answer> {
+        let records: Vec<Value> = serde_json::from_str(records).map_err(unreadable)?;
+        self.change(py, |store| store.upsert_records(source, records))
+    }
+
+    fn delete(&self, py: Python<'_>, source: &str, keys: Vec<String>) -> PyResult<Answer> {
+        self.change(py, |store| store.delete(source, keys))
+    }
+
+    /// With no verdict, it undoes the decision.
+    fn decide(&self, py: Python<'_>, a: Record, b: Record, same: Option<bool>) -> PyResult<Answer> {
+        let (a, b) = (RecordId::new(a.0, a.1), RecordId::new(b.0, b.1));
+        self.change(py, |store| same.map_or_else(|| store.undo(&a, &b), |same| store.decide(&a, &b, same)))
+    }
+
+    fn rebuild(&self, py: Python<'_>, rules: Option<Rules>) -> PyResult<Answer> {
+        let Some(rules) = rules else { return self.change(py, hil::Store::rebuild) };
+        let applied = self.call(py, |store, cancellation| {
+            store.rebuild_with(rules.job(&rules.script()?, Vec::new()).cancellation(cancellation))
+        })?;
+        Ok(changed(&applied))
+    }
+
+    fn get(&self, py: Python<'_>, id: u64) -> PyResult<Answer> {
+        self.ask(py, |store| store.get(id))
+    }
+
+    fn entity_of(&self, py: Python<'_>, record: Record) -> PyResult<Answer> {
+        self.ask(py, |store| store.entity_of(&RecordId::new(record.0, record.1)))
+    }
+
+    fn search(&self, py: Python<'_>, source: &str, record: &str) -> PyResult<Answer> {
+        let record: Value = serde_json::from_str(record).map_err(unreadable)?;
+        let found = self.call(py, |store, _| store.search(source, &record))?;
+        Ok((json!(found.matches).to_string(), errors::warnings(&found.warnings)))
+    }
+
+    fn changes(&self, py: Python<'_>, after: u64, limit: usize) -> PyResult<Answer> {
+        self.ask(py, |store| store.changes(after, limit))
+    }
+
+    fn decisions(&self, py: Python<'_>) -> PyResult<Answer> {
+        self.ask(py, hil::Store::decisions)
+    }
+
+    fn status(&self, py: Python<'_>) -> PyResult<Answer> {
+        self.ask(py, hil::Store::status)
+    }
+
+    fn verify(&self, py: Python<'_>) -> PyResult<Answer> {
+        self.ask(py, hil::Store::verify)
+    }
+
+    fn tables(&self, py: Python<'_>) -> PyResult<Outcome> {
+        Ok(Outcome::new(self.call(py, |store, _| store.tables())?, None))
+    }
+
+    fn export(&self, py: Python<'_>, folder: PathBuf, extension: &str) -> PyResult<Vec<String>> {
+        Ok(errors::warnings(self.call(py, |store, _| store.export(folder, extension))?.warnings()))
+    }
+
+    fn dump(&self, py: Python<'_>, file: PathBuf) -> PyResult<()> {
+        self.call(py, |store, _| store.dump(file))
+    }
+}
+
+impl Store {
+    fn call<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&hil::Store, &Cancellation) -> hil::Result<T> + Send,
+    ) -> PyResult<T> {
+        let store = self.open.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let store = store.ok_or_else(|| InputError::new_err("the store is closed"))?;
+        wait(py, &self.calls, move |cancellation| work(&store.with_cancellation(cancellation), cancellation))
+    }
+
+    fn ask<T: Serialize>(
+        &self,
+        py: Python<'_>,
+        question: impl FnOnce(&hil::Store) -> hil::Result<T> + Send,
+    ) -> PyResult<Answer> {
+        self.call(py, |store, _| Ok((json!(question(store)?).to_string(), Vec::new())))
+    }
+
+    fn change(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&hil::Store) -> hil::Result<Applied> + Send,
+    ) -> PyResult<Answer> {
+        self.call(py, |store, _| Ok(changed(&work(store)?)))
+    }
+}
+
+fn changed(applied: &Applied) -> Answer {
+    let Applied { added, replaced, unchanged, deleted, events, warnings, .. } = applied;
+    let summary =
+        json!({"added": added, "replaced": replaced, "unchanged": unchanged, "deleted": deleted, "events": events});
+    (summary.to_string(), errors::warnings(warnings))
+}
+
+fn unreadable(cause: serde_json::Error) -> PyErr {
+    InputError::new_err(format!("the records cannot be read: {cause}"))
+}

@@ -1,0 +1,108 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import hil
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+
+@pytest.fixture
+def store(people, rules):
+    with hil.Store.create("s", rules, inputs={"people": people}) as store:
+        yield store
+
+
+def keys(entity):
+    return [member["key"] for member in entity["members"]]
+
+
+def test_records_come_in_every_form(store):
+    def record(key):
+        return {"id": key, "name": "Ben", "email": "ben@example.com"}
+
+    Path("more.csv").write_text("id,name,email\n8,Ben,ben@example.com\n")
+    row = pd.DataFrame([record(9.0) | {"name": np.nan}]).iloc[0].to_dict()
+    for given in [
+        record(4),
+        [record(np.int64(5))],
+        pd.DataFrame([record(6.0)]),
+        pl.DataFrame([record(7)]),
+        "more.csv",
+        row,
+    ]:
+        assert store.upsert("people", given)["added"] == 1
+    assert keys(store.get("people:2")) == ["2", "4", "5", "6", "7", "8", "9"]
+    assert store.delete("people", pd.Series([4.0, 5.0]))["deleted"] == 2
+    assert store.delete("people", 6)["deleted"] == 1
+    assert store.verify()["records"] == 6
+
+
+def test_answers_are_those_of_the_command(store, command):
+    entity, matches = store.get(np.int64(1)), store.search("people", {"email": "ada@example.org"})
+    store.close()
+    assert entity == json.loads(command("store", "get", "s", "1").stdout)
+    assert matches == json.loads(command("store", "search", "s", "people", "email=ada@example.org").stdout) != []
+
+
+def test_a_decision_splits_and_is_undone(store):
+    cursor = store.status()["cursor"]
+    events = store.decide(("people", 1), "people:3", same=False)["events"]
+    assert sorted(event["kind"] for event in events) == ["made", "split"]
+    assert store.changes(after=cursor) == events and len(store.changes(limit=1)) == 1
+    assert [decision["same"] for decision in store.decisions()] == [False]
+    assert len(store.tables("polars")["decisions"]) == 1
+    store.undo("people:1", "people:3")
+    assert keys(store.get(1)) == ["1", "3"]
+
+
+def test_each_fault_has_its_exception(store):
+    with pytest.raises(hil.NotFoundError, match="99"):
+        store.get(99)
+    with pytest.raises(hil.InUseError):
+        hil.Store("s")
+    with pytest.raises(hil.InputError, match="salary"):
+        store.upsert("people", {"id": 9, "salary": 1})
+    with pytest.raises(hil.InputError, match="-1"):
+        store.get(-1)
+    with pytest.raises(TypeError, match="True or False"):
+        store.decide("people:1", "people:2", "no")
+    store.decide("people:1", "people:2", True)
+    store.decide("people:2", "people:3", True)
+    with pytest.raises(hil.ConflictError):
+        store.decide("people:1", "people:3", False)
+    store.close()
+    with pytest.raises(hil.InputError, match="closed"):
+        store.status()
+
+
+def test_a_dump_restores_and_exports(store):
+    store.dump("dump.gz")
+    with hil.Store.restore("dump.gz", "copy") as copy:
+        assert copy.get(1) == store.get(1)
+        copy.export("out")
+        pd.testing.assert_frame_equal(pd.read_csv("out/golden.csv"), copy.tables("pandas").golden)
+
+
+def test_new_rules_rebuild_it(store, rules):
+    assert store.rebuild()["events"] == []
+    store.rebuild(rules.replace("longest", "shortest"))
+    assert store.get(1)["golden"]["name"] == "Ada Quil"
+
+
+def test_its_functions_are_given_at_each_opening(people, rules):
+    last = hil.resolver(lambda values: values[-1], name="final")
+    hil.Store.create("s", rules.replace("longest", "final"), inputs={"people": people}, functions=[last]).close()
+    with pytest.raises(hil.Error, match="final"):
+        hil.Store("s")
+    with hil.Store("s", functions=[last]) as store:
+        store.upsert("people", {"id": 4, "name": "A", "email": "ada@example.org"})
+        assert store.get(1)["golden"]["name"] == "A"
+
+
+def test_threads_share_it(store):
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda key: store.upsert("people", {"id": key, "email": "x@example.org"}), range(10, 30)))
+    assert len(keys(store.get("people:10"))) == 20

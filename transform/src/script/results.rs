@@ -1,0 +1,117 @@
+//! The five tables that `hil dedup` writes, as any rules have them.
+
+use std::sync::Arc;
+
+use hil_lang::Diagnostic;
+use hil_lang::ast::{self, Query, QueryBody};
+use itertools::Itertools;
+
+use super::{Definition, Script, Session};
+use crate::expr::Expr;
+use crate::failure::{Result, all};
+use crate::lower::{fuse, link};
+use crate::operators::fuse::Report;
+use crate::relation::{Hidden, KEY, Relation, SOURCE};
+use crate::types::{Field, Type};
+
+pub const RESULTS: [&str; 5] = ["golden", "clusters", "links", "review", "lineage"];
+
+/// How one of them is made.
+#[derive(Clone, Copy)]
+pub(super) enum Recipe<'a> {
+    Named(&'a str),
+    Golden(&'a str, &'a Query),
+    Clusters(&'a ast::Entity),
+    Links(&'a ast::Entity),
+    Review(&'a ast::Entity),
+    Lineage(&'a Query, &'a ast::Fuse),
+}
+
+impl Script {
+    /// Those that the rules have. A relation that they compute under one of the names is that table.
+    pub(super) fn results(&self, entity: Option<&str>) -> Result<Vec<(&'static str, Recipe<'_>)>> {
+        let entity = match entity {
+            Some(wanted) => Some(self.entity_named(wanted)?),
+            None => self.main_entity(),
+        };
+        let fusion = match entity {
+            Some(entity) => self.fusion_of(entity),
+            None => self.fusions().find(|(name, _)| is_golden(name)).or_else(|| self.fusions().exactly_one().ok()),
+        };
+        let derived = [
+            fusion.map(|(name, query)| Recipe::Golden(name, query)),
+            entity.map(Recipe::Clusters),
+            entity.map(Recipe::Links),
+            entity.map(Recipe::Review),
+            fusion.and_then(|(_, query)| match &query.body {
+                QueryBody::Fuse(body) => Some(Recipe::Lineage(query, body)),
+                QueryBody::Mapping(_) => None,
+            }),
+        ];
+        // Of several entities, a name does not say which it belongs to.
+        let goes_by_name = entity.is_none() || self.entities().count() == 1;
+        let named = |wanted: &str| {
+            let (name, (_, definition)) =
+                self.definitions.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
+            let is_computed = match definition {
+                Definition::Relation { load, rules } => {
+                    load.is_none() && rules.iter().all(|own| own.index_key.is_none())
+                }
+                Definition::Pig(_) => true,
+                Definition::Link(_) => entity.is_none(),
+                Definition::Entity(_) => false,
+            };
+            (goes_by_name && is_computed).then_some(Recipe::Named(name))
+        };
+        Ok(RESULTS.into_iter().zip(derived).filter_map(|(name, own)| Some((name, named(name).or(own)?))).collect())
+    }
+
+    pub(crate) fn entity_named(&self, wanted: &str) -> std::result::Result<&ast::Entity, Diagnostic> {
+        self.entities().find(|entity| entity.name.text == wanted).ok_or_else(|| {
+            let names = self.entities().map(|entity| &entity.name.text);
+            Diagnostic::error(format!("the rules have no entity `{wanted}`")).suggest(wanted, names)
+        })
+    }
+
+    /// The one that `Golden` fuses, or else the first.
+    fn main_entity(&self) -> Option<&ast::Entity> {
+        self.entities().min_by_key(|entity| !self.fusion_of(entity).is_some_and(|(name, _)| is_golden(name)))
+    }
+}
+
+fn is_golden(name: &str) -> bool {
+    name.eq_ignore_ascii_case("golden")
+}
+
+impl Recipe<'_> {
+    pub fn compute(self, session: &Session, label: &str) -> Result<Arc<Relation>> {
+        let united = |parts: Vec<Arc<Relation>>| Relation::outer_union(label, &parts);
+        let relation = match self {
+            Self::Named(name) => return session.defined(name),
+            Self::Golden(name, query) => return session.fused(name, query),
+            Self::Clusters(entity) => with_identities(label, &*session.defined(&entity.name.text)?),
+            Self::Links(entity) => united(all(entity.links.iter().map(|name| session.relation(name)))?)?,
+            Self::Review(entity) => {
+                let review = |name| link::relation(session, session.link_syntax(name)?, &*session.link(name)?, false);
+                united(all(entity.links.iter().map(|name| review(name).map(Arc::new)))?)?
+            }
+            Self::Lineage(query, body) => {
+                // The kind that the rules themselves output, if they do.
+                let kind = session.lineages.wanted(query.span).unwrap_or(Report::Lineage);
+                fuse::lower(session, label, query, body, &[], kind)?
+            }
+        };
+        Ok(Arc::new(relation))
+    }
+}
+
+/// The records of an entity, with `_source` and `_key` after its id.
+fn with_identities(label: &str, records: &Relation) -> Relation {
+    let own = |column: usize| (column, records.fields[column].clone());
+    let mut columns = records.content().into_iter().map(own).collect_vec();
+    let identities = [(Hidden::Source, SOURCE), (Hidden::Key, KEY)];
+    columns.splice(1..1, identities.map(|(hidden, name)| (records.hidden(hidden), Field::new(name, Type::text()))));
+    let (exprs, fields): (Vec<_>, Vec<_>) =
+        columns.into_iter().map(|(column, field)| (Expr::column(column, field.ty.clone()), field)).unzip();
+    Relation::standalone(label, fields, records.rows.views(&exprs).batches)
+}
