@@ -76,11 +76,14 @@ struct Inputs {
 }
 
 impl Request {
-    pub fn run(mut self) -> Result<Done, Fault> {
+    pub fn run(self) -> Result<Done, Fault> {
+        let pool = hil_transform::thread_pool(self.job.thread_count());
+        pool.map_err(|cause| Diagnostic::error(format!("cannot start threads: {cause}")))?.install(|| self.run_stages())
+    }
+
+    fn run_stages(mut self) -> Result<Done, Fault> {
         // The files are read and cleaned once, for all the drafts of the rules.
         self.job.recall = Recall::everything();
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.job.thread_count()).build();
-        let pool = pool.map_err(|cause| Diagnostic::error(format!("cannot start threads: {cause}")))?;
         let mut folder = self.folder.as_ref().map(|path| Folder::open(path, self.force)).transpose()?;
         let mut warnings = Vec::new();
         self.job.connect().map_err(|errors| Fault { errors })?;
@@ -90,9 +93,9 @@ impl Request {
         self.job.inputs = held.map(|(_, table)| (table.name.clone(), Input::Table(table.clone()))).collect();
         warnings.extend(read.iter().filter_map(wrapped_rows));
         let mut plan = self.stage("profiling", || {
-            let mut plan = pool.install(|| self.profile(sources, &read))?;
+            let mut plan = self.profile(sources, &read)?;
             warnings.extend(blanks(&plan));
-            pool.install(|| settle_readings(&mut plan, &mut warnings))?;
+            settle_readings(&mut plan, &mut warnings)?;
             Ok(plan)
         })?;
         for (source, table) in plan.sources.iter_mut().zip(&plan.tables) {
@@ -107,7 +110,7 @@ impl Request {
             }
         }
         if plan.features.can_identify() {
-            self.stage("choosing keys", || self.choose(&mut plan, &pool))?;
+            self.stage("choosing keys", || self.choose(&mut plan))?;
             plan.learned = self.stage("learning weights", || self.learn(&plan, !decided.is_empty()))?;
             warnings.extend(doubts(&plan));
         } else if plan.rows() > 1 {
@@ -159,16 +162,16 @@ impl Request {
         work().inspect(|_| self.job.progress.iter().for_each(|Progress(tell)| tell(name)))
     }
 
-    fn choose(&self, plan: &mut Plan, pool: &rayon::ThreadPool) -> Result<(), Fault> {
+    fn choose(&self, plan: &mut Plan) -> Result<(), Fault> {
         let clean = |plan: &Plan| {
             let job = Job { tables: vec![plan.relation("Surveyed")], ..Job::default() };
             self.run_draft(&write::cleaning(plan), job).map(|mut finished| finished.tables.remove(0))
         };
         let mut cleaned = clean(plan)?;
-        if pool.install(|| choices::drop_incidental(plan, &cleaned))? {
+        if choices::drop_incidental(plan, &cleaned)? {
             cleaned = clean(plan)?;
         }
-        Ok(pool.install(|| choices::choose(plan, &cleaned))?)
+        Ok(choices::choose(plan, &cleaned)?)
     }
 
     fn learn(&self, plan: &Plan, has_decisions: bool) -> Result<Option<Learned>, Fault> {

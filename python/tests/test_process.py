@@ -60,7 +60,7 @@ def test_a_forked_process_can_work_too(customers):
     frame = pd.read_csv(customers / "crm.csv")
     expected = entities(frame)
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(entities, [frame]).get(120) == expected
+        assert pool.apply_async(entities, [frame]).get(60) == expected
 
 
 def test_the_command_is_installed(command):

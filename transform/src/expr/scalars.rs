@@ -16,6 +16,7 @@ use hil_matcher::program::{Arithmetic, Number, Operand, Relation as Comparison};
 use super::{Literal, Measure, cast};
 use crate::failure::Result;
 use crate::functions::Arguments;
+use crate::plan::within_thread_limit;
 use crate::types::Type;
 
 pub(super) const NULLS_LAST: SortOptions = SortOptions { descending: false, nulls_first: false };
@@ -110,6 +111,6 @@ pub(super) fn measure(measure: &Measure, operands: &[ArrayRef]) -> Result<ArrayR
         Measure::Wording(vocabulary) => Number::Wording(vocabulary.clone(), a, b),
         Measure::Numbers(measure) => Number::Numbers(*measure, Box::new(Number::Value(a)), Box::new(Number::Value(b))),
     };
-    let values = measure_rows(formula, &operands[..1], &operands[1..])?;
+    let values = within_thread_limit(|| measure_rows(formula, &operands[..1], &operands[1..]))??;
     Ok(Arc::new(values.into_iter().map(|value| value.is_finite().then_some(value)).collect::<Float64Array>()))
 }

@@ -27,6 +27,18 @@ pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result
     Ok(thread_pool(1).map_err(Failure::internal)?.install(work))
 }
 
+/// For work that uses rayon, and may be called from one of DataFusion's threads. Rayon's global pool would ignore the
+/// job's limit on threads, and has none at all in a process that has been forked.
+pub(crate) fn within_thread_limit<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    thread_local! {
+        static STAND_IN: std::result::Result<ThreadPool, ThreadPoolBuildError> = thread_pool(1);
+    }
+    match rayon::current_thread_index() {
+        Some(_) => Ok(work()),
+        None => STAND_IN.with(|pool| Ok(pool.as_ref().map_err(Failure::internal)?.install(work))),
+    }
+}
+
 pub(crate) struct Engine {
     runtime: Runtime,
     state: SessionState,
