@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use hil_lang::Sources;
 use hil_learn::Request;
-use hil_storage::held::Memory;
 use hil_transform::Progress;
 
 use crate::packs::PACKS;
@@ -113,7 +112,7 @@ impl Dedup {
         self
     }
 
-    /// Where the rule file and the tables go. For files, the default is `hil-out`.
+    /// Where the rule file and the tables go. For [`Self::files`] and [`Self::link`], the default is `hil-out`.
     ///
     /// A source that is a table is kept there too, as `NAME.input.parquet`, so that the rule file runs on its own.
     pub fn folder(mut self, path: impl Into<PathBuf>) -> Self {
@@ -147,7 +146,7 @@ impl Dedup {
 
     /// As [`Job::memory`](crate::Job::memory).
     pub fn memory(mut self, bytes: u64) -> Self {
-        self.request.job.memory = Memory::limited(bytes).until(self.request.job.memory.cancellation());
+        self.request.job.limit_memory(bytes);
         self
     }
 

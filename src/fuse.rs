@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hil_learn::Fusing;
-use hil_storage::held::Memory;
 use hil_transform::{Input, Progress};
 
 use crate::{Cancellation, Cluster, Error, Function, Job, Outcome, Result, Script, Source, source};
@@ -89,7 +88,7 @@ impl Fuse {
 
     /// As [`Job::memory`].
     pub fn memory(mut self, bytes: u64) -> Self {
-        self.job.memory = Memory::limited(bytes).until(self.job.memory.cancellation());
+        self.job.limit_memory(bytes);
         self
     }
 

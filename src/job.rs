@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use hil_storage::held::Memory;
 use hil_transform::inspect::Report;
 use hil_transform::{Input, Progress};
 
@@ -132,7 +131,7 @@ impl<'a> Job<'a> {
     /// The result is the same either way. Work that cannot be done in parts is refused if it is plain that it would not
     /// fit. The caller's own batches do not count.
     pub fn memory(mut self, bytes: u64) -> Self {
-        self.inner.memory = Memory::limited(bytes).until(self.inner.memory.cancellation());
+        self.inner.limit_memory(bytes);
         self
     }
 

@@ -33,7 +33,7 @@
 
 #![warn(missing_docs)]
 
-// The command line uses the library as any caller does.
+// So that the command line names the public API as a caller does.
 extern crate self as hil;
 
 #[doc(hidden)]

@@ -5,6 +5,7 @@
 pub mod ast;
 mod diagnostic;
 mod format;
+mod keywords;
 mod lexer;
 pub mod names;
 mod parser;
@@ -15,7 +16,8 @@ mod source;
 
 pub use diagnostic::{Diagnostic, Severity};
 pub use format::format;
+pub use keywords::{is_keyword, keywords};
 pub use lexer::words;
-pub use parser::{MAX_NESTING, is_keyword, keywords, parse, parse_resolvers};
+pub use parser::{parse, parse_resolvers};
 pub use secret::{masked, masked_in_servers};
 pub use source::{FileId, Sources, Span, line_starts};

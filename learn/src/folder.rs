@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use hil_lang::Diagnostic;
 use hil_lang::ast::{ExprKind, StatementKind};
 use hil_lang::names::unused;
-use hil_storage::{Location, Object, Provisional, Staging, WriteOptions};
+use hil_storage::{Location, Object, Provisional, Staging, WriteOptions, identity};
 use hil_transform::{Output, PAIR_COLUMNS, RESULTS, Script};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -86,7 +86,8 @@ impl Folder {
     pub fn copy_of(&mut self, table: &Output, name: &str, sources: &[Given]) -> PathBuf {
         let path = |stem: &str| self.path.join(format!("{stem}.input.parquet"));
         let is_taken = |stem: &str| {
-            let is_read = |source: &Given| matches!(&source.rows, Rows::File(file) if real(file) == real(&path(stem)));
+            let is_read =
+                |source: &Given| matches!(&source.rows, Rows::File(file) if identity(file) == identity(&path(stem)));
             sources.iter().any(is_read) || self.copies.iter().any(|(copy, _)| *copy == path(stem))
         };
         let path = path(&unused(&as_file_name(name), is_taken));
@@ -135,7 +136,7 @@ impl Folder {
             }
             _ => return Ok(text.to_owned()),
         }
-        let (from, to) = (real(&self.path), real(target));
+        let (from, to) = (identity(&self.path), identity(target));
         let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
         let is_near = Object::at(&from).is_none()
             && from.components().take(shared).any(|part| matches!(part, Component::Normal(_)));
@@ -149,7 +150,7 @@ impl Folder {
         let tables =
             RESULTS.iter().map(|name| (self.path.join(format!("{name}.{extension}")), "`-o` names another folder"));
         let golden = golden.filter(|&path| path != "-").map(|path| (path.to_owned(), "give `--golden` another path"));
-        match tables.chain(golden).find(|(own, _)| real(own) == real(input)) {
+        match tables.chain(golden).find(|(own, _)| identity(own) == identity(input)) {
             Some((own, hint)) => {
                 let own = Location::new(Path::new(""), own);
                 Err(Diagnostic::error(format!("{own} is an input, and would be replaced")).hint(hint))
@@ -171,14 +172,4 @@ fn as_file_name(source: &str) -> String {
 
 fn as_text(path: &Path) -> Result<&str, Diagnostic> {
     path.to_str().ok_or_else(|| Diagnostic::error(format!("{}: the name is not UTF-8", path.display())))
-}
-
-/// Without symbolic links, as far as the path exists.
-fn real(path: &Path) -> PathBuf {
-    if let Some(object) = Object::at(path) {
-        return object.path();
-    }
-    let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let found = whole.ancestors().find_map(|start| Some((start.canonicalize().ok()?, whole.strip_prefix(start).ok()?)));
-    found.map_or_else(|| whole.clone(), |(start, rest)| start.components().chain(rest.components()).collect())
 }

@@ -77,8 +77,7 @@ struct Inputs {
 
 impl Request {
     pub fn run(self) -> Result<Done, Fault> {
-        let pool = hil_transform::thread_pool(self.job.thread_count());
-        pool.map_err(|cause| Diagnostic::error(format!("cannot start threads: {cause}")))?.install(|| self.run_stages())
+        self.job.thread_pool()?.install(|| self.run_stages())
     }
 
     fn run_stages(mut self) -> Result<Done, Fault> {

@@ -9,7 +9,7 @@ from typing import Any
 
 
 class Function:
-    """What `measure` or `resolver` makes of a function, for `functions=[…]`. It can still be called as before."""
+    """A function for `functions=[…]`, which can still be called as before. Only `measure` and `resolver` make one."""
 
     def __init__(self, body: Callable[..., Any], name: str | None, *, is_resolver: bool) -> None:
         functools.update_wrapper(self, body, updated=())

@@ -58,7 +58,7 @@ def link(
 def fuse(
     *sources: Any,
     by: str | Sequence[str],
-    source: str | None = None,
+    source_column: str | None = None,
     resolve: Mapping[str, str | Function | Sequence[str | Function]] | None = None,
     functions: Iterable[Function] = (),
     read: Mapping[str, Any] | None = None,
@@ -72,7 +72,7 @@ def fuse(
     Args:
         sources: As for `dedup`, as are `read` and the later arguments.
         by: The column, or the columns, that say which real thing a row is about.
-        source: The column that says who claims each row.
+        source_column: The column that says who claims each row.
         resolve: How to settle each column, such as `{"city": "vote, longest", "*": "trust"}`; by default `coalesce`.
             A `resolver` may stand in place of a name.
         functions: What `resolver` has made of functions that `resolve` calls by name.
@@ -83,7 +83,7 @@ def fuse(
         (column, ", ".join(getattr(step, "name", step) for step in chain)) for column, chain in chains.items()
     ]
     ids, limits = [str(column) for column in listed(by)], Limits(threads, memory, cluster, work)
-    frames, claimant = Frames(), None if source is None else str(source)
+    frames, claimant = Frames(), None if source_column is None else str(source_column)
     given = Sources(_numbered(sources), read, frames)
     return Result(_native.fuse(given, ids, claimant, resolutions, declared([*functions, *own]), limits), frames)
 

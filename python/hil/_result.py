@@ -13,7 +13,7 @@ RESULTS = ("golden", "clusters", "links", "review", "lineage")
 
 
 class Result:
-    """The tables of a job, its rules and its report. In a notebook it shows as the report.
+    """The tables of a job, its rules and its report. Only jobs make one. In a notebook it shows as the report.
 
     A table comes in the kind of frame that went in first, or as a `pyarrow.Table` if there were only paths. It is
     converted when it is first read. One that the rules do not have is `None`, such as the links of a fusion.

@@ -26,7 +26,7 @@ Record = str | tuple[str, Any]
 class Store:
     """Records, their entities with ids that last, and the stewards' decisions, in a folder.
 
-    Answers are dicts and lists, in the forms that `hil store` prints. A record is named as `("crm", 17)` or `"crm:17"`.
+    Answers are dicts and lists, in the forms of the HTTP API. A record is named as `("crm", 17)` or `"crm:17"`.
     A change is whole or absent, and gives the counts `added`, `replaced`, `unchanged` and `deleted`, and its `events`.
     Threads may share a store, but only one process can have it open.
     """

@@ -181,3 +181,9 @@ def test_a_warning_points_at_the_caller():
     with pytest.warns(hil.HilWarning, match="1 value") as caught:
         hil.run("select int(p.n) as n from p", inputs={"p": pd.DataFrame({"n": ["1", "x"]})})
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_fuse_takes_each_claim_as_from_its_source_column():
+    claims = pd.DataFrame({"id": [1, 1], "site": ["shop", "depot"], "city": ["Hull", "York"]})
+    result = hil.fuse(claims, by="id", source_column="site", resolve={"city": "longest, max"})
+    assert result.lineage[["value", "source"]].values.tolist() == [["York", "depot"]]

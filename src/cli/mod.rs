@@ -1,9 +1,11 @@
 //! The `hil` command. It is in the library so that the Python package can install it too, and is no stable interface.
 
+mod check;
 mod cluster;
 mod dedup;
 mod diff;
 mod eval;
+mod explain;
 mod fmt;
 mod fuse;
 mod progress;
@@ -13,6 +15,7 @@ mod rules;
 mod run;
 mod serve;
 mod store;
+mod test;
 mod watch;
 
 use std::ffi::OsString;
@@ -46,13 +49,13 @@ enum Command {
     /// Run a rule file, or a script in Pig Latin
     Run(run::Arguments),
     /// Report every mistake in a rule file, and the pairs that each blocking key makes
-    Check(rules::Check),
+    Check(check::Arguments),
     /// Lay rule files out in one way
     Fmt(fmt::Arguments),
     /// Try the expectations that are written in rule files
-    Test(rules::Test),
+    Test(test::Arguments),
     /// Say why two records are or are not one entity, or where golden values came from
-    Explain(rules::Explain),
+    Explain(explain::Arguments),
     /// Show what changed between two output folders
     Diff(diff::Arguments),
     /// Fuse the rows that share an id into one
@@ -199,10 +202,10 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Dedup(arguments) => dedup::within(arguments, &common),
         Command::Link(arguments) => dedup::across(arguments, &common),
         Command::Run(arguments) => run::run(arguments, &common),
-        Command::Check(arguments) => rules::check(&arguments, &common),
+        Command::Check(arguments) => check::run(&arguments, &common),
         Command::Fmt(arguments) => fmt::run(&arguments, &common),
-        Command::Test(arguments) => rules::test(&arguments, &common),
-        Command::Explain(arguments) => rules::explain(&arguments, &common),
+        Command::Test(arguments) => test::run(&arguments, &common),
+        Command::Explain(arguments) => explain::run(&arguments, &common),
         Command::Diff(arguments) => diff::run(&arguments, &common),
         Command::Lsp { .. } => hil_workbench::lsp::run(PACKS, include_str!("../../docs/functions.md"))
             .map_err(|cause| Fault::Other(format!("the language server has stopped: {cause}"))),

@@ -1,15 +1,12 @@
-//! `hil check`, `hil test` and `hil explain`: questions about a rule file that change nothing.
+//! Finding, parsing and binding rule files, for the commands that ask about them and run nothing.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use hil_lang::{Diagnostic, Severity};
+use hil_lang::Diagnostic;
 use hil_transform::inspect::Found;
 use hil_transform::{Input, Job, Script};
-use hil_workbench::explain;
-use serde_json::json;
 
-use crate::cli::report::{count, diagnostics_json, say};
+use crate::cli::report::say;
 use crate::cli::{Common, Fault, name_and_value};
 use crate::packs::PACKS;
 
@@ -21,36 +18,6 @@ pub struct Bindings {
     /// Replace the path of `load NAME`, or bind an undefined name
     #[arg(long = "input", value_name = "NAME=PATH", value_parser = name_and_value)]
     inputs: Vec<(String, String)>,
-}
-
-#[derive(clap::Args)]
-pub struct Check {
-    /// A rule file, or a Pig script named *.pig
-    script: PathBuf,
-    #[command(flatten)]
-    bindings: Bindings,
-}
-
-#[derive(clap::Args)]
-pub struct Test {
-    /// Rule files, or folders to search for those that have an `expect`
-    #[arg(default_value = ".", value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    #[command(flatten)]
-    bindings: Bindings,
-}
-
-#[derive(clap::Args)]
-pub struct Explain {
-    /// A rule file
-    script: PathBuf,
-    /// A record, as `source:key`. Alone, it asks where its entity's golden values came from
-    key: String,
-    /// Another record, to ask why the two are or are not one entity
-    #[arg(value_name = "KEY")]
-    other: Option<String>,
-    #[command(flatten)]
-    bindings: Bindings,
 }
 
 pub fn is_pig(path: &Path) -> bool {
@@ -95,99 +62,10 @@ impl Bindings {
     }
 }
 
-fn tell(diagnostics: &[Diagnostic], script: &Script) {
+pub fn tell(diagnostics: &[Diagnostic], script: &Script) {
     diagnostics.iter().for_each(|own| say(format_args!("{}\n", own.render(script.sources()))));
 }
 
 pub fn answered<T>(found: Found<T>, script: &Script) -> Result<(T, Vec<Diagnostic>), Fault> {
     found.map_err(|errors| Fault::Diagnosed(errors, script.sources().clone()))
-}
-
-pub fn check(Check { script, bindings }: &Check, common: &Common) -> Result<(), Fault> {
-    let (parsed, job) = (parse(script)?, bindings.job(common));
-    let script = parsed.prepared(&job);
-    let checked = script.examine(&job, true);
-    let (errors, mut out) = (checked.count(Severity::Error), std::io::stdout().lock());
-    if common.json {
-        let [errors, warnings] =
-            <[_; 2]>::from(checked.diagnostics.split_at(errors)).map(|own| diagnostics_json(own, script.sources()));
-        writeln!(out, "{}", json!({"errors": errors, "warnings": warnings, "links": checked.links}))?;
-    } else {
-        tell(&checked.diagnostics, &script);
-        write!(out, "{}", checked.links.iter().map(explain::blocking).collect::<Vec<_>>().join("\n"))?;
-        if !common.quiet {
-            let warnings = count(checked.count(Severity::Warning), "warning", "warnings");
-            say(format_args!("{}, {warnings}", count(errors, "error", "errors")));
-        }
-    }
-    if errors > 0 { Err(Fault::Told) } else { Ok(()) }
-}
-
-pub fn test(Test { paths, bindings }: &Test, common: &Common) -> Result<(), Fault> {
-    let (job, mut files, mut is_failed) = (bindings.job(common), Vec::new(), false);
-    for (path, is_named) in rule_files(paths)? {
-        let parsed = parse(&path)?;
-        if !parsed.has_expectations() && parsed.errors().is_empty() {
-            if is_named {
-                return Err(no_expectations(&path.display().to_string()));
-            }
-            continue;
-        }
-        let script = parsed.prepared(&job);
-        let (results, warnings, errors) = match script.test(&job) {
-            Ok((results, warnings)) => (results, warnings, Vec::new()),
-            Err(errors) => (Vec::new(), Vec::new(), errors),
-        };
-        let (all, unmet) = (results.len(), results.into_iter().flatten().collect::<Vec<_>>());
-        is_failed |= !unmet.is_empty() || !errors.is_empty();
-        let of = |own: &[Diagnostic]| diagnostics_json(own, script.sources());
-        files.push(json!({
-            "file": path.to_string_lossy(), "met": all - unmet.len(), "unmet": of(&unmet), "errors": of(&errors), "warnings": of(&warnings),
-        }));
-        if !common.json {
-            tell(&[&warnings[..], &errors, &unmet].concat(), &script);
-            if !common.quiet && errors.is_empty() {
-                say(format_args!(
-                    "{}: {} of {} met",
-                    path.display(),
-                    all - unmet.len(),
-                    count(all, "expectation", "expectations")
-                ));
-            }
-        }
-    }
-    if files.is_empty() {
-        return Err(no_expectations(
-            &paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "),
-        ));
-    } else if common.json {
-        writeln!(std::io::stdout(), "{}", json!({"files": files}))?;
-    }
-    if is_failed { Err(Fault::Told) } else { Ok(()) }
-}
-
-fn no_expectations(place: &str) -> Fault {
-    let error = Diagnostic::error(format!("there is no `expect` in {place}"));
-    error.hint("write one in a rule file, such as `expect same('crm:1', 'crm:2');`").into()
-}
-
-pub fn explain(Explain { script, key, other, bindings }: &Explain, common: &Common) -> Result<(), Fault> {
-    let (parsed, job) = (parse(script)?, bindings.job(common));
-    let script = parsed.prepared(&job);
-    let (text, mut data, warnings) = match other {
-        Some(other) => {
-            let (pair, warnings) = answered(script.explain_pair(&job, [key, other]), &script)?;
-            (explain::pair(&pair), json!(pair), warnings)
-        }
-        None => {
-            let (stories, warnings) = answered(script.explain_record(&job, key), &script)?;
-            (stories.iter().map(explain::story).collect::<Vec<_>>().join("\n"), json!({"entities": stories}), warnings)
-        }
-    };
-    if common.json {
-        data["warnings"] = diagnostics_json(&warnings, script.sources());
-        return Ok(writeln!(std::io::stdout(), "{data}")?);
-    }
-    tell(&warnings, &script);
-    Ok(write!(std::io::stdout(), "{text}")?)
 }

@@ -47,7 +47,7 @@ pub use format::Format;
 pub use guard::silence_decoders;
 pub use import::import;
 pub use input::{Table, read_all};
-pub use location::{Location, exists, expand, open, open_raw, open_text};
+pub use location::{Location, exists, expand, identity, open, open_raw, open_text};
 pub use object::{Object, joined};
 pub use options::{Header, Mode, Nulls, ReadOptions, WriteOptions};
 pub use output::write;

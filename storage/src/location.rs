@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -151,4 +151,21 @@ pub(crate) fn globbed(folder: &Path, pattern: &Path, options: glob::MatchOptions
     let mut paths: Vec<PathBuf> = paths.collect::<std::result::Result<_, _>>().map_err(Error::new)?;
     paths.sort();
     Ok(paths)
+}
+
+/// One spelling for a file, which need not exist yet.
+pub fn identity(path: &Path) -> PathBuf {
+    if let Some(object) = Object::at(path) {
+        return object.path();
+    }
+    let mut whole = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_default().components() {
+        if part == Component::ParentDir {
+            whole.pop();
+        } else {
+            whole.push(part);
+        }
+        whole = whole.canonicalize().unwrap_or(whole);
+    }
+    whole
 }

@@ -10,7 +10,7 @@ use crate::archive::Packer;
 use crate::database::{Database, Transactions};
 use crate::held::Batch;
 use crate::object::Upload;
-use crate::{Error, Location, Object, Provisional, Result, WriteOptions, folder, write};
+use crate::{Error, Location, Object, Provisional, Result, WriteOptions, folder, identity, write};
 
 /// Where the bytes of a staged file go.
 pub(crate) enum Draft {
@@ -197,7 +197,7 @@ impl Staging {
             return Ok(Draft::Upload(upload));
         }
         // A link is written through, and a device or pipe is written to: renaming would replace them.
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let target = identity(path);
         let existing = fs::metadata(path).ok();
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return Ok(Draft::File(fs::OpenOptions::new().write(true).open(path)?));

@@ -9,11 +9,12 @@ mod statement;
 use std::collections::BTreeSet;
 
 use crate::ast::{Expr, Name, Named, Script};
+use crate::keywords::{CLAUSE_WORDS, STATEMENT_WORDS, is_keyword};
 use crate::lexer::{Token, TokenKind, lex};
 use crate::{Diagnostic, FileId, Span};
 
 /// How deeply expressions and relations may nest. Deeper text is refused, to protect the stack.
-pub const MAX_NESTING: usize = 100;
+pub(crate) const MAX_NESTING: usize = 100;
 
 /// Parses a rule file. Statements with errors are left out of the tree.
 pub fn parse(file: FileId, text: &str) -> (Script, Vec<Diagnostic>) {
@@ -60,66 +61,6 @@ pub fn parse_resolvers(file: FileId, text: &str) -> Result<Vec<Expr>, Diagnostic
 }
 
 type Parsed<T> = Result<T, Diagnostic>;
-
-const STATEMENT_WORDS: [&str; 9] = ["param", "import", "define", "load", "store", "dump", "select", "insert", "create"];
-
-/// With [`STATEMENT_WORDS`], the words that are never an alias.
-const CLAUSE_WORDS: [&str; 22] = [
-    "from",
-    "fuse",
-    "where",
-    "group",
-    "having",
-    "order",
-    "limit",
-    "join",
-    "left",
-    "right",
-    "full",
-    "inner",
-    "cross",
-    "on",
-    "block",
-    "score",
-    "compare",
-    "prior",
-    "match",
-    "check",
-    "review",
-    "cardinality",
-];
-
-/// The words that an expression gives a meaning of their own.
-const EXPRESSION_WORDS: [&str; 25] = [
-    "all", "and", "as", "asc", "between", "by", "case", "desc", "distinct", "else", "end", "false", "fn", "for", "if",
-    "in", "is", "like", "not", "null", "or", "then", "true", "when", "with",
-];
-
-/// The words of the language, for editors.
-pub fn keywords() -> impl Iterator<Item = &'static str> {
-    const IN_PLACE: [&str; 14] = [
-        "average",
-        "cluster",
-        "connected",
-        "decisions",
-        "degree",
-        "entity",
-        "expect",
-        "frequency",
-        "into",
-        "key",
-        "labels",
-        "link",
-        "max",
-        "using",
-    ];
-    STATEMENT_WORDS.into_iter().chain(CLAUSE_WORDS).chain(EXPRESSION_WORDS).chain(IN_PLACE)
-}
-
-/// Whether a name of this spelling may need backticks somewhere.
-pub fn is_keyword(word: &str) -> bool {
-    STATEMENT_WORDS.iter().chain(&CLAUSE_WORDS).chain(&EXPRESSION_WORDS).any(|known| known.eq_ignore_ascii_case(word))
-}
 
 struct Parser {
     tokens: Vec<Token>,

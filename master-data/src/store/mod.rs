@@ -56,8 +56,7 @@ struct Pool(ThreadPool);
 
 impl Pool {
     fn new(job: &Job) -> Result<Self> {
-        let pool = hil_transform::thread_pool(job.thread_count());
-        Ok(Self(pool.map_err(|cause| Diagnostic::error(format!("cannot start threads: {cause}")))?))
+        Ok(Self(job.thread_pool()?))
     }
 
     fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {

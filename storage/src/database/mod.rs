@@ -119,7 +119,7 @@ impl Database {
 
 /// One spelling for a file, so that all its tables share a transaction.
 fn sqlite(path: PathBuf) -> Service {
-    Service::Sqlite(path.canonicalize().or_else(|_| std::path::absolute(&path)).unwrap_or(path))
+    Service::Sqlite(crate::identity(&path))
 }
 
 fn unsupported(url: &Url) -> Error {

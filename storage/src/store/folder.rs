@@ -103,8 +103,7 @@ impl Folder {
 
     /// For a file that is about to be written.
     pub fn refuse_own(&self, file: &Path) -> Result<()> {
-        let real = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path));
-        let (file, folder) = (real(file)?, real(&self.path)?);
+        let (file, folder) = (crate::identity(file), crate::identity(&self.path));
         let first = file.strip_prefix(folder).ok().and_then(|within| within.iter().next()?.to_str());
         match first.filter(|&name| name == MANIFEST || name == LOCK || is_leftover(name)) {
             Some(name) => {

@@ -5,16 +5,20 @@
 //! records, with those statistics, they give the [`Rules`].
 
 pub(crate) mod flow;
+mod fusing;
 pub(crate) mod keeping;
 mod model;
 mod outline;
+mod pair;
 mod prepared;
 mod rules;
 mod survey;
 
+pub use fusing::Fused;
 pub use hil_matcher::blocking::{MAX_BLOCK, Order, Role};
 pub use model::{Model, Shape};
-pub use prepared::{Candidate, Fused, Pair, Posting, Prepared, Record};
+pub use pair::Pair;
+pub use prepared::{Candidate, Posting, Prepared, Record};
 pub use rules::{Conformed, Reach, Rules};
 pub use survey::{Decided, Survey};
 

@@ -1,21 +1,19 @@
-//! Some records, mapped by the rules, to be blocked, linked, clustered or fused among themselves.
+//! Some records, mapped by the rules, to be blocked, linked and clustered among themselves.
 
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{ArrayRef, AsArray, Int64Array, StringViewArray};
-use arrow::compute::concat;
-use arrow::datatypes::Int64Type;
+use arrow::array::{Int64Array, StringViewArray};
 use foldhash::HashMap;
 use hil_matcher::blocking::{Candidates, KeyKind, Order, Role, postings};
 use hil_matcher::cluster::{Decision, Evidence, cluster};
 use hil_matcher::{Link, Weighed};
-use hil_storage::held::{Batch, Chunk, Memory};
+use hil_storage::held::{Chunk, Memory};
 use hil_storage::{BATCH_ROWS, row};
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use super::flow::{Columns, Run, taken};
+use super::flow::{Columns, Run};
+use super::pair::Pair;
 use super::rules::Rules;
 use crate::failure::{Failure, Result, in_order};
 use crate::operators::features::Features;
@@ -30,17 +28,6 @@ pub struct Record<'a> {
     pub row: &'a str,
     /// Of its row in what a caller gave. Only such records draw warnings.
     pub number: Option<i64>,
-}
-
-/// Two records that a rule accepts, before `cardinality` and clustering; or two for review.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pair {
-    pub link: usize,
-    pub left: u32,
-    pub right: u32,
-    pub score: Option<f64>,
-    pub rule: Option<u32>,
-    pub is_accepted: bool,
 }
 
 /// One row of a record in one block.
@@ -61,16 +48,6 @@ pub struct Posting {
 pub struct Candidate {
     pub link: usize,
     pub ends: [(u32, Option<u32>); 2],
-}
-
-#[derive(Default)]
-pub struct Fused {
-    /// Of each golden record, ascending.
-    pub ids: Vec<u64>,
-    /// Empty if there are none.
-    pub golden: Vec<ArrayRef>,
-    /// The id, then `column, value, function, source, key`.
-    pub lineage: Vec<Batch>,
 }
 
 /// The rows of one relation that the links read.
@@ -100,7 +77,7 @@ pub struct Prepared<'a> {
 
 impl Rules {
     /// Each source's rows, with the hidden columns.
-    fn start<'a>(&'a self, records: &[Record]) -> Result<Run<'a>> {
+    pub(super) fn start<'a>(&'a self, records: &[Record]) -> Result<Run<'a>> {
         let mut run = Run::default();
         for (source, own) in records.iter().into_group_map_by(|record| record.source) {
             let source = &self.sources[source];
@@ -114,7 +91,7 @@ impl Rules {
     }
 
     /// The place in `records` of each row's record, counted from `first`.
-    fn owners(&self, records: &[Record], first: usize, batches: &[Columns]) -> Vec<u32> {
+    pub(super) fn owners(&self, records: &[Record], first: usize, batches: &[Columns]) -> Vec<u32> {
         let names = records.iter().map(|record| (Some(self.sources[record.source].name.as_str()), Some(record.key)));
         let places: HashMap<_, u32> = names.zip(first as u32..).collect();
         batches.iter().flat_map(|columns| identities(&columns[columns.len() - 3..])).map(|name| places[&name]).collect()
@@ -141,82 +118,6 @@ impl Rules {
         let (sides, features) =
             (self.sides.iter().enumerate().map(side).collect(), vec![OnceLock::new(); self.links.len()]);
         Ok(Prepared { rules: self, memory, records, sides, features })
-    }
-
-    /// The golden records of whole entities. `ids` has the entity of each record.
-    pub fn fuse(&self, records: &[Record], ids: &[u64], wants_lineage: bool) -> super::Result<Fused> {
-        Ok(self.fused(records, ids, wants_lineage)?)
-    }
-
-    fn fused(&self, records: &[Record], ids: &[u64], wants_lineage: bool) -> Result<Fused> {
-        let mut run = self.start(records)?;
-        let batches = self.members.run(&mut run)?;
-        let Some(width) = batches.first().map(Vec::len) else { return Ok(Fused::default()) };
-        let column = |place: usize| concat(&batches.iter().map(|columns| columns[place].as_ref()).collect_vec());
-        let columns: Columns = (0..width).map(column).try_collect()?;
-        let ids = self.owners(records, 0, &batches).into_iter().map(|record| ids[record as usize] as i64);
-        let (ids, order): (Vec<i64>, Vec<u32>) = ids.zip(0..).sorted_unstable().unzip();
-        let ids: ArrayRef = Arc::new(Int64Array::from(ids));
-        (run.entities, run.wants_lineage) =
-            (Some([vec![ids], taken(&columns, &order.into())?].concat()), wants_lineage);
-        let Some((mut golden, (ids, lineage))) = self.golden.run(&mut run)?.pop().zip(run.fused) else {
-            return Ok(Fused::default());
-        };
-        golden.truncate(self.golden_schema().fields().len());
-        Ok(Fused {
-            ids: ids.as_primitive::<Int64Type>().values().iter().map(|&id| id as u64).collect(),
-            golden,
-            lineage,
-        })
-    }
-
-    /// The links that `cardinality` keeps, and the pairs for review, each in the order of their records.
-    ///
-    /// Records must be numbered as for [`Self::prepare`], below `records`.
-    pub fn settle(&self, pairs: &[Pair], records: usize) -> (Vec<Pair>, Vec<Pair>) {
-        let (mut links, mut review) =
-            (Vec::new(), pairs.iter().filter(|pair| !pair.is_accepted).copied().collect_vec());
-        for (place, link) in self.links.iter().enumerate() {
-            let accepted = pairs.iter().filter(|pair| pair.is_accepted && pair.link == place);
-            let Some(cardinality) = link.operator.plan.cardinality else {
-                links.extend(accepted);
-                continue;
-            };
-            let accepted = accepted.map(|pair| pair.between(pair.left, pair.right)).collect();
-            let (kept, tied) = cardinality.enforce(accepted, records, |link| (link.left, link.right));
-            links.extend(kept.iter().map(|link| Pair::of(place, link, true)));
-            review.extend(tied.iter().map(|link| Pair::of(place, link, true)));
-        }
-        for pairs in [&mut links, &mut review] {
-            pairs.sort_unstable_by_key(Pair::place);
-        }
-        (links, review)
-    }
-}
-
-impl Pair {
-    fn of(place: usize, link: &Link, is_accepted: bool) -> Self {
-        let score = Some(link.score).filter(|score| !score.is_nan());
-        Self { link: place, left: link.left, right: link.right, score, rule: link.rule, is_accepted }
-    }
-
-    fn between(&self, left: u32, right: u32) -> Link {
-        Link { left, right, score: self.score.unwrap_or(f64::NAN), rule: self.rule }
-    }
-
-    /// No two pairs share it.
-    pub fn place(&self) -> (usize, u32, u32) {
-        (self.link, self.left, self.right)
-    }
-
-    /// The end that is not `record`.
-    pub fn other(&self, record: u32) -> u32 {
-        if self.left == record { self.right } else { self.left }
-    }
-
-    #[must_use]
-    pub fn renumbered(self, number: impl Fn(u32) -> u32) -> Self {
-        Self { left: number(self.left), right: number(self.right), ..self }
     }
 }
 

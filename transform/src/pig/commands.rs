@@ -116,7 +116,7 @@ impl FileCommand {
                     |path: PathBuf| if parts::is_folder(&path)? { parts::entries(&path) } else { Ok(vec![path]) };
                 return Ok(lines(paths.into_iter().map(inside).flatten_ok().try_collect()?));
             }
-            Verb::Where => return Ok(lines(vec![crate::script::identity(&folder.join("."))])),
+            Verb::Where => return Ok(lines(vec![hil_storage::identity(&folder.join("."))])),
             Verb::Shell => {
                 // Quotes around a word are gone by now, so one with spaces gets them back.
                 let word = |word: &String| {

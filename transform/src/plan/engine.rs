@@ -18,7 +18,7 @@ use crate::rows::Rows;
 const STACK_BYTES: usize = 64 << 20;
 
 /// On whose threads any expression can be evaluated.
-pub fn thread_pool(threads: usize) -> std::result::Result<ThreadPool, ThreadPoolBuildError> {
+pub(crate) fn thread_pool(threads: usize) -> std::result::Result<ThreadPool, ThreadPoolBuildError> {
     ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()
 }
 

@@ -22,7 +22,7 @@ use crate::live::flow::{Flow, Stage};
 use crate::rows::Rows;
 use crate::types::Type;
 pub(crate) use aggregate::{Aggregated, Aggregator};
-pub use engine::thread_pool;
+pub(crate) use engine::thread_pool;
 pub(crate) use engine::{Engine, on_large_stack, within_thread_limit};
 pub(crate) use parts::{Nulls, converter, hash_parts, sorted, with_one_zero};
 pub(crate) use pipeline::Pipeline;

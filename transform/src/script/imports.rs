@@ -78,7 +78,7 @@ impl Script {
             );
             let text = Self::read_text(&path).map_err(|problem| problem.at(target.span))?;
             let text = Text { name: path.display().to_string(), text, is_pack: false };
-            return Ok((text, super::identity(&path)));
+            return Ok((text, hil_storage::identity(&path)));
         }
         let text = self.packed(&format!("{}.hil", target.text)).ok_or_else(|| {
             error(format!("there is no pack '{}'", target.text), target.span)

@@ -17,6 +17,7 @@ use crate::functions::user::Function;
 use crate::inspect::Report;
 use crate::lower::compare::Lesson;
 use crate::operators::link::Aim;
+use crate::plan::thread_pool;
 use crate::reading::Tally;
 
 #[derive(Clone, Debug)]
@@ -76,6 +77,15 @@ impl Job {
     pub fn thread_count(&self) -> usize {
         let wanted = self.threads.or_else(|| std::thread::available_parallelism().ok());
         wanted.map_or(1, NonZeroUsize::get).min(self.memory.threads())
+    }
+
+    pub fn limit_memory(&mut self, bytes: u64) {
+        self.memory = Memory::limited(bytes).until(self.memory.cancellation());
+    }
+
+    /// Its threads, for work outside a run.
+    pub fn thread_pool(&self) -> std::result::Result<rayon::ThreadPool, Diagnostic> {
+        thread_pool(self.thread_count()).map_err(|cause| Diagnostic::error(format!("cannot start threads: {cause}")))
     }
 
     /// Reaches the cluster, if it has the address of one.

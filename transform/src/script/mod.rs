@@ -1,6 +1,7 @@
 //! A rule file with its imports: what it declares, and running it.
 
 mod ancestry;
+mod delivery;
 mod facts;
 mod imports;
 mod job;
@@ -19,7 +20,7 @@ use std::path::{Path, PathBuf};
 use hil_lang::ast::{self, Name, StatementKind};
 use hil_lang::names::function_key;
 use hil_lang::{Diagnostic, FileId, Sources, Span};
-use hil_storage::Location;
+use hil_storage::{Location, identity};
 use indexmap::IndexMap;
 
 use crate::failure::{Result, error};
@@ -35,7 +36,6 @@ pub use recall::Recall;
 pub use results::RESULTS;
 pub(crate) use run::with_errors_of;
 pub(crate) use session::Session;
-pub(crate) use targets::identity;
 
 /// The built-in rule packs and their word lists, each by its path, such as `people.hil`.
 pub type Packs = &'static [(&'static str, &'static str)];

@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use hil_matcher::blocking::{Candidates, Key};
 use hil_matcher::measure::Vocabulary;
 use hil_storage::held::{Chunk, Memory};
-use hil_storage::{Location, ReadOptions, Table};
+use hil_storage::{Location, ReadOptions, Table, identity};
 
-use super::identity;
 use crate::expr::{Expr, place_in};
 use crate::failure::Result;
 use crate::reading::Tally;

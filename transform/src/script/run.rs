@@ -6,8 +6,9 @@ use hil_lang::{Diagnostic, Severity};
 use hil_storage::{Location, WriteOptions};
 use itertools::Itertools;
 
+use super::delivery::{Delivery, Destination, check_paths, deliver};
 use super::facts::Sourced;
-use super::targets::{Delivery, Destination, Target, check_paths, deliver};
+use super::targets::Target;
 use super::{Definition, Finished, Job, Script, Session, StepKind};
 use crate::cluster::Cluster;
 use crate::failure::{Failure, Result, all, both, fail};

@@ -11,14 +11,13 @@ use hil_pig::{Regex, Value};
 use hil_storage::held::Batch;
 use hil_storage::json::Value as Json;
 use hil_storage::log::Log;
-use hil_storage::{BATCH_ROWS, Location, lines, xml};
+use hil_storage::{BATCH_ROWS, Location, identity, lines, xml};
 
 use super::Tabular;
 use super::json;
 use super::options::{Excel, Options, Plain, Tag, short_name, unknown_class};
 use super::sink::{Filling, Sink};
 use crate::failure::{Failure, Result, fail};
-use crate::script::identity;
 
 const NAMES: [&str; 16] = [
     "PigStorage",

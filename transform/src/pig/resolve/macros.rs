@@ -7,12 +7,12 @@ use hil_lang::Diagnostic;
 use hil_lang::ast::Name;
 use hil_lang::pig::Setting;
 use hil_lang::pig::ast::Macro;
+use hil_storage::identity;
 
 use super::Resolver;
 use crate::bind::check_arity;
 use crate::failure::{Result, error, fail};
 use crate::pig::program::Expansion;
-use crate::script::identity;
 
 impl Resolver<'_> {
     pub(super) fn define_macro(&mut self, definition: Macro) -> Result<()> {

@@ -15,12 +15,12 @@ use hil_lang::pig::ast::{
     Through,
 };
 use hil_lang::{Diagnostic, Sources, Span};
-use hil_storage::{Location, parts};
+use hil_storage::{Location, identity, parts};
 
 use super::formats::{Export, Loader, Storer, Tabular};
 use super::program::{Action, ActionKind, Node, NodeKind, Origin, Program, Scope, Segment, Streaming};
 use crate::failure::{Failure, Result, error, fail};
-use crate::script::{Input, Job, identity};
+use crate::script::{Input, Job};
 
 /// The Pig Latin at each of `blocks`, whose paths start at the folder beside it; and its aliases as they end up.
 ///
