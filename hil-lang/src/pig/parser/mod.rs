@@ -12,7 +12,8 @@ use super::ast::Statement;
 use super::lexer::{Token, gap_length, scan};
 use super::{Expanded, Field};
 use crate::ast::Name;
-use crate::{Diagnostic, MAX_NESTING, Span};
+use crate::parser::MAX_NESTING;
+use crate::{Diagnostic, Span};
 
 /// Statements with errors are left out.
 pub fn parse(text: &Expanded) -> (Vec<Statement>, Vec<Diagnostic>) {
