@@ -6,7 +6,6 @@ mod questions;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 
-use hil_lang::Diagnostic;
 use hil_storage::store::{Folder, Generation, Tree};
 use hil_storage::{Location, Provisional, Table};
 use hil_transform::live::{Conformed, Prepared};

@@ -18,7 +18,7 @@ use super::flow::Flow;
 use super::keeping::Keeping;
 use super::model::Model;
 use super::outline::Outline;
-use super::prepared::Pair;
+use super::pair::Pair;
 use crate::bind::Binder;
 use crate::failure::{Failure, Result, fail, from_storage};
 use crate::lower::entity::Evidence;
