@@ -35,10 +35,12 @@ class Sources:
         self.rows: list[tuple[str | None, str | _native.Table]] = []
         for default, source in given:
             if isinstance(source, Mapping):
+                if any(isinstance(own, int | float | None) for own in source.values()):
+                    raise TypeError("a dict names sources, and is not a record; make a frame of the records first")
                 self.rows += [(str(name), frames.take(str(name), own)) for name, own in source.items()]
             else:
                 self.rows.append((None, frames.take(default, source)))
-        self.options = [(name, as_text(own)) for name, value in (read or {}).items() for own in listed(value)]
+        self.options = [(name, as_text(own)) for name, value in entries("read", read) for own in listed(value)]
 
 
 class Rules:
@@ -56,11 +58,19 @@ class Rules:
         is_path = not isinstance(rules, str) or ("\n" not in text and text.lower().endswith((".hil", ".pig")))
         self.path = text if is_path else None
         self.text = text
-        self.inputs = [(str(name), frames.take(str(name), own)) for name, own in (inputs or {}).items()]
-        self.params = [(str(name), as_text(value)) for name, value in (params or {}).items()]
+        self.inputs = [(str(name), frames.take(str(name), own)) for name, own in entries("inputs", inputs)]
+        self.params = [(str(name), as_text(value)) for name, value in entries("params", params)]
         self.entity = None if entity is None else str(entity)
 
 
+def entries(argument: str, given: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
+    if given is not None and not isinstance(given, Mapping):
+        raise TypeError(f"`{argument}` must be a dict, by name, and not {type(given).__name__}")
+    return list((given or {}).items())
+
+
 def listed(one_or_more: Any) -> list[Any]:
+    if hasattr(one_or_more, "columns"):
+        raise TypeError("a value or a list is wanted here, and not a frame; pass one of its columns")
     is_several = isinstance(one_or_more, Iterable) and not isinstance(one_or_more, str | bytes)
     return list(one_or_more) if is_several else [one_or_more]

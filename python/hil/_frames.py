@@ -25,6 +25,7 @@ class Frames:
     def __init__(self, kind: Kind | None = None) -> None:
         self._kind = kind
         self._zones: dict[str, str] = {}
+        self._days: dict[str, str | None] = {}
 
     def take(self, name: str, given: Any) -> str | _native.Table:
         if isinstance(given, str | os.PathLike):
@@ -49,6 +50,8 @@ class Frames:
             if pa.types.is_timestamp(field.type) and field.name in self._zones:
                 zoned = table.column(place).cast(pa.timestamp("us", self._zones[field.name]))
                 table = table.set_column(place, field.name, zoned)
+            elif pa.types.is_date(field.type) and field.name in self._days:
+                table = table.set_column(place, field.name, _midnights(table.column(place), self._days[field.name]))
         if self._kind == "pandas":
             from hil import _pandas
 
@@ -65,7 +68,7 @@ class Frames:
         if _is_a(given, "pandas", "DataFrame"):
             from hil import _pandas
 
-            return "pandas", _pandas.to_arrow(name, given)
+            return "pandas", _pandas.to_arrow(name, given, self._days)
         if _is_a(given, "polars", "DataFrame") or _is_a(given, "polars", "LazyFrame"):
             return "polars", _from_polars(name, given.lazy().collect())
         if hasattr(given, "__arrow_c_stream__") and not any(
@@ -75,6 +78,14 @@ class Frames:
         raise TypeError(
             f"`{name}` must be a pandas or Polars frame, an Arrow table or a path, not {type(given).__name__}"
         )
+
+
+def _midnights(dates: pa.ChunkedArray, zone: str | None) -> pa.ChunkedArray:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    times = dates.cast(pa.timestamp("us"))
+    return times if zone is None else pc.assume_timezone(times, zone, ambiguous="earliest", nonexistent="latest")
 
 
 def _is_a(given: Any, module: str, name: str) -> bool:

@@ -1,10 +1,11 @@
 """`dedup`, `link`, `fuse` and `run`."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hil import _native
-from hil._arguments import Limits, Path, Rules, Sources, listed
+from hil._arguments import Limits, Path, Rules, Sources, entries, listed
 from hil._frames import Frames
 from hil._functions import Function, declared
 from hil._result import Result
@@ -77,7 +78,7 @@ def fuse(
             A `resolver` may stand in place of a name.
         functions: What `resolver` has made of functions that `resolve` calls by name.
     """
-    chains = {str(column): listed(chain) for column, chain in (resolve or {}).items()}
+    chains = {str(column): listed(chain) for column, chain in entries("resolve", resolve)}
     own = declared(step for chain in chains.values() for step in chain if not isinstance(step, str))
     resolutions = [
         (column, ", ".join(getattr(step, "name", step) for step in chain)) for column, chain in chains.items()
@@ -131,5 +132,8 @@ def _learn(
     force: bool,
     limits: Limits,
 ) -> Result:
+    if isinstance(key, list | tuple | set):
+        raise TypeError("`key` is one column; join several into one, or leave it out")
     frames, key = Frames(), None if key is None else str(key)
-    return Result(_native.dedup(Sources(sources, read, frames), across, key, output, force, limits), frames)
+    outcome = _native.dedup(Sources(sources, read, frames), across, key, output, force, limits)
+    return Result(outcome, frames, folder=None if output is None else os.fspath(output))

@@ -1,4 +1,4 @@
-"""What pandas has that Arrow has not: an index, any object as a name or a cell, and floats for integers with gaps."""
+"""What pandas has that Arrow has not: an index, any object as a name or a cell, floats for integers, times for dates."""
 
 from __future__ import annotations
 
@@ -21,14 +21,21 @@ from hil._values import LARGEST_EXACT, as_text
 SCALARS = (str, numbers.Real, np.bool_, decimal.Decimal, datetime.date, datetime.time, uuid.UUID, os.PathLike)
 
 
-def to_arrow(name: str, frame: pd.DataFrame) -> pa.Table:
+def to_arrow(name: str, frame: pd.DataFrame, days: dict[str, str | None]) -> pa.Table:
+    """Adds to `days` the zone of each column of times that it takes for dates."""
     levels = [(own, frame.index.get_level_values(place)) for place, own in enumerate(frame.index.names)]
     indexed = [(own, pd.Series(values)) for own, values in levels if own is not None and own not in frame.columns]
     names, columns = [], []
     for label, series in [*indexed, *frame.items()]:
         column = "_".join(str(part) for part in label if part != "") if isinstance(label, tuple) else str(label)
         try:
-            columns.append(_whole(_column(series)))
+            values = _column(series)
+            if (dates := _dates(values)) is not None:
+                days.setdefault(column, values.type.tz)
+                values = dates
+            # These types have nulls of their own, so their floats are meant as floats.
+            is_meant = isinstance(series.dtype, pd.Float32Dtype | pd.Float64Dtype | pd.ArrowDtype)
+            columns.append(values if is_meant else _whole(values))
         except (pa.ArrowException, TypeError, ValueError) as cause:
             raise InputError(f"the column `{column}` of `{name}` cannot be used: {cause}") from cause
         names.append(column)
@@ -39,7 +46,10 @@ def to_arrow(name: str, frame: pd.DataFrame) -> pa.Table:
 
 def from_arrow(table: pa.Table) -> pd.DataFrame:
     nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
-    columns = [own.to_pandas(types_mapper=nullable.get if own.null_count else None) for own in table.columns]
+    columns = [
+        own.to_pandas(types_mapper=nullable.get if own.null_count else None, integer_object_nulls=True)
+        for own in table.columns
+    ]
     # A column that Arrow still owns could not be written to.
     frame = pd.DataFrame(dict(enumerate(columns)), copy=True)
     return frame.set_axis(table.column_names, axis="columns")
@@ -72,6 +82,14 @@ def _objects(cells: list[Any]) -> pa.Array:
         with contextlib.suppress(pa.ArrowException, OverflowError):
             return pa.array(cells)
     return pa.array([None if cell is None else as_text(cell) for cell in cells], pa.large_string())
+
+
+def _dates(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray | None:
+    """Dates, which pandas holds as times at midnight, as dates again."""
+    if not pa.types.is_timestamp(values.type):
+        return None
+    local = pc.local_timestamp(values) if values.type.tz else values
+    return local.cast(pa.date32()) if pc.all(pc.equal(local, pc.floor_temporal(local, unit="day"))).as_py() else None
 
 
 def _whole(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

@@ -1,6 +1,8 @@
 """What a job gives back."""
 
 import html
+import os
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
@@ -11,6 +13,21 @@ from hil._frames import Frames
 
 RESULTS = ("golden", "clusters", "links", "review", "lineage")
 
+# In a `load` that `dedup` wrote.
+LOCAL_PATH = re.compile(r"(from |copybook: |bad_rows: )'(?![\w+]+://|sqlite:)((?:[^']|'')*)'")
+
+
+def _away_from(folder: str, rules: str) -> str:
+    """The rules of an output folder, so that they run from anywhere and leave its tables as they are."""
+    start = (folder if "://" in folder else os.path.abspath(folder)).replace("'", "''")
+
+    def placed(line: str) -> str:
+        return LOCAL_PATH.sub(lambda found: f"{found[1]}'{os.path.join(start, found[2])}'", line)
+
+    # The last line is the folder's seal.
+    kept = [line for line in rules.split("\n")[:-2] if not line.startswith("store ")]
+    return "\n".join(placed(line) if line.startswith("load ") else line for line in kept).rstrip() + "\n"
+
 
 class Result:
     """The tables of a job, its rules and its report. Only jobs make one. In a notebook it shows as the report.
@@ -19,8 +36,13 @@ class Result:
     converted when it is first read. One that the rules do not have is `None`, such as the links of a fusion.
     """
 
-    def __init__(self, outcome: _native.Outcome, frames: Frames, more: Iterable[str] = ()) -> None:
+    def __init__(
+        self, outcome: _native.Outcome, frames: Frames, more: Iterable[str] = (), folder: str | None = None
+    ) -> None:
         self._outcome, self._frames = outcome, frames
+        self._rules = outcome.rules or ""
+        if folder is not None:
+            self._rules = _away_from(folder, self._rules)
         self._tables = {name: table for name in (*RESULTS, *more) if (table := outcome.table(name))}
         self._given: dict[str, Any] = {}
         warn(outcome.warnings)
@@ -53,7 +75,7 @@ class Result:
     @property
     def rules(self) -> str:
         """The rule file, with the weights that were learned. `hil.run` takes it."""
-        return self._outcome.rules or ""
+        return self._rules
 
     @property
     def report(self) -> str:

@@ -74,6 +74,7 @@ class Store:
 
     def upsert(self, source: str, records: Any) -> dict[str, Any]:
         """Adds records, or replaces them by key: a frame, a path, a dict or a list of dicts."""
+        records = dict(records) if _is_row(records) else records
         if isinstance(records, Mapping | list | tuple):
             each = as_json([records] if isinstance(records, Mapping) else records)
             return _object(self._store.upsert_records(source, json.dumps(each)))
@@ -102,7 +103,7 @@ class Store:
         entity: str | None = None,
     ) -> dict[str, Any]:
         """Resolves all records again, with fresh statistics or by new rules. Ids, history and decisions are kept."""
-        if rules is None and (inputs or params or entity):
+        if rules is None and (inputs is not None or params or entity):
             raise InputError("`inputs`, `params` and `entity` are for a rebuild with `rules`")
         return _object(self._store.rebuild(None if rules is None else Rules(rules, inputs, params, entity, Frames())))
 
@@ -114,6 +115,8 @@ class Store:
 
     def search(self, source: str, record: Mapping[str, Any]) -> list[dict[str, Any]]:
         """The entities that such a record of `source` would match, best first, with the reasons. It stores nothing."""
+        if not isinstance(record, Mapping) and not _is_row(record):
+            raise TypeError(f"`record` must be a dict or one row, such as `frame.iloc[0]`, not {type(record).__name__}")
         return _objects(self._store.search(source, json.dumps(as_json(dict(record)))))
 
     def changes(self, after: int = 0, limit: int | None = None) -> list[dict[str, Any]]:
@@ -146,6 +149,10 @@ class Store:
     def dump(self, file: Path) -> None:
         """Writes the whole store to one file, for `restore`."""
         self._store.dump(file)
+
+
+def _is_row(given: Any) -> bool:
+    return "pandas" in sys.modules and isinstance(given, sys.modules["pandas"].Series)
 
 
 def _record(record: Record) -> tuple[str, str]:

@@ -19,7 +19,7 @@ def as_text(value: object) -> str:
 
 
 def as_json(value: Any) -> Any:
-    """A row of a frame has NumPy's scalars, pandas' nulls, and floats in place of integers."""
+    """A row of a frame has NumPy's scalars, pandas' nulls, floats for integers, and times for dates."""
     pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
     if value is None or (pandas and (value is pandas.NA or value is pandas.NaT)):
         return None
@@ -37,7 +37,7 @@ def as_json(value: Any) -> Any:
     if isinstance(value, datetime.datetime) and value.tzinfo:
         return value.astimezone(datetime.timezone.utc).replace(tzinfo=None).isoformat()
     if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
+        return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, Mapping):
         return {str(name): as_json(own) for name, own in value.items()}
     if isinstance(value, list | tuple):

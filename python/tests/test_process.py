@@ -16,6 +16,14 @@ import pytest
 ENDLESS = "select count(*) as n from t a, t b, t c where a.n + b.n + c.n < 0"
 
 
+@pytest.fixture(autouse=True)
+def _ctrl_c():
+    """A shell starts a background job with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def test_other_threads_run_during_a_call():
     os.mkfifo("pipe.csv")
     # The call can end only if this thread gets to write.

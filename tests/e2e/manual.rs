@@ -29,7 +29,7 @@ fn edit(sandbox: &Sandbox, file: &str, diff: &str) {
 
 fn shell(sandbox: &Sandbox, line: &str) -> Option<Ran> {
     match words(line)[..] {
-        ["cp", "-r", from, to] if from.starts_with("rules/") => sandbox.copy(&repository().join(from), to),
+        ["cp", from, to] if from.starts_with("rules/") => sandbox.copy(&repository().join(from), to),
         ["cp", "-r", from, to] => sandbox.copy(&sandbox.path(from), to),
         ref words => return Some(sandbox.hil(words.strip_prefix(&["hil"]).unwrap())),
     }

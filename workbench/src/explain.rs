@@ -264,7 +264,7 @@ pub fn story(story: &Story) -> String {
 
 /// The pairs of each key, and its largest blocks.
 pub fn blocking(blocking: &Blocking) -> String {
-    let (pairs, all) = (number(blocking.pairs), number(blocking.possible_pairs));
+    let (pairs, all) = (number(blocking.pairs.min(blocking.possible_pairs)), number(blocking.possible_pairs));
     let title = format!(
         "Link `{}`: {}, at most {pairs} of {all} pairs to score",
         blocking.link,
