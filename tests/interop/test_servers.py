@@ -150,6 +150,14 @@ def test_postgres_keeps_a_table_that_fits_and_guesses_no_date(hil, postgres):
     assert postgres.sql("SELECT * FROM later").fetchall() == [(1, dt.date(2001, 2, 4), dt.date(2020, 1, 2), None, None)]
 
 
+# A child's peak memory starts at its parent's, so the binary's parent is this small process rather than pytest.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def test_a_million_rows_go_to_postgres_and_back_in_bounded_memory(hil, postgres):
     with (hil.folder / "in.csv").open("w") as file:
         file.write("id,name,note\n")
@@ -158,9 +166,11 @@ def test_a_million_rows_go_to_postgres_and_back_in_bounded_memory(hil, postgres)
     hil.write("back.hil", f"load t from '{postgres.url}'; store t into 'out.csv';")
     for script in ["there.hil", "back.hil"]:
         binary = os.path.abspath(os.environ["HIL"])
-        process = subprocess.Popen([binary, "run", "--quiet", "--memory", "250MB", script], cwd=hil.folder)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0 and usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) < 250_000_000
+        command = [sys.executable, "-IS", "-c", PEAK, binary, "run", "--quiet", "--memory", "250MB", script]
+        assert (
+            int(subprocess.check_output(command, cwd=hil.folder)) * (1 if sys.platform == "darwin" else 1024)
+            < 250_000_000
+        )
     subprocess.run(["cmp", "in.csv", "out.csv"], cwd=hil.folder, check=True)
 
 
