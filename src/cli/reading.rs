@@ -30,10 +30,13 @@ pub struct Reading {
     /// The COBOL copybook of a mainframe file
     #[arg(long, value_name = "FILE")]
     copybook: Option<String>,
+    /// The columns of an RCFile, as in 'id int, name string', or of HBase, as in 'info:name tags:*'
+    #[arg(long, value_name = "LIST")]
+    columns: Option<String>,
     /// The table or collection of a database
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// The rows of a database: SQL, or a MongoDB filter
+    /// The rows of a database: SQL, a MongoDB filter, or a condition on Hive partitions
     #[arg(long)]
     query: Option<String>,
     /// A text that stands for a missing value; may be repeated
@@ -42,8 +45,8 @@ pub struct Reading {
     /// The order of day, month and year [default: found from each column]
     #[arg(long, value_parser = ["dmy", "mdy", "ymd"])]
     dates: Option<String>,
-    /// The decimal mark [default: found from each column]
-    #[arg(long, value_parser = [".", ","])]
+    /// The decimal mark, `.` or `,` [default: found from each column]
+    #[arg(long, value_parser = [".", ","], hide_possible_values = true)]
     decimal: Option<String>,
     /// The first of the hundred years that a two-digit year falls in [default: 1950]
     #[arg(long, value_name = "YEAR")]
@@ -66,6 +69,7 @@ impl Reading {
             ("record", &self.record),
             ("pattern", &self.pattern),
             ("copybook", &self.copybook),
+            ("columns", &self.columns),
             ("table", &self.table),
             ("query", &self.query),
             ("dates", &self.dates),

@@ -113,7 +113,7 @@ pub(crate) fn open(location: &Location) -> Result<Typed> {
         }
         Ok(runs.next_completed_batch())
     };
-    Ok(Typed { schema, batches: Box::new(std::iter::from_fn(move || next().transpose())) })
+    Ok(Typed::new(schema, std::iter::from_fn(move || next().transpose())))
 }
 
 /// The key in a schema's metadata of the name of its record.

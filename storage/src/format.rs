@@ -18,6 +18,14 @@ pub enum Format {
     Bson,
     Parquet,
     Avro,
+    Orc,
+    Sequence,
+    /// An RCFile whose cells are text.
+    Rc,
+    /// One whose cells are binary.
+    RcBinary,
+    /// Each file is a row.
+    Files,
     Sqlite,
     /// A web server's access log.
     Log,
@@ -31,7 +39,7 @@ pub enum Format {
 
 impl Format {
     /// The names that `format:` takes.
-    pub const NAMES: [(&str, Self); 23] = [
+    pub const NAMES: [(&str, Self); 28] = [
         ("csv", Self::Csv),
         ("txt", Self::Csv),
         ("tsv", Self::Tsv),
@@ -48,6 +56,11 @@ impl Format {
         ("bson", Self::Bson),
         ("parquet", Self::Parquet),
         ("avro", Self::Avro),
+        ("orc", Self::Orc),
+        ("seq", Self::Sequence),
+        ("rc", Self::Rc),
+        ("rcbinary", Self::RcBinary),
+        ("files", Self::Files),
         ("sqlite", Self::Sqlite),
         ("sqlite3", Self::Sqlite),
         ("db", Self::Sqlite),
@@ -58,10 +71,10 @@ impl Format {
     ];
 
     /// Formats that a user may expect, which must not be taken for delimited text.
-    const UNSUPPORTED: [&str; 5] = ["orc", "zip", "xz", "pdf", "arrow"];
+    const UNSUPPORTED: [&str; 4] = ["zip", "xz", "pdf", "arrow"];
 
     /// Extensions that files of several formats have.
-    const VAGUE: [&str; 5] = ["txt", "log", "lines", "fixed", "variable"];
+    const VAGUE: [&str; 6] = ["txt", "log", "lines", "fixed", "variable", "files"];
 
     /// By the extension, looking past that of an archive. `None` if it does not say.
     pub(crate) fn of(path: &Path) -> Result<Option<Self>> {

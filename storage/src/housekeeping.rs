@@ -20,8 +20,8 @@ fn is_folder(path: &Path) -> bool {
 
 /// A parameter that was left empty must not cost the user all that they have.
 pub fn check_removable(path: &Path) -> Result<()> {
-    if Object::at(path).is_some_and(|object| object.is_bucket()) {
-        return refuse(path, "this is a whole bucket, and is never removed");
+    if let Some(object) = Object::at(path).filter(Object::is_bucket) {
+        return refuse(path, &format!("this is a whole {}, and is never removed", object.top()));
     }
     let kept = [std::env::current_dir().ok(), std::env::home_dir()].into_iter().flatten();
     match path.canonicalize() {
@@ -50,13 +50,15 @@ pub fn remove(path: &Path, takes_folders: bool) -> Result<()> {
     .map_err(|error| error.in_file(path.display()))
 }
 
-/// In S3, a folder needs no making.
+/// In S3 and HDFS, writing a file makes its folders.
 pub fn make_folder(path: &Path) -> Result<()> {
     if Object::at(path).is_some() { Ok(()) } else { about(path, fs::create_dir_all(path)) }
 }
 
 fn check_local(path: &Path) -> Result<()> {
-    Object::at(path).map_or(Ok(()), |_| refuse(path, "this command does not work in S3; `LOAD` and `STORE` do"))
+    Object::at(path).map_or(Ok(()), |object| {
+        refuse(path, &format!("this command does not work in {}; `LOAD` and `STORE` do", object.service()))
+    })
 }
 
 pub fn touch(path: &Path) -> Result<()> {

@@ -1,5 +1,6 @@
 //! From any Arrow type to the few that tables have.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, ListArray, StringViewArray, StructArray};
@@ -11,6 +12,7 @@ use itertools::Itertools;
 use crate::document::{MAX_DEPTH, too_deep};
 use crate::grid::is_null;
 use crate::held::Loaded;
+use crate::is_blank;
 use crate::render::Renderer;
 
 /// With blank text, `nulls` and NaN as null, and times in UTC. What no number type holds exactly is text, and a map is
@@ -20,14 +22,26 @@ pub fn import(array: &ArrayRef, nulls: &[String]) -> Loaded<ArrayRef> {
 }
 
 /// A value that does not fit is an error, and not a null.
-fn cast(array: &dyn Array, to: &DataType) -> Loaded<ArrayRef> {
+pub(crate) fn cast(array: &dyn Array, to: &DataType) -> Loaded<ArrayRef> {
     cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
+}
+
+/// `None` unless the bytes are text that would come back as them: not blank, and not itself a spelling of others.
+fn as_text(bytes: &[u8]) -> Option<&str> {
+    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains(|c: char| c.is_control() && !c.is_whitespace()));
+    text.filter(|text| text.is_empty() || !is_blank(text) && matches!(unspelt(text), Cow::Borrowed(_)))
 }
 
 /// As text if they are that, and else in hexadecimal after `\x`.
 pub(crate) fn spelt(bytes: &[u8]) -> String {
-    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains(|c: char| c.is_control() && !c.is_whitespace()));
-    text.map_or_else(|| format!("\\x{:02x}", bytes.iter().format("")), str::to_owned)
+    as_text(bytes).map_or_else(|| format!("\\x{}", hex::encode(bytes)), str::to_owned)
+}
+
+/// The bytes that [`spelt`] gives this text for. They are borrowed if they are its own.
+pub(crate) fn unspelt(text: &str) -> Cow<'_, [u8]> {
+    let digits = text.strip_prefix("\\x").filter(|digits| !digits.bytes().any(|byte| byte.is_ascii_uppercase()));
+    let bytes = digits.and_then(|digits| hex::decode(digits).ok()).filter(|bytes| as_text(bytes).is_none());
+    bytes.map_or(Cow::Borrowed(text.as_bytes()), Cow::Owned)
 }
 
 fn nested(array: &ArrayRef, nulls: &[String], room: usize) -> Loaded<ArrayRef> {

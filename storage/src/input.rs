@@ -29,10 +29,12 @@ impl Table {
 }
 
 /// A table for each location; but XML and BSON files give one together, so that what repeats in any is a list in all.
+/// So do files that are each a row.
 pub fn read_all(locations: &[Location], options: &ReadOptions, memory: &Memory) -> Result<Vec<Table>> {
     let format = |location: &Location| location.format(options.format).ok().flatten();
-    let is_shared =
-        |a: &Location, b: &Location| matches!(format(a), Some(Format::Xml | Format::Bson)) && format(a) == format(b);
+    let is_shared = |a: &Location, b: &Location| {
+        matches!(format(a), Some(Format::Xml | Format::Bson | Format::Files)) && format(a) == format(b)
+    };
     let table = |files: &[Location]| {
         let mut table = read(files, options, memory).map_err(|error| error.in_file(&files[0]))?;
         for remark in table.warnings.iter_mut().chain(table.bad_rows.iter_mut().map(|(why, _)| why)) {
@@ -47,7 +49,7 @@ fn read(files: &[Location], options: &ReadOptions, memory: &Memory) -> Result<Ta
     let location = &files[0];
     let format = location.format(options.format)?;
     options.check_for(location, format)?;
-    if let Some(database) = Database::at(location, format)? {
+    if let Some(database) = Database::at(location, format, options.table.as_deref())? {
         return database.read(options, memory);
     } else if let Some(path) = &options.copybook {
         return copybook::read(location, format, path, options, memory);
@@ -62,7 +64,10 @@ fn read(files: &[Location], options: &ReadOptions, memory: &Memory) -> Result<Ta
         Some(Format::Xlsx | Format::Workbook) => {
             guarded("a workbook", || workbook::read(location.seekable()?, options, memory))
         }
-        Some(format @ (Format::Parquet | Format::Avro)) => Typed::open(location, format)?.table(&options.nulls, memory),
+        Some(Format::Parquet | Format::Avro | Format::Orc | Format::Sequence | Format::Rc | Format::RcBinary) => {
+            Typed::open(location, options)?.table(&options.nulls, memory)
+        }
+        Some(Format::Files) => crate::files::open(files)?.table(&options.nulls, memory),
         Some(Format::Json | Format::JsonLines) => documents(&|file, documents| json::read(file, options, documents)),
         Some(Format::Xml) => documents(&|file, documents| xml::read(file, options, documents)),
         Some(Format::Bson) => documents(&bson::read),

@@ -34,6 +34,10 @@ impl Location {
         }
     }
 
+    pub(crate) fn is_hbase(&self) -> bool {
+        matches!(self, Self::Url(url) if url.scheme() == "hbase")
+    }
+
     /// `None` if neither `given` nor its name says.
     pub(crate) fn format(&self, given: Option<Format>) -> Result<Option<Format>> {
         match (given, self) {

@@ -17,6 +17,8 @@ pub struct ReadOptions {
     pub record: Option<String>,
     pub pattern: Option<String>,
     pub copybook: Option<PathBuf>,
+    /// Of an RCFile, with their types, or of an HBase table.
+    pub columns: Option<String>,
     pub table: Option<String>,
     pub query: Option<String>,
     pub nulls: Nulls,
@@ -36,6 +38,7 @@ impl Default for ReadOptions {
             record: None,
             pattern: None,
             copybook: None,
+            columns: None,
             table: None,
             query: None,
             nulls: Nulls::Everywhere(Vec::new()),
@@ -55,7 +58,7 @@ impl ReadOptions {
 
     /// An option that says which data is meant must not go unheeded.
     pub(crate) fn check_for(&self, location: &Location, format: Option<Format>) -> Result<()> {
-        use Format::{Csv, Fixed, Json, JsonLines, Lines, Log, Sqlite, Tsv, Variable, Xml};
+        use Format::{Csv, Fixed, Json, JsonLines, Lines, Log, Rc, RcBinary, Sqlite, Tsv, Variable, Xml};
         let is_in = |formats: &[Format]| {
             !matches!(location, Location::Url(_)) && format.is_some_and(|own| formats.contains(&own))
         };
@@ -69,6 +72,7 @@ impl ReadOptions {
                 is_unknown && !is_database || is_in(&[Csv, Tsv, Fixed, Variable]),
                 "mainframe files",
             ),
+            ("columns", self.columns.is_some(), is_in(&[Rc, RcBinary]) || location.is_hbase(), "RCFile and HBase"),
             ("table", self.table.is_some(), is_database, "databases"),
             ("query", self.query.is_some(), is_database, "databases"),
         ])
@@ -112,15 +116,21 @@ pub struct WriteOptions {
     /// The XML elements around all rows, and around each.
     pub root: Option<String>,
     pub record: Option<String>,
+    pub compression: Option<Compression>,
+    /// The HBase columns that all but the key go to, by position.
+    pub columns: Option<String>,
     pub table: Option<String>,
     pub mode: Option<Mode>,
     pub key: Vec<String>,
 }
 
 impl WriteOptions {
-    pub(crate) fn check_for(&self, is_database: bool) -> Result<()> {
+    pub(crate) fn check_for(&self, location: &Location, is_database: bool) -> Result<()> {
         let is_xml = self.format == Some(Format::Xml);
+        let is_hadoops = matches!(self.format, Some(Format::Sequence | Format::Rc | Format::RcBinary));
         check([
+            ("compression", self.compression.is_some(), is_hadoops && !is_database, "SequenceFile and RCFile"),
+            ("columns", self.columns.is_some(), location.is_hbase(), "HBase"),
             ("root", self.root.is_some(), is_xml, "XML"),
             ("record", self.record.is_some(), is_xml, "XML"),
             ("table", self.table.is_some(), is_database, "databases"),
@@ -128,6 +138,19 @@ impl WriteOptions {
             ("key", !self.key.is_empty(), is_database, "databases"),
         ])
     }
+}
+
+/// What is compressed as one. An RCFile takes either kind as its columns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Compression {
+    #[default]
+    None,
+    Record,
+    Block,
+}
+
+impl Compression {
+    pub const NAMES: [(&str, Self); 3] = [("none", Self::None), ("record", Self::Record), ("block", Self::Block)];
 }
 
 /// What becomes of the rows that a database's table has already.
@@ -153,6 +176,8 @@ impl Default for WriteOptions {
             escape_formulas: false,
             root: None,
             record: None,
+            compression: None,
+            columns: None,
             table: None,
             mode: None,
             key: Vec::new(),

@@ -5,9 +5,13 @@ use std::io::{self, Write};
 use arrow::array::ArrayRef;
 use arrow::datatypes::Schema;
 
+use crate::hadoop::types::columns_of;
 use crate::held::{Batch, Chunk, load_all};
+use crate::rcfile::{self, Cells};
 use crate::render::Renderer;
-use crate::{Error, Format, WriteOptions, avro, bson, delimited, json, parquet, workbook, xml};
+use crate::{
+    Compression, Error, Format, WriteOptions, avro, bson, delimited, json, orc, parquet, sequence, workbook, xml,
+};
 
 /// Writes a table to `out`, as CSV unless `options` say otherwise. Returns a warning, if there is one.
 pub fn write(
@@ -16,6 +20,8 @@ pub fn write(
     batches: &[Batch],
     options: &WriteOptions,
 ) -> io::Result<Option<Error>> {
+    let (columns, compression) = (columns_of(schema.fields()), options.compression.unwrap_or_default());
+    let is_compressed = compression != Compression::None;
     match options.format.unwrap_or(Format::Csv) {
         Format::Csv => delimited::write(out, schema, batches, options.delimiter.unwrap_or(b','), options),
         Format::Tsv => delimited::write(out, schema, batches, options.delimiter.unwrap_or(b'\t'), options),
@@ -23,6 +29,12 @@ pub fn write(
         Format::Xlsx => workbook::write(out, schema, batches, options).map(|()| None),
         Format::Parquet => parquet::write(out, schema, batches).map(|()| None),
         Format::Avro => avro::write(out, schema, batches).map(|()| None),
+        Format::Orc => Ok(orc::write(out, &columns, batches).map(|()| None)?),
+        Format::Sequence => Ok(sequence::write(out, schema, batches, compression).map(|()| None)?),
+        format @ (Format::Rc | Format::RcBinary) => {
+            Ok(rcfile::write(out, &columns, batches, &Cells::of(format), is_compressed).map(|()| None)?)
+        }
+        Format::Files => Err(io::Error::other("files need a folder")),
         Format::Xml => xml::write_table(out, schema, batches, options).map(|()| None),
         Format::Bson => bson::write(out, schema, batches).map(|()| None),
         Format::Lines => write_lines(out, schema, batches).map(|()| None),

@@ -8,13 +8,18 @@ use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::{Compression, Type as PhysicalType};
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
+use crate::hadoop::calendar;
 use crate::held::Batch;
 use crate::typed::{Typed, in_runs};
 use crate::{BATCH_ROWS, Error, Location, Result};
 
 const GROUP_ROWS: usize = 8 * BATCH_ROWS;
+
+/// The key of the metadata in which Hive says whether its dates are Gregorian before 1582.
+pub(crate) const IS_GREGORIAN: &str = "writer.date.proleptic";
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::damaged("Parquet", cause)
@@ -35,8 +40,11 @@ pub(crate) fn open(location: &Location) -> Result<Typed> {
         metadata = ArrowReaderMetadata::try_new(metadata.metadata().clone(), options).map_err(damaged)?;
     }
     let schema = metadata.schema().clone();
+    let mut notes = metadata.metadata().file_metadata().key_value_metadata().into_iter().flatten();
+    let is_julian = notes.any(|note| note.key == IS_GREGORIAN && note.value.as_deref() == Some("false"));
     let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(BATCH_ROWS).build();
-    Ok(Typed { schema, batches: Box::new(reader.map_err(damaged)?.map(|batch| batch.map_err(damaged))) })
+    let rows = Typed::new(schema, reader.map_err(damaged)?.map(|batch| batch.map_err(damaged)));
+    Ok(if is_julian { calendar::from_julian(rows) } else { rows })
 }
 
 fn in_micros(field: &FieldRef) -> FieldRef {
@@ -62,6 +70,9 @@ pub(crate) fn write(out: &mut dyn Write, schema: &Schema, batches: &[Batch]) -> 
         )
         .with_skip_arrow_metadata(true);
     let mut writer = ArrowWriter::try_new_with_options(Vec::new(), Arc::clone(&schema), options)?;
+    if let Some(truth) = schema.metadata().get(IS_GREGORIAN) {
+        writer.append_key_value_metadata(KeyValue::new(IS_GREGORIAN.to_owned(), truth.clone()));
+    }
     in_runs(&schema, batches, |run| {
         writer.write(&run).map_err(Error::new)?;
         Ok(out.write_all(&std::mem::take(writer.inner_mut()))?)

@@ -9,14 +9,18 @@ use crate::{Error, Object, Result, Url, exists, joined};
 const MAX_PATTERNS: usize = 10_000;
 const MAX_DEPTH: usize = 64;
 
-/// A path in S3 or on this machine, which may be written as a `file:` URL.
+/// What starts the name of a file that has no rows, such as `_SUCCESS` or `.pig_schema`.
+pub(crate) const HIDDEN: [char; 2] = ['_', '.'];
+
+/// A path in S3, in HDFS or on this machine, which may be written as a `file:` URL.
 pub fn plain(path: &str) -> Result<&str> {
     let path = path.strip_prefix("file://").or(path.strip_prefix("file:")).unwrap_or(path);
     if let Some(url) = Url::parse(path, Path::new("")).filter(|_| Object::at(Path::new(path)).is_none()) {
         let error = if url.is_database() {
             Error::new("this is a database, and not a file").hint("leave out `USING`, or use `HilStorage`")
         } else {
-            Error::new("such URLs are not supported").hint("copy the data to this machine or to S3, and name that path")
+            Error::new("such URLs are not supported")
+                .hint("copy the data to this machine, S3 or HDFS, and name that path")
         };
         return Err(error.in_file(url));
     }
@@ -94,10 +98,8 @@ pub fn overlaps(pattern: &Path, path: &Path) -> bool {
     })
 }
 
-/// Such as `_SUCCESS` and `.pig_schema`.
-fn is_hidden(path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"_") || name.as_encoded_bytes().starts_with(b"."))
+fn is_hidden(path: &Path, marks: &[char]) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(marks))
 }
 
 /// Of a path that exists.
@@ -117,14 +119,23 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(entries)
 }
 
-fn add_files(path: PathBuf, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
+fn add_files(path: PathBuf, depth: usize, hidden: &[char], files: &mut Vec<PathBuf>) -> Result<()> {
     if !is_folder(&path)? {
         files.push(path);
         return Ok(());
     } else if depth == MAX_DEPTH {
         return Err(Error::new(format!("folders are nested more than {MAX_DEPTH} levels deep")).in_file(path.display()));
     }
-    entries(&path)?.into_iter().filter(|path| !is_hidden(path)).try_for_each(|path| add_files(path, depth + 1, files))
+    entries(&path)?
+        .into_iter()
+        .filter(|path| !is_hidden(path, hidden))
+        .try_for_each(|path| add_files(path, depth + 1, hidden, files))
+}
+
+/// The files in a folder at any depth, in name order, but for what starts with one of `hidden`.
+pub(crate) fn within(folder: &Path, hidden: &[char]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    add_files(folder.to_owned(), 0, hidden, &mut files).map(|()| files)
 }
 
 /// The data files that a list of patterns names, with all those in its folders. Each pattern must match something.
@@ -134,8 +145,8 @@ pub fn files(folder: &Path, list: &str) -> Result<Vec<PathBuf>> {
         let (paths, named) = (existing(folder, pattern)?, joined(folder, plain(pattern)?));
         paths
             .into_iter()
-            .filter(|path| *path == named || !is_hidden(path))
-            .try_for_each(|path| add_files(path, 0, &mut files))?;
+            .filter(|path| *path == named || !is_hidden(path, &HIDDEN))
+            .try_for_each(|path| add_files(path, 0, &HIDDEN, &mut files))?;
     }
     Ok(files)
 }

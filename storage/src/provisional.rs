@@ -44,7 +44,7 @@ impl Provisional {
         Ok(value)
     }
 
-    /// Makes a folder, and those above it that are missing. S3 needs none.
+    /// Makes a folder, and those above it that are missing. In S3 and HDFS, writing a file does that.
     pub fn add_folders(&mut self, folder: &Path) -> std::io::Result<()> {
         if crate::Object::at(folder).is_some() {
             return Ok(());

@@ -8,9 +8,9 @@ use arrow::datatypes::Schema;
 
 use crate::archive::Packer;
 use crate::database::{Database, Transactions};
-use crate::held::Batch;
+use crate::held::{Batch, new_name};
 use crate::object::Upload;
-use crate::{Error, Location, Object, Provisional, Result, WriteOptions, folder, identity, write};
+use crate::{Error, Format, Location, Object, Provisional, Result, WriteOptions, files, folder, identity, write};
 
 /// Where the bytes of a staged file go.
 pub(crate) enum Draft {
@@ -44,7 +44,7 @@ type Request = Box<dyn FnOnce() -> Result<()> + Send>;
 pub struct Staging {
     /// Each with its target.
     files: Vec<(PathBuf, PathBuf)>,
-    /// What is left to ask of S3, in order, and of which object.
+    /// What is left to ask of S3 and HDFS, in order, and of which object.
     requests: Vec<(Request, Object)>,
     transactions: Transactions,
     made: Provisional,
@@ -61,13 +61,15 @@ impl Staging {
     ) -> Result<Option<(String, bool)>> {
         let check = || {
             let options = WriteOptions { format: location.format(options.format)?, ..options.clone() };
-            if let Location::File(path) = location
+            if let (Location::File(path), Some(Format::Files)) = (location, options.format) {
+                return options.check_for(location, false).and_then(|()| files::check(path, schema)).map(|()| None);
+            } else if let Location::File(path) = location
                 && (path.is_dir() || path.file_name().is_none() || path.to_string_lossy().ends_with(['/', '\\']))
             {
                 return Err(Error::new("this is a folder").hint("name a file in it"));
             }
-            let database = Database::at(location, options.format)?;
-            options.check_for(database.is_some())?;
+            let database = Database::at(location, options.format, options.table.as_deref())?;
+            options.check_for(location, database.is_some())?;
             if let Location::File(path) = location {
                 Self::check_upload(path)?;
                 // With no right to list, it may still have the right to write.
@@ -77,7 +79,8 @@ impl Staging {
             }
             match database {
                 Some(database) => {
-                    database.target(name, schema, &options).map(|target| Some(target.identity(&database)))
+                    let target = database.target(name, schema, &options)?;
+                    database.check(&target, schema).map(|()| Some(target.identity(&database)))
                 }
                 None => Ok(write(&mut io::sink(), schema, &[], &options).map(|_| None)?),
             }
@@ -85,10 +88,12 @@ impl Staging {
         check().map_err(|error| error.in_file(location))
     }
 
-    /// Of a path in S3: whether an upload can be started there.
+    /// Of a path in S3 or HDFS: whether an upload can be started there.
     pub fn check_upload(path: &Path) -> Result<()> {
         match Object::at(path) {
-            Some(object) if object.is_bucket() => Err(Error::new("this is a bucket").hint("name something in it")),
+            Some(object) if object.is_bucket() => {
+                Err(Error::new(format!("this is a {}", object.top())).hint("name something in it"))
+            }
             Some(object) => Upload::start(&object, &mut Provisional::default()).map(drop),
             None => Ok(()),
         }
@@ -106,10 +111,14 @@ impl Staging {
     ) -> Result<Option<Error>> {
         let mut stage = || {
             let options = WriteOptions { format: location.format(options.format)?, ..options.clone() };
-            match (Database::at(location, options.format)?, location) {
+            match (Database::at(location, options.format, options.table.as_deref())?, location) {
                 (Some(database), _) => {
                     let target = database.target(name, schema, &options)?;
                     self.transactions.write(database, &target, schema, batches, &mut self.made)
+                }
+                (None, Location::File(path)) if options.format == Some(Format::Files) => {
+                    self.made.add_folders(path)?;
+                    files::write(path, batches, |file| self.create(file)).map(|()| None)
                 }
                 (None, Location::File(path)) => {
                     let mut out = Packer::new(self.create(path)?, path)?;
@@ -127,7 +136,8 @@ impl Staging {
     pub fn stage_folder(&mut self, path: &Path, batches: &[Batch]) -> Result<()> {
         let mut stage = || {
             if let Some(object) = Object::at(path) {
-                return self.stage_objects(&object, batches);
+                let stage = if object.has_real_folders() { Self::stage_beside } else { Self::stage_objects };
+                return stage(self, &object, batches);
             }
             let target: PathBuf = std::path::absolute(path)?.components().collect();
             let parent = target.parent().unwrap_or(Path::new("."));
@@ -148,6 +158,17 @@ impl Staging {
             Ok(())
         };
         stage().map_err(|error: Error| error.in_file(path.display()))
+    }
+
+    /// The folder is written under a hidden name, and renamed.
+    fn stage_beside(&mut self, folder: &Object, batches: &[Batch]) -> Result<()> {
+        let (draft, target) = (folder.join(&format!("../.hil-{}", new_name())), folder.clone());
+        folder::write(batches, |name| self.create(&draft.join(name).path()))?;
+        let own = draft.clone();
+        self.made.add_with(|| Result::Ok((move || drop(own.remove_folder()), ())))?;
+        let rename = move || target.remove_folder().and_then(|()| draft.rename_folder(&target));
+        self.requests.push((Box::new(rename), folder.clone()));
+        Ok(())
     }
 
     /// S3 cannot rename a folder. As in Hadoop, `_SUCCESS` goes first and comes last, and so tells when one is whole.
@@ -223,15 +244,21 @@ impl Staging {
         self.made = earlier;
     }
 
-    /// Databases and then S3 go first, since they fail more often than a rename.
+    /// Databases and then objects go first, since they fail more often than a rename.
     pub fn commit(self) -> Result<()> {
+        self.commit_and(|| Ok(()))
+    }
+
+    /// An interruption waits for `finish` too, which must not stage anything.
+    pub(crate) fn commit_and(mut self, finish: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.transactions.send()?;
         let rename = |(temporary, target): &(PathBuf, PathBuf)| {
             replace(temporary, target).map_err(|cause| Error::from(cause).in_file(target.display()))
         };
         self.made.keep(|| {
             self.transactions.commit()?;
             self.requests.into_iter().try_for_each(|(ask, object)| ask().map_err(|error| error.in_file(object)))?;
-            self.files.iter().try_for_each(rename)
+            self.files.iter().try_for_each(rename).and_then(|()| finish())
         })
     }
 }

@@ -8,6 +8,14 @@ use crate::archive::Unpacked;
 use crate::charset::Charset;
 use crate::{Error, Result};
 
+/// How some binary files start, which Hadoop leaves without an extension.
+const MAGIC: [(&str, &str, &str); 4] = [
+    ("SEQ\x06", "a SequenceFile", "seq"),
+    ("RCF\x01", "an RCFile", "rc"),
+    ("PAR1\x15", "Parquet", "parquet"),
+    ("ORC", "ORC", "orc"),
+];
+
 pub(crate) const MAX_ROW_BYTES: usize = 16 << 20;
 
 const READ_BYTES: usize = 1 << 18;
@@ -30,6 +38,14 @@ impl Text {
         let charset = Charset::named(encoding)?;
         let decoder = if let Charset::Standard(encoding) = charset { encoding } else { UTF_8 }.new_decoder();
         Ok(Self { bytes, charset, decoder, window: String::new(), lines_before: 0, has_ended: false, fault: None })
+    }
+
+    /// A header such as `ORCID` goes on as text, and a format's mark does not.
+    fn is_marked(&self, mark: &str) -> bool {
+        let rest = self.window.strip_prefix(mark).filter(|_| self.lines_before == 0);
+        rest.is_some_and(|rest| {
+            mark.ends_with(char::is_control) || rest.is_empty() || rest.chars().take(3).any(char::is_control)
+        })
     }
 
     /// Reads on until the window has at least `size` bytes, or the file ends.
@@ -65,6 +81,10 @@ impl Text {
                 return Err(Error::new("this is a workbook or a zip archive, and not text")
                     .hint("`format: 'xlsx'` reads a workbook; unpack an archive first"));
             } else if nul.is_some() || outcome != DecoderResult::InputEmpty {
+                if let Some((_, name, format)) = MAGIC.iter().find(|(start, ..)| self.is_marked(start)) {
+                    return Err(Error::new(format!("this is {name}, and not text"))
+                        .hint(format!("say so with `format: '{format}'`")));
+                }
                 return Err(Error::new(format!("these bytes are not {} text", self.decoder.encoding().name()))
                     .at(self.place(self.window.len()))
                     .hint("name the file's encoding, as in `with (encoding: 'windows-1252')` or `'utf-16le'`"));

@@ -1,34 +1,98 @@
-//! Files that have their own schema: Parquet and Avro.
+//! Files and tables whose columns have types of their own.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::BatchCoalescer;
 use arrow::datatypes::{Field, Schema, SchemaRef};
+use indexmap::IndexMap;
 use itertools::{Itertools, izip};
 
+use crate::database::Database;
 use crate::guard::guarded;
+use crate::hadoop::types::parse_columns;
 use crate::held::{Batch, Memory};
 use crate::output::loaded;
-use crate::{BATCH_ROWS, Error, Format, Location, Nulls, Result, Table, avro, import, parquet};
+use crate::rcfile::{self, Cells};
+use crate::{
+    BATCH_ROWS, Error, Format, Location, Nulls, ReadOptions, Result, Table, avro, import, orc, parquet, sequence,
+};
 
-/// A file's rows, in the types that it gives them.
+/// The key of a field's metadata that says that a Hive table is partitioned by it.
+pub const PARTITION: &str = "hil.partition";
+
+/// Cells that were read as null: for each column, how many and the first.
+#[derive(Clone, Default)]
+pub(crate) struct Misfits(Rc<RefCell<IndexMap<String, (u64, String)>>>);
+
+impl Misfits {
+    pub fn note(&self, column: &str, cell: &[u8]) {
+        let first = || (0, String::from_utf8_lossy(cell).escape_debug().take(60).collect());
+        self.0.borrow_mut().entry(column.to_owned()).or_insert_with(first).0 += 1;
+    }
+}
+
+/// Rows in the types that their source gives them.
 pub struct Typed {
     pub schema: SchemaRef,
-    pub batches: Box<dyn Iterator<Item = Result<RecordBatch>>>,
+    pub(crate) batches: Box<dyn Iterator<Item = Result<RecordBatch>>>,
+    pub(crate) misfits: Misfits,
+}
+
+impl Iterator for Typed {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.batches.next()
+    }
 }
 
 impl Typed {
-    pub fn open(location: &Location, format: Format) -> Result<Self> {
-        let open = if format == Format::Avro { avro::open } else { parquet::open };
-        let (name, file) = (if format == Format::Avro { "Avro" } else { "Parquet" }, location.to_string());
-        let Self { schema, mut batches } = guarded(name, || open(location)).map_err(|error| error.in_file(&file))?;
-        let next =
-            move || guarded(name, || batches.next().transpose()).map_err(|error| error.in_file(&file)).transpose();
-        Ok(Self { schema, batches: Box::new(std::iter::from_fn(next)) })
+    pub(crate) fn new(schema: SchemaRef, batches: impl Iterator<Item = Result<RecordBatch>> + 'static) -> Self {
+        Self { schema, batches: Box::new(batches), misfits: Misfits::default() }
     }
 
-    pub(crate) fn table(self, nulls: &Nulls, memory: &Memory) -> Result<Table> {
+    /// Reads no rows yet.
+    pub fn open(location: &Location, options: &ReadOptions) -> Result<Self> {
+        let named = |error: Error| error.in_file(location);
+        if let Some(database) = Database::at(location, None, options.table.as_deref()).map_err(named)? {
+            return Self::guarded("a table", location, &|| database.open(options));
+        }
+        let format = location.format(options.format).map_err(named)?;
+        let (name, open): (_, &dyn Fn() -> Result<Self>) = match format {
+            Some(Format::Avro) => ("Avro", &|| avro::open(location)),
+            Some(Format::Orc) => ("ORC", &|| orc::open(location)),
+            Some(Format::Sequence) => ("a SequenceFile", &|| sequence::open(location)),
+            Some(format @ (Format::Rc | Format::RcBinary)) => ("an RCFile", &move || {
+                let columns = options.columns.as_deref().map(parse_columns).transpose()?;
+                rcfile::open(location, columns, Cells::of(format), Misfits::default())
+            }),
+            _ => ("Parquet", &|| parquet::open(location)),
+        };
+        Self::guarded(name, location, open)
+    }
+
+    /// Its errors name `location`, and a decoder's panic is one of them.
+    pub(crate) fn guarded(name: &'static str, location: &Location, open: &dyn Fn() -> Result<Self>) -> Result<Self> {
+        let file = location.to_string();
+        let Self { schema, mut batches, misfits } = guarded(name, open).map_err(|error| error.in_file(&file))?;
+        let next =
+            move || guarded(name, || batches.next().transpose()).map_err(|error| error.in_file(&file)).transpose();
+        Ok(Self { misfits, ..Self::new(schema, std::iter::from_fn(next)) })
+    }
+
+    /// About the rows that have been read so far.
+    pub fn warnings(&self) -> Vec<Error> {
+        let warning = |(column, (count, first)): (&String, &(u64, String))| {
+            let values = if *count == 1 { "1 value".to_owned() } else { format!("{count} values") };
+            Error::new(format!("`{column}`: {values} read as null, for not being of its type, such as '{first}'"))
+        };
+        self.misfits.0.borrow().iter().map(warning).collect()
+    }
+
+    pub(crate) fn table(mut self, nulls: &Nulls, memory: &Memory) -> Result<Table> {
         let names = self.schema.fields().iter().map(|field| field.name().clone()).collect_vec();
         let nulls = nulls.for_columns(&names)?;
         let imported = |batch: RecordBatch| -> Result<Vec<ArrayRef>> {
@@ -38,11 +102,11 @@ impl Typed {
             };
             izip!(batch.columns(), &names, &nulls).map(column).collect()
         };
-        let empty = imported(RecordBatch::new_empty(self.schema))?;
+        let empty = imported(RecordBatch::new_empty(self.schema.clone()))?;
         let fields = names.iter().zip(empty).map(|(name, values)| Field::new(name, values.data_type().clone(), true));
         let schema = Arc::new(Schema::new(fields.collect_vec()));
-        let batches = self.batches.map(|batch| Ok::<_, Error>(memory.keep_all(imported(batch?)?)?));
-        Ok(Table::new(schema, batches.try_collect()?))
+        let batches = self.by_ref().map(|batch| Ok::<_, Error>(memory.keep_all(imported(batch?)?)?)).try_collect()?;
+        Ok(Table { warnings: self.warnings(), ..Table::new(schema, batches) })
     }
 }
 

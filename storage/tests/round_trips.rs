@@ -16,7 +16,7 @@ use proptest::test_runner::RngSeed;
 /// Whether a column comes back with its own type, or else only as its text.
 type KeepsType = fn(&str) -> bool;
 
-const FORMATS: [(&str, KeepsType); 13] = [
+const FORMATS: [(&str, KeepsType); 15] = [
     ("t.csv", |_| false),
     ("t.tsv", |_| false),
     ("t.csv.gz", |_| false),
@@ -28,6 +28,8 @@ const FORMATS: [(&str, KeepsType); 13] = [
     ("t.bson", |_| true),
     ("t.db", |_| true),
     ("t.avro", |_| true),
+    ("t.orc", |_| true),
+    ("t.rc", |_| true),
     ("t.parquet", |_| true),
     ("t.parquet.gz", |_| true),
 ];

@@ -156,7 +156,7 @@ fn mistakes_are_marked_and_explained() {
         (
             "unsupported",
             1,
-            "REGISTER 'udfs.py' USING jython AS udfs;\nb = LOAD 'hdfs://nn/x';\nkill job_1\nSET textinputformat.record.delimiter ';';",
+            "REGISTER 'udfs.py' USING jython AS udfs;\nb = LOAD 'ftp://localhost/x';\nkill job_1\nSET textinputformat.record.delimiter ';';",
         ),
         ("macro", 1, "IMPORT 'lib.macro';\nDEFINE outer(r) RETURNS o { $o = ages($r); };\nx = outer(pets);"),
         ("macro_loop", 1, "DEFINE again(r) RETURNS o { $o = again($r); };\nx = again(pets);"),

@@ -23,19 +23,19 @@ with open(report, "w") as file:
 """
 
 
-@pytest.fixture(scope="session")
-def hil():
+@pytest.fixture
+def hil(tmp_path):
     binary = Path(os.environ["HIL"]).resolve()
     # No test may find the cluster of whoever runs it.
     theirs = ("HADOOP_", "HIVE_", "HBASE_", "AWS_")
     variables = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
 
-    def run(*arguments, cwd=None, env=None, ok=True):
+    def run(*arguments, env=None, ok=True):
         with tempfile.NamedTemporaryFile("r") as report:
             command = [sys.executable, "-IS", "-c", MEASURE, report.name, PATIENCE_SECONDS, binary, *arguments]
             ran = subprocess.run(
                 list(map(str, command)),
-                cwd=cwd,
+                cwd=tmp_path,
                 env=variables | {name: str(value) for name, value in (env or {}).items()},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -49,6 +49,27 @@ def hil():
         return SimpleNamespace(code=code, out=out, err=err, peak_mb=peak_kb / 1024)
 
     return run
+
+
+@pytest.fixture
+def run(hil, tmp_path):
+    def rules(text, *flags, **options):
+        (tmp_path / "job.hil").write_text(text)
+        return hil("run", "job.hil", *flags, **options)
+
+    return rules
+
+
+@pytest.fixture
+def bounded(run):
+    """Runs rules within a limit of memory, with room for the code of a debug build."""
+
+    def rules(text):
+        ran = run(text, "--memory=200MB")
+        assert ran.peak_mb < 250
+        return ran
+
+    return rules
 
 
 @pytest.fixture(scope="session")

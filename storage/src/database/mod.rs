@@ -1,5 +1,9 @@
-//! Tables in SQLite, PostgreSQL and MongoDB.
+//! Tables in SQLite, PostgreSQL, MongoDB, Hive and HBase.
 
+#[cfg(feature = "hadoop")]
+mod hbase;
+#[cfg(feature = "hadoop")]
+mod hive;
 #[cfg(feature = "mongodb")]
 mod mongodb;
 #[cfg(feature = "postgres")]
@@ -7,6 +11,8 @@ mod postgres;
 mod sql;
 mod sqlite;
 mod target;
+#[cfg(feature = "hadoop")]
+mod thrift;
 #[cfg(feature = "postgres")]
 mod tls;
 mod url;
@@ -18,7 +24,7 @@ use arrow::datatypes::Schema;
 
 use crate::guard::guarded;
 use crate::held::{Batch, Memory};
-use crate::{Error, Format, Location, Mode, Provisional, ReadOptions, Result, Table, WriteOptions};
+use crate::{Error, Format, Location, Mode, Provisional, ReadOptions, Result, Table, Typed, WriteOptions};
 use target::Target;
 pub use url::Url;
 
@@ -29,6 +35,10 @@ enum Service {
     Postgres(Url),
     #[cfg(feature = "mongodb")]
     Mongo(Url),
+    #[cfg(feature = "hadoop")]
+    Hive(Url),
+    #[cfg(feature = "hadoop")]
+    HBase(Url),
 }
 
 /// With what its URL says of the rows, which options outrank.
@@ -44,15 +54,27 @@ pub(crate) struct Database {
 trait Transaction {
     /// Returns a warning, if there is one.
     fn write(&mut self, target: &Target, schema: &Schema, batches: &[Batch]) -> Result<Option<Error>>;
-    fn commit(&mut self) -> Result<()>;
+
+    /// For a service that has no transactions, in place of [`Self::commit`]. It may be long, and may be interrupted.
+    fn send(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Database {
-    /// `None` for a file that is not one.
-    pub fn at(location: &Location, format: Option<Format>) -> Result<Option<Self>> {
+    /// `None` for a file that is not one. `table` is what the options name.
+    pub fn at(location: &Location, format: Option<Format>, table: Option<&str>) -> Result<Option<Self>> {
         let mut url = match location {
-            Location::File(path) if format == Some(Format::Sqlite) && crate::Object::at(path).is_some() => {
-                return Err(Error::new("an SQLite database cannot be used in S3").hint("keep it on this machine"));
+            Location::File(path)
+                if format == Some(Format::Sqlite)
+                    && let Some(object) = crate::Object::at(path) =>
+            {
+                let error = Error::new(format!("an SQLite database cannot be used in {}", object.service()));
+                return Err(error.hint("keep it on this machine"));
             }
             Location::File(path) if format == Some(Format::Sqlite) => {
                 return Ok(Some(Self {
@@ -66,8 +88,13 @@ impl Database {
             Location::Url(url) => url.clone(),
             _ => return Ok(None),
         };
-        let collection = (url.feature() == Some("mongodb")).then(|| url.take_collection()).flatten();
+        let is_named = table.is_some();
         let [table, query, mode, key] = ["table", "query", "mode", "key"].map(|name| url.take(name));
+        let in_path = match url.feature() {
+            Some("mongodb") => url.take_collection(),
+            Some("hadoop") => url.take_path(is_named || table.is_some()),
+            _ => None,
+        };
         let service = match (url.feature(), url.file(), url.parameters()) {
             (_, Some(path), []) => sqlite(path),
             (_, Some(_), [other, ..]) => {
@@ -78,20 +105,43 @@ impl Database {
             (Some("postgres"), ..) => Service::Postgres(url),
             #[cfg(feature = "mongodb")]
             (Some("mongodb"), ..) => Service::Mongo(url),
+            #[cfg(feature = "hadoop")]
+            (Some("hadoop"), ..) if url.scheme() == "hive" => Service::Hive(url),
+            #[cfg(feature = "hadoop")]
+            (Some("hadoop"), ..) => Service::HBase(url),
             _ => return Err(unsupported(&url)),
         };
-        Ok(Some(Self { service, table: table.or(collection), query, mode, key }))
+        Ok(Some(Self { service, table: table.or(in_path), query, mode, key }))
+    }
+
+    /// The table and the query.
+    fn rows<'a>(&'a self, options: &'a ReadOptions) -> (Option<&'a str>, Option<&'a str>) {
+        (options.table.as_deref().or(self.table.as_deref()), options.query.as_deref().or(self.query.as_deref()))
+    }
+
+    /// Of a service whose columns are known before its rows are read.
+    pub fn open(&self, options: &ReadOptions) -> Result<Typed> {
+        match (&self.service, self.rows(options)) {
+            #[cfg(feature = "hadoop")]
+            (Service::Hive(url), (table, query)) => hive::open(url, table, query),
+            #[cfg(feature = "hadoop")]
+            (Service::HBase(url), (table, query)) => hbase::Scan::new(url, table, query, options)?.typed(),
+            _ => Err(Error::new("this is a database, and not a file")),
+        }
     }
 
     pub fn read(&self, options: &ReadOptions, memory: &Memory) -> Result<Table> {
-        let table = options.table.as_deref().or(self.table.as_deref());
-        let query = options.query.as_deref().or(self.query.as_deref());
+        let (table, query) = self.rows(options);
         match &self.service {
             Service::Sqlite(path) => guarded("SQLite", || sqlite::read(path, sql::Rows::new(table, query)?, memory)),
             #[cfg(feature = "postgres")]
             Service::Postgres(url) => postgres::read(url, sql::Rows::new(table, query)?, memory),
             #[cfg(feature = "mongodb")]
             Service::Mongo(url) => mongodb::read(url, table, query, memory),
+            #[cfg(feature = "hadoop")]
+            Service::Hive(_) => return self.open(options)?.table(&options.nulls, memory),
+            #[cfg(feature = "hadoop")]
+            Service::HBase(url) => hbase::Scan::new(url, table, query, options)?.documents(self.key.as_deref(), memory),
         }?
         .table(&options.nulls)
     }
@@ -108,12 +158,29 @@ impl Database {
             let mode = Mode::NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(written));
             mode.ok_or_else(|| Error::new(format!("the mode '{written}' is not one of 'replace', 'append', 'upsert'")))
         });
-        let mode = options.mode.or(mode.transpose()?.map(|&(_, mode)| mode)).unwrap_or_default();
+        let mode = options.mode.or(mode.transpose()?.map(|&(_, mode)| mode));
         let key = match &options.key[..] {
             [] => self.key.iter().flat_map(|key| key.split(',')).map(|name| name.trim().to_owned()).collect(),
             key => key.to_vec(),
         };
-        Target::new(table, mode, &key, schema)
+        let target =
+            Target { columns: options.columns.clone(), ..Target::new(table, mode.unwrap_or_default(), &key, schema)? };
+        match self.service {
+            #[cfg(feature = "hadoop")]
+            Service::HBase(_) => hbase::target(target, mode),
+            _ => Ok(target),
+        }
+    }
+
+    /// Hive's and HBase's tables are never made here, so one that is missing or does not fit is known before a run.
+    pub fn check(&self, target: &Target, schema: &Schema) -> Result<()> {
+        match (&self.service, target, schema) {
+            #[cfg(feature = "hadoop")]
+            (Service::Hive(url), ..) => hive::check(url, target, schema),
+            #[cfg(feature = "hadoop")]
+            (Service::HBase(url), ..) => hbase::Puts::new(url)?.write(target, schema, &[]).map(drop),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -127,8 +194,9 @@ fn unsupported(url: &Url) -> Error {
     match url.feature() {
         Some(feature) => Error::new(format!("this build of hil has no connector for `{scheme}://`"))
             .hint(format!("build it with the Cargo feature `{feature}`")),
-        None => Error::new(format!("`{scheme}://` URLs are not supported"))
-            .hint("name a file, an object by `s3://`, or a database by `postgres://`, `mongodb://` or `sqlite:`"),
+        None => Error::new(format!("`{scheme}://` URLs are not supported")).hint(
+            "name a file, or use `s3://`, `hdfs://`, `postgres://`, `mongodb://`, `hive://`, `hbase://` or `sqlite:`",
+        ),
     }
 }
 
@@ -144,6 +212,16 @@ fn only_table(wanted: Option<&str>, tables: Vec<String>) -> Result<String> {
     Err(if shown.is_empty() { error } else { error.hint(format!("`table:` can name '{}'", shown.join("', '"))) })
 }
 
+impl Service {
+    fn has_transactions(&self) -> bool {
+        match self {
+            #[cfg(feature = "hadoop")]
+            Self::Hive(_) | Self::HBase(_) => false,
+            _ => true,
+        }
+    }
+}
+
 impl fmt::Display for Service {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -152,13 +230,19 @@ impl fmt::Display for Service {
             Self::Postgres(url) => url.fmt(f),
             #[cfg(feature = "mongodb")]
             Self::Mongo(url) => url.fmt(f),
+            #[cfg(feature = "hadoop")]
+            Self::Hive(url) | Self::HBase(url) => url.fmt(f),
         }
     }
 }
 
 /// One for each database that a run writes to.
 #[derive(Default)]
-pub(crate) struct Transactions(Vec<(Service, Box<dyn Transaction>)>);
+pub(crate) struct Transactions {
+    open: Vec<(Service, Box<dyn Transaction>)>,
+    /// The services that have their rows for good.
+    done: Vec<String>,
+}
 
 impl Transactions {
     pub fn write(
@@ -170,24 +254,37 @@ impl Transactions {
         made: &mut Provisional,
     ) -> Result<Option<Error>> {
         target::check_keys(&target.key, schema, batches)?;
-        let place = self.0.iter().position(|(service, _)| *service == database.service).unwrap_or(self.0.len());
-        if place == self.0.len() {
+        let place = self.open.iter().position(|(service, _)| *service == database.service).unwrap_or(self.open.len());
+        if place == self.open.len() {
             let transaction: Box<dyn Transaction> = match &database.service {
                 Service::Sqlite(path) => Box::new(sqlite::begin(path, made)?),
                 #[cfg(feature = "postgres")]
                 Service::Postgres(url) => Box::new(postgres::begin(url)?),
                 #[cfg(feature = "mongodb")]
                 Service::Mongo(url) => Box::new(mongodb::begin(url)?),
+                #[cfg(feature = "hadoop")]
+                Service::Hive(url) => Box::new(hive::Inserts::new(url)),
+                #[cfg(feature = "hadoop")]
+                Service::HBase(url) => Box::new(hbase::Puts::new(url)?),
             };
-            self.0.push((database.service, transaction));
+            self.open.push((database.service, transaction));
         }
-        self.0[place].1.write(target, schema, batches)
+        self.open[place].1.write(target, schema, batches)
     }
 
-    pub fn commit(self) -> Result<()> {
-        let mut done: Vec<String> = Vec::new();
-        for (service, mut transaction) in self.0 {
-            transaction.commit().map_err(|error| match &done[..] {
+    /// Those that have no transactions go first, since they are the likeliest to fail.
+    pub fn send(&mut self) -> Result<()> {
+        self.finish(true, |transaction| transaction.send())
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.finish(false, |transaction| transaction.commit())
+    }
+
+    fn finish(&mut self, is_sending: bool, finish: impl Fn(&mut dyn Transaction) -> Result<()>) -> Result<()> {
+        let Self { open, done } = self;
+        for (service, transaction) in open.iter_mut().filter(|(service, _)| service.has_transactions() != is_sending) {
+            finish(&mut **transaction).map_err(|error| match &done[..] {
                 [] => error.in_file(&service),
                 done => error.in_file(&service).hint(format!("what was stored in {} is kept", done.join(", "))),
             })?;

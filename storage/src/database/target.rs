@@ -18,6 +18,9 @@ pub(crate) struct Target {
     pub(super) mode: Mode,
     /// The places of its columns.
     pub(super) key: Vec<usize>,
+    /// In HBase.
+    #[cfg_attr(not(feature = "hadoop"), expect(dead_code))]
+    pub(super) columns: Option<String>,
 }
 
 pub(super) fn names(schema: &Schema) -> Vec<String> {
@@ -37,7 +40,7 @@ impl Target {
             };
             find_column(name, &names).ok_or_else(unknown)
         };
-        Ok(Self { table, mode, key: key.iter().map(place).try_collect()? })
+        Ok(Self { table, mode, key: key.iter().map(place).try_collect()?, columns: None })
     }
 
     /// A name for it that no other table has, and whether its rows are replaced.

@@ -29,7 +29,8 @@ impl Url {
     pub fn parse(text: &str, folder: &Path) -> Option<Self> {
         static FORM: LazyLock<Regex> = LazyLock::new(|| {
             // With a slash missing, a server's URL is still no file, or its password would be shown.
-            let scheme = r"[a-zA-Z][a-zA-Z0-9+.-]+://|sqlite:|(?:postgres|postgresql|mongodb|mongodb\+srv):/";
+            let scheme =
+                r"[a-zA-Z][a-zA-Z0-9+.-]+://|sqlite:|(?:postgres|postgresql|mongodb|mongodb\+srv|hive|hbase):/";
             Regex::new(&format!(r"(?s)^(?:jdbc:)?({scheme})(.*?)(?:\?(\w+=.*))?$")).expect("it is valid")
         });
         let parts = FORM.captures(text)?;
@@ -46,7 +47,7 @@ impl Url {
         Some(url)
     }
 
-    pub(super) fn scheme(&self) -> &str {
+    pub fn scheme(&self) -> &str {
         self.base.split(':').next().unwrap_or_default()
     }
 
@@ -60,6 +61,7 @@ impl Url {
         match self.scheme() {
             "postgres" | "postgresql" => Some("postgres"),
             "mongodb" | "mongodb+srv" => Some("mongodb"),
+            "hive" | "hbase" => Some("hadoop"),
             _ => None,
         }
     }
@@ -125,6 +127,33 @@ impl Url {
         let (name, length) = (decoded(collection), collection.len());
         self.base.truncate(self.base.len() - length - 1);
         Some(name)
+    }
+
+    pub fn has(&self, parameter: &str) -> bool {
+        self.clone().take_raw(parameter).is_some()
+    }
+
+    /// The same, with one more parameter.
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.parameters.push(format!("{name}={}", form_urlencoded::byte_serialize(value.as_bytes()).format("")));
+        self
+    }
+
+    /// Takes the host of `server`, which is `HOST:PORT` or a URL, and those of its parameters that this lacks.
+    #[cfg(feature = "hadoop")]
+    pub(super) fn join_server(&mut self, server: &str) {
+        let (host, parameters) = server.split_once('?').unwrap_or((server, ""));
+        self.base = format!("{}://{}", self.scheme(), host.rsplit("://").next().unwrap_or(host).trim_end_matches('/'));
+        self.parameters.splice(..0, parameters.split_terminator('&').map(str::to_owned));
+    }
+
+    /// Removes a Hive or HBase table from the end. With no slash, that is all there is, unless `is_named` otherwise.
+    pub(super) fn take_path(&mut self, is_named: bool) -> Option<String> {
+        let address = self.address();
+        let (host, path) = address.split_once('/').unwrap_or(if is_named { (address, "") } else { ("", address) });
+        let path = decoded(path.trim_end_matches('/'));
+        self.base = format!("{}://{host}", self.scheme());
+        Some(path).filter(|path| !path.is_empty())
     }
 
     pub(super) fn parameters(&self) -> &[String] {

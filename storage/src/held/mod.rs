@@ -15,6 +15,7 @@ pub use memory::{CANCELLED, Memory, size};
 pub use shelf::{Shelf, Shelved, Slot};
 pub use spill::{decode_all, encode_all, with_plain_text};
 pub use work_folder::WorkFolder;
+pub(crate) use work_folder::new_name;
 
 /// What went wrong outside Arrow travels as its `ExternalError`.
 pub type Loaded<T> = Result<T, arrow::error::ArrowError>;

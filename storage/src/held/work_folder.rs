@@ -16,7 +16,7 @@ pub struct WorkFolder {
 
 const PREFIX: &str = "hil-work-";
 
-/// In S3, which takes a file even for a folder that is gone, this one says that it is not.
+/// In S3 and HDFS, which take a file even for a folder that is gone, this one says that it is not.
 const IN_USE: &str = "in-use";
 
 #[derive(Clone)]
@@ -26,7 +26,7 @@ enum Place {
 }
 
 /// One that no other process will think of.
-pub(super) fn new_name() -> String {
+pub(crate) fn new_name() -> String {
     format!("{:016x}", RandomState::new().hash_one(std::time::SystemTime::now()))
 }
 
@@ -35,7 +35,9 @@ impl Place {
         match Location::new(Path::new(""), path) {
             Location::File(path) if let Some(object) = Object::at(&path) => Ok(Self::Bucket(object)),
             Location::File(path) => Ok(Self::Folder(std::path::absolute(path)?)),
-            _ => Err(Error::new("a work folder is a path, or starts with `s3://`").in_file(path.display())),
+            _ => {
+                Err(Error::new("a work folder is a path, or starts with `s3://` or `hdfs://`").in_file(path.display()))
+            }
         }
     }
 

@@ -1,6 +1,12 @@
-//! Files in S3, whose paths start with `s3://`. A folder is the objects whose keys go on after a `/`.
+//! Files in S3 and HDFS, whose paths start with `s3://` and `hdfs://`.
+//!
+//! In S3, a folder is only the objects whose keys go on after a `/`.
 
+#[cfg(feature = "hadoop")]
+mod hdfs;
 mod reader;
+#[cfg(feature = "s3")]
+mod s3;
 mod service;
 mod upload;
 
@@ -15,20 +21,30 @@ use itertools::Itertools;
 use object_store::path::Path as Key;
 use object_store::{ObjectStore, ObjectStoreExt};
 
-use crate::{Error, Result};
-use service::Store;
+use crate::{Error, Provisional, Result};
+use service::{Service, Store};
 pub(crate) use upload::Upload;
 
-/// The last two are Hadoop's.
-const SCHEMES: [&str; 3] = ["s3", "s3a", "s3n"];
+const SCHEMES: [(&str, Service); 4] =
+    [("s3", Service::S3), ("s3a", Service::S3), ("s3n", Service::S3), ("hdfs", Service::Hdfs)];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Object {
+    service: Service,
+    /// Or the name node.
     bucket: String,
     key: String,
 }
 
-/// `path` from `folder`, where either may be in S3.
+/// What HDFS can do with a folder, and an object store cannot.
+#[cfg_attr(not(feature = "hadoop"), expect(dead_code))]
+enum FolderRequest {
+    Find,
+    Remove { with_files: bool },
+    Rename(Object),
+}
+
+/// `path` from `folder`, where either may be an [`Object`].
 pub fn joined(folder: &Path, path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
     if Object::at(path).is_some() { path.to_owned() } else { folder.join(path) }
@@ -38,10 +54,57 @@ impl Object {
     /// `None` for any other path. As on a disk, `..` leads up. With a slash missing, it is still no local path.
     pub fn at(path: &Path) -> Option<Self> {
         let (scheme, rest) = path.to_str()?.split_once(":/")?;
-        let rest = rest.strip_prefix('/').unwrap_or(rest);
-        SCHEMES.iter().find(|own| own.eq_ignore_ascii_case(scheme))?;
-        let (bucket, key) = rest.split_once(std::path::is_separator).unwrap_or((rest, ""));
-        Some(Self { bucket: bucket.to_owned(), key: String::new() }.join(key))
+        let &(_, service) = SCHEMES.iter().find(|(own, _)| own.eq_ignore_ascii_case(scheme))?;
+        let (bucket, key) = match rest.strip_prefix('/').or((service == Service::S3).then_some(rest)) {
+            Some(rest) => rest.split_once(std::path::is_separator).unwrap_or((rest, "")),
+            None => ("", rest),
+        };
+        Some(Self { service, bucket: bucket.to_owned(), key: String::new() }.join(key))
+    }
+
+    fn with_key(&self, key: impl Into<String>) -> Self {
+        Self { service: self.service, bucket: self.bucket.clone(), key: key.into() }
+    }
+
+    /// `S3` or `HDFS`.
+    pub(crate) fn service(&self) -> &'static str {
+        self.service.name()
+    }
+
+    /// What [`Self::is_bucket`] finds, in its service's words.
+    pub(crate) fn top(&self) -> &'static str {
+        if self.service == Service::S3 { "bucket" } else { "file system" }
+    }
+
+    /// Whether a folder can be empty, and can be renamed.
+    pub(crate) fn has_real_folders(&self) -> bool {
+        self.service == Service::Hdfs
+    }
+
+    #[cfg(feature = "hadoop")]
+    fn ask_folder(&self, request: FolderRequest) -> Result<bool> {
+        hdfs::ask(self, request)
+    }
+
+    #[cfg(not(feature = "hadoop"))]
+    fn ask_folder(&self, _: FolderRequest) -> Result<bool> {
+        Err(self.service.missing())
+    }
+
+    /// Where nothing is at `target`, and folders are real.
+    pub(crate) fn rename_folder(&self, target: &Self) -> Result<()> {
+        let is_found = self.ask_folder(FolderRequest::Rename(target.clone()))?;
+        if is_found { Ok(()) } else { Err(Error::new("the folder that was written is gone")) }
+    }
+
+    /// Writing a file makes the folders above it. Unless `made` is kept, they are removed again if they are empty.
+    fn note_missing_folders(&self, made: &mut Provisional) -> Result<()> {
+        let parent = self.join("..");
+        if !self.has_real_folders() || parent.is_bucket() || parent.exists()? {
+            return Ok(());
+        }
+        parent.note_missing_folders(made)?;
+        made.add_with(|| Ok((move || drop(parent.ask_folder(FolderRequest::Remove { with_files: false })), ())))
     }
 
     pub(crate) fn join(&self, path: &str) -> Self {
@@ -53,7 +116,7 @@ impl Object {
                 _ => names.push(name),
             }
         }
-        Self { bucket: self.bucket.clone(), key: names.join("/") }
+        self.with_key(names.join("/"))
     }
 
     pub fn path(&self) -> PathBuf {
@@ -74,7 +137,7 @@ impl Object {
         F: Future<Output = object_store::Result<T>> + Send + 'static,
     {
         let key = Key::parse(&self.key).map_err(Error::new)?;
-        service::wait(request(service::store(&self.bucket)?, key))
+        self.service.wait(request(self.service.store(&self.bucket)?, key))
     }
 
     pub(crate) fn put(&self, bytes: Bytes) -> Result<()> {
@@ -104,7 +167,7 @@ impl Object {
     /// At most so many of the files in it, at any depth, in name order.
     pub(crate) fn files(&self, most: usize) -> Result<Vec<Self>> {
         let found: Vec<_> = self.ask(|store, key| store.list(Some(&key)).take(most).try_collect())?;
-        let own = |found: object_store::ObjectMeta| Self { bucket: self.bucket.clone(), key: found.location.into() };
+        let own = |found: object_store::ObjectMeta| self.with_key(found.location);
         Ok(found.into_iter().map(own).filter(|file| file != self).sorted_by_cached_key(Self::path).collect())
     }
 
@@ -113,6 +176,9 @@ impl Object {
     }
 
     pub(crate) fn is_folder(&self) -> Result<bool> {
+        if self.has_real_folders() {
+            return self.ask_folder(FolderRequest::Find);
+        }
         // The first may be the folder's own marker.
         Ok(!self.files(2)?.is_empty())
     }
@@ -121,13 +187,13 @@ impl Object {
     pub(crate) fn entries(&self) -> Result<Vec<Self>> {
         let found = self.ask(|store, key| async move { store.list_with_delimiter(Some(&key)).await })?;
         let keys = found.objects.into_iter().map(|file| file.location).chain(found.common_prefixes);
-        let entries = keys.map(|key| Self { bucket: self.bucket.clone(), key: key.into() });
+        let entries = keys.map(|key| self.with_key(key));
         Ok(entries.filter(|entry| entry != self).sorted_by_cached_key(Self::path).dedup().collect())
     }
 
     /// The files and folders that it names as a pattern, in name order.
     pub(crate) fn matching(&self, options: glob::MatchOptions) -> Result<Vec<Self>> {
-        let mut found = vec![Self { bucket: self.bucket.clone(), key: String::new() }];
+        let mut found = vec![self.with_key("")];
         for name in self.key.split('/') {
             let pattern = glob::Pattern::new(name).map_err(Error::new)?;
             let fits = |entry: &Self| pattern.matches_with(entry.name(), options);
@@ -165,6 +231,9 @@ impl Object {
     }
 
     pub(crate) fn remove_folder(&self) -> Result<()> {
+        if self.has_real_folders() {
+            return self.ask_folder(FolderRequest::Remove { with_files: true }).map(drop);
+        }
         self.ask(|store, key| {
             let files = store.list(Some(&key)).map_ok(|file| file.location).boxed();
             store.delete_stream(files).try_for_each(|_| async { Ok(()) })
@@ -174,6 +243,6 @@ impl Object {
 
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "s3://{}/{}", self.bucket, self.key)
+        write!(f, "{}://{}/{}", self.service().to_lowercase(), self.bucket, self.key)
     }
 }

@@ -1,6 +1,7 @@
-//! The connection to S3, which the environment describes, and what its failures mean.
+//! The services that keep objects, and waiting for their answers.
 
-use std::sync::{Arc, LazyLock, mpsc};
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, mpsc};
 
 use object_store::ObjectStore;
 use tokio::runtime::{Builder, Runtime};
@@ -9,111 +10,73 @@ use crate::{Error, Result};
 
 pub(super) type Store = Arc<dyn ObjectStore>;
 
-#[cfg(not(feature = "s3"))]
-pub(super) fn store(_: &str) -> Result<Store> {
-    Err(Error::new("this build of hil cannot reach S3").hint("build it with the Cargo feature `s3`"))
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Service {
+    S3,
+    Hdfs,
 }
 
-#[cfg(feature = "s3")]
-pub(super) fn store(bucket: &str) -> Result<Store> {
-    use std::collections::HashMap;
-    use std::sync::{Mutex, PoisonError};
-
-    static STORES: LazyLock<Mutex<HashMap<String, Store>>> = LazyLock::new(Mutex::default);
-    let mut stores = STORES.lock().unwrap_or_else(PoisonError::into_inner);
-    if !stores.contains_key(bucket) {
-        stores.insert(bucket.to_owned(), connect(bucket)?);
+impl Service {
+    pub fn name(self) -> &'static str {
+        if self == Self::S3 { "S3" } else { "HDFS" }
     }
-    Ok(stores[bucket].clone())
+
+    pub fn store(self, bucket: &str) -> Result<Store> {
+        static STORES: Connections<Store> = Connections::new();
+        match self {
+            #[cfg(feature = "s3")]
+            Self::S3 => STORES.get(&format!("s3://{bucket}"), || super::s3::connect(bucket)),
+            #[cfg(feature = "hadoop")]
+            Self::Hdfs => STORES.get(&format!("hdfs://{bucket}"), || super::hdfs::store(bucket)),
+            #[cfg(not(all(feature = "s3", feature = "hadoop")))]
+            _ => STORES.get(bucket, || Err(self.missing())),
+        }
+    }
+
+    #[cfg(not(all(feature = "s3", feature = "hadoop")))]
+    pub fn missing(self) -> Error {
+        let feature = if self == Self::S3 { "s3" } else { "hadoop" };
+        Error::new(format!("this build of hil cannot reach {}", self.name()))
+            .hint(format!("build it with the Cargo feature `{feature}`"))
+    }
+
+    pub fn wait<T: Send + 'static>(
+        self,
+        request: impl Future<Output = object_store::Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        wait(request)?.map_err(|error| match self {
+            #[cfg(feature = "s3")]
+            Self::S3 => super::s3::explained(error),
+            #[cfg(feature = "hadoop")]
+            Self::Hdfs => super::hdfs::explained_object(error),
+            #[cfg(not(all(feature = "s3", feature = "hadoop")))]
+            _ => Error::new(error),
+        })
+    }
 }
 
-#[cfg(feature = "s3")]
-fn connect(bucket: &str) -> Result<Store> {
-    use std::time::Duration;
+/// One for each address, made when it is first needed.
+pub(super) struct Connections<T>(LazyLock<Mutex<HashMap<String, T>>>);
 
-    use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
+impl<T: Clone> Connections<T> {
+    pub const fn new() -> Self {
+        Self(LazyLock::new(Mutex::default))
+    }
 
-    /// With none of these, the client would ask the network for an instance's role, and wait long for no answer.
-    const CREDENTIALS: [Setting; 6] = [
-        Setting::AccessKeyId,
-        Setting::WebIdentityTokenFile,
-        Setting::ContainerCredentialsRelativeUri,
-        Setting::ContainerCredentialsFullUri,
-        Setting::MetadataEndpoint,
-        Setting::SkipSignature,
-    ];
-    let is_name = !bucket.is_empty() && bucket.bytes().all(|own| own.is_ascii_alphanumeric() || b"-._".contains(&own));
-    if !is_name {
-        return Err(Error::new("this names no bucket").hint("write `s3://BUCKET/KEY`, with no user, host or port"));
+    pub fn get(&self, address: &str, connect: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !known.contains_key(address) {
+            known.insert(address.to_owned(), connect()?);
+        }
+        Ok(known[address].clone())
     }
-    let builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
-    let given = |setting: &Setting| builder.get_config_value(setting).filter(|value| value != "false");
-    if CREDENTIALS.iter().all(|setting| given(setting).is_none()) {
-        return Err(Error::new("there are no credentials for S3")
-            .hint("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a public bucket"));
-    }
-    let in_headers = [Setting::AccessKeyId, Setting::SecretAccessKey, Setting::Token, Setting::Region];
-    if let Some(setting) = in_headers.iter().find(|own| given(own).is_some_and(|value| !is_plain(&value))) {
-        return Err(Error::new(format!(
-            "{} has a space, a line end or the like in it",
-            setting.as_ref().to_uppercase()
-        )));
-    }
-    let endpoint = given(&Setting::S3Endpoint).or(given(&Setting::Endpoint));
-    if let Some(endpoint) = endpoint.as_ref().filter(|own| !is_web_address(own)) {
-        return Err(Error::new(format!("the endpoint of S3, '{endpoint}', is not a URL"))
-            .hint("set AWS_ENDPOINT_URL to one such as https://HOST:PORT"));
-    }
-    let retry =
-        object_store::RetryConfig { max_retries: 5, retry_timeout: Duration::from_secs(60), ..Default::default() };
-    let builder = builder.with_allow_http(endpoint.is_some_and(|own| own.starts_with("http://"))).with_retry(retry);
-    Ok(Arc::new(builder.build().map_err(explained)?))
-}
-
-/// The client panics on any other setting.
-#[cfg(feature = "s3")]
-fn is_plain(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_graphic())
-}
-
-#[cfg(feature = "s3")]
-fn is_web_address(text: &str) -> bool {
-    is_plain(text) && url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 /// Any thread may wait, even one of another runtime.
-pub(super) fn wait<T: Send + 'static>(
-    request: impl Future<Output = object_store::Result<T>> + Send + 'static,
-) -> Result<T> {
+pub(super) fn wait<T: Send + 'static>(request: impl Future<Output = T> + Send + 'static) -> Result<T> {
     static RUNTIME: LazyLock<std::io::Result<Runtime>> =
         LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build());
     let (answer, answered) = mpsc::channel();
     RUNTIME.as_ref().map_err(Error::of_io)?.spawn(async move { answer.send(request.await) });
-    answered.recv().map_err(|_| Error::new("the request to S3 was dropped"))?.map_err(explained)
-}
-
-fn explained(error: object_store::Error) -> Error {
-    let text = error.to_string();
-    let code = text.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')).map(|(code, _)| code);
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-    let plain = |cause: &(dyn std::error::Error + 'static)| {
-        cause.downcast_ref().map_or(cause.to_string(), |io| Error::of_io(io).message)
-    };
-    match (&error, code) {
-        (_, Some("NoSuchBucket")) => Error::new("there is no such bucket"),
-        (object_store::Error::NotFound { .. }, _) => Error::new("no such object"),
-        (object_store::Error::InvalidPath { source }, _) => Error::new(format!(
-            "a key there has a control character or `//` in it: {}",
-            source.to_string().escape_debug()
-        )),
-        (object_store::Error::Precondition { .. }, _) => Error::new("it was replaced while it was read"),
-        (object_store::Error::PermissionDenied { .. } | object_store::Error::Unauthenticated { .. }, _)
-        | (_, Some("AccessDenied" | "InvalidAccessKeyId" | "SignatureDoesNotMatch")) => {
-            Error::new(format!("S3 refuses access{}", code.map(|code| format!(" ({code})")).unwrap_or_default()))
-                .hint("check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and what those may do")
-        }
-        (_, Some(code)) => Error::new(format!("S3 answers {code}")),
-        _ => Error::new(format!("the request to S3 failed: {}", causes.last().map_or(text, plain)))
-            .hint("check AWS_ENDPOINT_URL and AWS_REGION"),
-    }
+    answered.recv().map_err(|_| Error::new("the request was dropped"))
 }

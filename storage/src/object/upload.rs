@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::lock::Mutex;
 use object_store::{MultipartUpload, ObjectStoreExt};
 
-use super::{Object, service};
+use super::{Object, Service};
 use crate::{Provisional, Result};
 
 /// S3 takes 10,000 parts at most, so their size doubles after each thousand.
@@ -14,6 +14,7 @@ const PART_BYTES: usize = 8 << 20;
 const PARTS_OF_A_SIZE: usize = 1000;
 
 pub(crate) struct Upload {
+    service: Service,
     parts: Arc<Mutex<Box<dyn MultipartUpload>>>,
     sent: usize,
     pending: Vec<u8>,
@@ -22,18 +23,19 @@ pub(crate) struct Upload {
 impl Upload {
     /// Unless `made` is kept, what was sent is discarded.
     pub fn start(object: &Object, made: &mut Provisional) -> Result<Self> {
+        object.note_missing_folders(made)?;
         made.add_with(|| {
             let parts = Arc::new(Mutex::new(object.ask(|store, key| async move { store.put_multipart(&key).await })?));
-            let own = parts.clone();
-            let abort = move || drop(service::wait(async move { own.lock().await.abort().await }));
-            Ok((abort, Self { parts, sent: 0, pending: Vec::new() }))
+            let (own, service) = (parts.clone(), object.service);
+            let abort = move || drop(service.wait(async move { own.lock().await.abort().await }));
+            Ok((abort, Self { service, parts, sent: 0, pending: Vec::new() }))
         })
     }
 
     fn send(&mut self) -> Result<()> {
         let (parts, bytes) = (self.parts.clone(), std::mem::take(&mut self.pending));
         self.sent += 1;
-        service::wait(async move { parts.lock().await.put_part(bytes.into()).await })
+        self.service.wait(async move { parts.lock().await.put_part(bytes.into()).await })
     }
 
     /// Sends what is left.
@@ -43,8 +45,8 @@ impl Upload {
 
     /// What makes the object appear, once this is finished.
     pub fn completion(&self) -> impl FnOnce() -> Result<()> + use<> {
-        let parts = self.parts.clone();
-        move || service::wait(async move { parts.lock().await.complete().await.map(drop) })
+        let (parts, service) = (self.parts.clone(), self.service);
+        move || service.wait(async move { parts.lock().await.complete().await.map(drop) })
     }
 }
 

@@ -63,8 +63,9 @@ impl Folder {
 
     /// For a new store. The folder must be missing, or hold only what an unfinished store has left.
     pub fn create(path: &Path) -> Result<Self> {
-        if crate::Object::at(path).is_some() {
-            return Err(Error::new("a store cannot be kept in S3").hint("name a folder on this machine"));
+        if let Some(object) = crate::Object::at(path) {
+            return Err(Error::new(format!("a store cannot be kept in {}", object.service()))
+                .hint("name a folder on this machine"));
         }
         let is_own = !path.exists();
         fs::create_dir_all(path)?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hil_lang::ast::{self, ExprKind, Named};
 use hil_lang::names::function_key;
-use hil_storage::{Format, Header, Mode, Nulls, ReadOptions, WriteOptions};
+use hil_storage::{Compression, Format, Header, Mode, Nulls, ReadOptions, WriteOptions};
 
 use crate::bind::Binder;
 use crate::failure::{Result, all, error, fail};
@@ -12,7 +12,7 @@ use crate::reading::Convention;
 use crate::reading::date::DayOrder;
 use crate::reading::number::DecimalMark;
 
-pub const LOAD_OPTIONS: [&str; 17] = [
+pub const LOAD_OPTIONS: [&str; 18] = [
     "format",
     "delimiter",
     "quote",
@@ -22,6 +22,7 @@ pub const LOAD_OPTIONS: [&str; 17] = [
     "record",
     "pattern",
     "copybook",
+    "columns",
     "table",
     "query",
     "nulls",
@@ -31,8 +32,19 @@ pub const LOAD_OPTIONS: [&str; 17] = [
     "bad_rows",
     "checksum",
 ];
-const STORE_OPTIONS: [&str; 9] =
-    ["format", "delimiter", "header", "escape_formulas", "root", "record", "table", "mode", "key"];
+const STORE_OPTIONS: [&str; 11] = [
+    "format",
+    "delimiter",
+    "header",
+    "escape_formulas",
+    "root",
+    "record",
+    "compression",
+    "columns",
+    "table",
+    "mode",
+    "key",
+];
 
 #[derive(Default)]
 pub(crate) struct LoadOptions {
@@ -57,6 +69,7 @@ pub(crate) fn for_load(binder: &mut Binder, options: &[Named], folder: &Path) ->
             "record" => found.read.record = Some(binder.constant_text(value)?),
             "pattern" => found.read.pattern = Some(binder.constant_text(value)?),
             "copybook" => found.read.copybook = Some(hil_storage::joined(folder, binder.constant_text(value)?)),
+            "columns" => found.read.columns = Some(binder.constant_text(value)?),
             "table" => found.read.table = Some(binder.constant_text(value)?),
             "query" => found.read.query = Some(binder.constant_text(value)?),
             "nulls" => found.read.nulls = nulls(binder, value)?,
@@ -90,6 +103,8 @@ pub(crate) fn for_store(binder: &mut Binder, options: &[Named]) -> Result<WriteO
             "header" => found.header = flag(binder, value)?,
             "root" => found.root = Some(binder.constant_text(value)?),
             "record" => found.record = Some(binder.constant_text(value)?),
+            "compression" => found.compression = Some(choice(binder, value, &Compression::NAMES)?),
+            "columns" => found.columns = Some(binder.constant_text(value)?),
             "table" => found.table = Some(binder.constant_text(value)?),
             "mode" => found.mode = Some(choice(binder, value, &Mode::NAMES)?),
             "key" => found.key = all(elements(value).iter().map(|column| word(binder, column)))?,

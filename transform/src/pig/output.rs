@@ -8,7 +8,7 @@ use hil_lang::pig::Schema;
 use hil_lang::pig::ast::Show;
 use hil_storage::held::{Batch, Chunk};
 
-use super::formats::{Export, Storer};
+use super::formats::Storer;
 use super::program::{Action, ActionKind};
 use super::table::Table;
 use crate::failure::Result;
@@ -60,8 +60,8 @@ fn described(alias: &str, table: &Table) -> String {
 impl Action {
     /// Where its relation would lose what the storer keeps, as MongoDB does maps.
     pub fn typed_columns(&self, session: &Session) -> Result<Option<(SchemaRef, Vec<Batch>)>> {
-        let ActionKind::Export(_, Export::Mongo(storer, _)) = &self.kind else { return Ok(None) };
-        storer.columns(&*session.pig_table(self.node)?).map(Some)
+        let ActionKind::Export(_, export) = &self.kind else { return Ok(None) };
+        export.columns(&*session.pig_table(self.node)?).map_err(|failure| failure.at(self.span))
     }
 
     /// Its lines or, for a `STORE`, the names of its files with their bytes.

@@ -1,18 +1,20 @@
-//! Storers that hand whole columns to `hil_storage`: Avro, Parquet, MongoDB, and all that rules can store.
+//! Storers that hand whole columns to `hil_storage`: typed files, databases, and all that rules can store.
 
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use arrow::array::{Array, BinaryArray};
-use arrow::datatypes::{DataType, Fields, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use hil_lang::Diagnostic;
 use hil_lang::ast::Named;
+use hil_lang::pig::Type;
 use hil_pig::Reader;
 use hil_pig::formats::columns;
 use hil_storage::held::{Batch, Chunk, Memory};
 use hil_storage::{Format, Mode, WriteOptions};
 use itertools::Itertools;
 
+use super::hadoop::{HBase, Service};
 use super::options::{Options, unplaced};
 use crate::bind::Binder;
 use crate::failure::{Result, fail};
@@ -37,6 +39,9 @@ pub(crate) struct Columnar {
 pub(crate) enum Export {
     /// With the fields to upsert by.
     Mongo(Columnar, Vec<String>),
+    Hive(Service),
+    /// With its list of columns.
+    HBase(Service, String),
     /// With the options of a rule file's `store`.
     Any(Vec<Named>),
 }
@@ -47,6 +52,8 @@ impl Export {
         let mongo = |id: Option<&str>| Columnar { id: id.map(str::to_owned), ..Columnar::of(Format::Bson) };
         Ok(Some(match (name, options.get(0)) {
             ("HilStorage", _) => Self::Any(options.count(0, 1).and_then(|()| options.of_rules(0))?),
+            ("HCatStorer", partition) => options.count(0, 3).map(|()| Self::Hive(Service::hive(partition)))?,
+            ("HBaseStorage", _) => HBase::new(options, false).map(|own| Self::HBase(own.service, own.columns))?,
             ("MongoInsertStorage", id) if options.get(1).is_none_or(str::is_empty) => {
                 Self::Mongo(mongo(id), Vec::new())
             }
@@ -65,13 +72,58 @@ impl Export {
     }
 
     pub fn options(&self, session: &Session) -> Result<WriteOptions> {
+        let appending = WriteOptions { mode: Some(Mode::Append), ..WriteOptions::default() };
         match self {
             Self::Any(written) => for_store(&mut Binder::new(session), written).map_err(unplaced),
             Self::Mongo(_, key) => {
                 let mode = Some(if key.is_empty() { Mode::Append } else { Mode::Upsert });
                 Ok(WriteOptions { mode, key: key.clone(), ..WriteOptions::default() })
             }
+            Self::Hive(_) => Ok(appending),
+            Self::HBase(_, columns) => Ok(WriteOptions { columns: Some(columns.clone()), ..appending }),
         }
+    }
+
+    pub(in crate::pig) fn service(&self) -> Option<&Service> {
+        if let Self::Hive(service) | Self::HBase(service, _) = self { Some(service) } else { None }
+    }
+
+    /// `None` if the table's relation, as rules see it, loses nothing that this keeps.
+    pub(in crate::pig) fn columns(&self, table: &Table) -> Result<Option<(SchemaRef, Vec<Batch>)>> {
+        let schema = match self {
+            Self::Any(_) => return Ok(None),
+            Self::Mongo(storer, _) => return storer.columns(table).map(Some),
+            Self::Hive(_) => None,
+            Self::HBase(_, listed) => {
+                let listed = listed.split(|c: char| c == ',' || c.is_whitespace()).filter(|name| !name.is_empty());
+                let is_map = |name: &str| name.ends_with(['*', ':']) || !name.contains(':');
+                let cells = listed.map(|name| (name, is_map(name))).collect_vec();
+                if !table.fields.is_empty() && table.fields.len() != cells.len() + 1 {
+                    let (wanted, width) = (cells.len() + 1, table.fields.len());
+                    return fail(Diagnostic::error(format!(
+                        "`HBaseStorage` takes {wanted} fields here, a key and those that it lists, and the relation has {width}"
+                    )));
+                }
+                let field = |(place, (name, is_map)): (usize, (&str, bool))| {
+                    let own = table.fields.get(place).map(|field| &field.ty);
+                    if is_map && !matches!(own, None | Some(Type::Map(_) | Type::Bytes)) {
+                        return fail(Diagnostic::error(format!(
+                            "'{name}' stands for several columns, so its field must be a map"
+                        )));
+                    }
+                    let [key, value] = [("key", false), ("value", true)]
+                        .map(|(name, is_nullable)| Field::new(name, DataType::Binary, is_nullable));
+                    Ok(if is_map {
+                        Field::new_map(name, "entries", key, value, false, true)
+                    } else {
+                        Field::new(name, DataType::Binary, true)
+                    })
+                };
+                let fields = [("key", false)].into_iter().chain(cells).enumerate().map(field);
+                Some(Arc::new(Schema::new(fields.collect::<Result<Vec<_>>>()?)))
+            }
+        };
+        Columnar { schema, ..Columnar::of(Format::Orc) }.columns(table).map(Some)
     }
 }
 
@@ -87,6 +139,8 @@ impl Columnar {
                 options.of_avro_storage().map(|(schema, name)| Self { schema, name, ..Self::of(Format::Avro) })?
             }
             "ParquetStorer" => options.count(0, 0).map(|()| Self::of(Format::Parquet))?,
+            // Its options tune the file, and change no row.
+            "OrcStorage" => options.count(0, 1).map(|()| Self::of(Format::Orc))?,
             "BSONStorage" => options
                 .count(0, 1)
                 .map(|()| Self { id: options.get(0).map(str::to_owned), ..Self::of(Format::Bson) })?,

@@ -19,7 +19,7 @@ use super::options::{Excel, Options, Plain, Tag, short_name, unknown_class};
 use super::sink::{Filling, Sink};
 use crate::failure::{Failure, Result, fail};
 
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 21] = [
     "PigStorage",
     "TextLoader",
     "JsonLoader",
@@ -32,6 +32,11 @@ const NAMES: [&str; 16] = [
     "CombinedLogLoader",
     "AvroStorage",
     "ParquetLoader",
+    "OrcStorage",
+    "SequenceFileLoader",
+    "HiveColumnarLoader",
+    "HCatLoader",
+    "HBaseStorage",
     "MongoLoader",
     "BSONLoader",
     "VSAMLoader",

@@ -1,6 +1,7 @@
 //! Pig's loaders and storers, as adapters over the readers and writers of `hil_storage`.
 
 mod export;
+mod hadoop;
 mod json;
 mod loader;
 mod options;
@@ -9,6 +10,7 @@ mod storer;
 mod tabular;
 
 pub(crate) use export::Export;
+pub(super) use hadoop::Service;
 pub(super) use loader::Loader;
 pub(super) use options::short_name;
 pub(super) use sink::Sink;

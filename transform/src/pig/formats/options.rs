@@ -10,9 +10,12 @@ use crate::failure::{Failure, Result, error, fail};
 
 /// A class of a package that is built in, without its package; any other name as it is.
 pub(crate) fn short_name(name: &str) -> &str {
-    const PACKAGES: [&str; 8] = [
+    const PACKAGES: [&str; 11] = [
         "org.apache.pig.builtin.",
         "org.apache.pig.piggybank.",
+        "org.apache.pig.backend.hadoop.hbase.",
+        "org.apache.hive.hcatalog.pig.",
+        "org.apache.hcatalog.pig.",
         "org.apache.parquet.pig.",
         "parquet.pig.",
         "com.mongodb.hadoop.pig.",

@@ -23,7 +23,7 @@ use crate::rows::Rows;
 use crate::script::Session;
 use crate::types::Type as CoreType;
 
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 14] = [
     "PigStorage",
     "JsonStorage",
     "BinStorage",
@@ -32,6 +32,9 @@ const NAMES: [&str; 11] = [
     "XMLStorage",
     "AvroStorage",
     "ParquetStorer",
+    "OrcStorage",
+    "HCatStorer",
+    "HBaseStorage",
     "MongoStorage",
     "BSONStorage",
     "HilStorage",

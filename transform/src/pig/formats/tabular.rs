@@ -1,4 +1,4 @@
-//! Loaders of sources that name their own columns: Avro, Parquet, MongoDB, copybooks, and all that rules can load.
+//! Loaders of sources that name their own columns: typed files, databases, copybooks, and all that rules can load.
 
 use std::path::{Path, PathBuf};
 
@@ -6,12 +6,14 @@ use arrow::array::{ArrayRef, StructArray};
 use arrow::datatypes::SchemaRef;
 use hil_lang::Diagnostic;
 use hil_lang::ast::Named;
+use hil_lang::pig::ast::Expr;
 use hil_lang::pig::{Field, Type};
 use hil_pig::formats::columns::{self, Times};
 use hil_storage::held::{Batch, batch_len, load_all};
-use hil_storage::{Format, Location, ReadOptions, Table, Typed, copybook};
+use hil_storage::{Format, Location, PARTITION, ReadOptions, Table, Typed, copybook};
 use itertools::Itertools;
 
+use super::hadoop::{HBase, Service, partition_query};
 use super::options::Options;
 use super::sink::Sink;
 use crate::bind::Binder;
@@ -24,11 +26,12 @@ use crate::script::Session;
 pub(crate) struct Tabular {
     origin: Origin,
     row: Row,
+    pub(in crate::pig) service: Option<Service>,
 }
 
 #[derive(Clone, Debug)]
 enum Origin {
-    Typed(Format),
+    Typed(Box<ReadOptions>),
     /// A dump of MongoDB's, or its server.
     Bson,
     /// With its copybook, unless that is beside the data.
@@ -42,13 +45,15 @@ enum Row {
     Own,
     /// With the name that stands for `_id`.
     Picked(Vec<Field>, Option<String>),
+    /// All but the first, which is HBase's key.
+    Keyless,
     /// One map.
     Document,
 }
 
 impl Tabular {
     pub fn any() -> Self {
-        Self { origin: Origin::Any(Vec::new()), row: Row::Own }
+        Self { origin: Origin::Any(Vec::new()), row: Row::Own, service: None }
     }
 
     /// `None` if it is no such loader.
@@ -59,17 +64,37 @@ impl Tabular {
                 fields.map_or(otherwise, |fields| Row::Picked(fields, options.get(id).map(str::to_owned)))
             })
         };
+        let typed =
+            |format, columns| Origin::Typed(Box::new(ReadOptions { format, columns, ..ReadOptions::default() }));
+        let mut service = None;
         let (origin, row) = match name {
             "AvroStorage" => {
                 let fields = |schema: SchemaRef| {
                     schema.fields().iter().map(|field| columns::field_of(field, Times::Counts)).collect()
                 };
                 (
-                    Origin::Typed(Format::Avro),
+                    typed(Some(Format::Avro), None),
                     options.of_avro_storage()?.0.map_or(Row::Own, |schema| Row::Picked(fields(schema), None)),
                 )
             }
-            "ParquetLoader" => (Origin::Typed(Format::Parquet), picked([0, 1], 1, Row::Own)?),
+            "ParquetLoader" => (typed(Some(Format::Parquet), None), picked([0, 1], 1, Row::Own)?),
+            "OrcStorage" => options.count(0, 1).map(|()| (typed(Some(Format::Orc), None), Row::Own))?,
+            "SequenceFileLoader" => options.count(0, 0).map(|()| (typed(Some(Format::Sequence), None), Row::Own))?,
+            "HiveColumnarLoader" if options.get(1).is_some() => {
+                return options.refuse("takes only the list of columns; `HCatLoader` chooses partitions");
+            }
+            "HiveColumnarLoader" => {
+                options.count(1, 1).map(|()| (typed(Some(Format::Rc), options.get(0).map(str::to_owned)), Row::Own))?
+            }
+            "HCatLoader" => {
+                service = options.count(0, 0).map(|()| Some(Service::hive(None)))?;
+                (typed(None, None), Row::Own)
+            }
+            "HBaseStorage" => {
+                let own = HBase::new(options, true)?;
+                service = Some(own.service);
+                (typed(None, Some(own.columns)), if own.loads_key { Row::Own } else { Row::Keyless })
+            }
             "MongoLoader" => (Origin::Bson, picked([0, 1], 2, Row::Document)?),
             "BSONLoader" => (Origin::Bson, picked([1, 0], 2, Row::Document)?),
             "VSAMLoader" => {
@@ -79,20 +104,37 @@ impl Tabular {
             "HilStorage" => (Origin::Any(options.count(0, 1).and_then(|()| options.of_rules(0))?), Row::Own),
             _ => return Ok(None),
         };
-        Ok(Some(Self { origin, row }))
+        Ok(Some(Self { origin, row, service }))
     }
 
     /// What its rows are, if that is known without the data.
     pub fn fields(&self) -> Option<Vec<Field>> {
         match &self.row {
-            Row::Own => None,
+            Row::Own | Row::Keyless => None,
             Row::Picked(fields, _) => Some(fields.clone()),
             Row::Document => Some(vec![Field::named("document", Type::map(Type::Bytes))]),
         }
     }
 
     fn times(&self) -> Times {
-        if matches!(self.origin, Origin::Typed(_)) { Times::Counts } else { Times::Moments }
+        match &self.origin {
+            Origin::Typed(options) if matches!(options.format, Some(Format::Avro | Format::Parquet)) => Times::Counts,
+            _ => Times::Moments,
+        }
+    }
+
+    /// The same loader, for only the partitions of a Hive table in which `condition` may hold. `None` if that is all.
+    pub(in crate::pig) fn pruned(&self, table: &Location, condition: &Expr) -> Result<Option<Self>> {
+        let (Origin::Typed(options), Location::Url(url)) = (&self.origin, table) else { return Ok(None) };
+        if url.scheme() != "hive" || url.has("query") {
+            return Ok(None);
+        }
+        let schema = Typed::open(table, options)?.schema;
+        let keys = schema.fields().iter().enumerate().filter(|(_, field)| field.metadata().contains_key(PARTITION));
+        let keys = keys.map(|(place, field)| (place, field.name().clone())).collect_vec();
+        let query = partition_query(condition, &self.united(&[schema])?, &keys);
+        let origin = |query| Origin::Typed(Box::new(ReadOptions { query: Some(query), ..(**options).clone() }));
+        Ok(query.map(|query| Self { origin: origin(query), ..self.clone() }))
     }
 
     fn options(&self, session: &Session, folder: &Path, first: Option<&Location>) -> Result<ReadOptions> {
@@ -136,14 +178,17 @@ impl Tabular {
             return Ok((fields, Vec::new()));
         }
         let mut batches = Vec::new();
-        if let Origin::Typed(format) = self.origin {
+        if let Origin::Typed(options) = &self.origin {
             let schemas: Vec<_> =
-                files.iter().map(|file| Typed::open(file, format).map(|file| file.schema)).try_collect()?;
+                files.iter().map(|file| Typed::open(file, options).map(|file| file.schema)).try_collect()?;
             let sink = Sink::new(session, node, self.united(&schemas)?);
             for file in files.iter().filter(|_| !session.only_checks()) {
-                for rows in Typed::open(file, format)?.batches {
+                let mut own = Typed::open(file, options)?;
+                for rows in &mut own {
                     batches.extend(self.converted(rows?.into(), &sink)?);
                 }
+                let warnings = own.warnings().into_iter().map(|warning| warning.in_file(file));
+                warnings.for_each(|warning| session.warn(from_storage(&warning, Diagnostic::warning)));
             }
             return Ok((sink.fields, batches));
         }
@@ -181,7 +226,8 @@ impl Tabular {
         }
         let mut fields: Vec<Field> = Vec::new();
         for schema in schemas {
-            let own = schema.fields().iter().map(|field| columns::field_of(field, self.times())).collect_vec();
+            let own = schema.fields().iter().skip(matches!(self.row, Row::Keyless).into());
+            let own = own.map(|field| columns::field_of(field, self.times())).collect_vec();
             if let Some(name) = own.iter().filter_map(|field| field.name.as_ref()).duplicates().next() {
                 return fail(Diagnostic::error(format!("two columns would both be the field `{name}`")));
             }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use hil_lang::Diagnostic;
 use hil_lang::pig::Field;
+use hil_lang::pig::ast::Expr;
 use hil_storage::{Location, Provisional, parts};
 use itertools::Itertools;
 
@@ -14,7 +15,7 @@ use crate::pig::bind::Binder;
 use crate::pig::bridge;
 use crate::pig::commands::{shell, succeeded};
 use crate::pig::formats::{Loader, Sink, Tabular};
-use crate::pig::program::{Node, Origin, Streaming};
+use crate::pig::program::{Node, NodeKind, Origin, Streaming};
 use crate::pig::table::Table;
 use crate::pig::typed::{Typed, declared};
 use crate::script::Session;
@@ -63,6 +64,19 @@ pub(super) fn load(session: &Session, node: &Node, origin: &Origin, schema: Opti
         table.rows.batches.extend(loader.read_file(file, &sink).map_err(|failure| failure.at(patterns.span))?);
     }
     with_schema(session, node, table, schema)
+}
+
+/// What a `FILTER` needs of its input, if that is a Hive table of which it needs only some partitions.
+pub(super) fn pruned(session: &Session, input: &Node, condition: &Expr) -> Result<Option<Table>> {
+    let NodeKind::Load { origin: Origin::Service { location, loader, span }, schema: None } = &input.kind else {
+        return Ok(None);
+    };
+    if session.only_checks() {
+        return Ok(None);
+    }
+    let loader = loader.pruned(location, condition).map_err(|failure| failure.at(*span))?;
+    let origin = loader.map(|loader| Origin::Service { location: location.clone(), loader, span: *span });
+    origin.map(|origin| load(session, input, &origin, None)).transpose()
 }
 
 /// A table with the names and types of its `AS`.

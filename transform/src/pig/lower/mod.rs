@@ -50,7 +50,12 @@ fn build(session: &Session, place: usize, node: &Node) -> Result<Table> {
             pick::assert(session, node, &*input()?, condition, message.as_deref())
         }
         NodeKind::Operation(operation) => match operation {
-            OperationKind::Filter(condition) => pick::filter(session, node, &*input()?, condition),
+            OperationKind::Filter(condition) => {
+                match load::pruned(session, &session.script.program.nodes[node.inputs[0]], condition)? {
+                    Some(table) => pick::filter(session, node, &table, condition),
+                    None => pick::filter(session, node, &*input()?, condition),
+                }
+            }
             OperationKind::Sample(share) => pick::sample(session, node, &*input()?, share),
             OperationKind::Limit(count) => pick::limit(session, node, &*input()?, count),
             OperationKind::Distinct => pick::distinct(session, node, &*input()?),

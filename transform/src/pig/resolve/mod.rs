@@ -17,7 +17,7 @@ use hil_lang::pig::ast::{
 use hil_lang::{Diagnostic, Sources, Span};
 use hil_storage::{Location, identity, parts};
 
-use super::formats::{Export, Loader, Storer, Tabular};
+use super::formats::{Export, Loader, Service, Storer, Tabular};
 use super::program::{Action, ActionKind, Node, NodeKind, Origin, Program, Scope, Segment, Streaming};
 use crate::failure::{Failure, Result, error, fail};
 use crate::script::{Input, Job};
@@ -224,7 +224,8 @@ impl Resolver<'_> {
             Loader::Tabular(loader) => Some(loader.clone()),
             _ => (!is_named).then(Tabular::any),
         };
-        if let Some((location, loader)) = service(&folder, &patterns.text).zip(database) {
+        let table = self.table(&folder, &patterns, database.as_ref().and_then(|loader| loader.service.as_ref()))?;
+        if let Some((location, loader)) = table.zip(database) {
             let open = self.program.segments.last().into_iter().flat_map(|segment| &segment.actions);
             if !self.program.is_embedded && open.into_iter().any(|action| matches!(action.kind, ActionKind::Export(..)))
             {
@@ -296,13 +297,14 @@ impl Resolver<'_> {
     }
 
     fn store(&mut self, input: Source, path: &Name, storer: Option<Constructor>) -> Result<()> {
-        let (node, database) = (self.source(input)?, service(&self.names.scope.folder, &path.text));
+        let (node, folder) = (self.source(input)?, self.names.scope.folder.clone());
         let storer = match storer {
-            None if database.is_some() => Storer::Export(Export::Any(Vec::new())),
+            None if self.table(&folder, path, None)?.is_some() => Storer::Export(Export::Any(Vec::new())),
             storer => Storer::new(self.defined(storer).as_ref())?,
         };
         if let Storer::Export(export) = storer {
-            let file = || parts::plain(&path.text).map(|file| Location::new(&self.names.scope.folder, file));
+            let file = || parts::plain(&path.text).map(|file| Location::new(&folder, file));
+            let database = self.table(&folder, path, export.service())?;
             let location = database.map_or_else(file, Ok).map_err(|cause| Failure::from(cause).at(path.span))?;
             self.act(node, ActionKind::Export(location, export), path.span);
             return Ok(());
@@ -321,6 +323,15 @@ impl Resolver<'_> {
         Ok(())
     }
 
+    /// The database that a path names, if it is the URL of one or its class takes the name of a table.
+    fn table(&self, folder: &Path, path: &Name, service: Option<&Service>) -> Result<Option<Location>> {
+        let metastore = self.state.settings.metastore.as_deref();
+        let location =
+            service.map_or_else(|| Ok(Location::new(folder, &path.text)), |own| own.locate(&path.text, metastore));
+        let location = location.map_err(|failure| failure.at(path.span))?;
+        Ok(Some(location).filter(|location| matches!(location, Location::Url(url) if url.is_database())))
+    }
+
     fn act(&mut self, node: usize, kind: ActionKind, span: Span) {
         let action = Action { node, kind, block: self.state.block, span };
         self.program.segments.last_mut().into_iter().for_each(|segment| segment.actions.push(action.clone()));
@@ -335,9 +346,4 @@ impl Resolver<'_> {
         self.program.segments.push(Segment::default());
         Ok(())
     }
-}
-
-/// The database that a path names, if it is the URL of one.
-fn service(folder: &Path, path: &str) -> Option<Location> {
-    Some(Location::new(folder, path)).filter(|location| matches!(location, Location::Url(url) if url.is_database()))
 }

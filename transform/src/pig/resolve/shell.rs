@@ -28,6 +28,7 @@ pub(super) struct Settings {
     is_compressed: bool,
     codec: Option<&'static str>,
     pub import_folders: Vec<String>,
+    pub metastore: Option<String>,
 }
 
 impl Settings {
@@ -97,6 +98,7 @@ impl Resolver<'_> {
                 value.parse::<Zone>().map_err(Diagnostic::error)?;
                 self.program.zone = Some(value.to_owned());
             }
+            "hive.metastore.uris" => settings.metastore = Some(value.to_owned()),
             "pig.import.search.path" => settings.import_folders = value.split(',').map(str::to_owned).collect(),
             "output.compression.enabled" | "mapred.output.compress" | "mapreduce.output.fileoutputformat.compress" => {
                 settings.is_compressed = value.eq_ignore_ascii_case("true");

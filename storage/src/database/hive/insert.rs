@@ -1,0 +1,214 @@
+//! Storing into a Hive table: files are written hidden, then shown, and only then are their partitions registered.
+
+use std::collections::BTreeMap;
+use std::io::BufWriter;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow::array::{NullArray, UInt32Array};
+use arrow::datatypes::Schema;
+use itertools::Itertools;
+
+use super::metastore::Metastore;
+use super::table::{Partition, Table};
+use crate::database::target::{Target, names};
+use crate::database::thrift::check_parameters;
+use crate::database::{Transaction, Url};
+use crate::grid::find_column;
+use crate::hadoop::datum::{Datum, of_column};
+use crate::hadoop::text_cells::scalar;
+use crate::hadoop::types::Column;
+use crate::held::{Batch, Chunk, batch_len, new_name};
+use crate::{Error, Mode, Result, Staging, housekeeping};
+
+/// More is likely a mistake, such as an id where a day was meant.
+const MAX_PARTITIONS: usize = 10_000;
+
+/// Where the values of a partition's key come from.
+enum Key {
+    /// The URL, and perhaps a column that must agree with it.
+    Given(Datum, Option<usize>),
+    Column(usize),
+}
+
+/// How a relation's columns go into a table.
+struct Mapping {
+    table: Table,
+    /// For each column of its files, that of the relation.
+    places: Vec<Option<usize>>,
+    keys: Vec<Key>,
+}
+
+impl Mapping {
+    fn new(url: &Url, target: &Target, schema: &Schema) -> Result<(Metastore, Self)> {
+        let mut url = url.clone();
+        let given = url.take("partition").unwrap_or_default();
+        check_parameters(&url, "`table`, `mode` and `partition`")?;
+        if target.mode == Mode::Upsert || !target.key.is_empty() {
+            return Err(Error::new("a Hive table has no key").hint("its modes are 'replace' and 'append'"));
+        }
+        let mut metastore = Metastore::connect(&url)?;
+        let table = metastore.table(Some(&target.table))?;
+        table.whole()?.layout.check_writable()?;
+        let all = table.columns.iter().chain(&table.keys).map(|column| column.name.clone()).collect_vec();
+        let mut places = vec![None; all.len()];
+        for (place, name) in names(schema).iter().enumerate() {
+            let own = find_column(name, &all).ok_or_else(|| {
+                Error::new(format!("the table has no column `{name}`")).hint(format!("it has `{}`", all.join("`, `")))
+            })?;
+            if places[own].replace(place).is_some() {
+                return Err(Error::new(format!("two columns would be stored as `{}`", all[own])));
+            }
+        }
+        let mut values = vec![None; table.keys.len()];
+        for part in given.split(',').filter(|part| !part.trim().is_empty()) {
+            let value = part.split_once('=').and_then(|(name, text)| {
+                let key = table.keys.iter().position(|key| key.name.eq_ignore_ascii_case(name.trim()))?;
+                Some((key, scalar(text.trim(), &table.keys[key].ty)?))
+            });
+            let (key, value) = value.ok_or_else(|| {
+                Error::new(format!("'{part}' is not a partition column of the table with a value of its type"))
+                    .hint(format!("it is partitioned by ({})", table.keys.iter().join(", ")))
+            })?;
+            values[key] = Some(value);
+        }
+        let key = |(value, place, key): (_, _, &Column)| match (value, place) {
+            (Some(value), place) => Ok(Key::Given(value, place)),
+            (None, Some(place)) => Ok(Key::Column(place)),
+            (None, None) => Err(Error::new(format!("the table is partitioned by `{}`, which has no value", key.name))
+                .hint(format!("add that column, or name one partition, as in `?partition={}=VALUE`", key.name))),
+        };
+        let keys =
+            itertools::izip!(values, places.split_off(table.columns.len()), &table.keys).map(key).try_collect()?;
+        Ok((metastore, Self { table, places, keys }))
+    }
+
+    /// The rows of each partition, by its values. One that is given whole is there even if it has none.
+    fn divided(&self, batches: &[Batch]) -> Result<BTreeMap<Vec<String>, Vec<Batch>>> {
+        let given = self.keys.iter().map(|key| if let Key::Given(value, _) = key { Some(value) } else { None });
+        let given = given.collect::<Option<Vec<_>>>().map(|values| self.table.texts(&values)).transpose()?;
+        let mut partitions: BTreeMap<_, Vec<Batch>> = given.into_iter().map(|texts| (texts, Vec::new())).collect();
+        for batch in batches {
+            let values = |(key, column): (&Key, &Column)| {
+                let own = |place: usize| of_column(&batch[place].load()?, column);
+                match key {
+                    Key::Column(place) => own(*place),
+                    Key::Given(value, Some(place)) if own(*place)?.iter().any(|own| own != value) => Err(Error::new(
+                        format!("a row's `{}` is not that of the partition which is named", column.name),
+                    )),
+                    Key::Given(value, _) => Ok(vec![value.clone(); batch_len(batch)]),
+                }
+            };
+            let keys: Vec<Vec<Datum>> = self.keys.iter().zip(&self.table.keys).map(values).try_collect()?;
+            let mut rows: BTreeMap<_, Vec<u32>> = BTreeMap::new();
+            for row in 0..batch_len(batch) {
+                let texts = self.table.texts(&keys.iter().map(|values| &values[row]).collect_vec())?;
+                rows.entry(texts).or_default().push(row as u32);
+            }
+            for (texts, rows) in rows {
+                partitions.entry(texts).or_default().push(self.picked(batch, rows.into()));
+            }
+            if partitions.len() > MAX_PARTITIONS {
+                return Err(Error::new(format!("the rows would go to over {MAX_PARTITIONS} partitions")));
+            }
+        }
+        Ok(partitions)
+    }
+
+    /// Some rows of a batch, with the columns of the table's files.
+    fn picked(&self, batch: &Batch, rows: UInt32Array) -> Batch {
+        let column = |place: &Option<usize>| {
+            let (own, rows) = (place.map(|place| batch[place].clone()), rows.clone());
+            Chunk::deferred(rows.len(), move || match &own {
+                Some(own) => arrow::compute::take(&own.load()?, &rows, None),
+                None => Ok(Arc::new(NullArray::new(rows.len()))),
+            })
+        };
+        self.places.iter().map(column).collect()
+    }
+}
+
+pub(in crate::database) fn check(url: &Url, target: &Target, schema: &Schema) -> Result<()> {
+    Mapping::new(url, target, schema).map(drop)
+}
+
+/// What one `store` has written.
+struct Insert {
+    table: Table,
+    staging: Staging,
+    /// Each partition that rows go to, with its new file.
+    files: Vec<(Partition, Option<PathBuf>)>,
+    replaces: bool,
+}
+
+impl Insert {
+    /// The metastore is asked again, since an earlier `store` of this run may have changed what it has.
+    fn finish(self, url: &Url) -> Result<()> {
+        let (mut metastore, table) = (Metastore::connect(url)?, &self.table);
+        let names = self.files.iter().map(|(partition, _)| partition.name.clone()).collect_vec();
+        let known = match table.keys.is_empty() {
+            true => vec![metastore.table(Some(&table.names().map(|name| name.text()).join(".")))?.whole()?],
+            false => metastore.partitions(table, &names)?,
+        };
+        known.iter().try_for_each(|partition| metastore.forget_statistics(table, partition))?;
+        let partitions = self.files.iter().map(|(partition, _)| partition);
+        let replaced = partitions.clone().filter(|_| self.replaces).map(|partition| partition.layout.files());
+        let replaced: Vec<PathBuf> = replaced.flatten_ok().try_collect()?;
+        let new = partitions.filter(|own| known.binary_search_by(|other| other.name.cmp(&own.name)).is_err());
+        let remove = |path: &PathBuf| housekeeping::remove(path, false);
+        self.staging.commit_and(|| {
+            metastore.add(new.map(|partition| partition.record.clone()).collect()).inspect_err(|_| {
+                self.files.iter().flat_map(|(_, file)| file).for_each(|file| drop(remove(file)));
+            })?;
+            let removed = replaced.iter().try_for_each(remove);
+            removed.map_err(|error| error.hint("the table has the new rows and some earlier ones; run this again"))
+        })
+    }
+}
+
+pub(in crate::database) struct Inserts {
+    url: Url,
+    pending: Vec<Insert>,
+}
+
+impl Inserts {
+    pub fn new(url: &Url) -> Self {
+        Self { url: url.clone(), pending: Vec::new() }
+    }
+}
+
+impl Transaction for Inserts {
+    fn write(&mut self, target: &Target, schema: &Schema, batches: &[Batch]) -> Result<Option<Error>> {
+        let (mut metastore, mapping) = Mapping::new(&self.url, target, schema)?;
+        let (divided, table) = (mapping.divided(batches)?, mapping.table);
+        let names = divided.keys().map(|texts| table.partition_name(texts)).collect_vec();
+        let known = if table.keys.is_empty() { vec![table.whole()?] } else { metastore.partitions(&table, &names)? };
+        let mut known: BTreeMap<_, _> =
+            known.into_iter().map(|partition| (partition.name.clone(), partition)).collect();
+        let (mut staging, mut files) = (Staging::default(), Vec::new());
+        for ((texts, batches), name) in divided.into_iter().zip(names) {
+            let partition = known.remove(&name).map_or_else(|| table.new_partition(&texts), Ok)?;
+            if partition.layout.columns != table.columns {
+                return Err(Error::new(format!("the partition {name} does not have the columns of its table"))
+                    .hint("drop it, or change it with `ALTER TABLE … CASCADE`"));
+            }
+            partition.layout.check_writable()?;
+            let path = (!batches.is_empty()).then(|| partition.layout.folder.join(format!("part-{}", new_name())));
+            if let Some(path) = &path {
+                let mut out = BufWriter::new(staging.create(path).map_err(|error| error.in_file(path.display()))?);
+                partition.layout.write(&mut out, &batches).map_err(|error| match error.place {
+                    Some(row) if !name.is_empty() => Error { place: Some(format!("{row} of {name}")), ..error },
+                    _ => error,
+                })?;
+                out.into_inner().map_err(|cause| cause.into_error())?.finish()?;
+            }
+            files.push((partition, path));
+        }
+        self.pending.push(Insert { table, staging, files, replaces: target.mode == Mode::Replace });
+        Ok(None)
+    }
+
+    fn send(&mut self) -> Result<()> {
+        self.pending.drain(..).try_for_each(|insert| insert.finish(&self.url))
+    }
+}

@@ -1,0 +1,79 @@
+//! Reading ORC, by way of `orc-rust`.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
+use arrow::datatypes::{DataType, Decimal128Type, FieldRef, Fields, Schema, TimeUnit, TimestampMicrosecondType};
+use itertools::Itertools;
+use orc_rust::ArrowReaderBuilder;
+use orc_rust::proto::CalendarKind;
+
+use super::{check, damaged};
+use crate::guard::guarded;
+use crate::hadoop::{calendar, leaves};
+use crate::held::Loaded;
+use crate::{Error, Location, Result, Typed};
+
+/// Fewer than other readers take, since one row may have long lists.
+const BATCH_ROWS: usize = 8192;
+
+pub(crate) fn open(location: &Location) -> Result<Typed> {
+    let file = location.seekable()?;
+    let (footer, size) = (check::footer(&file)?, file.metadata()?.len());
+    let builder = ArrowReaderBuilder::try_new(file).map_err(|cause| damaged(cause, size))?;
+    let with_times = |time: &dyn Fn(Option<Arc<str>>) -> DataType| {
+        Arc::new(Schema::new(builder.schema().fields().iter().map(|field| retyped(field, time)).collect::<Fields>()))
+    };
+    // The crate refuses both a time that has nanoseconds as microseconds, and one after 2262 as nanoseconds.
+    let as_read = with_times(&|_| DataType::Decimal128(38, 9));
+    let schema = with_times(&|zone| DataType::Timestamp(TimeUnit::Microsecond, zone));
+    let is_julian = match footer.calendar() {
+        CalendarKind::UnknownCalendar => footer.writer() == 0,
+        named => named == CalendarKind::JulianGregorian,
+    };
+    let (mut reader, own, mut rows) =
+        (builder.with_schema(as_read).with_batch_size(BATCH_ROWS).build(), schema.clone(), 0);
+    let mut next = move || {
+        let mut ends = footer.stripes.iter().scan(0, |end, stripe| {
+            *end += stripe.number_of_rows();
+            Some((*end, stripe.offset()))
+        });
+        let offset = ends.find(|(end, _)| *end > rows).map_or(size, |(_, offset)| offset);
+        let batch = guarded("ORC", || reader.next().transpose().map_err(|cause| damaged(cause, offset)));
+        let Some(batch) = batch.map_err(|error| error.at(format!("byte {offset}")))? else {
+            return if rows == footer.number_of_rows() { Ok(None) } else { Err(damaged("rows are missing", offset)) };
+        };
+        rows += batch.num_rows() as u64;
+        let columns =
+            batch.columns().iter().zip(own.fields()).map(|(values, field)| settled(values, field.data_type()));
+        Ok::<_, Error>(Some(RecordBatch::try_new(own.clone(), columns.try_collect()?)?))
+    };
+    let rows = Typed::new(schema, std::iter::from_fn(move || next().transpose()));
+    Ok(if is_julian { calendar::from_julian(rows) } else { rows })
+}
+
+fn retyped(field: &FieldRef, time: &dyn Fn(Option<Arc<str>>) -> DataType) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::Timestamp(_, zone) => time(zone.as_ref().map(|_| "+00:00".into())),
+        DataType::List(element) => DataType::List(retyped(element, time)),
+        DataType::Map(pair, is_sorted) => DataType::Map(retyped(pair, time), *is_sorted),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(|field| retyped(field, time)).collect()),
+        DataType::Union(choices, mode) => {
+            DataType::Union(choices.iter().map(|(id, field)| (id, retyped(field, time))).collect(), *mode)
+        }
+        other => other.clone(),
+    };
+    Arc::new((**field).clone().with_data_type(data_type))
+}
+
+/// With times in microseconds.
+fn settled(values: &ArrayRef, to: &DataType) -> Loaded<ArrayRef> {
+    leaves::map(values, to, &|values, to| {
+        let DataType::Timestamp(_, zone) = to else { return Ok(values) };
+        let micros = |nanos: i128| {
+            i64::try_from(nanos.div_euclid(1000)).map_err(|_| Error::new("the year of a time is out of range"))
+        };
+        let times = values.as_primitive::<Decimal128Type>().try_unary::<_, TimestampMicrosecondType, _>(micros)?;
+        Ok(Arc::new(times.with_timezone_opt(zone.clone())))
+    })
+}
