@@ -64,7 +64,9 @@ def test_orc_of_the_cpp_library_goes_both_ways(run, tmp_path, compression):
             "n": [None if n % 7 == 0 else n**3 - 99 for n in range(count)],
             "text": ["x" * (3000 if n % 200 == 0 else n % 9 + 1) for n in range(count)],
             "day": [dt.date(1, 1, 1) + dt.timedelta(n * 1200) for n in range(count)],
-            "time": [dt.datetime(1900, 1, 1) + dt.timedelta(n * 20, n, n * 300 if n > 1300 else 0) for n in range(count)],
+            "time": [
+                dt.datetime(1900, 1, 1) + dt.timedelta(n * 20, n, n * 300 if n > 1300 else 0) for n in range(count)
+            ],
             "known": [None if n % 5 == 0 else n % 3 == 0 for n in range(count)],
             "tags": [None if n % 11 == 0 else [{"a": n, "b": None}] * (n % 4) for n in range(count)],
         }
