@@ -73,6 +73,9 @@ pub(crate) fn write(folder: &Path, batches: &[Batch], mut create: impl FnMut(&Pa
         if folders.contains(&inner) || inner.ancestors().any(|outer| files.contains(outer)) {
             return Err(refuse("is that of an earlier file or of its folder, or lies inside that file"));
         }
+        if exists(&path)? && parts::is_folder(&path)? {
+            return Err(refuse("is that of a folder"));
+        }
         files.insert(inner);
         let mut out = create(&path).map_err(|cause| refuse(&format!("cannot be written: {cause}")))?;
         out.write_all(row[1].bytes().unwrap_or_default())?;

@@ -34,6 +34,14 @@ impl Location {
         }
     }
 
+    /// Whether what is stored there can be any bytes, and not only text.
+    pub fn takes_bytes(&self, format: Option<Format>) -> bool {
+        match self {
+            Self::Url(url) => matches!(url.scheme(), "hive" | "hbase"),
+            _ => matches!(self.format(format), Ok(Some(Format::Files | Format::Sequence))),
+        }
+    }
+
     pub(crate) fn is_hbase(&self) -> bool {
         matches!(self, Self::Url(url) if url.scheme() == "hbase")
     }

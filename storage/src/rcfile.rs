@@ -144,8 +144,20 @@ impl Groups {
     }
 }
 
+fn seems_binary(cell: &[u8], ty: &Type) -> bool {
+    let is_number = ty.arrow().is_primitive() || *ty == Type::Boolean;
+    cell.iter().any(|&byte| byte == 0 || is_number && !(b' '..=b'~').contains(&byte))
+}
+
 /// `columns` go by position. As in Hive, those that the file lacks are null, and any more that it has are left out.
-pub(crate) fn open(location: &Location, columns: Option<Vec<Column>>, cells: Cells, misfits: Misfits) -> Result<Typed> {
+///
+/// `of_table` is given for a file of a Hive table, whose kind of cells is then beyond doubt.
+pub(crate) fn open(
+    location: &Location,
+    columns: Option<Vec<Column>>,
+    cells: Cells,
+    of_table: Option<Misfits>,
+) -> Result<Typed> {
     let input = Input::new(location.bytes()?, "an RCFile");
     let mut file =
         Groups { input, codec: None, metadata: Vec::new(), sync: SYNC, width: 0, cursors: Vec::new(), rows: 0 };
@@ -162,8 +174,9 @@ pub(crate) fn open(location: &Location, columns: Option<Vec<Column>>, cells: Cel
                 .hint("give their types, as in `columns: 'id int, name string'`"));
         }
     };
+    let is_known = of_table.is_some() || file.note(CELLS).is_some();
+    let misfits = of_table.unwrap_or_default();
     let (own, noted) = (columns.clone(), misfits.clone());
-    let is_known = file.note(CELLS).is_some() || !matches!(cells, Cells::Text(_));
     let next = move || {
         if !file.has_row().map_err(|error| file.input.blame(error))? {
             return Ok(None);
@@ -171,8 +184,7 @@ pub(crate) fn open(location: &Location, columns: Option<Vec<Column>>, cells: Cel
         file.rows -= 1;
         let cell = |(cursor, column): (&mut Cursor, &Column)| match (&cells, cursor.next()) {
             (Cells::Binary, cell) => binary_cells::read(cell, column),
-            // No text has such a byte, and most binary numbers do.
-            (Cells::Text(_), cell) if !is_known && cell.contains(&0) => {
+            (Cells::Text(_), cell) if !is_known && seems_binary(cell, &column.ty) => {
                 Err(Error::new(format!("the column `{}` is not text", column.name)))
             }
             (Cells::Text(dialect), cell) => dialect.read(cell, column, &noted),
@@ -181,7 +193,7 @@ pub(crate) fn open(location: &Location, columns: Option<Vec<Column>>, cells: Cel
         row.map(Some).map_err(|error: Error| {
             file.input.blame(error.hint(match cells {
                 Cells::Text(_) => {
-                    "Hive's default cells are binary; read those with `format: 'rcbinary'` and `columns:`"
+                    "Hive's default cells are binary; `format: 'rcbinary'` with `columns:` reads those, as does `HCatLoader`"
                 }
                 Cells::Binary => "check the types of the columns; if the cells are text, use `format: 'rc'`",
             }))

@@ -1,11 +1,11 @@
 //! Hadoop's SequenceFile: pairs of a key and a value.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
 use std::io::Write;
 
 use arrow::array::AsArray;
 use arrow::datatypes::Schema;
+use bytes::Bytes;
 
 use crate::hadoop::codec::{self, Codec};
 use crate::hadoop::datum::{self, Datum, each_row};
@@ -13,6 +13,7 @@ use crate::hadoop::types::{Column, Type, columns_of};
 use crate::hadoop::wire::{self, Input, SYNC, SYNC_ESCAPE, Wire, check_used, fault, length, split};
 use crate::held::Batch;
 use crate::import::unspelt;
+use crate::render::as_texts;
 use crate::{Compression, Error, Location, Result, Typed, files};
 
 const PACKAGE: &str = "org.apache.hadoop.io.";
@@ -117,7 +118,15 @@ pub(crate) struct Reader {
     codec: Option<Codec>,
     is_in_blocks: bool,
     sync: [u8; 16],
-    pending: VecDeque<[Datum; 2]>,
+    block: Block,
+}
+
+/// What is left of one.
+#[derive(Default)]
+struct Block {
+    count: usize,
+    /// The sizes of the keys, the keys, the sizes of the values, and the values.
+    buffers: [Bytes; 4],
 }
 
 impl Reader {
@@ -135,53 +144,53 @@ impl Reader {
             Ok((classes, codec, is_in_blocks, input.fixed()?))
         };
         let (classes, codec, is_in_blocks, sync) = header().map_err(|error| input.blame(error))?;
-        Ok(Self { input, classes, codec, is_in_blocks, sync, pending: VecDeque::new() })
+        Ok(Self { input, classes, codec, is_in_blocks, sync, block: Block::default() })
     }
 
     pub fn next(&mut self) -> Result<Option<[Datum; 2]>> {
-        let mut fill = || {
-            while self.pending.is_empty() && self.input.start_record()? {
-                self.record()?;
-            }
-            Ok(())
-        };
-        fill().map_err(|error| self.input.blame(error))?;
-        Ok(self.pending.pop_front())
+        self.pair().map_err(|error| self.input.blame(error))
     }
 
     fn unpacked(&mut self, bytes: Vec<u8>) -> Result<Vec<u8>> {
         if let Some(codec) = &mut self.codec { codec.unpack(&bytes) } else { Ok(bytes) }
     }
 
-    fn push(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        self.pending.push_back([self.classes[0].read(key)?, self.classes[1].read(value)?]);
-        Ok(())
-    }
-
-    fn record(&mut self) -> Result<()> {
-        match (self.input.int()?, self.is_in_blocks) {
-            (SYNC_ESCAPE, false) => self.input.check_sync(self.sync),
-            (SYNC_ESCAPE, true) => self.input.check_sync(self.sync).and_then(|()| self.block()),
-            (_, true) => Err(fault("a block has no sync marker")),
-            (size, false) => {
-                let (size, key_size) = (length(size)?, length(self.input.int()?)?);
-                let value_size = size.checked_sub(key_size).ok_or_else(|| fault("a key is longer than its record"))?;
-                let (key, value) = (self.input.bytes(key_size)?, self.input.bytes(value_size)?);
-                let value = self.unpacked(value)?;
-                self.push(&key, &value)
+    fn pair(&mut self) -> Result<Option<[Datum; 2]>> {
+        while self.block.count == 0 {
+            self.block.buffers.iter().try_for_each(|buffer| check_used(buffer))?;
+            if !self.input.start_record()? {
+                return Ok(None);
+            }
+            match (self.input.int()?, self.is_in_blocks) {
+                (SYNC_ESCAPE, false) => self.input.check_sync(self.sync)?,
+                (SYNC_ESCAPE, true) => self.block = self.input.check_sync(self.sync).and_then(|()| self.block())?,
+                (_, true) => return Err(fault("a block has no sync marker")),
+                (size, false) => return self.record(length(size)?).map(Some),
             }
         }
+        self.block.count -= 1;
+        let [key_sizes, keys, value_sizes, values] = &mut self.block.buffers;
+        let next = |class: Writable, sizes: &mut Bytes, all: &mut Bytes| {
+            let (mut rest, mut later) = (&sizes[..], &all[..]);
+            let value = class.read(split(&mut later, rest.vlength()?)?)?;
+            (*sizes, *all) = (sizes.slice_ref(rest), all.slice_ref(later));
+            Ok::<_, Error>(value)
+        };
+        Ok(Some([next(self.classes[0], key_sizes, keys)?, next(self.classes[1], value_sizes, values)?]))
     }
 
-    fn block(&mut self) -> Result<()> {
+    fn record(&mut self, size: usize) -> Result<[Datum; 2]> {
+        let key_size = length(self.input.int()?)?;
+        let value_size = size.checked_sub(key_size).ok_or_else(|| fault("a key is longer than its record"))?;
+        let (key, value) = (self.input.bytes(key_size)?, self.input.bytes(value_size)?);
+        let value = self.unpacked(value)?;
+        Ok([self.classes[0].read(&key)?, self.classes[1].read(&value)?])
+    }
+
+    fn block(&mut self) -> Result<Block> {
         let count = self.input.vlength()?;
-        let mut buffer = || self.input.counted().and_then(|bytes| self.unpacked(bytes));
-        let buffers = [buffer()?, buffer()?, buffer()?, buffer()?];
-        let [mut key_sizes, mut keys, mut value_sizes, mut values] = buffers.each_ref().map(Vec::as_slice);
-        for _ in 0..count {
-            self.push(split(&mut keys, key_sizes.vlength()?)?, split(&mut values, value_sizes.vlength()?)?)?;
-        }
-        [key_sizes, keys, value_sizes, values].into_iter().try_for_each(check_used)
+        let mut buffer = || self.input.counted().and_then(|bytes| self.unpacked(bytes)).map(Bytes::from);
+        Ok(Block { count, buffers: [buffer()?, buffer()?, buffer()?, buffer()?] })
     }
 }
 
@@ -203,7 +212,7 @@ pub(crate) struct Writer<'a> {
     out: &'a mut dyn Write,
     classes: [Writable; 2],
     compression: Compression,
-    /// Of a block: the sizes of the keys, the keys, the sizes of the values, and the values. Records go in the first.
+    /// As those of a [`Block`]. Whole records go in the first.
     buffers: [Vec<u8>; 4],
     count: i64,
 }
@@ -261,8 +270,8 @@ impl<'a> Writer<'a> {
 /// A table has bytes as text, so such a column is known by its name or by its values.
 fn holds_bytes(name: &str, place: usize, batches: &[Batch]) -> Result<bool> {
     for batch in batches.iter().filter(|_| name != files::BYTES) {
-        let values = batch[place].load()?;
-        let mut texts = values.as_string_view_opt().into_iter().flatten().flatten();
+        let values = as_texts(&batch[place].load()?);
+        let mut texts = values.as_string_view().iter().flatten();
         if texts.any(|text| matches!(unspelt(text), Cow::Owned(_))) {
             return Ok(true);
         }

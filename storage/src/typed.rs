@@ -67,7 +67,7 @@ impl Typed {
             Some(Format::Sequence) => ("a SequenceFile", &|| sequence::open(location)),
             Some(format @ (Format::Rc | Format::RcBinary)) => ("an RCFile", &move || {
                 let columns = options.columns.as_deref().map(parse_columns).transpose()?;
-                rcfile::open(location, columns, Cells::of(format), Misfits::default())
+                rcfile::open(location, columns, Cells::of(format), None)
             }),
             _ => ("Parquet", &|| parquet::open(location)),
         };

@@ -104,8 +104,10 @@ fn hives_types_have_their_values_in_each_format() {
 
 #[test]
 fn binary_cells_are_not_taken_for_text() {
-    let error = table(&fixture("types-binary.rc"), &ReadOptions::default()).unwrap_err();
-    assert!(error.hint.unwrap().contains("rcbinary"));
+    for columns in [None, Some("bo boolean, ti tinyint".to_owned())] {
+        let error = table(&fixture("types-binary.rc"), &ReadOptions { columns, ..ReadOptions::default() }).unwrap_err();
+        assert!(error.hint.unwrap().contains("rcbinary"));
+    }
 }
 
 #[test]

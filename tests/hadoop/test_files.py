@@ -31,6 +31,19 @@ def test_images_are_bytes_to_hadoop(run, oracle, tmp_path):
     assert found["rows"] == [["a.png", b"\x89PNG\r\n".hex()], ["b.svg", b"<svg/>".hex()]]
 
 
+def test_pig_unpacks_images_as_they_were(hil, oracle, tmp_path):
+    images = {"a.png": b"\x89PNG\r\n", "blank": b" \n", "spelt": b"\\x00"}
+    oracle.write_seq(tmp_path / "in.seq", "Text", "BytesWritable", list(map(list, images.items())))
+    (tmp_path / "job.pig").write_text("""
+        t = LOAD 'in.seq' USING SequenceFileLoader();
+        STORE t INTO 'out' USING HilStorage('format: files');
+        STORE t INTO 'out.seq' USING HilStorage();
+    """)
+    hil("run", "job.pig")
+    assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == images
+    assert oracle.read_seq(tmp_path / "out.seq") == oracle.read_seq(tmp_path / "in.seq")
+
+
 def test_numbers_are_their_writables(run, oracle, tmp_path):
     run("store (select -5 as n, 2.5 as x) into 't.seq';")
     found = oracle.read_seq(tmp_path / "t.seq")

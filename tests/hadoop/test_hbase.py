@@ -61,6 +61,17 @@ def test_pig_has_lists_maps_ranges_and_limits(hil, hbase, tmp_path):
     assert hbase.scan("retail")["k5"] == {"d:n": "5", "t:x": "5", "t:y": "b"}
 
 
+def test_pig_stores_rows_that_have_no_schema(hil, hbase, tmp_path):
+    hbase.create("plain", "f")
+    (tmp_path / "in.txt").write_bytes(b"k\tAda\t\xff\n")
+    storer = "HBaseStorage('f:first name;f:raw', '-delim ; -ignoreWhitespace false')"
+    (tmp_path / "job.pig").write_text(
+        f"t = LOAD 'in.txt'; STORE t INTO 'hbase://{hbase.address}/plain' USING {storer};"
+    )
+    assert "warning" not in hil("run", "job.pig").err
+    assert hbase.scan("plain") == {"k": {"f:first name": "Ada", "f:raw": b"\xff"}}
+
+
 def test_a_scan_resumes_or_fails(run, hbase, filled):
     def scan(limits, ok):
         with cutting(hbase.address, limits) as address:

@@ -151,12 +151,14 @@ def test_faults_are_named(run, hive):
     hive.create_transactional("inserts", insert_only=True)
     hive.sql("CREATE VIEW seen AS SELECT 1 AS id")
     hive.sql("CREATE TABLE quoted (id string) ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde'")
+    hive.sql("CREATE TABLE piped (id string) TBLPROPERTIES ('textinputformat.record.delimiter'='|')")
     with listening(refuse) as secured:
         for url, cause in [
             (f"{hive.address}/acid", "'default.acid' is a transactional table"),
             (f"{hive.address}/inserts", "'default.inserts' is a transactional table"),
             (f"{hive.address}/seen", "is a view"),
             (f"{hive.address}/quoted", "OpenCSVSerde"),
+            (f"{hive.address}/piped", "textinputformat.record.delimiter"),
             (f"{hive.address}/none", "there is no table 'default.none'"),
             (f"{hive.address}/nowhere.t", "there is no table 'nowhere.t'"),
             (f"{closed_address()}/t", "cannot reach the Hive metastore"),
@@ -164,3 +166,42 @@ def test_faults_are_named(run, hive):
             ("shop.t", "no Hive metastore is named"),
         ]:
             assert all(cause in fault for fault in faults(f"hive://{url}")), url
+
+
+def test_columns_are_found_as_hive_finds_them(run, hive, hdfs):
+    hive.sql("CREATE TABLE renamed (id int, name string) STORED AS ORC")
+    hive.sql("INSERT INTO renamed VALUES (1, 'Ada')")
+    hive.sql("ALTER TABLE renamed CHANGE name full_name string")
+    hive.sql("CREATE TABLE short (code varchar(2))")
+    hdfs.put(b"abcd\n", "/warehouse/short/0")
+    for table in ["renamed", "short"]:
+        found = run(f"load t from 'hive://{hive.address}/{table}'; dump t;").out
+        assert rows_of(found) == hive.sql(f"SELECT * FROM {table}")
+
+
+def test_pig_stores_bytes_tuples_and_unnamed_fields(hil, run, hive, tmp_path):
+    hive.sql("CREATE TABLE places (n int, spot struct<lat:int,lon:int>) STORED AS ORC")
+    (tmp_path / "in.txt").write_text("12\t3\t4\n")
+    (tmp_path / "job.pig").write_text("""
+        t = LOAD 'in.txt' AS (raw, x:int, y:int);
+        u = FOREACH t GENERATE raw, TOTUPLE(x, y);
+        STORE u INTO 'places' USING HCatStorer('', 'n:int, spot:(lat:int, lon:int)');
+    """)
+    hil("run", "job.pig", env={"HIL_HIVE": hive.address})
+    (tmp_path / "in.json").write_text('{"spot": {"lat": 1, "lng": 2}}')
+    assert "`lng`" in run(f"load t from 'in.json'; store t into 'hive://{hive.address}/places';", ok=False).err
+    assert hive.sql("SELECT * FROM places") == [["12", '{"lat":3,"lon":4}']]
+
+
+def test_replacing_takes_its_own_rows_and_no_others(run, hive, hdfs):
+    hive.sql("CREATE TABLE priced (n int) PARTITIONED BY (d decimal(5,2))")
+    hive.sql("INSERT INTO priced VALUES (1, 1.5)")
+    url = f"hive://{hive.address}"
+    run(f"store (select 2 as n, 1.5 as d) into '{url}/priced'; store (select 3 as n, 20 as d) into '{url}/priced';")
+    twice = f"store (select 4 as n, 20 as d) into '{url}/priced'; store (select 5 as n) into '{url}/default.PRICED?partition=d=20';"
+    assert "stored into twice" in run(twice, ok=False).err
+    assert sorted(hive.sql("SHOW PARTITIONS priced")) == [["d=1.5"], ["d=20"]]
+    assert sorted(hive.sql("SELECT n FROM priced")) == [["2"], ["3"]]
+    hdfs.put(b"6\n", "/warehouse/priced/d=20/other/0")
+    assert "would empty" in run(f"store (select 7 as n, 20 as d) into '{url}/priced';", ok=False).err
+    assert hdfs.get("/warehouse/priced/d=20/other/0") == b"6\n"

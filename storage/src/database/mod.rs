@@ -242,6 +242,8 @@ pub(crate) struct Transactions {
     open: Vec<(Service, Box<dyn Transaction>)>,
     /// The services that have their rows for good.
     done: Vec<String>,
+    #[cfg(feature = "hadoop")]
+    filled: hive::Filled,
 }
 
 impl Transactions {
@@ -263,7 +265,7 @@ impl Transactions {
                 #[cfg(feature = "mongodb")]
                 Service::Mongo(url) => Box::new(mongodb::begin(url)?),
                 #[cfg(feature = "hadoop")]
-                Service::Hive(url) => Box::new(hive::Inserts::new(url)),
+                Service::Hive(url) => Box::new(hive::Inserts::new(url, self.filled.clone())),
                 #[cfg(feature = "hadoop")]
                 Service::HBase(url) => Box::new(hbase::Puts::new(url)?),
             };
@@ -282,7 +284,7 @@ impl Transactions {
     }
 
     fn finish(&mut self, is_sending: bool, finish: impl Fn(&mut dyn Transaction) -> Result<()>) -> Result<()> {
-        let Self { open, done } = self;
+        let Self { open, done, .. } = self;
         for (service, transaction) in open.iter_mut().filter(|(service, _)| service.has_transactions() != is_sending) {
             finish(&mut **transaction).map_err(|error| match &done[..] {
                 [] => error.in_file(&service),

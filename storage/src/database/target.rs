@@ -45,7 +45,9 @@ impl Target {
 
     /// A name for it that no other table has, and whether its rows are replaced.
     pub fn identity(&self, database: &Database) -> (String, bool) {
-        (format!("the table '{}' of {}", self.table, database.service), self.mode == Mode::Replace)
+        // Which of Hive's partitions are replaced shows only in the rows.
+        let replaces = self.mode == Mode::Replace && database.service.has_transactions();
+        (format!("the table '{}' of {}", self.table, database.service), replaces)
     }
 }
 

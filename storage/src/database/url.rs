@@ -147,10 +147,13 @@ impl Url {
         self.parameters.splice(..0, parameters.split_terminator('&').map(str::to_owned));
     }
 
-    /// Removes a Hive or HBase table from the end. With no slash, that is all there is, unless `is_named` otherwise.
+    /// Removes a Hive or HBase table from the end. With no slash, that is all there is, unless it has a port or
+    /// the table `is_named` otherwise.
     pub(super) fn take_path(&mut self, is_named: bool) -> Option<String> {
         let address = self.address();
-        let (host, path) = address.split_once('/').unwrap_or(if is_named { (address, "") } else { ("", address) });
+        let has_port = address.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+        let (host, path) =
+            address.split_once('/').unwrap_or(if is_named || has_port { (address, "") } else { ("", address) });
         let path = decoded(path.trim_end_matches('/'));
         self.base = format!("{}://{host}", self.scheme());
         Some(path).filter(|path| !path.is_empty())

@@ -6,7 +6,7 @@ use super::datum::Datum;
 use super::text_cells::scalar;
 use super::types::{Column, Type};
 use super::wire::{Wire, check_used, counted, fault, length, push_counted, push_length, push_vlong, split};
-use crate::{Error, Result};
+use crate::Result;
 
 /// A cell of no bytes is null, so this stands for an empty string.
 const EMPTY_STRING: [u8; 1] = [0xbf];
@@ -19,9 +19,7 @@ pub fn read(mut cell: &[u8], column: &Column) -> Result<Datum> {
         Type::String if cell == EMPTY_STRING => return Ok(Datum::Bytes(Vec::new())),
         ty => bare(&mut cell, ty),
     };
-    value
-        .and_then(|value| check_used(cell).map(|()| value))
-        .map_err(|cause| Error::new(format!("a value of `{}` is not of the type {}: {cause}", column.name, column.ty)))
+    value.and_then(|value| check_used(cell).map(|()| value)).map_err(|cause| column.misfit(cause))
 }
 
 /// Inside another value, one whose end does not show has its length first.

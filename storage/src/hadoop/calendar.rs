@@ -15,7 +15,7 @@ const DAY_MICROS: i64 = 86_400_000_000;
 /// With the dates that Java showed.
 pub fn from_julian(rows: Typed) -> Typed {
     let batch = |batch: RecordBatch| -> Result<RecordBatch> {
-        let columns = batch.columns().iter().map(|values| leaves::map(values, values.data_type(), &shown));
+        let columns = batch.columns().iter().map(|values| leaves::map(values, values.data_type(), &mut shown));
         Ok(RecordBatch::try_new(batch.schema(), columns.try_collect()?)?)
     };
     Typed::new(rows.schema.clone(), rows.map(move |rows| batch(rows?)))

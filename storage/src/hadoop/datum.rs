@@ -7,7 +7,7 @@ use arrow::array::{
     StructArray,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
+use arrow::datatypes::{DataType, Decimal128Type, Fields, Float64Type, Int64Type};
 use itertools::Itertools;
 
 use super::types::{Column, Type, schema_of};
@@ -97,7 +97,7 @@ pub fn array(values: &[&Datum], ty: &Type) -> Result<ArrayRef> {
     })
 }
 
-/// An array's values as `ty`. One that does not fit is an error. The fields of a struct are found by name.
+/// An array's values as `ty`. One that does not fit is an error. A field that `ty` lacks is left out.
 pub fn datums(array: &dyn Array, ty: &Type) -> Result<Vec<Datum>> {
     let lists = |offsets: &OffsetBuffer<i32>, items: Vec<Datum>| {
         let mut items = items.into_iter().skip(offsets[0] as usize);
@@ -130,10 +130,9 @@ pub fn datums(array: &dyn Array, ty: &Type) -> Result<Vec<Datum>> {
         }
         (Type::Struct(columns), DataType::Struct(_)) => {
             let own = array.as_struct();
-            let names = own.column_names().into_iter().map(str::to_owned).collect_vec();
             let mut records = vec![Vec::with_capacity(columns.len()); own.len()];
-            for column in columns {
-                let values = find_column(&column.name, &names).map(|place| datums(own.column(place), &column.ty));
+            for (column, place) in columns.iter().zip(places(own.fields(), columns)) {
+                let values = place.map(|place| datums(own.column(place), &column.ty));
                 let values = values.transpose()?.into_iter().flatten().chain(std::iter::repeat(Datum::Null));
                 records.iter_mut().zip(values).for_each(|(record, value)| record.push(value));
             }
@@ -148,14 +147,46 @@ pub fn datums(array: &dyn Array, ty: &Type) -> Result<Vec<Datum>> {
     Ok(values)
 }
 
+/// Which of `fields` each column is: by name or, if they are as many and share no name, by position.
+fn places(fields: &Fields, columns: &[Column]) -> Vec<Option<usize>> {
+    let names = fields.iter().map(|field| field.name().clone()).collect_vec();
+    let named = columns.iter().map(|column| find_column(&column.name, &names)).collect_vec();
+    let is_positional = names.len() == columns.len() && named.iter().all(Option::is_none);
+    if is_positional { (0..names.len()).map(Some).collect() } else { named }
+}
+
+/// The name of a field, at any depth, that `ty` has no place for.
+fn left_out<'a>(data_type: &'a DataType, ty: &Type) -> Option<&'a str> {
+    match (data_type, ty) {
+        (DataType::List(element), Type::Array(ty)) => left_out(element.data_type(), ty),
+        (DataType::List(pair) | DataType::Map(pair, _), Type::Map(types)) => {
+            let DataType::Struct(pair) = pair.data_type() else { return None };
+            pair.iter().zip(&types[..]).find_map(|(half, ty)| left_out(half.data_type(), ty))
+        }
+        (DataType::Struct(fields), Type::Struct(columns)) => {
+            let places = places(fields, columns);
+            fields.iter().enumerate().find_map(|(place, field)| {
+                match places.iter().position(|own| *own == Some(place)) {
+                    Some(column) => left_out(field.data_type(), &columns[column].ty),
+                    None => Some(field.name()),
+                }
+            })
+        }
+        _ => None,
+    }
+}
+
 fn scalars(array: &dyn Array, ty: &Type) -> Result<Vec<Datum>> {
     fn all<T>(values: impl IntoIterator<Item = Option<T>>, make: impl Fn(T) -> Datum) -> Vec<Datum> {
         values.into_iter().map(|value| value.map_or(Datum::Null, &make)).collect()
     }
     let (own, to) = (Type::of(array.data_type()), ty.arrow());
     // By way of text, a fraction is no whole number, and a number is no date.
-    let is_direct = own == *ty && !ty.is_text() || own == Type::Binary && ty.is_text();
-    let texts = (!is_direct).then(|| as_texts(array));
+    let texts = match own {
+        _ if own == *ty && !ty.is_text() => None,
+        Type::Binary => Some(cast(array, &DataType::Utf8View).map_err(|_| Error::new("its bytes are not text"))?),
+        _ => Some(as_texts(array)),
+    };
     if let (Type::Binary, Some(texts)) = (ty, &texts) {
         return Ok(all(texts.as_string_view(), |text| Datum::Bytes(unspelt(text).into_owned())));
     }
@@ -184,9 +215,10 @@ fn scalars(array: &dyn Array, ty: &Type) -> Result<Vec<Datum>> {
     })
 }
 
-/// As [`datums`], with the column's name in an error.
-pub fn of_column(values: &dyn Array, Column { name, ty }: &Column) -> Result<Vec<Datum>> {
-    datums(values, ty).map_err(|cause| Error::new(format!("the column `{name}` is not of the type {ty}: {cause}")))
+/// As [`datums`], for storing: no field may be left out, and an error names the column.
+pub fn of_column(values: &dyn Array, column: &Column) -> Result<Vec<Datum>> {
+    let lost = left_out(values.data_type(), &column.ty).map(|name| Error::new(format!("it has the field `{name}`")));
+    lost.map_or_else(|| datums(values, &column.ty), Err).map_err(|cause| column.misfit(cause))
 }
 
 /// Gives `each` the rows in turn, as the types of `columns`.

@@ -10,7 +10,7 @@ use crate::held::Loaded;
 pub fn map(
     values: &ArrayRef,
     to: &DataType,
-    change: &dyn Fn(ArrayRef, &DataType) -> Loaded<ArrayRef>,
+    change: &mut dyn FnMut(ArrayRef, &DataType) -> Loaded<ArrayRef>,
 ) -> Loaded<ArrayRef> {
     let inner = match to {
         DataType::List(field) | DataType::Map(field, _) => vec![field],

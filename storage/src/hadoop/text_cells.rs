@@ -87,7 +87,12 @@ impl Dialect {
                 let text = self.unescaped(text);
                 Datum::Bytes(STANDARD.decode(&text).or_else(|_| STANDARD_NO_PAD.decode(&text)).unwrap_or(text))
             }
-            _ if ty.is_text() => scalar(str::from_utf8(&self.unescaped(text)).ok()?, ty)?,
+            // Hive cuts off what is too long.
+            Type::Varchar(most) | Type::Char(most) => scalar(
+                &str::from_utf8(&self.unescaped(text)).ok()?.chars().take(*most as usize).collect::<String>(),
+                ty,
+            )?,
+            Type::String => scalar(str::from_utf8(&self.unescaped(text)).ok()?, ty)?,
             _ if text.is_empty() => Datum::Null,
             _ => str::from_utf8(&self.unescaped(text)).ok().and_then(|text| scalar(text, ty)).unwrap_or_else(|| {
                 misfit(text);

@@ -101,6 +101,10 @@ impl Column {
         Self { name: name.into(), ty }
     }
 
+    pub fn misfit(&self, cause: Error) -> Error {
+        Error::new(format!("a value of `{}` is not of the type {}: {cause}", self.name, self.ty))
+    }
+
     pub fn field(&self) -> Field {
         Field::new(&self.name, self.ty.arrow(), true)
     }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Decimal128Type, FieldRef, Fields, Schema, TimeUnit, TimestampMicrosecondType};
 use itertools::Itertools;
 use orc_rust::ArrowReaderBuilder;
 use orc_rust::proto::CalendarKind;
+use orc_rust::proto::r#type::Kind;
 
 use super::{check, damaged};
 use crate::guard::guarded;
@@ -44,8 +45,13 @@ pub(crate) fn open(location: &Location) -> Result<Typed> {
             return if rows == footer.number_of_rows() { Ok(None) } else { Err(damaged("rows are missing", offset)) };
         };
         rows += batch.num_rows() as u64;
-        let columns =
-            batch.columns().iter().zip(own.fields()).map(|(values, field)| settled(values, field.data_type()));
+        let kinds = footer.types.iter().map(|ty| ty.kind());
+        let mut kinds = kinds.filter(|kind| !matches!(kind, Kind::Struct | Kind::List | Kind::Map | Kind::Union));
+        let columns = batch
+            .columns()
+            .iter()
+            .zip(own.fields())
+            .map(|(values, field)| settled(values, field.data_type(), &mut kinds));
         Ok::<_, Error>(Some(RecordBatch::try_new(own.clone(), columns.try_collect()?)?))
     };
     let rows = Typed::new(schema, std::iter::from_fn(move || next().transpose()));
@@ -66,14 +72,20 @@ fn retyped(field: &FieldRef, time: &dyn Fn(Option<Arc<str>>) -> DataType) -> Fie
     Arc::new((**field).clone().with_data_type(data_type))
 }
 
-/// With times in microseconds.
-fn settled(values: &ArrayRef, to: &DataType) -> Loaded<ArrayRef> {
-    leaves::map(values, to, &|values, to| {
-        let DataType::Timestamp(_, zone) = to else { return Ok(values) };
-        let micros = |nanos: i128| {
-            i64::try_from(nanos.div_euclid(1000)).map_err(|_| Error::new("the year of a time is out of range"))
-        };
-        let times = values.as_primitive::<Decimal128Type>().try_unary::<_, TimestampMicrosecondType, _>(micros)?;
-        Ok(Arc::new(times.with_timezone_opt(zone.clone())))
+/// With times in microseconds, and each `char` without its padding. `kinds` are those of its plain values, in order.
+fn settled(values: &ArrayRef, to: &DataType, kinds: &mut dyn Iterator<Item = Kind>) -> Loaded<ArrayRef> {
+    leaves::map(values, to, &mut |values, to| match (kinds.next(), to) {
+        (Some(Kind::Char), _) => {
+            let texts = values.as_string::<i32>().iter().map(|text| Some(text?.trim_end_matches(' ')));
+            Ok(Arc::new(texts.collect::<StringArray>()))
+        }
+        (_, DataType::Timestamp(_, zone)) => {
+            let micros = |nanos: i128| {
+                i64::try_from(nanos.div_euclid(1000)).map_err(|_| Error::new("the year of a time is out of range"))
+            };
+            let times = values.as_primitive::<Decimal128Type>().try_unary::<_, TimestampMicrosecondType, _>(micros)?;
+            Ok(Arc::new(times.with_timezone_opt(zone.clone())))
+        }
+        _ => Ok(values),
     })
 }

@@ -58,10 +58,11 @@ fn described(alias: &str, table: &Table) -> String {
 }
 
 impl Action {
-    /// Where its relation would lose what the storer keeps, as MongoDB does maps.
+    /// What it stores, where its relation would lose some of that. The relation is then empty.
     pub fn typed_columns(&self, session: &Session) -> Result<Option<(SchemaRef, Vec<Batch>)>> {
-        let ActionKind::Export(_, export) = &self.kind else { return Ok(None) };
-        export.columns(&*session.pig_table(self.node)?).map_err(|failure| failure.at(self.span))
+        let ActionKind::Export(location, export) = &self.kind else { return Ok(None) };
+        let columns = export.is_typed(session, location).then(|| export.columns(&*session.pig_table(self.node)?));
+        columns.transpose().map_err(|failure| failure.at(self.span))
     }
 
     /// Its lines or, for a `STORE`, the names of its files with their bytes.
@@ -74,6 +75,7 @@ impl Action {
                 let files = storer.files(session, &*session.pig_table(self.node)?, extension);
                 return Ok(Relation::standalone(alias, fields, files.map_err(|failure| failure.at(self.span))?));
             }
+            ActionKind::Export(location, export) if export.is_typed(session, location) => {}
             ActionKind::Export(..) => {
                 return super::relation(session, self.node).map_err(|failure| failure.at(self.span));
             }

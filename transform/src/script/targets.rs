@@ -40,13 +40,14 @@ impl Target<'_> {
             Subject::Pig(action) => action.relation(session).map(Arc::new),
             Subject::Result(recipe) => recipe.compute(session, &self.name),
         }?;
-        let records = match (self.subject, &self.destination) {
-            (Subject::Pig(action), Destination::Folder(..)) => session.pig_table(action.node)?.rows.len(),
-            _ => relation.rows.len(),
-        };
-        let columns = match self.subject {
-            Subject::Pig(action) if let Some(columns) = action.typed_columns(session)? => columns,
-            _ => relation.batches(),
+        let (columns, records) = match (self.subject, &self.destination) {
+            (Subject::Pig(action), Destination::Folder(..)) => {
+                (relation.batches(), session.pig_table(action.node)?.rows.len())
+            }
+            (Subject::Pig(action), _) if let Some(columns) = action.typed_columns(session)? => {
+                (columns, session.pig_table(action.node)?.rows.len())
+            }
+            _ => (relation.batches(), relation.rows.len()),
         };
         Ok(Delivery { name: self.name.clone(), destination: self.destination.clone(), relation, columns, records })
     }

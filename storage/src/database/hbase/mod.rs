@@ -3,9 +3,11 @@
 mod puts;
 mod scan;
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use itertools::Itertools;
+use regex::bytes::{Captures, Regex};
 
 use super::thrift::{Client, Endpoint, Fault, Value, with_port};
 use super::{Url, only_table};
@@ -85,6 +87,12 @@ impl Gateway {
     }
 }
 
+/// As in HBase's shell, `\x00` is a byte.
+fn unescaped(text: &str) -> Vec<u8> {
+    static BYTE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\x([0-9a-fA-F]{2})").expect("it is valid"));
+    BYTE.replace_all(text.as_bytes(), |byte: &Captures| hex::decode(&byte[1]).unwrap_or_default()).into_owned()
+}
+
 /// One of a list of columns.
 #[derive(Clone)]
 struct Selector {
@@ -100,7 +108,8 @@ impl Selector {
         let selector = |word: &str| {
             let (family, qualifier) = word.split_once(':').unwrap_or((word, ""));
             let is_wildcard = qualifier.is_empty() || qualifier.ends_with('*');
-            let qualifier = qualifier.strip_suffix('*').unwrap_or(qualifier).to_owned();
+            let qualifier =
+                String::from_utf8_lossy(&unescaped(qualifier.strip_suffix('*').unwrap_or(qualifier))).into_owned();
             Self { family: family.to_owned(), qualifier, is_wildcard }
         };
         let words = text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty());

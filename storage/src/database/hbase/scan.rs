@@ -1,12 +1,10 @@
 //! Reading an HBase table, a page at a time.
 
 use std::collections::VecDeque;
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::bytes::{Captures, Regex};
 
-use super::{Gateway, Selector, check_family, endpoint, usual_family};
+use super::{Gateway, Selector, check_family, endpoint, unescaped, usual_family};
 use crate::database::Url;
 use crate::database::thrift::{Endpoint, Value, check_parameters};
 use crate::document::{self, Documents, Shape};
@@ -46,12 +44,6 @@ pub(in crate::database) struct Scan {
     page_rows: usize,
 }
 
-/// As in HBase's shell, `\x00` is a byte.
-fn key_bytes(text: &str) -> Vec<u8> {
-    static BYTE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\x([0-9a-fA-F]{2})").expect("it is valid"));
-    BYTE.replace_all(text.as_bytes(), |byte: &Captures| hex::decode(&byte[1]).unwrap_or_default()).into_owned()
-}
-
 impl Scan {
     pub fn new(url: &Url, table: Option<&str>, query: Option<&str>, options: &ReadOptions) -> Result<Self> {
         let mut url = url.clone();
@@ -64,7 +56,7 @@ impl Scan {
         let limit = limit.map_or(Ok(u64::MAX), |own| {
             own.parse().map_err(|_| Error::new(format!("the limit '{own}' is not a number of rows")))
         })?;
-        let [start, stop] = [start, stop].map(|key| key_bytes(&key.unwrap_or_default()));
+        let [start, stop] = [start, stop].map(|key| unescaped(&key.unwrap_or_default()));
         Ok(Self {
             endpoint,
             table: table

@@ -1,8 +1,10 @@
 //! Storing into a Hive table: files are written hidden, then shown, and only then are their partitions registered.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashSet};
 use std::io::BufWriter;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use arrow::array::{NullArray, UInt32Array};
@@ -19,7 +21,7 @@ use crate::hadoop::datum::{Datum, of_column};
 use crate::hadoop::text_cells::scalar;
 use crate::hadoop::types::Column;
 use crate::held::{Batch, Chunk, batch_len, new_name};
-use crate::{Error, Mode, Result, Staging, housekeeping};
+use crate::{Error, Mode, Result, Staging, housekeeping, identity};
 
 /// More is likely a mistake, such as an id where a day was meant.
 const MAX_PARTITIONS: usize = 10_000;
@@ -30,6 +32,9 @@ enum Key {
     Given(Datum, Option<usize>),
     Column(usize),
 }
+
+/// The rows of each partition, by its values.
+type Divided = BTreeMap<Vec<String>, Vec<Batch>>;
 
 /// How a relation's columns go into a table.
 struct Mapping {
@@ -83,8 +88,8 @@ impl Mapping {
         Ok((metastore, Self { table, places, keys }))
     }
 
-    /// The rows of each partition, by its values. One that is given whole is there even if it has none.
-    fn divided(&self, batches: &[Batch]) -> Result<BTreeMap<Vec<String>, Vec<Batch>>> {
+    /// A partition that is given whole is there even if it has none.
+    fn divided(&self, batches: &[Batch]) -> Result<Divided> {
         let given = self.keys.iter().map(|key| if let Key::Given(value, _) = key { Some(value) } else { None });
         let given = given.collect::<Option<Vec<_>>>().map(|values| self.table.texts(&values)).transpose()?;
         let mut partitions: BTreeMap<_, Vec<Batch>> = given.into_iter().map(|texts| (texts, Vec::new())).collect();
@@ -138,7 +143,7 @@ struct Insert {
     staging: Staging,
     /// Each partition that rows go to, with its new file.
     files: Vec<(Partition, Option<PathBuf>)>,
-    replaces: bool,
+    replaced: Vec<PathBuf>,
 }
 
 impl Insert {
@@ -152,15 +157,13 @@ impl Insert {
         };
         known.iter().try_for_each(|partition| metastore.forget_statistics(table, partition))?;
         let partitions = self.files.iter().map(|(partition, _)| partition);
-        let replaced = partitions.clone().filter(|_| self.replaces).map(|partition| partition.layout.files());
-        let replaced: Vec<PathBuf> = replaced.flatten_ok().try_collect()?;
         let new = partitions.filter(|own| known.binary_search_by(|other| other.name.cmp(&own.name)).is_err());
         let remove = |path: &PathBuf| housekeeping::remove(path, false);
         self.staging.commit_and(|| {
             metastore.add(new.map(|partition| partition.record.clone()).collect()).inspect_err(|_| {
                 self.files.iter().flat_map(|(_, file)| file).for_each(|file| drop(remove(file)));
             })?;
-            let removed = replaced.iter().try_for_each(remove);
+            let removed = self.replaced.iter().try_for_each(remove);
             removed.map_err(|error| error.hint("the table has the new rows and some earlier ones; run this again"))
         })
     }
@@ -169,25 +172,54 @@ impl Insert {
 pub(in crate::database) struct Inserts {
     url: Url,
     pending: Vec<Insert>,
+    filled: Filled,
 }
 
+/// The folders that one run stores into, under whatever URL.
+#[derive(Clone, Default)]
+pub(in crate::database) struct Filled(Rc<RefCell<HashSet<PathBuf>>>);
+
 impl Inserts {
-    pub fn new(url: &Url) -> Self {
-        Self { url: url.clone(), pending: Vec::new() }
+    pub fn new(url: &Url, filled: Filled) -> Self {
+        Self { url: url.clone(), pending: Vec::new(), filled }
     }
+}
+
+/// The partitions that there are of `wanted`, however their names spell those values.
+fn existing(metastore: &mut Metastore, table: &Table, wanted: &Divided) -> Result<BTreeMap<Vec<String>, Partition>> {
+    let (mut names, mut found) = (Vec::new(), BTreeMap::new());
+    if table.keys.is_empty() {
+        return Ok([(Vec::new(), table.whole()?)].into());
+    }
+    for (name, values) in metastore.listed(table)? {
+        names.extend(wanted.contains_key(&table.texts(&values.iter().collect_vec())?).then_some(name));
+    }
+    for partition in metastore.partitions(table, &names)? {
+        let name = partition.name.clone();
+        if let Some(other) = found.insert(table.texts(&partition.values.iter().collect_vec())?, partition) {
+            return Err(Error::new(format!("the partitions {} and {name} have the same values", other.name)));
+        }
+    }
+    Ok(found)
 }
 
 impl Transaction for Inserts {
     fn write(&mut self, target: &Target, schema: &Schema, batches: &[Batch]) -> Result<Option<Error>> {
         let (mut metastore, mapping) = Mapping::new(&self.url, target, schema)?;
         let (divided, table) = (mapping.divided(batches)?, mapping.table);
-        let names = divided.keys().map(|texts| table.partition_name(texts)).collect_vec();
-        let known = if table.keys.is_empty() { vec![table.whole()?] } else { metastore.partitions(&table, &names)? };
-        let mut known: BTreeMap<_, _> =
-            known.into_iter().map(|partition| (partition.name.clone(), partition)).collect();
-        let (mut staging, mut files) = (Staging::default(), Vec::new());
-        for ((texts, batches), name) in divided.into_iter().zip(names) {
-            let partition = known.remove(&name).map_or_else(|| table.new_partition(&texts), Ok)?;
+        let mut known = existing(&mut metastore, &table, &divided)?;
+        let (mut staging, mut files, mut replaced) = (Staging::default(), Vec::new(), Vec::new());
+        for (texts, batches) in divided {
+            let partition = known.remove(&texts).map_or_else(|| table.new_partition(&texts), Ok)?;
+            let (name, folder) = (&partition.name, &partition.layout.folder);
+            let is_first = self.filled.0.borrow_mut().insert(identity(folder));
+            if target.mode == Mode::Replace {
+                if !is_first {
+                    return Err(Error::new(format!("{} is stored into twice", folder.display()))
+                        .hint("give the later `store` the mode 'append'"));
+                }
+                replaced.extend(partition.layout.replaced()?);
+            }
             if partition.layout.columns != table.columns {
                 return Err(Error::new(format!("the partition {name} does not have the columns of its table"))
                     .hint("drop it, or change it with `ALTER TABLE … CASCADE`"));
@@ -204,7 +236,7 @@ impl Transaction for Inserts {
             }
             files.push((partition, path));
         }
-        self.pending.push(Insert { table, staging, files, replaces: target.mode == Mode::Replace });
+        self.pending.push(Insert { table, staging, files, replaced });
         Ok(None)
     }
 

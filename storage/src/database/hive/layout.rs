@@ -13,14 +13,14 @@ use crate::charset::Charset;
 use crate::database::thrift::Value;
 use crate::document::{MAX_RECORD_BYTES, too_long};
 use crate::hadoop::codec;
-use crate::hadoop::datum::{self, Datum, array, each_row, of_column};
+use crate::hadoop::datum::{self, Datum, array, datums, each_row, of_column};
 use crate::hadoop::text_cells::Dialect;
 use crate::hadoop::types::{Column, Type, schema_of};
 use crate::held::{Batch, Chunk};
 use crate::rcfile::{self, Cells};
 use crate::sequence::{self, Writable};
 use crate::typed::Misfits;
-use crate::{Compression, Error, Format, Location, Result, Typed, exists, open_raw, orc, parquet, parts};
+use crate::{Compression, Error, Format, Location, Result, Typed, exists, identity, open_raw, orc, parquet, parts};
 
 pub(super) struct Layout {
     pub folder: PathBuf,
@@ -50,13 +50,20 @@ impl Layout {
                 .hint("hil has TEXTFILE, SEQUENCEFILE, RCFILE, ORC and PARQUET, with Hive's own SerDes"));
             }
         };
-        Ok(Self {
+        let layout = Self {
             folder: parts::plain(&storage.field(2).text())?.into(),
             columns: columns_in(storage.field(1))?,
             format,
             properties: properties(storage.field(7).field(3)).into_iter().chain(properties(table)).collect(),
             is_bucketed: !storage.field(8).items().is_empty(),
-        })
+        };
+        let has_times = layout.columns.iter().any(|column| column.ty.to_string().contains("timestamp"));
+        let unheeded = [("textinputformat.record.delimiter", true), ("timestamp.formats", has_times)];
+        match unheeded.into_iter().find(|&(name, matters)| matters && layout.property(name).is_some()) {
+            Some((name, _)) => Err(Error::new(format!("the table has the property `{name}`, which is not supported"))
+                .hint("copy it in Hive with `CREATE EXTERNAL TABLE … AS SELECT`")),
+            None => Ok(layout),
+        }
     }
 
     fn property(&self, name: &str) -> Option<&str> {
@@ -104,6 +111,21 @@ impl Layout {
         if exists(&self.folder)? { parts::within(&self.folder, &parts::HIDDEN) } else { Ok(Vec::new()) }
     }
 
+    /// Its files, unless one lies in a folder that may be another table's or another partition's.
+    pub fn replaced(&self) -> Result<Vec<PathBuf>> {
+        let is_own = |folder: &Path| {
+            let is_of_union =
+                folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("HIVE_UNION_SUBDIR_"));
+            identity(folder) == identity(&self.folder) || is_of_union && !folder.is_symlink()
+        };
+        let files = self.files()?;
+        match files.iter().filter_map(|file| file.parent()).dedup().find(|folder| !is_own(folder)) {
+            Some(folder) => Err(Error::new(format!("replacing the rows would empty {}", folder.display()))
+                .hint("that folder may be another table's; if it is not, remove it first")),
+            None => Ok(files),
+        }
+    }
+
     /// A file's rows as `columns`. `None` if it has no bytes, which is how Hive writes an empty bucket.
     pub fn open(&self, path: PathBuf, columns: &[Column], misfits: &Misfits) -> Result<Option<Typed>> {
         let location = Location::File(path.clone());
@@ -113,13 +135,14 @@ impl Layout {
         let open = || {
             let (rows, is_by_name) = match self.format {
                 Format::Orc => orc::open(&location).map(|rows| {
-                    // Hive before version 2 did not write the names.
+                    // Hive goes by position unless it is told not to, and before version 2 it did not write the names.
                     let has_names = !rows.schema.fields().iter().all(|field| field.name().starts_with("_col"));
-                    (rows, has_names && !self.is_on("orc.force.positional.evolution"))
+                    let by_position = self.property("orc.force.positional.evolution");
+                    (rows, has_names && by_position.is_some_and(|own| own.eq_ignore_ascii_case("false")))
                 })?,
                 Format::Parquet => (parquet::open(&location)?, !self.is_on("parquet.column.index.access")),
                 Format::Rc | Format::RcBinary => {
-                    (rcfile::open(&location, Some(self.columns.clone()), self.cells(), misfits.clone())?, false)
+                    (rcfile::open(&location, Some(self.columns.clone()), self.cells(), Some(misfits.clone()))?, false)
                 }
                 _ => (self.delimited(&path, misfits.clone())?, false),
             };
@@ -186,7 +209,9 @@ impl Layout {
             Format::Parquet => {
                 let chunk = |(own, column): (&Chunk, &Column)| {
                     let (own, column) = (own.clone(), column.clone());
-                    Chunk::deferred(own.rows(), move || Ok(conform(&own.load()?, &column)?))
+                    Chunk::deferred(own.rows(), move || {
+                        Ok(array(&of_column(&own.load()?, &column)?.iter().collect_vec(), &column.ty)?)
+                    })
                 };
                 let batches = batches.iter().map(|batch| batch.iter().zip(columns).map(chunk).collect()).collect_vec();
                 let notes = [(parquet::IS_GREGORIAN.to_owned(), true.to_string())].into();
@@ -222,11 +247,11 @@ fn lines(source: Box<dyn Read>) -> impl FnMut() -> Result<Option<Vec<u8>>> {
 }
 
 fn conform(values: &ArrayRef, column: &Column) -> Result<ArrayRef> {
-    // Arrow's type says nothing of a text's length.
-    if *values.data_type() == column.ty.arrow() && Type::of(values.data_type()) == column.ty {
+    // A `char` may have padding to lose.
+    if *values.data_type() == column.ty.arrow() && !matches!(column.ty, Type::Char(_)) {
         return Ok(values.clone());
     }
-    array(&of_column(values, column)?.iter().collect_vec(), &column.ty)
+    array(&datums(values, &column.ty).map_err(|cause| column.misfit(cause))?.iter().collect_vec(), &column.ty)
 }
 
 /// A column that the file lacks is null.

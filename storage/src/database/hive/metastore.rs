@@ -9,6 +9,7 @@ use super::filter::Filter;
 use super::table::{Partition, Table};
 use crate::database::Url;
 use crate::database::thrift::{Client, Endpoint, Fault, Value, with_port};
+use crate::hadoop::datum::Datum;
 use crate::{Error, Result};
 
 const DEFAULT_PORT: u16 = 9083;
@@ -97,14 +98,15 @@ impl Metastore {
         if table.keys.is_empty() {
             return Ok(vec![table.whole()?]);
         }
+        let all = self.listed(table)?.into_iter();
+        let names = all.filter(|(_, values)| filter.is_none_or(|filter| filter.holds(values))).map(|(name, _)| name);
+        self.partitions(table, &names.collect_vec())
+    }
+
+    /// The name and the values of each partition.
+    pub fn listed(&mut self, table: &Table) -> Result<Vec<(String, Vec<Datum>)>> {
         let all = self.0.call("get_partition_names", table.names().into_iter().chain([Value::I16(-1)]))?;
-        let mut names = Vec::new();
-        for name in all.items().iter().map(Value::text) {
-            if filter.map_or(Ok(true), |filter| table.values_in(&name).map(|values| filter.holds(&values)))? {
-                names.push(name);
-            }
-        }
-        self.partitions(table, &names)
+        all.items().iter().map(|name| Ok((name.text(), table.values_in(&name.text())?))).collect()
     }
 
     /// All or none.

@@ -20,7 +20,7 @@ use crate::hadoop::types::Column;
 use crate::typed::Misfits;
 use crate::{PARTITION, Result, Typed};
 use filter::Filter;
-pub(super) use insert::{Inserts, check};
+pub(super) use insert::{Filled, Inserts, check};
 use metastore::Metastore;
 use table::{Partition, Table};
 

@@ -9,7 +9,7 @@ use super::layout::Layout;
 use crate::database::thrift::Value;
 use crate::hadoop::datum::Datum;
 use crate::hadoop::text_cells::{scalar, spelt};
-use crate::hadoop::types::{Column, parse_columns};
+use crate::hadoop::types::{Column, Type, parse_columns};
 use crate::{Error, Result};
 
 /// The partition of rows whose key is null or empty.
@@ -99,6 +99,8 @@ impl Table {
     pub fn texts(&self, values: &[&Datum]) -> Result<Vec<String>> {
         let text = |(value, key): (&&Datum, &Column)| {
             let text = String::from_utf8_lossy(&spelt(value, &key.ty)?).into_owned();
+            let has_fraction = matches!(key.ty, Type::Decimal(..) | Type::Timestamp) && text.contains('.');
+            let text = if has_fraction { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text };
             Ok(if text.is_empty() { NULL_PARTITION.to_owned() } else { text })
         };
         values.iter().zip(&self.keys).map(text).collect()

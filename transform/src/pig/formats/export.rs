@@ -11,7 +11,7 @@ use hil_lang::pig::Type;
 use hil_pig::Reader;
 use hil_pig::formats::columns;
 use hil_storage::held::{Batch, Chunk, Memory};
-use hil_storage::{Format, Mode, WriteOptions};
+use hil_storage::{Format, Location, Mode, WriteOptions};
 use itertools::Itertools;
 
 use super::hadoop::{HBase, Service};
@@ -39,7 +39,8 @@ pub(crate) struct Columnar {
 pub(crate) enum Export {
     /// With the fields to upsert by.
     Mongo(Columnar, Vec<String>),
-    Hive(Service),
+    /// With names for the fields, in place of their own.
+    Hive(Service, Option<Vec<String>>),
     /// With its list of columns.
     HBase(Service, String),
     /// With the options of a rule file's `store`.
@@ -52,7 +53,10 @@ impl Export {
         let mongo = |id: Option<&str>| Columnar { id: id.map(str::to_owned), ..Columnar::of(Format::Bson) };
         Ok(Some(match (name, options.get(0)) {
             ("HilStorage", _) => Self::Any(options.count(0, 1).and_then(|()| options.of_rules(0))?),
-            ("HCatStorer", partition) => options.count(0, 3).map(|()| Self::Hive(Service::hive(partition)))?,
+            ("HCatStorer", partition) => {
+                let fields = options.count(0, 3).and_then(|()| options.schema(1))?;
+                Self::Hive(Service::hive(partition), fields.as_deref().map(columns::column_names))
+            }
             ("HBaseStorage", _) => HBase::new(options, false).map(|own| Self::HBase(own.service, own.columns))?,
             ("MongoInsertStorage", id) if options.get(1).is_none_or(str::is_empty) => {
                 Self::Mongo(mongo(id), Vec::new())
@@ -79,21 +83,36 @@ impl Export {
                 let mode = Some(if key.is_empty() { Mode::Append } else { Mode::Upsert });
                 Ok(WriteOptions { mode, key: key.clone(), ..WriteOptions::default() })
             }
-            Self::Hive(_) => Ok(appending),
+            Self::Hive(..) => Ok(appending),
             Self::HBase(_, columns) => Ok(WriteOptions { columns: Some(columns.clone()), ..appending }),
         }
     }
 
     pub(in crate::pig) fn service(&self) -> Option<&Service> {
-        if let Self::Hive(service) | Self::HBase(service, _) = self { Some(service) } else { None }
+        if let Self::Hive(service, _) | Self::HBase(service, _) = self { Some(service) } else { None }
     }
 
-    /// `None` if the table's relation, as rules see it, loses nothing that this keeps.
-    pub(in crate::pig) fn columns(&self, table: &Table) -> Result<Option<(SchemaRef, Vec<Batch>)>> {
+    /// Whether a relation, as rules see it, would lose what this keeps: maps, or bytes.
+    pub(in crate::pig) fn is_typed(&self, session: &Session, location: &Location) -> bool {
+        !matches!(self, Self::Any(_)) || self.options(session).is_ok_and(|own| location.takes_bytes(own.format))
+    }
+
+    pub(in crate::pig) fn columns(&self, table: &Table) -> Result<(SchemaRef, Vec<Batch>)> {
         let schema = match self {
-            Self::Any(_) => return Ok(None),
-            Self::Mongo(storer, _) => return storer.columns(table).map(Some),
-            Self::Hive(_) => None,
+            Self::Any(_) | Self::Hive(_, None) => None,
+            Self::Mongo(storer, _) => return storer.columns(table),
+            Self::Hive(_, Some(names)) => {
+                table.require_schema()?;
+                if names.len() != table.fields.len() {
+                    let (given, width) = (names.len(), table.fields.len());
+                    return fail(Diagnostic::error(format!(
+                        "the number of fields is {given} in `HCatStorer`, and {width} in the relation"
+                    )));
+                }
+                let fields = columns::arrow_fields(&table.fields, &DataType::Binary);
+                let fields = fields.iter().zip(names).map(|(field, name)| (**field).clone().with_name(name));
+                Some(Arc::new(Schema::new(fields.collect::<Fields>())))
+            }
             Self::HBase(_, listed) => {
                 let listed = listed.split(|c: char| c == ',' || c.is_whitespace()).filter(|name| !name.is_empty());
                 let is_map = |name: &str| name.ends_with(['*', ':']) || !name.contains(':');
@@ -106,7 +125,7 @@ impl Export {
                 }
                 let field = |(place, (name, is_map)): (usize, (&str, bool))| {
                     let own = table.fields.get(place).map(|field| &field.ty);
-                    if is_map && !matches!(own, None | Some(Type::Map(_) | Type::Bytes)) {
+                    if is_map && !matches!(own, Some(Type::Map(_))) {
                         return fail(Diagnostic::error(format!(
                             "'{name}' stands for several columns, so its field must be a map"
                         )));
@@ -123,7 +142,7 @@ impl Export {
                 Some(Arc::new(Schema::new(fields.collect::<Result<Vec<_>>>()?)))
             }
         };
-        Columnar { schema, ..Columnar::of(Format::Orc) }.columns(table).map(Some)
+        Columnar { schema, ..Columnar::of(Format::Orc) }.columns(table)
     }
 }
 

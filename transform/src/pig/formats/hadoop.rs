@@ -20,7 +20,7 @@ pub(crate) struct Service {
 }
 
 impl Service {
-    /// `HCatLoader`, or `HCatStorer` with its partition. The schema and options that may follow change no result.
+    /// `HCatLoader`, or `HCatStorer` with its partition.
     pub(super) fn hive(partition: Option<&str>) -> Self {
         let partition = partition.filter(|own| !own.trim().is_empty());
         Self { scheme: "hive", parameters: partition.map(|own| ("partition", own.to_owned())).into_iter().collect() }
@@ -55,8 +55,7 @@ impl HBase {
     /// A `STORE` may share a `DEFINE` with a `LOAD`, and so passes over the options that choose rows.
     pub fn new(options: &Options, is_loading: bool) -> Result<Self> {
         options.count(1, 2)?;
-        let (mut columns, mut parameters, mut loads_key) =
-            (options.get(0).unwrap_or_default().to_owned(), Vec::new(), false);
+        let (mut parameters, mut loads_key, mut delimiter, mut keeps_spaces) = (Vec::new(), false, ",", false);
         let written = options.get(1).unwrap_or_default().split_whitespace();
         let mut words = written.flat_map(|word| word.splitn(if word.starts_with('-') { 2 } else { 1 }, '=')).peekable();
         while let Some(word) = words.next() {
@@ -72,9 +71,11 @@ impl HBase {
                 ("gt", Some(key)) => parameters.push(("start", format!(r"{key}\x00"))),
                 ("lt", Some(key)) => parameters.push(("stop", key.to_owned())),
                 ("lte", Some(key)) => parameters.push(("stop", format!(r"{key}\x00"))),
+                ("limit", Some("-1")) => {}
                 ("limit", Some(count)) => parameters.push(("limit", count.to_owned())),
-                ("delim", Some(mark)) => columns = columns.replace(mark, " "),
-                ("caching" | "cacheBlocks" | "ignoreWhitespace", Some(_)) => {}
+                ("delim", Some(mark)) => delimiter = mark,
+                ("ignoreWhitespace", Some(truth)) => keeps_spaces = truth.eq_ignore_ascii_case("false"),
+                ("caching" | "cacheBlocks", Some(_)) => {}
                 ("caster", Some(class)) if class.ends_with("Utf8StorageConverter") => {}
                 ("caster", Some(class)) => {
                     return options.refuse(format!("keeps values as text, and has no caster `{class}`"));
@@ -89,6 +90,9 @@ impl HBase {
         if !parameters.iter().map(|(name, _)| name).all_unique() {
             return options.refuse("takes one lower bound, one upper bound and one limit at most");
         }
+        let columns = options.get(0).unwrap_or_default().split(delimiter);
+        let columns =
+            columns.map(|own| if keeps_spaces { own.trim().replace(' ', r"\x20") } else { own.to_owned() }).join(" ");
         parameters.retain(|_| is_loading);
         Ok(Self { service: Service { scheme: "hbase", parameters }, columns, loads_key })
     }
