@@ -22,7 +22,7 @@ impl Cluster {
         Self(Address { url: url.into(), work: None })
     }
 
-    /// A folder, or a place in S3, that this process and all executors can write. The default is the temporary folder.
+    /// A folder, or a place in S3 or HDFS, that this process and all executors can write. The default is the temporary folder.
     ///
     /// A job makes a folder of its own in it, which lasts until the tables that it gives back are dropped.
     pub fn work_folder(mut self, path: impl Into<PathBuf>) -> Self {

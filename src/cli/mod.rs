@@ -96,7 +96,7 @@ struct Common {
     /// Have the cluster with this scheduler, df://HOST:PORT, do the work of run, dedup, link or fuse
     #[arg(long, global = true, value_name = "URL")]
     cluster: Option<String>,
-    /// A folder, or a place in S3, that all executors can write [default: the temporary folder]
+    /// A folder, or a place in S3 or HDFS, that all executors can write [default: the temporary folder]
     #[arg(long, global = true, value_name = "PATH")]
     work: Option<PathBuf>,
     /// Print no summary; errors and warnings still show

@@ -34,6 +34,11 @@ impl Location {
         }
     }
 
+    /// Whether it is a URL or an [`Object`].
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Self::Url(_)) || matches!(self, Self::File(path) if Object::at(path).is_some())
+    }
+
     /// Whether what is stored there can be any bytes, and not only text.
     pub fn takes_bytes(&self, format: Option<Format>) -> bool {
         match self {

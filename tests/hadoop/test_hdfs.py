@@ -1,6 +1,11 @@
 """`hdfs://`, against a mini-cluster."""
 
+import contextlib
+import os
+import re
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from faults import closed_address, listening
@@ -66,6 +71,24 @@ def test_dedup_has_its_folder_there(hil, hdfs):
     golden = hdfs.get("/dedup/out/golden.csv")
     hil("run", f"{hdfs.url}/dedup/out/rules.hil")
     assert len(rows_of(golden.decode())) == 2 and hdfs.get("/dedup/out/golden.csv") == golden
+
+
+def test_a_cluster_has_its_work_folder_there(run, hdfs, tmp_path):
+    def start(greeting, *arguments):
+        command = [Path(os.environ["HIL"]).resolve(), "cluster", *arguments]
+        process = stack.enter_context(
+            subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env={"TMPDIR": tmp_path})
+        )
+        stack.callback(process.kill)
+        return re.search(greeting, process.stderr.readline())[1]
+
+    write_csv(tmp_path / "in.csv", people(5000))
+    rules = "load t from 'in.csv'; select t.city, count(*) as n from t group by t.city order by city;"
+    with contextlib.ExitStack() as stack:
+        url = start(r"the scheduler is at (\S+)", "scheduler", "--port", "0")
+        start(r"the executor (\S+) has joined", "executor", "--scheduler", url)
+        found = run(rules, "--cluster", url, "--work", f"{hdfs.url}/work").out
+    assert rows_of(found) == [[f"town{n}", "1000"] for n in range(5)] and hdfs.ls("/work") == []
 
 
 def test_faults_are_named(run, hdfs):

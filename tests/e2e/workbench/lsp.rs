@@ -131,10 +131,13 @@ fn it_completes_explains_and_formats() {
 }
 
 #[test]
-fn it_reads_no_standard_input_and_runs_no_command() {
+fn it_reads_no_standard_input_asks_no_server_and_runs_no_command() {
     let sandbox = with_people();
     let witness = sandbox.path("ran");
     let mut editor = Editor::open(sandbox, "load t from '-'; select t.anything from t;");
+    assert_eq!(editor.diagnostics(), json!([]));
+    // Asking the metastore would fail, since none is named.
+    editor.change("store (select 1 as n) into 'hive://t';");
     assert_eq!(editor.diagnostics(), json!([]));
     editor.change(&format!("@pig{{\n%declare x `touch {}`\n}}", witness.display()));
     assert_eq!((editor.diagnostics(), witness.exists()), (json!([]), false));

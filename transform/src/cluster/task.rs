@@ -150,7 +150,7 @@ impl Worker {
         let (name, folder) = (&self.name, stage.folder.display());
         let error =
             Diagnostic::error(format!("the executor {name} cannot see the work folder {folder}: {}", cause.message));
-        let hint = "`--work` must name a folder that is at one path on every machine, or a place in S3";
+        let hint = "`--work` must name a folder that is at one path on every machine, or a place in S3 or HDFS";
         cause.hint.into_iter().fold(error, Diagnostic::hint).hint(hint).into()
     }
 }

@@ -54,7 +54,7 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
     };
     let locations = locations.map_err(at_path)?;
     let is_at_hand = |location: &Location| match location {
-        Location::File(path) if hil_storage::Object::at(path).is_some() => false,
+        _ if location.is_remote() => false,
         Location::File(path) => path.metadata().map_or(true, |own| own.is_file() || own.is_dir()),
         other => matches!(other, Location::Embedded(..)),
     };

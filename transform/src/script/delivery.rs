@@ -71,6 +71,8 @@ pub(super) fn check_paths(session: &Session, job: &Job, targets: &[Target], empt
     };
     let stores = all(targets.iter().zip(empty).map(|(target, empty)| {
         match &target.destination {
+            Destination::Store(location, _) if job.only_files && location.is_remote() => Ok(()),
+            Destination::Folder(path, _) if job.only_files && hil_storage::Object::at(path).is_some() => Ok(()),
             Destination::Store(location, options) => check(location, &target.name, &empty.columns.0, options),
             Destination::Folder(path, _) if let Err(error) = Staging::check_upload(path) => Err(error.into()),
             Destination::Folder(path, true) => Ok(housekeeping::check_removable(path)?),
