@@ -10,6 +10,7 @@ import argparse
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,7 @@ def main() -> None:
     parser.add_argument("--seed", default="1")
     parser.add_argument("--vocab", type=Path, default=HERE / "vocab.json")
     args = parser.parse_args()
+    warnings.simplefilter("ignore", hil.HilWarning)
     records = generate(args, args.records) / "records.csv"
     frames = {"pandas": pd.read_csv(records, dtype=str), "Polars": pl.read_csv(records, infer_schema=False)}
     times: dict[str, list[float]] = {name: [] for name in ["The file", *frames]}

@@ -46,12 +46,14 @@ def to_arrow(name: str, frame: pd.DataFrame, days: dict[str, str | None]) -> pa.
 
 def from_arrow(table: pa.Table) -> pd.DataFrame:
     nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
-    columns = [
-        own.to_pandas(types_mapper=nullable.get if own.null_count else None, integer_object_nulls=True)
-        for own in table.columns
-    ]
+
+    def series(own: pa.ChunkedArray) -> Any:
+        # With any mapper, even one that passes them over, texts would go by way of Python objects.
+        has_gaps = own.null_count and own.type in nullable
+        return own.to_pandas(types_mapper=nullable.get if has_gaps else None, integer_object_nulls=True)
+
     # A column that Arrow still owns could not be written to.
-    frame = pd.DataFrame(dict(enumerate(columns)), copy=True)
+    frame = pd.DataFrame(dict(enumerate(map(series, table.columns))), copy=True)
     return frame.set_axis(table.column_names, axis="columns")
 
 
