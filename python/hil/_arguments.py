@@ -35,8 +35,6 @@ class Sources:
         self.rows: list[tuple[str | None, str | _native.Table]] = []
         for default, source in given:
             if isinstance(source, Mapping):
-                if any(isinstance(own, int | float | None) for own in source.values()):
-                    raise TypeError("a dict names sources, and is not a record; make a frame of the records first")
                 self.rows += [(str(name), frames.take(str(name), own)) for name, own in source.items()]
             else:
                 self.rows.append((None, frames.take(default, source)))

@@ -25,7 +25,7 @@ class Frames:
     def __init__(self, kind: Kind | None = None) -> None:
         self._kind = kind
         self._zones: dict[str, str] = {}
-        self._days: dict[str, str | None] = {}
+        self._days: dict[str, Any] = {}
 
     def take(self, name: str, given: Any) -> str | _native.Table:
         if isinstance(given, str | os.PathLike):
@@ -50,12 +50,10 @@ class Frames:
             if pa.types.is_timestamp(field.type) and field.name in self._zones:
                 zoned = table.column(place).cast(pa.timestamp("us", self._zones[field.name]))
                 table = table.set_column(place, field.name, zoned)
-            elif pa.types.is_date(field.type) and field.name in self._days:
-                table = table.set_column(place, field.name, _midnights(table.column(place), self._days[field.name]))
         if self._kind == "pandas":
             from hil import _pandas
 
-            return _pandas.from_arrow(table)
+            return _pandas.from_arrow(table, self._days)
         if self._kind == "polars":
             import polars as pl
 
@@ -77,15 +75,8 @@ class Frames:
             return "arrow", pa.table(given)
         raise TypeError(
             f"`{name}` must be a pandas or Polars frame, an Arrow table or a path, not {type(given).__name__}"
+            + ("; a dict names sources, so make a frame of records first" if isinstance(given, int | float) else "")
         )
-
-
-def _midnights(dates: pa.ChunkedArray, zone: str | None) -> pa.ChunkedArray:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    times = dates.cast(pa.timestamp("us"))
-    return times if zone is None else pc.assume_timezone(times, zone, ambiguous="earliest", nonexistent="latest")
 
 
 def _is_a(given: Any, module: str, name: str) -> bool:

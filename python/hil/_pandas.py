@@ -21,7 +21,7 @@ from hil._values import LARGEST_EXACT, as_text
 SCALARS = (str, numbers.Real, np.bool_, decimal.Decimal, datetime.date, datetime.time, uuid.UUID, os.PathLike)
 
 
-def to_arrow(name: str, frame: pd.DataFrame, days: dict[str, str | None]) -> pa.Table:
+def to_arrow(name: str, frame: pd.DataFrame, days: dict[str, Any]) -> pa.Table:
     """Adds to `days` the zone of each column of times that it takes for dates."""
     levels = [(own, frame.index.get_level_values(place)) for place, own in enumerate(frame.index.names)]
     indexed = [(own, pd.Series(values)) for own, values in levels if own is not None and own not in frame.columns]
@@ -29,10 +29,10 @@ def to_arrow(name: str, frame: pd.DataFrame, days: dict[str, str | None]) -> pa.
     for label, series in [*indexed, *frame.items()]:
         column = "_".join(str(part) for part in label if part != "") if isinstance(label, tuple) else str(label)
         try:
-            values = _column(series)
-            if (dates := _dates(values)) is not None:
-                days.setdefault(column, values.type.tz)
-                values = dates
+            dates = _dates(series)
+            if dates is not None:
+                days.setdefault(column, series.dt.tz)
+            values = _column(series) if dates is None else dates
             # These types have nulls of their own, so their floats are meant as floats.
             is_meant = isinstance(series.dtype, pd.Float32Dtype | pd.Float64Dtype | pd.ArrowDtype)
             columns.append(values if is_meant else _whole(values))
@@ -44,16 +44,19 @@ def to_arrow(name: str, frame: pd.DataFrame, days: dict[str, str | None]) -> pa.
     return pa.Table.from_arrays(columns, names=names)
 
 
-def from_arrow(table: pa.Table) -> pd.DataFrame:
+def from_arrow(table: pa.Table, days: dict[str, Any]) -> pd.DataFrame:
     nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
-    def series(own: pa.ChunkedArray) -> Any:
+    def series(name: str, own: pa.ChunkedArray) -> Any:
+        if name in days and pa.types.is_date(own.type):
+            midnights = own.cast(pa.timestamp("us")).to_pandas()
+            return midnights.dt.tz_localize(days[name], ambiguous=np.ones(len(own), bool), nonexistent="shift_forward")
         # With any mapper, even one that passes them over, texts would go by way of Python objects.
         has_gaps = own.null_count and own.type in nullable
         return own.to_pandas(types_mapper=nullable.get if has_gaps else None, integer_object_nulls=True)
 
     # A column that Arrow still owns could not be written to.
-    frame = pd.DataFrame(dict(enumerate(map(series, table.columns))), copy=True)
+    frame = pd.DataFrame(dict(enumerate(map(series, table.column_names, table.columns))), copy=True)
     return frame.set_axis(table.column_names, axis="columns")
 
 
@@ -86,12 +89,14 @@ def _objects(cells: list[Any]) -> pa.Array:
     return pa.array([None if cell is None else as_text(cell) for cell in cells], pa.large_string())
 
 
-def _dates(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray | None:
+def _dates(series: pd.Series[Any]) -> pa.Array | None:
     """Dates, which pandas holds as times at midnight, as dates again."""
-    if not pa.types.is_timestamp(values.type):
+    if isinstance(series.dtype, pd.ArrowDtype) or not pd.api.types.is_datetime64_any_dtype(series):
         return None
-    local = pc.local_timestamp(values) if values.type.tz else values
-    return local.cast(pa.date32()) if pc.all(pc.equal(local, pc.floor_temporal(local, unit="day"))).as_py() else None
+    # Arrow and pandas disagree on the offsets of old dates, so this is left to pandas.
+    local = series.dt.tz_localize(None)
+    are_dates = local.notna().any() and local.equals(local.dt.normalize())
+    return pa.array(local, from_pandas=True).cast(pa.date32()) if are_dates else None
 
 
 def _whole(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

@@ -25,7 +25,7 @@ def test_a_frame_of_text_gives_the_tables_of_the_command(customers, command):
     result = hil.dedup({"crm": pd.read_csv(customers / "crm.csv", dtype=str)})
     assert len(result.golden) < len(result.clusters)
     for name in TABLES:
-        ours, theirs = result[name].astype(object).fillna(""), written(name)
+        ours, theirs = result[name].astype(object).where(result[name].notna(), ""), written(name)
         assert list(ours.columns) == list(theirs.columns)
         for column in theirs:
             convert = float if column == "score" else str

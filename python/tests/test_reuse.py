@@ -45,7 +45,7 @@ def test_a_nullable_float_stays_one():
         (lambda frame: hil.run("dump t", frame), "`inputs` must be a dict"),
         (lambda frame: hil.fuse(frame, by="id", resolve="max"), "`resolve` must be a dict"),
         (lambda frame: hil.dedup(frame, key=["id", "n"]), "`key` is one column"),
-        (lambda frame: hil.dedup(frame.to_dict("records")), "make a frame of the records"),
+        (lambda frame: hil.dedup(frame.to_dict("records")), "make a frame of records"),
         (lambda frame: hil.fuse(frame, by=frame), "not a frame"),
     ],
 )
