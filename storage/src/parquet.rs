@@ -11,7 +11,7 @@ use parquet::basic::{Compression, Type as PhysicalType};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
-use crate::hadoop::calendar;
+use crate::hadoop::{calendar, leaves};
 use crate::held::Batch;
 use crate::typed::{Typed, in_runs};
 use crate::{BATCH_ROWS, Error, Location, Result};
@@ -48,14 +48,10 @@ pub(crate) fn open(location: &Location) -> Result<Typed> {
 }
 
 fn in_micros(field: &FieldRef) -> FieldRef {
-    let data_type = match field.data_type() {
+    leaves::retyped(field, &|plain| match plain {
         DataType::Timestamp(TimeUnit::Nanosecond, zone) => DataType::Timestamp(TimeUnit::Microsecond, zone.clone()),
-        DataType::List(element) => DataType::List(in_micros(element)),
-        DataType::Map(pairs, is_sorted) => DataType::Map(in_micros(pairs), *is_sorted),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(in_micros).collect()),
         other => other.clone(),
-    };
-    Arc::new((**field).clone().with_data_type(data_type))
+    })
 }
 
 pub(crate) fn write(out: &mut dyn Write, schema: &Schema, batches: &[Batch]) -> io::Result<()> {

@@ -54,15 +54,7 @@ pub(crate) struct Database {
 trait Transaction {
     /// Returns a warning, if there is one.
     fn write(&mut self, target: &Target, schema: &Schema, batches: &[Batch]) -> Result<Option<Error>>;
-
-    /// For a service that has no transactions, in place of [`Self::commit`]. It may be long, and may be interrupted.
-    fn send(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    fn commit(&mut self) -> Result<()> {
-        Ok(())
-    }
+    fn commit(&mut self) -> Result<()>;
 }
 
 impl Database {
@@ -274,19 +266,20 @@ impl Transactions {
         self.open[place].1.write(target, schema, batches)
     }
 
-    /// Those that have no transactions go first, since they are the likeliest to fail.
+    /// Those that have no transactions go first, since they are the likeliest to fail. This may be long, and may be
+    /// interrupted.
     pub fn send(&mut self) -> Result<()> {
-        self.finish(true, |transaction| transaction.send())
+        self.commit_where(|service| !service.has_transactions())
     }
 
     pub fn commit(mut self) -> Result<()> {
-        self.finish(false, |transaction| transaction.commit())
+        self.commit_where(Service::has_transactions)
     }
 
-    fn finish(&mut self, is_sending: bool, finish: impl Fn(&mut dyn Transaction) -> Result<()>) -> Result<()> {
+    fn commit_where(&mut self, is_due: fn(&Service) -> bool) -> Result<()> {
         let Self { open, done, .. } = self;
-        for (service, transaction) in open.iter_mut().filter(|(service, _)| service.has_transactions() != is_sending) {
-            finish(&mut **transaction).map_err(|error| match &done[..] {
+        for (service, transaction) in open.iter_mut().filter(|(service, _)| is_due(service)) {
+            transaction.commit().map_err(|error| match &done[..] {
                 [] => error.in_file(&service),
                 done => error.in_file(&service).hint(format!("what was stored in {} is kept", done.join(", "))),
             })?;

@@ -1,7 +1,9 @@
-//! Changing the plain values of an array, however deeply they are nested.
+//! Changing the plain values of an array, or their types, however deeply they are nested.
+
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, make_array};
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, FieldRef};
 use itertools::Itertools;
 
 use crate::held::Loaded;
@@ -23,4 +25,18 @@ pub fn map(
     let children = children.map(|(child, field)| map(&make_array(child.clone()), field.data_type(), change));
     let children = children.map_ok(|child| child.to_data()).try_collect()?;
     data.into_builder().data_type(to.clone()).child_data(children).build().map(make_array)
+}
+
+/// With what `change` makes of each type that holds no others.
+pub fn retyped(field: &FieldRef, change: &dyn Fn(&DataType) -> DataType) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::List(element) => DataType::List(retyped(element, change)),
+        DataType::Map(pair, is_sorted) => DataType::Map(retyped(pair, change), *is_sorted),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(|field| retyped(field, change)).collect()),
+        DataType::Union(choices, mode) => {
+            DataType::Union(choices.iter().map(|(id, field)| (id, retyped(field, change))).collect(), *mode)
+        }
+        plain => change(plain),
+    };
+    Arc::new((**field).clone().with_data_type(data_type))
 }

@@ -6,5 +6,6 @@ pub mod codec;
 pub mod datum;
 pub mod leaves;
 pub mod text_cells;
+pub mod tokens;
 pub mod types;
 pub mod wire;

@@ -42,7 +42,7 @@ impl Dialect {
         })
     }
 
-    fn unescaped(&self, text: &[u8]) -> Vec<u8> {
+    fn unescaped<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
         let Some(escape) = self.escape else { return text.into() };
         let mut bytes = text.iter().copied();
         let next = || match bytes.next()? {
@@ -85,7 +85,12 @@ impl Dialect {
             }
             Type::Binary => {
                 let text = self.unescaped(text);
-                Datum::Bytes(STANDARD.decode(&text).or_else(|_| STANDARD_NO_PAD.decode(&text)).unwrap_or(text))
+                Datum::Bytes(
+                    STANDARD
+                        .decode(&text)
+                        .or_else(|_| STANDARD_NO_PAD.decode(&text))
+                        .unwrap_or_else(|_| text.into_owned()),
+                )
             }
             // Hive cuts off what is too long.
             Type::Varchar(most) | Type::Char(most) => scalar(

@@ -7,6 +7,7 @@ use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef, TimeUnit};
 use itertools::Itertools;
 use regex::Regex;
 
+use super::tokens::Tokens;
 use crate::document::{MAX_DEPTH, too_deep};
 use crate::{Error, Result};
 
@@ -121,42 +122,22 @@ pub fn schema_of(columns: &[Column]) -> SchemaRef {
 /// As in `id int, tags array<string>`.
 pub fn parse_columns(text: &str) -> Result<Vec<Column>> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"`(?:[^`]|``)*`|[\w$]+|\S").expect("it is valid"));
-    let tokens = TOKEN.find_iter(text).map(|token| token.as_str()).collect_vec();
-    let mut parser = Parser(&tokens);
+    let hint = "write it as Hive does, as in 'id int, name string, tags array<string>'";
+    let mut parser = Parser(Tokens::new(text, &TOKEN, "the list of columns", hint));
     let columns = parser.columns(MAX_DEPTH + 1)?;
-    parser.0.first().map_or(Ok(columns), |_| Err(parser.unexpected("`,`")))
+    parser.0.end("`,`").map(|()| columns)
 }
 
-struct Parser<'a>(&'a [&'a str]);
+struct Parser<'a>(Tokens<'a>);
 
 impl Parser<'_> {
-    fn unexpected(&self, wanted: &str) -> Error {
-        let found = self.0.first().map_or("the end".to_owned(), |token| format!("`{token}`"));
-        Error::new(format!("expected {wanted} in the list of columns, and found {found}"))
-            .hint("write it as Hive does, as in 'id int, name string, tags array<string>'")
-    }
-
-    fn takes(&mut self, token: &str) -> bool {
-        self.0.first() == Some(&token) && self.0.split_off_first().is_some()
-    }
-
-    fn expect(&mut self, token: &str) -> Result<()> {
-        if self.takes(token) { Ok(()) } else { Err(self.unexpected(&format!("`{token}`"))) }
-    }
-
-    fn token<T>(&mut self, wanted: &str, read: impl Fn(&str) -> Option<T>) -> Result<T> {
-        let value = self.0.first().and_then(|token| read(token)).ok_or_else(|| self.unexpected(wanted))?;
-        self.0 = &self.0[1..];
-        Ok(value)
-    }
-
     fn number(&mut self, range: std::ops::RangeInclusive<u32>) -> Result<u32> {
         let wanted = format!("a number from {} to {}", range.start(), range.end());
-        self.token(&wanted, |token| token.parse().ok().filter(|number| range.contains(number)))
+        self.0.read(&wanted, |token| token.parse().ok().filter(|number| range.contains(number)))
     }
 
     fn word(&mut self, wanted: &str) -> Result<String> {
-        self.token(wanted, |token| match token.strip_prefix('`') {
+        self.0.read(wanted, |token| match token.strip_prefix('`') {
             Some(quoted) => quoted.strip_suffix('`').map(|name| name.replace("``", "`")),
             None => token.starts_with(|c: char| c.is_alphanumeric() || "_$".contains(c)).then(|| token.to_owned()),
         })
@@ -164,9 +145,9 @@ impl Parser<'_> {
 
     fn columns(&mut self, room: usize) -> Result<Vec<Column>> {
         let mut columns = Vec::new();
-        while columns.is_empty() || self.takes(",") {
+        while columns.is_empty() || self.0.takes(",") {
             let name = self.word("a name")?;
-            self.takes(":");
+            self.0.takes(":");
             let ty = self.ty(&name, room)?;
             columns.push(Column { name, ty });
         }
@@ -176,23 +157,23 @@ impl Parser<'_> {
     fn ty(&mut self, column: &str, room: usize) -> Result<Type> {
         let (word, room) = (self.word("a type")?.to_lowercase(), room.checked_sub(1).ok_or_else(too_deep)?);
         let (ty, end) = match word.as_str() {
-            "decimal" if self.takes("(") => {
+            "decimal" if self.0.takes("(") => {
                 let precision = self.number(1..=38)?;
-                let scale = if self.takes(",") { self.number(0..=precision)? } else { 0 };
+                let scale = if self.0.takes(",") { self.number(0..=precision)? } else { 0 };
                 (Type::Decimal(precision as u8, scale as i8), ")")
             }
             "decimal" => return Ok(Type::Decimal(10, 0)),
-            "varchar" if self.takes("(") => (Type::Varchar(self.number(1..=65_535)?), ")"),
-            "char" if self.takes("(") => (Type::Char(self.number(1..=255)?), ")"),
-            "array" if self.takes("<") => (Type::Array(Box::new(self.ty(column, room)?)), ">"),
-            "struct" if self.takes("<") => (Type::Struct(self.columns(room)?), ">"),
-            "map" if self.takes("<") => {
+            "varchar" if self.0.takes("(") => (Type::Varchar(self.number(1..=65_535)?), ")"),
+            "char" if self.0.takes("(") => (Type::Char(self.number(1..=255)?), ")"),
+            "array" if self.0.takes("<") => (Type::Array(Box::new(self.ty(column, room)?)), ">"),
+            "struct" if self.0.takes("<") => (Type::Struct(self.columns(room)?), ">"),
+            "map" if self.0.takes("<") => {
                 let key = self.ty(column, room)?;
-                self.expect(",")?;
+                self.0.expect(",")?;
                 (Type::Map(Box::new([key, self.ty(column, room)?])), ">")
             }
             _ => {
-                let word = if self.takes("with") { format!("{word} with local time zone") } else { word };
+                let word = if self.0.takes("with") { format!("{word} with local time zone") } else { word };
                 let unknown = || {
                     Error::new(format!("`{column}` has the type `{word}`, which is not supported"))
                         .hint("the types are Hive's, except for unions, intervals and times with a zone")
@@ -200,7 +181,7 @@ impl Parser<'_> {
                 return PLAIN.into_iter().find(|(name, _)| *name == word).map(|(_, ty)| ty).ok_or_else(unknown);
             }
         };
-        self.expect(end).map(|()| ty)
+        self.0.expect(end).map(|()| ty)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
-use arrow::datatypes::{DataType, Decimal128Type, FieldRef, Fields, Schema, TimeUnit, TimestampMicrosecondType};
+use arrow::datatypes::{DataType, Decimal128Type, Fields, Schema, TimeUnit, TimestampMicrosecondType};
 use itertools::Itertools;
 use orc_rust::ArrowReaderBuilder;
 use orc_rust::proto::CalendarKind;
@@ -23,7 +23,13 @@ pub(crate) fn open(location: &Location) -> Result<Typed> {
     let (footer, size) = (check::footer(&file)?, file.metadata()?.len());
     let builder = ArrowReaderBuilder::try_new(file).map_err(|cause| damaged(cause, size))?;
     let with_times = |time: &dyn Fn(Option<Arc<str>>) -> DataType| {
-        Arc::new(Schema::new(builder.schema().fields().iter().map(|field| retyped(field, time)).collect::<Fields>()))
+        let change = |plain: &DataType| match plain {
+            DataType::Timestamp(_, zone) => time(zone.as_ref().map(|_| "+00:00".into())),
+            other => other.clone(),
+        };
+        Arc::new(Schema::new(
+            builder.schema().fields().iter().map(|field| leaves::retyped(field, &change)).collect::<Fields>(),
+        ))
     };
     // The crate refuses both a time that has nanoseconds as microseconds, and one after 2262 as nanoseconds.
     let as_read = with_times(&|_| DataType::Decimal128(38, 9));
@@ -56,20 +62,6 @@ pub(crate) fn open(location: &Location) -> Result<Typed> {
     };
     let rows = Typed::new(schema, std::iter::from_fn(move || next().transpose()));
     Ok(if is_julian { calendar::from_julian(rows) } else { rows })
-}
-
-fn retyped(field: &FieldRef, time: &dyn Fn(Option<Arc<str>>) -> DataType) -> FieldRef {
-    let data_type = match field.data_type() {
-        DataType::Timestamp(_, zone) => time(zone.as_ref().map(|_| "+00:00".into())),
-        DataType::List(element) => DataType::List(retyped(element, time)),
-        DataType::Map(pair, is_sorted) => DataType::Map(retyped(pair, time), *is_sorted),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(|field| retyped(field, time)).collect()),
-        DataType::Union(choices, mode) => {
-            DataType::Union(choices.iter().map(|(id, field)| (id, retyped(field, time))).collect(), *mode)
-        }
-        other => other.clone(),
-    };
-    Arc::new((**field).clone().with_data_type(data_type))
 }
 
 /// With times in microseconds, and each `char` without its padding. `kinds` are those of its plain values, in order.

@@ -165,7 +165,7 @@ impl Transaction for Puts {
         Ok((empty > 0).then(|| Error::new(format!("{which} nothing but a key, and HBase keeps no row without a cell"))))
     }
 
-    fn send(&mut self) -> Result<()> {
+    fn commit(&mut self) -> Result<()> {
         let mut gateway = Gateway::connect(&self.endpoint)?;
         self.pending.iter().try_for_each(|rows| rows.send(&mut gateway))
     }

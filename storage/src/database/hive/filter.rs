@@ -9,6 +9,7 @@ use regex::Regex;
 use crate::document::MAX_DEPTH;
 use crate::hadoop::datum::Datum;
 use crate::hadoop::text_cells::scalar;
+use crate::hadoop::tokens::Tokens;
 use crate::hadoop::types::Column;
 use crate::{Error, Result};
 
@@ -39,10 +40,11 @@ impl Filter {
                 Error::new("a query chooses partitions, and the table has none").hint("filter its rows with `where`")
             );
         }
-        let tokens = TOKEN.find_iter(text).map(|token| token.as_str()).collect_vec();
-        let mut parser = Parser { tokens: &tokens, keys };
+        let names = keys.iter().map(|key| &key.name).join("`, `");
+        let hint = format!("it compares the columns that the table is partitioned by, `{names}`, with values");
+        let mut parser = Parser { tokens: Tokens::new(text, &TOKEN, "the query", hint), keys };
         let filter = parser.any(MAX_DEPTH)?;
-        parser.tokens.first().map_or(Ok(filter), |_| Err(parser.unexpected("`and` or `or`")))
+        parser.tokens.end("`and` or `or`").map(|()| filter)
     }
 
     /// Nothing holds of null.
@@ -59,31 +61,14 @@ impl Filter {
 }
 
 struct Parser<'a> {
-    tokens: &'a [&'a str],
+    tokens: Tokens<'a>,
     keys: &'a [Column],
 }
 
 impl Parser<'_> {
-    fn unexpected(&self, wanted: &str) -> Error {
-        let found = self.tokens.first().map_or("the end".to_owned(), |token| format!("`{token}`"));
-        let keys = self.keys.iter().map(|key| &key.name).join("`, `");
-        Error::new(format!("expected {wanted} in the query, and found {found}"))
-            .hint(format!("it compares the columns that the table is partitioned by, `{keys}`, with values"))
-    }
-
-    fn token<T>(&mut self, wanted: &str, read: impl Fn(&str) -> Option<T>) -> Result<T> {
-        let value = self.tokens.first().and_then(|token| read(token)).ok_or_else(|| self.unexpected(wanted))?;
-        self.tokens = &self.tokens[1..];
-        Ok(value)
-    }
-
-    fn expect(&mut self, word: &str) -> Result<()> {
-        self.token(&format!("`{word}`"), |token| token.eq_ignore_ascii_case(word).then_some(()))
-    }
-
     fn list(&mut self, between: &str, mut item: impl FnMut(&mut Self) -> Result<Filter>) -> Result<Vec<Filter>> {
         let mut items = vec![item(self)?];
-        while self.expect(between).is_ok() {
+        while self.tokens.takes(between) {
             items.push(item(self)?);
         }
         Ok(items)
@@ -94,12 +79,13 @@ impl Parser<'_> {
     }
 
     fn one(&mut self, room: usize) -> Result<Filter> {
-        if room > 0 && self.expect("(").is_ok() {
-            return self.any(room - 1).and_then(|inner| self.expect(")").map(|()| inner));
+        if room > 0 && self.tokens.takes("(") {
+            return self.any(room - 1).and_then(|inner| self.tokens.expect(")").map(|()| inner));
         }
         let keys = self.keys;
-        let key =
-            self.token("a partition column", |name| keys.iter().position(|key| key.name.eq_ignore_ascii_case(name)))?;
+        let key = self
+            .tokens
+            .read("a partition column", |name| keys.iter().position(|key| key.name.eq_ignore_ascii_case(name)))?;
         let value = |own: &mut Self, allowed| {
             let read = |token: &str| match token.strip_prefix('\'') {
                 Some(quoted) => scalar(&quoted.strip_suffix('\'')?.replace("''", "'"), &keys[key].ty),
@@ -108,15 +94,16 @@ impl Parser<'_> {
                 None if keys[key].ty.is_text() => token.parse::<i64>().ok().and_then(|_| scalar(token, &keys[key].ty)),
                 None => scalar(token, &keys[key].ty),
             };
-            own.token(&format!("a value of the type {}", keys[key].ty), read)
+            own.tokens
+                .read(&format!("a value of the type {}", keys[key].ty), read)
                 .map(|value| Filter::Compare(key, allowed, value))
         };
-        if self.expect("in").is_ok() {
-            let choices = self.expect("(").and_then(|()| self.list(",", |own| value(own, &[Equal])))?;
-            return self.expect(")").map(|()| Filter::Any(choices));
+        if self.tokens.takes("in") {
+            let choices = self.tokens.expect("(").and_then(|()| self.list(",", |own| value(own, &[Equal])))?;
+            return self.tokens.expect(")").map(|()| Filter::Any(choices));
         }
         let operator = |token: &str| OPERATORS.iter().find(|(own, _)| *own == token).map(|(_, allowed)| *allowed);
-        let allowed = self.token("a comparison", operator)?;
+        let allowed = self.tokens.read("a comparison", operator)?;
         value(self, allowed)
     }
 }

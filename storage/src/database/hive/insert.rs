@@ -240,7 +240,7 @@ impl Transaction for Inserts {
         Ok(None)
     }
 
-    fn send(&mut self) -> Result<()> {
+    fn commit(&mut self) -> Result<()> {
         self.pending.drain(..).try_for_each(|insert| insert.finish(&self.url))
     }
 }
