@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use hil_lang::Sources;
 use hil_learn::{Corrections, Request};
-use hil_transform::Progress;
+use hil_transform::{Progress, ResultFolder};
 
+use crate::job::add_audit;
 use crate::packs::PACKS;
+use crate::store::RecordId;
 use crate::{Cancellation, Cluster, ColumnUse, Error, Outcome, Result, Source, Table, source};
 
 const FOLDER: &str = "hil-out";
@@ -38,6 +40,7 @@ impl Dedup {
             across: false,
             key: None,
             corrections: Corrections::default(),
+            answers: Vec::new(),
             options: Vec::new(),
             folder: None,
             extension: "csv".to_owned(),
@@ -126,9 +129,31 @@ impl Dedup {
         self
     }
 
-    /// The chance of a match from which two records are linked: above 0 and below 1. The default is 0.5.
+    /// The chance of a match from which two records are linked: above 0 and below 1. The default is 0.5, until
+    /// answers move it.
     pub fn threshold(mut self, threshold: f64) -> Self {
         self.request.corrections.threshold = Some(threshold);
+        self
+    }
+
+    /// Answers whether two records are the same, as for a row of the table `questions`. The run obeys that, and learns
+    /// from it. With a folder, the answer is first added to its `decisions.csv`.
+    ///
+    /// ```
+    /// use hil::store::RecordId;
+    /// use serde_json::json;
+    ///
+    /// let people = hil::Table::from_records("people", [
+    ///     json!({"id": 1, "name": "Ada Quill", "email": "ada@example.org"}),
+    ///     json!({"id": 2, "name": "Ada Ostrow", "email": "ostrow@example.com"}),
+    /// ])?;
+    /// let [first, second] = ["1", "2"].map(|key| RecordId::new("people", key));
+    /// let outcome = hil::Dedup::tables([&people]).answer(first, second, true).run()?;
+    /// assert_eq!(outcome.table("golden").map(hil::Table::row_count), Some(1));
+    /// # Ok::<(), hil::Error>(())
+    /// ```
+    pub fn answer(mut self, left: RecordId, right: RecordId, same: bool) -> Self {
+        self.request.answers.push(([left, right], same));
         self
     }
 
@@ -206,14 +231,20 @@ impl Dedup {
         self
     }
 
-    /// Blocks until done. [`Outcome::table`] then has `golden`, `clusters`, `links`, `review` and `lineage`.
+    /// Blocks until done. [`Outcome::table`] then has `golden`, `clusters`, `links`, `review`, `lineage` and `questions`.
     ///
     /// # Errors
     /// If a file cannot be read or written, or an input, an edited rule file or a file that no earlier run wrote would be lost. No file has then been changed.
-    pub fn run(self) -> Result<Outcome> {
-        let done = self.request.run().map_err(|fault| Error::new(&fault.errors, &Sources::default()))?;
+    pub fn run(mut self) -> Result<Outcome> {
+        let (folder, failed) = (self.request.folder.clone(), |errors: &[_]| Error::new(errors, &Sources::default()));
+        if let Some(folder) = folder.as_deref().filter(|_| !self.request.answers.is_empty()) {
+            let answers: Vec<_> = self.request.answers.drain(..).map(|(pair, same)| (pair, Some(same))).collect();
+            hil_workbench::decide(folder, &answers).map_err(|error| failed(&error.diagnostics))?;
+        }
+        let mut done = self.request.run().map_err(|fault| failed(&fault.errors))?;
+        add_audit(&mut done.finished, folder.map(|folder| folder.join(ResultFolder::REPORT)).as_deref())?;
         let columns = done.columns.into_iter().map(ColumnUse::new);
         let outcome = Outcome::new(done.finished, &done.sources, Some(done.rules), columns.collect());
-        Ok(outcome.of_type(done.entity_type))
+        Ok(outcome.of_type(done.entity_type, done.threshold))
     }
 }

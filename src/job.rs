@@ -1,14 +1,14 @@
 //! One run of a script.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use hil_storage::Escaping;
 use hil_transform::inspect::Report;
-use hil_transform::{Input, Progress};
+use hil_transform::{Finished, Input, Progress};
 
 use crate::{Cancellation, Cluster, Error, Function, Outcome, Result, Script, Table};
 
@@ -101,12 +101,12 @@ impl<'a> Job<'a> {
     }
 
     fn with_report(mut self, path: Option<PathBuf>) -> Self {
-        let (notes, warnings) = Default::default();
+        let (notes, warnings) = self.script.saved.clone().map(|own| (own.notes, own.warnings)).unwrap_or_default();
         self.inner.report = Some(Report { path, render: hil_workbench::report, notes, warnings });
         self
     }
 
-    /// Asks for `golden`, `clusters`, `links`, `review` and `lineage` back, from [`Outcome::table`], as far as the rules have them.
+    /// Asks for `golden`, `clusters`, `links`, `review`, `lineage` and `questions` back, from [`Outcome::table`], as far as the rules have them.
     ///
     /// They are of the [entity](Self::entity) that `Golden` fuses, or else of the first; with no entity, of the one fusion.
     /// Unless there are several entities, a relation that the rules compute under one of those names, in any case, is that table.
@@ -182,13 +182,22 @@ impl<'a> Job<'a> {
     pub fn run(mut self) -> Result<Outcome> {
         let script = self.script.inner.prepared(&self.inner);
         match self.inner.connect().and_then(|()| script.run(&self.inner)) {
-            Ok(finished) => {
+            Ok(mut finished) => {
+                add_audit(&mut finished, self.inner.report.as_ref().and_then(|report| report.path.as_deref()))?;
                 let rules = script.with_lessons(&finished.lessons);
                 Ok(Outcome::new(finished, script.sources(), rules, Vec::new()))
             }
             Err(errors) => Err(Error::new(&errors, script.sources())),
         }
     }
+}
+
+/// Has the report that was written to `path` open with the audit of its folder, if there is one.
+pub(crate) fn add_audit(finished: &mut Finished, path: Option<&Path>) -> Result<()> {
+    let updated = path.filter(|path| path.is_file()).map(|path| hil_workbench::audit::update_report(path, None));
+    let updated = updated.transpose().map_err(|error| Error::new(&error.diagnostics, &Default::default()))?;
+    finished.report = updated.flatten().or(finished.report.take());
+    Ok(())
 }
 
 pub(crate) fn escaping(escapes: bool) -> Escaping {

@@ -21,6 +21,7 @@ pub struct Outcome {
     rules_with_weights: Option<String>,
     report: Option<String>,
     entity_type: Option<&'static str>,
+    threshold: Option<f64>,
     columns: Vec<ColumnUse>,
     executors: Vec<Executor>,
 }
@@ -116,6 +117,7 @@ impl Outcome {
         Self {
             rules_with_weights,
             entity_type: None,
+            threshold: None,
             columns,
             read: finished.read,
             report: finished.report,
@@ -132,8 +134,8 @@ impl Outcome {
         }
     }
 
-    pub(crate) fn of_type(self, entity_type: &'static str) -> Self {
-        Self { entity_type: Some(entity_type), ..self }
+    pub(crate) fn of_type(self, entity_type: &'static str, threshold: f64) -> Self {
+        Self { entity_type: Some(entity_type), threshold: Some(threshold), ..self }
     }
 
     /// With the warnings of the job that read its sources, and the rules that were written for those.
@@ -181,6 +183,11 @@ impl Outcome {
     /// After a [`Dedup`](crate::Dedup), what the records were taken to be about, such as `people`.
     pub fn entity_type(&self) -> Option<&str> {
         self.entity_type
+    }
+
+    /// After a [`Dedup`](crate::Dedup), the score from which it linked a pair.
+    pub fn threshold(&self) -> Option<f64> {
+        self.threshold
     }
 
     /// After a [`Dedup`](crate::Dedup), the columns that it compared and those that it did not.

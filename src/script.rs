@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use hil_learn::SavedJob;
+
 use crate::packs::PACKS;
 use crate::{Error, Job, Result};
 
@@ -9,6 +11,8 @@ use crate::{Error, Job, Result};
 #[derive(Clone, Debug)]
 pub struct Script {
     pub(crate) inner: hil_transform::Script,
+    /// Of the job that learned it, for the report.
+    pub(crate) saved: Option<SavedJob>,
 }
 
 impl Script {
@@ -22,7 +26,8 @@ impl Script {
             return Self::pig_from_file(path);
         }
         let text = hil_transform::Script::read_text(path).map_err(Error::plain)?;
-        Self::new(&path.display().to_string(), &text, path.parent().unwrap_or(Path::new("")))
+        let script = Self::new(&path.display().to_string(), &text, path.parent().unwrap_or(Path::new("")))?;
+        Ok(Self { saved: SavedJob::of_rules(path, &text), ..script })
     }
 
     /// Parses rules from a text. The paths in it start at the working directory.
@@ -39,7 +44,7 @@ impl Script {
     /// If the file cannot be read.
     pub fn pig_from_file(path: impl AsRef<Path>) -> Result<Self> {
         let text = hil_transform::Script::read_text(path.as_ref()).map_err(Error::plain)?;
-        Ok(Self { inner: hil_transform::Script::of_pig(&path.as_ref().display().to_string(), &text) })
+        Ok(Self { inner: hil_transform::Script::of_pig(&path.as_ref().display().to_string(), &text), saved: None })
     }
 
     /// Takes a script in Pig Latin, whose paths start at the working directory.
@@ -47,13 +52,13 @@ impl Script {
     /// Its parameters are part of its text, so its mistakes are found when a job runs. It can run commands and remove
     /// files: trust it as you would a shell script.
     pub fn pig(text: &str) -> Self {
-        Self { inner: hil_transform::Script::of_pig("<script>", text) }
+        Self { inner: hil_transform::Script::of_pig("<script>", text), saved: None }
     }
 
     fn new(name: &str, text: &str, folder: &Path) -> Result<Self> {
         let inner = hil_transform::Script::parse(name, text, folder, PACKS);
         match inner.errors() {
-            [] => Ok(Self { inner }),
+            [] => Ok(Self { inner, saved: None }),
             errors => Err(Error::new(errors, inner.sources())),
         }
     }

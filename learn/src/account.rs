@@ -5,7 +5,7 @@ use hil_lang::{Diagnostic, quote};
 use hil_storage::held::batch_len;
 use hil_transform::Output;
 use hil_transform::inspect::Note;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use crate::plan::Plan;
 use crate::profile::Kind;
@@ -66,9 +66,18 @@ pub(crate) fn blanks(plan: &Plan) -> Option<Diagnostic> {
 }
 
 pub(crate) fn columns(plan: &Plan) -> Vec<ColumnUse> {
-    let column = |(place, attribute): (usize, &Attribute)| {
+    let feature_of = |place: usize| {
         let mut compared = plan.features.list.iter().map(|feature| plan.features.column(feature));
-        let feature = compared.find(|own| own.attributes.contains(&place) && !plan.evidence.comparisons.is_empty());
+        compared.find(|own| own.attributes.contains(&place) && !plan.evidence.comparisons.is_empty())
+    };
+    let column = |(place, attribute): (usize, &Attribute)| {
+        let feature = feature_of(place);
+        let holds_it = |whole: &Attribute| {
+            izip!(&whole.columns, &attribute.columns).any(|(whole, own)| own.iter().any(|own| whole.contains(own)))
+        };
+        let mut wholes = plan.attributes.iter().enumerate().filter(|&(other, whole)| other != place && holds_it(whole));
+        let whole = wholes.find(|&(other, _)| feature.is_none() && feature_of(other).is_some());
+        let as_part = whole.map(|(_, whole)| format!("part of {}", whole.name));
         let description = match feature {
             _ if attribute.is_ignored => "as asked",
             _ if plan.origin == Some(place) || attribute.kind == Kind::Origin => "names the source",
@@ -84,8 +93,8 @@ pub(crate) fn columns(plan: &Plan) -> Vec<ColumnUse> {
         };
         ColumnUse {
             name: attribute.name.clone(),
-            is_compared: feature.is_some(),
-            description: description.to_owned(),
+            is_compared: feature.is_some() || as_part.is_some(),
+            description: as_part.unwrap_or_else(|| description.to_owned()),
             survives: attribute.opt_out(&plan.tables).map(|opt_out| opt_out.description()),
         }
     };
@@ -95,7 +104,8 @@ pub(crate) fn columns(plan: &Plan) -> Vec<ColumnUse> {
 /// For a report: each column of each source, with what was made of it. `uses` are the [`columns`].
 pub(crate) fn notes(plan: &Plan, uses: &[ColumnUse]) -> Vec<Note> {
     let mut notes = Vec::new();
-    for (attribute, own) in plan.attributes.iter().zip(uses) {
+    // A part's own note comes before that of its whole.
+    for (attribute, own) in plan.attributes.iter().zip(uses).sorted_by_key(|(attribute, _)| !attribute.is_part) {
         let text = format!("{}: {}", if own.is_compared { "compared" } else { "ignored" }, own.description);
         for ((source, table), columns) in plan.sources.iter().zip(&plan.tables).zip(&attribute.columns) {
             let names = columns.iter().map(|&column| table.columns[column].name.clone());

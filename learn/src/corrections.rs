@@ -3,15 +3,13 @@
 use hil_lang::Diagnostic;
 use hil_lang::names::find_columns;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::entity_type::EntityType;
 use crate::profile::{Kind, Table};
 use crate::schema::Attribute;
 
-/// The score from which a pair is linked, unless the user chooses another.
-const EVEN_ODDS: f64 = 0.5;
-
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Corrections {
     pub entity_type: Option<String>,
     pub ignored: Vec<String>,
@@ -25,18 +23,14 @@ impl Corrections {
     pub(crate) fn validate(&self) -> Result<(), Diagnostic> {
         self.entity_type()?;
         self.kinds.iter().try_for_each(|(_, kind)| Kind::named(kind).map(drop))?;
-        match self.threshold() {
-            threshold if threshold > 0.0 && threshold < 1.0 => Ok(()),
-            threshold => Err(Diagnostic::error(format!("a threshold is above 0 and below 1, and {threshold} is not"))),
+        match self.threshold.filter(|&threshold| !(threshold > 0.0 && threshold < 1.0)) {
+            Some(odd) => Err(Diagnostic::error(format!("a threshold is above 0 and below 1, and {odd} is not"))),
+            None => Ok(()),
         }
     }
 
     pub(crate) fn entity_type(&self) -> Result<Option<EntityType>, Diagnostic> {
         self.entity_type.as_deref().map(EntityType::named).transpose()
-    }
-
-    pub(crate) fn threshold(&self) -> f64 {
-        self.threshold.unwrap_or(EVEN_ODDS)
     }
 
     /// Comes before the sources' columns are matched, since that goes by their kinds.

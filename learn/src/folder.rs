@@ -8,10 +8,11 @@ use hil_lang::Diagnostic;
 use hil_lang::ast::{ExprKind, StatementKind};
 use hil_lang::names::unused;
 use hil_storage::{Access, Location, Object, Provisional, ReadOptions, ReadSet, Staging, WriteOptions, identity};
-use hil_transform::{Output, PAIR_COLUMNS, ResultFolder, Script, Writer};
+use hil_transform::{Output, PAIR_COLUMNS, RESULTS, ResultFolder, Script, Writer};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::given::{Given, Rows};
+use crate::saved::SavedJob;
 
 pub(crate) const RULES: &str = ResultFolder::RULES;
 pub(crate) const REPORT: &str = ResultFolder::REPORT;
@@ -46,18 +47,21 @@ pub(crate) fn sealed(rules: &str) -> String {
     format!("{rules}{}\n", seal(&rules))
 }
 
+/// Whether the rules are as they were learned.
+pub fn is_sealed(rules: &str) -> bool {
+    rules.rfind(SEAL).is_some_and(|end| rules[end..].trim_end() == seal(&rules[..end]))
+}
+
 impl Folder {
     /// Makes the folder and an empty file of decisions, where they are missing. `extension` is that of the tables.
     pub fn open(path: &Path, extension: &str, force: bool) -> Result<Self, Diagnostic> {
         let rules = path.join(RULES);
         let exists = |file: &Path| hil_storage::exists(file).map_err(|cause| fault(path, cause));
         let earlier = exists(&rules)?.then(|| Script::read_text(&rules)).transpose()?;
-        let is_intact =
-            |text: &String| text.rfind(SEAL).is_some_and(|end| text[end..].trim_end() == seal(&text[..end]));
         let results = ResultFolder { path, extension };
         // `--force` vouches for a rule file that has lost the marks of a learned one.
         let is_own = results.writer()? == Some(Writer::Learner) || force && earlier.is_some();
-        if !force && !earlier.as_ref().is_none_or(is_intact) {
+        if !force && !earlier.as_deref().is_none_or(is_sealed) {
             return Err(Diagnostic::error(format!("{} has been edited, and would be replaced", rules.display()))
                 .hint(format!("`hil run {}` runs it as it is", rules.display()))
                 .hint("`--force` replaces it, and `-o` names another folder"));
@@ -65,7 +69,7 @@ impl Folder {
         // An export has no report, so one of ours shows the folder of a run whose rules were deleted.
         results.check_report()?;
         let is_own = is_own || earlier.is_none() && exists(&path.join(REPORT))? && exists(&path.join(DECISIONS))?;
-        results.check_tables(is_own, "entity_id")?;
+        results.check_tables(&RESULTS, is_own, "entity_id")?;
         if !is_own && exists(&path.join(REPORT))? {
             return Err(ResultFolder::foreign(&path.join(REPORT)));
         }
@@ -90,14 +94,17 @@ impl Folder {
         if is_foreign { Err(ResultFolder::foreign(path)) } else { Ok(()) }
     }
 
-    /// The rule file, and the copies that it loads. The decisions will name records, so they are limited too.
-    pub fn stage(&self, rules: &str, access: Access) -> Result<Staging, Diagnostic> {
+    /// The rule file, the copies that it loads, and the saved job. The decisions will name records, so they are limited too.
+    pub fn stage(&self, rules: &str, job: &SavedJob, access: Access) -> Result<Staging, Diagnostic> {
         let decisions = self.path.join(DECISIONS);
         if Object::at(&decisions).is_none() {
             access.restrict(&decisions).map_err(|cause| fault(&decisions, cause))?;
         }
         let (mut staging, path) = (Staging::new(access), self.path.join(RULES));
         staging.stage_text(&path, rules).map_err(|cause| fault(&path, cause))?;
+        let path = self.path.join(SavedJob::FILE);
+        let written = staging.stage_with(&path, |out| Ok(serde_json::to_writer(out, job)?));
+        written.map_err(|cause| fault(&path, cause))?;
         for (path, Output { name, schema, batches, .. }) in &self.copies {
             self.check_replaceable(path)?;
             let staged = staging.stage(&Location::File(path.clone()), name, schema, batches, &WriteOptions::default());
@@ -135,6 +142,11 @@ impl Folder {
 
     /// The run has succeeded.
     pub fn keep(self, mut staging: Staging) -> Result<(), Diagnostic> {
+        let rules = self.path.join(RULES);
+        if self.earlier.is_some() && Script::read_text(&rules).is_ok_and(|now| self.earlier != Some(now)) {
+            let error = Diagnostic::error(format!("{} was edited during the run, and is kept", rules.display()));
+            return Err(error.hint(format!("`hil run {}` writes the tables that it gives", rules.display())));
+        }
         staging.adopt(self.made);
         staging.commit().map_err(|cause| fault(&self.path.join(RULES), cause))
     }

@@ -8,8 +8,10 @@ use hil_lang::names::{find_columns, unused};
 use hil_lang::{Diagnostic, Sources};
 use hil_model::Learned;
 use hil_storage::{Escaping, ReadSet};
-use hil_transform::inspect::{Overview, Report};
-use hil_transform::{Aim, Finished, Input, Job, Output, Packs, Progress, RESULTS, Recall, Script};
+use hil_transform::inspect::{Overview, RecordId, Report};
+use hil_transform::{
+    Aim, Finished, Input, Job, Output, PAIR_COLUMNS, Packs, Progress, RESULTS, Recall, Script, has_checksum, read_truth,
+};
 use itertools::Itertools;
 
 use crate::account::{ColumnUse, blanks, columns, doubts, notes, wrapped_rows};
@@ -24,7 +26,11 @@ use crate::pack::{Evidence, TypePack};
 use crate::plan::{Plan, Source};
 use crate::profile::{Lexicon, Table};
 use crate::reading::with_flag;
+use crate::saved::{PATH_OPTIONS, SavedJob, answer_hash, without_password};
 use crate::{choices, schema, write};
+
+/// Two records, and whether they are the same.
+pub type Answer = ([RecordId; 2], bool);
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -34,9 +40,10 @@ pub struct Request {
     pub across: bool,
     pub key: Option<String>,
     pub corrections: Corrections,
+    /// The decisions, if there is no folder to have them.
+    pub answers: Vec<Answer>,
     /// The options of `load`.
     pub options: Vec<(String, String)>,
-    /// Without one, there are no decisions.
     pub folder: Option<PathBuf>,
     pub extension: String,
     pub golden: Option<PathBuf>,
@@ -53,6 +60,7 @@ pub struct Done {
     pub finished: Finished,
     pub sources: Sources,
     pub entity_type: &'static str,
+    pub threshold: f64,
     pub columns: Vec<ColumnUse>,
     pub rules: String,
 }
@@ -77,8 +85,8 @@ struct Inputs {
     sources: Vec<Source>,
     /// The rows of each.
     read: Vec<Output>,
-    /// The sources that decisions name.
-    decided: Vec<String>,
+    /// Those of the folder.
+    decided: Vec<Answer>,
     read_set: ReadSet,
 }
 
@@ -108,14 +116,18 @@ impl Request {
             settle_readings(&mut plan, &mut warnings)?;
             Ok(plan)
         })?;
-        for (source, table) in plan.sources.iter_mut().zip(&plan.tables) {
+        for ((source, table), read) in plan.sources.iter_mut().zip(&plan.tables).zip(&read) {
             // Decisions are about the input as it was when they were made.
-            let earlier = folder.as_ref().filter(|_| decided.contains(&source.name));
-            let earlier = earlier.and_then(|folder| folder.earlier_checksum(&source.name));
+            let is_decided = decided.iter().flat_map(|(records, _)| records).any(|record| record.source == source.name);
+            let earlier = folder.as_ref().filter(|_| is_decided).and_then(|own| own.earlier_checksum(&source.name));
+            let cells = (0..read.schema.fields().len())
+                .map(|own| read.batches.iter().map(|batch| batch[own].clone()).collect());
+            let is_kept = earlier.as_ref().map(|earlier| has_checksum(&cells.collect_vec(), earlier)).transpose()?;
+            let earlier = earlier.filter(|_| is_kept == Some(false) || table.checksum.is_none());
             if let Some(checksum) = earlier.or(table.checksum.clone()) {
                 source.options.push(("checksum".to_owned(), checksum));
                 source.remarks.push(
-                    "The keys are row numbers, so decisions are refused once the checksum no longer fits.".to_owned(),
+                    "The keys are row numbers, so decisions are refused once these rows change. Rows may be added after them.".to_owned(),
                 );
             }
         }
@@ -133,23 +145,47 @@ impl Request {
             );
         }
 
-        self.finish(&plan, folder, warnings)
+        self.finish(&plan, folder, &decided, warnings)
     }
 
     /// Writes the rules, and runs them.
-    fn finish(&self, plan: &Plan, folder: Option<Folder>, warnings: Vec<Diagnostic>) -> Result<Done, Fault> {
+    fn finish(
+        &self,
+        plan: &Plan,
+        folder: Option<Folder>,
+        decided: &[Answer],
+        warnings: Vec<Diagnostic>,
+    ) -> Result<Done, Fault> {
         let golden = self.golden.as_deref().map(|path| path_from(folder.as_ref(), path)).transpose()?;
         let rules =
             write::rules(plan, folder.is_some().then_some(&self.extension), golden.as_deref(), self.job.escaping);
         let paths = plan.sources.iter().map(|source| &source.path).chain(&golden);
         let shown = sealed(&write::without_passwords(&rules, paths));
-        let staged = folder.as_ref().map(|folder| folder.stage(&shown, self.job.protected.access())).transpose()?;
         let script = Script::parse(&self.base().join(RULES).to_string_lossy(), &rules, self.base(), self.packs);
         let columns = columns(plan);
+        let notes = notes(plan, &columns);
+        let stage = |folder: &Folder| {
+            let saved = SavedJob {
+                sources: plan.sources.iter().map(|own| (own.name.clone(), without_password(&own.path))).collect(),
+                across: self.across,
+                key: self.key.clone(),
+                corrections: self.corrections.clone(),
+                options: self.options_from(Some(folder))?,
+                extension: self.extension.clone(),
+                golden: golden.as_deref().map(without_password),
+                escapes_formulas: self.job.escaping != Escaping::None,
+                ignored: columns.iter().filter(|own| !own.is_compared).map(|own| own.name.clone()).collect(),
+                notes: notes.clone(),
+                warnings: warnings.clone(),
+                answers: decided.iter().map(|(records, same)| answer_hash(records.each_ref(), *same)).collect(),
+            };
+            folder.stage(&shown, &saved, self.job.protected.access())
+        };
+        let staged = folder.as_ref().map(stage).transpose()?;
         let report = (self.report || folder.is_some()).then(|| Report {
             path: folder.as_ref().map(|folder| folder.path.join(REPORT)),
             render: self.render,
-            notes: notes(plan, &columns),
+            notes,
             warnings: warnings.clone(),
         });
         let tables = write::result_names(plan);
@@ -164,6 +200,7 @@ impl Request {
             finished,
             sources: script.sources().clone(),
             entity_type: plan.entity_type.name(),
+            threshold: plan.threshold(),
             columns,
             rules: shown,
         })
@@ -215,13 +252,19 @@ impl Request {
         script.run(&job).map_err(|errors| Fault { errors: unplaced(errors) })
     }
 
-    fn read(&self, mut folder: Option<&mut Folder>) -> Result<Inputs, Fault> {
+    /// The options of `load`, with their paths as the rules have them.
+    fn options_from(&self, folder: Option<&Folder>) -> Result<Vec<(String, String)>, Diagnostic> {
         let mut options = self.options.clone();
+        for (_, path) in options.iter_mut().filter(|(option, _)| PATH_OPTIONS.contains(&option.as_str())) {
+            *path = path_from(folder, Path::new(path))?;
+        }
+        Ok(options)
+    }
+
+    fn read(&self, mut folder: Option<&mut Folder>) -> Result<Inputs, Fault> {
+        let mut options = self.options_from(folder.as_deref())?;
         if self.job.escaping == Escaping::None {
             options.push(("escape_formulas".to_owned(), "false".to_owned()));
-        }
-        for (_, path) in options.iter_mut().filter(|(option, _)| option == "bad_rows" || option == "copybook") {
-            *path = path_from(folder.as_deref(), Path::new(path))?;
         }
         let (mut sources, mut job) = (Vec::new(), Job::default());
         for given in &self.sources {
@@ -249,14 +292,7 @@ impl Request {
         let loads = write::reading(&sources, decisions.as_deref());
         job.tables.extend(decisions);
         let Finished { tables: mut read, read: read_set, .. } = self.run_draft(&loads, job)?;
-        let mut decided = Vec::new();
-        if let Some(decisions) = read.pop_if(|_| folder.is_some()) {
-            let names = || decisions.schema.fields().iter().map(|field| field.name().as_str());
-            let columns = ["left_source", "right_source"].into_iter().flat_map(|name| find_columns(name, names()));
-            for chunk in columns.flat_map(|column| Cells::of(&decisions, column).chunks) {
-                decided.extend(chunk.load()?.as_string_view().iter().flatten().unique().map(str::to_owned));
-            }
-        }
+        let decided = read.pop_if(|_| folder.is_some()).as_ref().map(answers_in).transpose()?.unwrap_or_default();
         Ok(Inputs { sources, read, decided, read_set })
     }
 
@@ -294,8 +330,27 @@ impl Request {
             neighbours,
             common_name: None,
             evidence: Evidence::default(),
-            threshold: self.corrections.threshold(),
+            threshold: self.corrections.threshold,
+            answers: self.answers.clone(),
             learned: None,
         })
     }
+}
+
+/// The rows of a table of decisions that have an answer. One that lacks a column is refused by the rules.
+fn answers_in(decisions: &Output) -> Result<Vec<Answer>, Fault> {
+    let names = || decisions.schema.fields().iter().map(|field| field.name().as_str());
+    let mut columns = Vec::new();
+    for column in PAIR_COLUMNS.into_iter().filter_map(|name| find_columns(name, names()).first().copied()) {
+        let mut texts = Vec::new();
+        for chunk in Cells::of(decisions, column).chunks {
+            texts.extend(chunk.load()?.as_string_view().iter().map(|text| text.unwrap_or_default().to_owned()));
+        }
+        columns.push(texts);
+    }
+    let [left_source, left_key, right_source, right_key, same] = &columns[..] else { return Ok(Vec::new()) };
+    let records = |row: usize| {
+        [(left_source, left_key), (right_source, right_key)].map(|(source, key)| RecordId::new(&source[row], &key[row]))
+    };
+    Ok(same.iter().enumerate().filter_map(|(row, same)| Some((records(row), read_truth(same)?))).collect())
 }

@@ -22,6 +22,7 @@ mod pack;
 mod plan;
 mod profile;
 mod reading;
+mod saved;
 mod schema;
 mod survey;
 mod syntax;
@@ -29,7 +30,9 @@ mod write;
 
 pub use account::ColumnUse;
 pub use corrections::Corrections;
+pub use folder::is_sealed;
 pub use fusing::{Fusing, parse_chain};
 pub use given::{Given, distinctly_named};
-pub use job::{Done, Fault, Request};
+pub use job::{Answer, Done, Fault, Request};
 pub use reading::load_options;
+pub use saved::{SavedJob, answer_hash};

@@ -5,6 +5,7 @@ use hil_model::Learned;
 
 use crate::entity_type::EntityType;
 use crate::features::Features;
+use crate::job::Answer;
 use crate::pack::{Evidence, TypePack};
 use crate::profile::Table;
 use crate::schema::Attribute;
@@ -35,14 +36,21 @@ pub(crate) struct Plan {
     /// The formula of a person's name, where each comes up too often for all its pairs to be compared.
     pub common_name: Option<Expr>,
     pub evidence: Evidence,
-    /// The score from which a pair is linked.
-    pub threshold: f64,
+    /// As the user gave it.
+    pub threshold: Option<f64>,
+    /// Decisions that are in no file, so that the rules must hold them.
+    pub answers: Vec<Answer>,
     pub learned: Option<Learned>,
 }
 
 impl Plan {
     pub fn rows(&self) -> usize {
         self.tables.iter().map(|table| table.rows).sum()
+    }
+
+    /// The score from which a pair is linked.
+    pub fn threshold(&self) -> f64 {
+        self.threshold.or(self.learned.as_ref().map(|learned| learned.policy.threshold)).unwrap_or(0.5)
     }
 
     /// A name for a relation of the rules' own, which no source has.

@@ -124,6 +124,11 @@ pub(crate) fn select(items: impl IntoIterator<Item = SelectItem>, from: FromItem
     query(items, QueryBody::Mapping(Mapping { from: vec![from], filter, ..Mapping::default() }))
 }
 
+/// `select` with no `from`.
+pub(crate) fn one_row(items: impl IntoIterator<Item = SelectItem>) -> Query {
+    query(items, QueryBody::Mapping(Mapping::default()))
+}
+
 /// `select … fuse all from … fuse by (…)`.
 pub(crate) fn fuse_all(items: impl IntoIterator<Item = SelectItem>, from: Vec<FromItem>, by: Vec<Expr>) -> Query {
     query(items, QueryBody::Fuse(Fuse { keep_all: true, from, filter: None, by, on_order: Vec::new() }))

@@ -51,9 +51,7 @@ pub(crate) fn tables(compiled: &Compiled, snapshot: &Snapshot, memory: &Memory) 
     let traced = ["column", "value", "function", "source", "key"].map(text_field);
     let (links, mut review) = rules.settle(&snapshot.pairs, records.len());
     if rules.abstains() {
-        let entity = |record: u32| records[record as usize].entity;
-        review.extend(links.iter().filter(|link| entity(link.left) != entity(link.right)));
-        review.sort_by_key(|pair| pair.link);
+        review = open_pairs(compiled, snapshot, [&review[..], &links].concat());
     }
     Ok(vec![
         table("golden", rules.golden_schema().fields().iter().map(|field| (**field).clone()), golden.concat()),
@@ -63,6 +61,21 @@ pub(crate) fn tables(compiled: &Compiled, snapshot: &Snapshot, memory: &Memory) 
         table("lineage", [id].into_iter().chain(traced), lineage.concat()),
         decisions(&snapshot.decisions),
     ])
+}
+
+/// As `review(Entity)` has them: for each two entities that no decision keeps apart, the closest call.
+fn open_pairs(compiled: &Compiled, Snapshot { records, decisions, .. }: &Snapshot, mut pairs: Vec<Pair>) -> Vec<Pair> {
+    let entities = |ends: [u32; 2]| {
+        let [a, b] = ends.map(|record| records[record as usize].entity);
+        (a.min(b), a.max(b))
+    };
+    let places =
+        |own: &Decision| Some([compiled.place_of(records, &own.left)?, compiled.place_of(records, &own.right)?]);
+    let parted: HashSet<_> = decisions.iter().filter(|own| !own.same).filter_map(places).map(entities).collect();
+    let of_pair = |pair: &Pair| entities([pair.left, pair.right]);
+    pairs.retain(|pair| of_pair(pair).0 != of_pair(pair).1 && !parted.contains(&of_pair(pair)));
+    pairs.sort_by_key(|pair| (pair.link, pair.score.map_or(u64::MAX, |score| (score - 0.5).abs().to_bits())));
+    pairs.into_iter().unique_by(|pair| (pair.link, of_pair(pair))).collect()
 }
 
 /// All of them or none. Gives the files, and warnings.
@@ -108,7 +121,8 @@ fn check_folder(folder: &ResultFolder, tables: &[Output]) -> Result<()> {
         return Err(ResultFolder::foreign(&decisions).into());
     }
     let golden = tables.first().and_then(|golden| golden.schema.fields().first());
-    Ok(folder.check_tables(writer.is_some(), golden.map_or("", |field| field.name()))?)
+    let names = tables.iter().map(|table| table.name.as_str()).collect_vec();
+    Ok(folder.check_tables(&names, writer.is_some(), golden.map_or("", |field| field.name()))?)
 }
 
 /// Whether replacing a file of decisions would lose any, since people write those too.

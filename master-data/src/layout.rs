@@ -47,7 +47,7 @@ pub(crate) struct State {
 }
 
 /// It goes up when a correction to hil changes what rules give, so that older stores are checked against them again.
-pub(crate) const REVISION: u32 = 1;
+pub(crate) const REVISION: u32 = 2;
 
 fn is_zero(number: &u32) -> bool {
     *number == 0

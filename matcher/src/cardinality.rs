@@ -13,6 +13,11 @@ pub enum Cardinality {
 }
 
 impl Cardinality {
+    /// Whether a left record may have only one link, and whether a right one may.
+    pub fn single_sides(cardinality: Option<Self>) -> [bool; 2] {
+        [Self::OneToMany, Self::ManyToOne].map(|several| cardinality.is_some_and(|own| own != several))
+    }
+
     /// Splits `links` into those that are kept and those that tie for a record; weaker ones go.
     ///
     /// `ends` numbers a link's two records, each below `records`.

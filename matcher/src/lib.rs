@@ -40,7 +40,7 @@ pub use column::{Column, TextColumn};
 pub use error::{Error, Result};
 pub use frequencies::{Frequencies, value_hash};
 pub use identity::{Identities, Keys};
-pub use link::{Link, LinkPlan, Linked, MAX_LINKS, link, link_unordered, score_floor};
+pub use link::{Link, LinkPlan, Linked, MAX_LINKS, link, link_threshold, link_unordered, score_floor};
 pub use records::{Records, Sizes};
 pub use scorer::{Fallback, NoFallback, Pair, Scorer, measure_rows};
 pub use tables::{Table, Tables};

@@ -22,7 +22,7 @@ pub struct LinkPlan {
 }
 
 /// Two rows, each numbered within its own side.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Link {
     pub left: u32,
     pub right: u32,
@@ -41,8 +41,8 @@ pub struct Linked {
     pub skipped: Vec<Skipped>,
     /// By key.
     pub census: Vec<Census>,
-    /// Of some candidates, in no order, if those were [sampled](Candidates::sampled).
-    pub scores: Vec<f64>,
+    /// Some candidates with their scores and no rule, in no order, if those were [sampled](Candidates::sampled).
+    pub sample: Vec<Link>,
 }
 
 /// Links the candidates, one share of their rows at a time.
@@ -69,7 +69,7 @@ pub fn link(
 /// Every pair of rows that is linked or doubted, in no order.
 pub fn link_unordered(program: &Program, tables: &Tables, candidates: &Candidates) -> Result<Linked> {
     let floor = score_floor(program.rules.iter().chain(&program.review));
-    let (found, mut batches, mut scores) = (AtomicUsize::new(0), Vec::new(), Vec::new());
+    let (found, mut batches, mut scored) = (AtomicUsize::new(0), Vec::new(), Vec::new());
     candidates.for_each_share(tables, |rows, tiles| {
         let share = tables.share(program, rows)?;
         let link_tile = |tile| {
@@ -93,10 +93,13 @@ pub fn link_unordered(program: &Program, tables: &Tables, candidates: &Candidate
             sample.extend(sampled.into_iter().map(|pair| share.own(pair)));
         }
         sample.par_chunks_mut(BATCH_PAIRS).try_for_each(|pairs| share.scorer.score_above(pairs, f64::NEG_INFINITY))?;
-        scores.extend(sample.iter().map(|pair| pair.score));
+        scored.extend(sample.iter().map(|pair| {
+            let (left, right) = share.outer(pair.left, pair.right);
+            Link { left, right, score: pair.score, rule: None }
+        }));
         Ok(())
     })?;
-    let mut linked = Linked { scores, ..Linked::default() };
+    let mut linked = Linked { sample: scored, ..Linked::default() };
     linked.links.reserve_exact(batches.iter().map(|(links, ..)| links.len()).sum());
     for (links, review, count) in batches {
         linked.links.extend(links);
@@ -152,6 +155,11 @@ fn put_in_order(links: &mut Vec<Link>, ends: impl Fn(&Link) -> (u32, u32) + Sync
 /// Higher scores first, and null last.
 pub(crate) fn strongest_first(a: f64, b: f64) -> Ordering {
     b.partial_cmp(&a).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
+}
+
+/// The score from which a rule that goes by the score holds, if there is such a rule.
+pub fn link_threshold(program: &Program) -> Option<f64> {
+    program.rules.iter().map(|rule| score_floor([rule])).filter(|floor| floor.is_finite()).reduce(f64::min)
 }
 
 /// The score under which none of `tests` can hold.

@@ -4,15 +4,17 @@
 //! anchor are taken, so duplicates stay together; and all of its close partners', so that clusters and rivals show.
 
 use foldhash::HashMap;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
 use crate::blocking::{BATCH_PAIRS, Key, KeyKind, pair};
 use crate::grading::grades;
-use crate::program::{Model, Node, Number, Program, Score, Side, Test};
+use crate::program::{Comparison, Model, Node, Number, Program, Score, Side, Test};
 use crate::scorer::swapped;
 use crate::{Pair, Result, Scorer, Tables};
-use hil_model::{Estimate, Knowledge, Label, Observations, ObservedPair, Tunables, Written};
+use hil_model::{
+    Estimate, Knowledge, Label, Observations, ObservedPair, Role, Tunables, Weights, Written, WrittenComparison,
+};
 
 /// A link with no keys learns from all pairs up to this many, and else from each record's nearest neighbours.
 const ALL_PAIRS_UP_TO: u64 = 20_000;
@@ -25,6 +27,9 @@ const ALL_UP_TO: u64 = 300_000;
 const ANCHORED_PAIRS: f64 = 100_000.0;
 
 const RANDOM_PAIRS: usize = 30_000;
+
+/// The candidates of at most so many labelled rows are added to a sample.
+const SURROUNDED_ROWS: usize = 1_000;
 
 const ANCHOR: u8 = 0;
 const PARTNER: u8 = 1;
@@ -95,12 +100,19 @@ impl<'a> Sampler<'a> {
         let is_anchor = |seed: u64| seed as f64 <= share * u64::MAX as f64;
         let mut ranks = self.seeds.iter().map(|&seed| if is_anchor(seed) { ANCHOR } else { OTHER }).collect_vec();
         let share = ranks.iter().filter(|&&rank| rank == ANCHOR).count() as f64 / ranks.len().max(1) as f64;
-        let (written, (pairs, levels)) = (written.clone(), Default::default());
-        let mut seen = Observations { written, pairs, levels, records: 0, sizes: (sizes.left, sizes.right), share };
+        let mut seen = Observations::empty(written.clone(), (sizes.left, sizes.right), share);
         let mut known: HashMap<Rows, bool> =
             labels.iter().map(|&Label { rows: (a, b), same }| ((a.min(b), a.max(b)), same)).collect();
+        // An answer is judged with all that surrounds its records, though that does not count towards the sample.
+        known
+            .keys()
+            .flat_map(|&(a, b)| [a, b])
+            .sorted_unstable()
+            .take(SURROUNDED_ROWS)
+            .for_each(|row| ranks[row as usize] = ANCHOR);
         let anchored = self.candidates.around(&ranks, ANCHOR)?;
-        let anchors = |(a, b): Rows| [a, b].iter().filter(|&&row| ranks[row as usize] == ANCHOR).count() as f32 / 2.0;
+        let anchors =
+            |(a, b): Rows| [a, b].iter().filter(|&&row| is_anchor(self.seeds[row as usize])).count() as f32 / 2.0;
         self.add(&mut seen, anchored, Knowledge::Candidate, anchors, &mut known)?;
         let random = self.random_pairs()?;
         let counted: f64 = seen.pairs.iter().map(|pair| f64::from(pair.weight)).sum();
@@ -162,16 +174,14 @@ impl<'a> Sampler<'a> {
         let ends = |&(a, b): &Rows| (records[a as usize], records[b as usize]);
         rows.par_sort_by_cached_key(|rows| Some(ends(rows)).map(|(a, b)| (a.min(b), a.max(b), *rows)));
         let pairs = rows.into_iter().filter_map(|rows| pair(rows, records, self.tables.sizes)).collect_vec();
-        let batches = self.tables.map_pairs(self.program, &pairs, |scorer, pairs| self.grade(scorer, pairs))?;
+        let batches = self.tables.map_pairs(self.program, &pairs, |scorer, pairs| grade(self.model, scorer, pairs))?;
         for (pairs, Graded { grades, rarities, refused }) in pairs.chunks(BATCH_PAIRS).zip(batches) {
             seen.levels.extend(grades);
             for ((pair, rarity), refused) in pairs.iter().zip(rarities).zip(refused) {
                 let (a, b) = (pair.left, pair.right + right_start);
-                let knowledge = match known.remove(&(a.min(b), a.max(b))) {
-                    Some(same) => Knowledge::Labelled(same),
-                    None if refused && knowledge == Knowledge::Candidate => Knowledge::Refused,
-                    None => knowledge,
-                };
+                seen.answers.extend(known.remove(&(a.min(b), a.max(b))).map(|same| (seen.pairs.len(), same)));
+                let is_refused = refused != 0 && knowledge == Knowledge::Candidate;
+                let knowledge = if is_refused { Knowledge::Refused(refused) } else { knowledge };
                 seen.pairs.push(ObservedPair {
                     records: (a, b),
                     knowledge,
@@ -182,27 +192,53 @@ impl<'a> Sampler<'a> {
         }
         Ok(())
     }
+}
 
-    fn grade(&self, scorer: &Scorer, pairs: &[Pair]) -> Result<Graded> {
-        let width = self.model.comparisons.len();
-        let (mut all, mut rarities) = (vec![0.0; pairs.len() * width], vec![0.0; pairs.len()]);
-        for (place, comparison) in self.model.comparisons.iter().enumerate() {
-            let mut found = grades(comparison, scorer, pairs)?;
-            if scorer.weighing().is_some_and(|weighing| weighing.is_two_way(place)) {
-                let backwards = grades(comparison, scorer, &swapped(pairs))?;
-                found.iter_mut().zip(backwards).for_each(|(grade, backwards)| *grade = grade.min(backwards));
-            }
-            if let Some(weighing) = scorer.weighing() {
-                weighing.add_rarities(place, comparison, scorer, pairs, &found, &mut rarities);
-            }
-            all[place..].iter_mut().step_by(width).zip(found).for_each(|(slot, grade)| *slot = grade as f32);
-        }
-        Ok(Graded { grades: all, rarities, refused: scorer.fail_checks_at_any_score(pairs)? })
+/// The weights of a program's `compare`, if it has one, and the comparison vector of each of `pairs`.
+pub fn observe_pairs(program: &Program, tables: &Tables, pairs: &[Pair]) -> Result<Option<(Weights, Observations)>> {
+    let Some(Score::Model(model)) = &program.score else { return Ok(None) };
+    let of_comparison = |own: &Comparison| (0..=own.levels.len()).map(|level| own.weight(level)).collect_vec();
+    let weights = Weights { levels: model.comparisons.iter().map(of_comparison).collect(), prior: model.prior };
+    let open = |own: &Comparison| WrittenComparison {
+        role: Role::default(),
+        by_degree: own.by_degree,
+        weights: vec![None; own.levels.len() + 1],
+    };
+    let written = Written { comparisons: model.comparisons.iter().map(open).collect(), prior: None };
+    let mut seen = Observations::empty(written, (tables.sizes.left, tables.sizes.right), 1.0);
+    seen.records = tables.sizes.total_rows();
+    let batches = tables.map_pairs(program, pairs, |scorer, pairs| grade(model, scorer, pairs))?;
+    for (pairs, Graded { grades, rarities, refused }) in pairs.chunks(BATCH_PAIRS).zip(batches) {
+        seen.levels.extend(grades);
+        seen.pairs.extend(izip!(pairs, rarities, refused).map(|(pair, rarity, refused)| ObservedPair {
+            records: tables.rows_of(pair).into(),
+            knowledge: if refused == 0 { Knowledge::Candidate } else { Knowledge::Refused(refused) },
+            weight: 1.0,
+            rarity: rarity as f32,
+        }));
     }
+    Ok(Some((weights, seen)))
+}
+
+fn grade(model: &Model, scorer: &Scorer, pairs: &[Pair]) -> Result<Graded> {
+    let width = model.comparisons.len();
+    let (mut all, mut rarities) = (vec![0.0; pairs.len() * width], vec![0.0; pairs.len()]);
+    for (place, comparison) in model.comparisons.iter().enumerate() {
+        let mut found = grades(comparison, scorer, pairs)?;
+        if scorer.weighing().is_some_and(|weighing| weighing.is_two_way(place)) {
+            let backwards = grades(comparison, scorer, &swapped(pairs))?;
+            found.iter_mut().zip(backwards).for_each(|(grade, backwards)| *grade = grade.min(backwards));
+        }
+        if let Some(weighing) = scorer.weighing() {
+            weighing.add_rarities(place, comparison, scorer, pairs, &found, &mut rarities);
+        }
+        all[place..].iter_mut().step_by(width).zip(found).for_each(|(slot, grade)| *slot = grade as f32);
+    }
+    Ok(Graded { grades: all, rarities, refused: scorer.failed_checks(pairs)? })
 }
 
 struct Graded {
     grades: Vec<f32>,
     rarities: Vec<f64>,
-    refused: Vec<bool>,
+    refused: Vec<u32>,
 }

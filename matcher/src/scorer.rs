@@ -192,11 +192,16 @@ impl<'a> Scorer<'a> {
         self.pass_checks(&pairs)
     }
 
-    /// Whether a check is false whatever the score, for each pair.
-    pub(crate) fn fail_checks_at_any_score(&self, pairs: &[Pair]) -> Result<Vec<bool>> {
+    /// For each pair, a bit for each check that is false whatever the score. The last bit stands for all later ones too.
+    pub(crate) fn failed_checks(&self, pairs: &[Pair]) -> Result<Vec<u32>> {
         // A null score makes a check on it null, which passes.
         let unscored: Vec<Pair> = pairs.iter().map(|&pair| Pair { score: f64::NAN, ..pair }).collect();
-        Ok(self.pass_checks(&unscored)?.into_iter().map(|passes| !passes).collect())
+        let mut failed = vec![0; pairs.len()];
+        for (place, check) in self.program.checks.iter().enumerate() {
+            let fails = self.gives(false, check, self.two_way_checks[place], &unscored)?;
+            failed.iter_mut().zip(fails).for_each(|(failed, fails)| *failed |= u32::from(fails) << place.min(31));
+        }
+        Ok(failed)
     }
 
     pub(crate) fn need_review(&self, pairs: &[Pair]) -> Result<Vec<bool>> {

@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 use crate::estimate::Estimate;
 use crate::graph::Graph;
 use crate::observations::{Knowledge, Observations};
+use crate::policy::{Policy, adapt};
 use crate::regression::Regression;
 use crate::structure::Pattern;
-use crate::{Tunables, bits, chance, guess};
+use crate::teaching::{Weights, overruled_checks};
+use crate::{Tunables, bits, guess};
 
 /// The scores from which pairs may be left for review. The lowest is only for when the threshold is unsure, and
 /// those over a half only for when records compete for partners.
@@ -29,7 +31,11 @@ pub struct Learned {
     /// For each comparison, of each level and then `else`.
     pub weights: Vec<Vec<f64>>,
     pub prior: f64,
-    pub pattern: Pattern,
+    pub policy: Policy,
+    /// How many answers it was learned from.
+    pub answers: usize,
+    /// A bit for each check that the answers overrule.
+    pub overruled_checks: u32,
     /// About how many matching pairs it was learned from.
     pub matches: usize,
     /// Whether many pairs are about as likely to match as not.
@@ -43,11 +49,44 @@ pub struct Learned {
 }
 
 pub fn fit(seen: &Observations, tunables: &Tunables) -> Learned {
+    let overruled_checks = overruled_checks(seen, &tunables.teaching);
+    let unchecked = (overruled_checks != 0).then(|| seen.without_checks(overruled_checks));
+    let seen = unchecked.as_ref().unwrap_or(seen);
     let estimate = Estimate::new(seen, tunables);
+    let (weights, pattern) = without_answers(seen, &estimate, tunables);
+    let (weights, policy) = adapt(seen, weights, pattern, tunables);
+
+    let scores = weights.scores(seen);
+    let (graph, has_competition) = (Graph::new(seen, &scores), policy.has_cardinality);
+    let wins = has_competition.then(|| graph.winners(policy.pattern));
+    let contenders =
+        graph.ranked.iter().copied().filter(|&pair| wins.as_ref().is_none_or(|wins| wins[pair])).collect_vec();
+    let matches = &contenders[..contenders.partition_point(|&pair| scores[pair] >= 0.0)];
+    let near_even = seen.mass(contenders.iter().copied().filter(|&pair| scores[pair].abs() < NEAR_EVEN));
+    let unsure = near_even > (UNSURE_SHARE * seen.mass(matches.iter().copied())).max(FEW_MATCHES as f64);
+    let is_defaulted = |&place: &usize| {
+        matches.iter().filter(|&&pair| !seen.levels_of(pair)[place].is_nan()).nth(FEW_MATCHES - 1).is_none()
+    };
+    let Weights { levels: weights, prior } = weights;
+    Learned {
+        defaulted: (0..weights.len()).filter(is_defaulted).collect(),
+        weights,
+        prior,
+        policy,
+        answers: seen.answers.len(),
+        overruled_checks,
+        matches: matches.iter().filter(|&&pair| seen.pairs[pair].weight > 0.0).count(),
+        unsure,
+        uninformative: estimate.is_uninformative(seen, tunables),
+        doubtful: doubtful(seen, &scores, matches, unsure, has_competition),
+    }
+}
+
+fn without_answers(seen: &Observations, estimate: &Estimate, tunables: &Tunables) -> (Weights, Pattern) {
     let by_likeness = Graph::new(seen, &estimate.likeness);
-    let pattern = Pattern::of(&by_likeness, &estimate, tunables);
-    let mut regression = Regression::new(seen, &estimate.weights, resting_prior(&by_likeness, &estimate, tunables));
-    let key_matches = guess::key_matches(&estimate, seen);
+    let pattern = Pattern::of(&by_likeness, estimate, tunables);
+    let mut regression = Regression::new(seen, &estimate.weights, resting_prior(&by_likeness, estimate, tunables));
+    let key_matches = guess::key_matches(estimate, seen);
     // One round, from the pairs in some order, of which those that reach `least` are linked.
     let mut train = |linked: &Graph, least: f32| {
         let likeness = in_order_of(linked, &by_likeness);
@@ -62,29 +101,8 @@ pub fn fit(seen: &Observations, tunables: &Tunables) -> Learned {
     };
     let rounds = if pattern == Pattern::Clusters { tunables.cluster_rounds } else { tunables.pair_rounds };
     let first = train(&by_likeness, tunables.likely);
-    let scores = (1..rounds).fold(first, |scores, _| train(&Graph::new(seen, &scores), 0.0));
-
-    let (graph, has_competition) = (Graph::new(seen, &scores), pattern.has_competition(seen));
-    let wins = has_competition.then(|| graph.winners(pattern));
-    let contenders =
-        graph.ranked.iter().copied().filter(|&pair| wins.as_ref().is_none_or(|wins| wins[pair])).collect_vec();
-    let matches = &contenders[..contenders.partition_point(|&pair| scores[pair] >= 0.0)];
-    let near_even = seen.mass(contenders.iter().copied().filter(|&pair| scores[pair].abs() < NEAR_EVEN));
-    let unsure = near_even > (UNSURE_SHARE * seen.mass(matches.iter().copied())).max(FEW_MATCHES as f64);
-    let is_defaulted = |&place: &usize| {
-        matches.iter().filter(|&&pair| !seen.levels_of(pair)[place].is_nan()).nth(FEW_MATCHES - 1).is_none()
-    };
-    let (weights, prior) = rounded(seen, &regression);
-    Learned {
-        defaulted: (0..weights.len()).filter(is_defaulted).collect(),
-        weights,
-        prior,
-        pattern,
-        matches: matches.iter().filter(|&&pair| seen.pairs[pair].weight > 0.0).count(),
-        unsure,
-        uninformative: estimate.is_uninformative(seen, tunables),
-        doubtful: doubtful(seen, &scores, matches, unsure, has_competition),
-    }
+    (1..rounds).fold(first, |scores, _| train(&Graph::new(seen, &scores), 0.0));
+    (regression.rounded(), pattern)
 }
 
 /// Where the data says nothing, a pair is as likely to match as not when its likeness is just a likely one.
@@ -103,17 +121,6 @@ fn in_order_of(by_score: &Graph, by_likeness: &Graph) -> Vec<f32> {
         rank += tied.len();
     }
     likeness
-}
-
-/// The weights and the prior as rules have them: as written, or else to two decimals and three digits.
-fn rounded(seen: &Observations, regression: &Regression) -> (Vec<Vec<f64>>, f64) {
-    let mut learned = regression.weights().iter();
-    // Adding zero turns -0 into 0.
-    let level = |(written, learned): (&Option<f64>, &f64)| written.unwrap_or((learned * 100.0).round() / 100.0 + 0.0);
-    let weights = seen.written.comparisons.iter().map(|own| own.weights.iter().zip(&mut learned).map(level).collect());
-    let weights = weights.collect();
-    let prior = chance(learned.next().copied().unwrap_or(0.0)).clamp(1e-30, 0.999);
-    (weights, seen.written.prior.unwrap_or(format!("{prior:.2e}").parse().unwrap_or(prior)))
 }
 
 fn doubtful(seen: &Observations, scores: &[f32], matches: &[usize], unsure: bool, has_competition: bool) -> f64 {

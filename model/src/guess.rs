@@ -9,13 +9,6 @@ use crate::regression::Example;
 use crate::structure::{Pattern, chance_both_are_free};
 use crate::{Tunables, chance};
 
-/// The spread, in bits, of the shift that answers may give all guesses; and the shifts that are tried, in steps of 1.
-const ANSWER_SHIFT_SPREAD: f64 = 6.0;
-const MOST_ANSWER_SHIFT: i32 = 30;
-
-/// No answer is surer than this, so that a wrong one cannot move all the guesses.
-const ANSWER_ERROR: f64 = 0.03;
-
 /// Two records of a cluster match however little they are alike, and a stray link between two clusters is wrong.
 ///
 /// A mere pair has no third record to vouch for it, so there the `guesses` stand.
@@ -68,7 +61,6 @@ pub(crate) fn by_background(graph: &Graph, pattern: Pattern, tunables: &Tunables
     };
     let bits = (0..seen.pairs.len()).map(bits_of).collect_vec();
     let shift = if pattern.has_competition(seen) { 0.0 } else { dirtiness_shift(graph, &bits, tunables) };
-    let shift = shift + answer_shift(seen, |pair| bits[pair] + shift);
     let example = |pair: usize| match contends[pair] {
         true => Example { chance: chance(bits[pair] + shift) as f32, weight: 1.0 },
         false => Example { chance: 0.0, weight: if seen.pairs[pair].may_match() { loser_weight as f32 } else { 1.0 } },
@@ -89,20 +81,6 @@ fn dirtiness_shift(graph: &Graph, bits: &[f64], tunables: &Tunables) -> f64 {
     })
 }
 
-/// The shift of all guesses that best fits the answers.
-fn answer_shift(seen: &Observations, bits_of: impl Fn(usize) -> f64) -> f64 {
-    let answer =
-        |(pair, knowledge)| if let Knowledge::Labelled(same) = knowledge { Some((bits_of(pair), same)) } else { None };
-    let answers = seen.pairs.iter().map(|pair| pair.knowledge).enumerate().filter_map(answer).collect_vec();
-    let log_posterior = |shift: f64| {
-        let right = answers.iter().map(|&(bits, same)| chance(if same { bits + shift } else { -bits - shift }));
-        let fit: f64 = right.map(|right| (ANSWER_ERROR + (1.0 - 2.0 * ANSWER_ERROR) * right).ln()).sum();
-        fit - (shift / ANSWER_SHIFT_SPREAD).powi(2) / 2.0
-    };
-    let shifts = (-MOST_ANSWER_SHIFT..=MOST_ANSWER_SHIFT).map(|shift| (log_posterior(shift.into()), shift));
-    shifts.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, shift)| shift.into())
-}
-
 /// Puts what is known in place of the guesses, and has each count for the pairs that it stands for.
 pub(crate) fn with_knowledge(
     seen: &Observations,
@@ -113,9 +91,8 @@ pub(crate) fn with_knowledge(
     let example = |(pair, guess): (usize, Example)| {
         let observed = &seen.pairs[pair];
         match observed.knowledge {
-            Knowledge::Labelled(same) => Example { chance: same.into(), weight: tunables.answer_weight },
             Knowledge::Candidate => Example { weight: guess.weight * observed.weight, ..guess },
-            Knowledge::Refused => Example { chance: 0.0, weight: observed.weight },
+            Knowledge::Refused(_) => Example { chance: 0.0, weight: observed.weight },
             // A large entity has more pairs than are candidates.
             Knowledge::Random if likeness[pair] >= tunables.sure && guess.chance > 0.5 => guess,
             Knowledge::Random if likeness[pair] >= tunables.likely || guess.chance > 0.5 => {

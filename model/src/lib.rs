@@ -1,32 +1,55 @@
-//! Comparison vectors and answers in; weights and probabilities out. Nothing here knows records or rules.
+//! Comparison vectors and answers in; weights, probabilities and questions out. Nothing here knows records or rules.
 //!
 //! 1. `estimate`: each comparison's role says how matches behave, and the data how other pairs do. That gives the
 //!    weights of Fellegi and Sunter, and from those each pair's likeness.
 //! 2. `structure`: the likenesses show how matches hang together, in pairs or in clusters.
 //! 3. `guess`: each pair gets a chance of being a match, from its likeness and its neighbours'.
 //! 4. `regression`: the weights move from their estimates to give those chances.
+//! 5. `teaching` and `policy`: a steward's answers move the weights, the threshold and the clustering.
+//!
+//! `questions` and `kinds` choose what to ask about a result, `active` does so while the answers come, and `audit` measures it.
 //!
 //! Internal to `hil`: nothing here is a stable interface.
 
+mod active;
+pub mod audit;
+mod cholesky;
+mod constraints;
 mod estimate;
 mod evident;
 mod fit;
 mod graph;
 mod guess;
+mod kinds;
 mod observations;
+mod policy;
+mod pool;
+mod questions;
+mod random;
 mod redundancy;
 mod regression;
 mod role;
 mod structure;
+mod teaching;
 mod tunables;
+mod union_find;
 
+pub use active::{ActiveLearner, Outlook};
+pub use constraints::Constraints;
 pub use estimate::Estimate;
 pub use fit::{Learned, fit};
 pub use graph::{LARGE_GROUP, TOLERATED_FAILURES};
+pub use kinds::Kinds;
 pub use observations::{Knowledge, Label, Observations, ObservedPair, Written, WrittenComparison};
+pub use policy::Policy;
+pub use pool::{Boundary, Pool, PoolPair, PoolRecord, Status};
+pub use questions::{Answer, WeakLink, questions, weak_links};
+pub use random::{Random, mix};
 pub use role::Role;
 pub use structure::Pattern;
-pub use tunables::{RolePrior, Tunables};
+pub use teaching::Weights;
+pub use tunables::{Asking, RolePrior, Teaching, Tunables};
+pub use union_find::UnionFind;
 
 /// A chance as the logarithm of its odds.
 pub fn bits(chance: f64) -> f64 {

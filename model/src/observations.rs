@@ -39,9 +39,8 @@ pub enum Knowledge {
     Candidate,
     /// It stands for the many pairs that are not candidates.
     Random,
-    /// A candidate that fails a check.
-    Refused,
-    Labelled(bool),
+    /// A candidate that fails some checks, with a bit for each of the first 32.
+    Refused(u32),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,11 +56,15 @@ pub struct ObservedPair {
 
 impl ObservedPair {
     pub(crate) fn may_match(&self) -> bool {
-        matches!(self.knowledge, Knowledge::Candidate | Knowledge::Labelled(true))
+        self.knowledge == Knowledge::Candidate
     }
 
     pub(crate) fn is_ruled_out(&self) -> bool {
-        matches!(self.knowledge, Knowledge::Refused | Knowledge::Labelled(false))
+        matches!(self.knowledge, Knowledge::Refused(_))
+    }
+
+    pub(crate) fn failed_checks(&self) -> u32 {
+        if let Knowledge::Refused(checks) = self.knowledge { checks } else { 0 }
     }
 
     pub(crate) fn ends(&self) -> [usize; 2] {
@@ -76,6 +79,8 @@ pub struct Observations {
     /// For each pair, under each comparison: its level from 0, a fraction between two levels that go by degree, or
     /// NaN where a value is missing.
     pub levels: Vec<f32>,
+    /// The places of the pairs that have a label, and whether each is a match.
+    pub answers: Vec<(usize, bool)>,
     /// How many records the pairs are numbered over.
     pub records: usize,
     /// The records of the whole relation, and of the second if there are two.
@@ -91,11 +96,35 @@ pub(crate) type ByLevel = Vec<Vec<f64>>;
 const FEWEST_RECORDS: usize = 32;
 
 impl Observations {
+    pub fn empty(written: Written, sizes: (usize, Option<usize>), share: f64) -> Self {
+        Self { written, pairs: Vec::new(), levels: Vec::new(), answers: Vec::new(), records: 0, sizes, share }
+    }
+
     /// The comparison vector of a pair.
     #[inline]
     pub fn levels_of(&self, pair: usize) -> &[f32] {
         let width = self.written.comparisons.len();
         &self.levels[pair * width..][..width]
+    }
+
+    /// Some of its pairs, with no answers.
+    pub(crate) fn only(&self, pairs: impl Iterator<Item = usize>) -> Self {
+        let mut some = Self { records: self.records, ..Self::empty(self.written.clone(), self.sizes, self.share) };
+        for pair in pairs {
+            some.pairs.push(self.pairs[pair]);
+            some.levels.extend(self.levels_of(pair));
+        }
+        some
+    }
+
+    /// As if the link did not have these checks.
+    pub(crate) fn without_checks(&self, checks: u32) -> Self {
+        let mut seen = self.clone();
+        for pair in seen.pairs.iter_mut().filter(|pair| pair.is_ruled_out()) {
+            let failed = pair.failed_checks() & !checks;
+            pair.knowledge = if failed == 0 { Knowledge::Candidate } else { Knowledge::Refused(failed) };
+        }
+        seen
     }
 
     pub(crate) fn is_one_table(&self) -> bool {

@@ -6,8 +6,9 @@ use std::f64::consts::LN_2;
 
 use rayon::prelude::*;
 
+use crate::cholesky::Cholesky;
 use crate::observations::{ByLevel, Observations, shares};
-use crate::{Tunables, bits, chance};
+use crate::{Tunables, Weights, bits, chance};
 
 const MAX_STEPS: usize = 25;
 
@@ -111,8 +112,9 @@ impl<'a> Regression<'a> {
         Self { seen, orders: orders.collect(), terms, weights: resting.clone(), resting, fixed }
     }
 
-    pub fn weights(&self) -> &[f64] {
-        &self.weights
+    /// The number of levels, and one for the prior.
+    pub fn size(&self) -> usize {
+        self.weights.len()
     }
 
     fn terms(&self, pair: usize) -> impl Iterator<Item = (usize, f64)> {
@@ -135,32 +137,52 @@ impl<'a> Regression<'a> {
 
     pub fn fit(&mut self, examples: &[Example], tunables: &Tunables) {
         let matches: f64 = examples.iter().map(|example| f64::from(example.chance * example.weight)).sum();
-        let mut weights = self.weights.clone();
-        self.improve(examples, tunables.ridge * (matches / tunables.many_matches).max(1.0), &mut weights);
-        self.weights = weights;
+        let (ridge, size) = (tunables.ridge * (matches / tunables.many_matches).max(1.0), self.weights.len());
+        let mut precision = vec![0.0; size * size];
+        precision.iter_mut().step_by(size + 1).for_each(|own| *own = ridge);
+        precision[size * size - 1] *= PRIOR_RIDGE;
+        self.weights = self.improved(examples, &precision, ridge);
     }
 
-    /// `ridge` is the pull towards the resting weights.
-    fn improve(&self, examples: &[Example], ridge: f64, weights: &mut Vec<f64>) {
-        let mut curve = self.curve(examples, ridge, weights);
+    /// Under a Gaussian prior around the resting weights, with this precision matrix.
+    pub fn fit_near(&mut self, examples: &[Example], precision: &[f64]) {
+        // The loss is in bits.
+        self.weights = self.improved(examples, &precision.iter().map(|own| own / LN_2).collect::<Vec<_>>(), 1.0);
+    }
+
+    /// The weights and the prior as rules have them: as written, or else to two decimals and three digits.
+    pub fn rounded(&self) -> Weights {
+        let (written, mut learned) = (&self.seen.written, self.weights.iter());
+        // Adding zero turns -0 into 0.
+        let level =
+            |(written, learned): (&Option<f64>, &f64)| written.unwrap_or((learned * 100.0).round() / 100.0 + 0.0);
+        let levels = written.comparisons.iter().map(|own| own.weights.iter().zip(&mut learned).map(level).collect());
+        let levels = levels.collect();
+        let prior = chance(learned.next().copied().unwrap_or(0.0));
+        Weights { levels, prior: written.prior.unwrap_or(Weights::round_prior(prior)) }
+    }
+
+    /// `ridge` is about the size of the diagonal of `precision`, which pulls towards the resting weights.
+    fn improved(&self, examples: &[Example], precision: &[f64], ridge: f64) -> Vec<f64> {
+        let mut weights = self.weights.clone();
+        let mut curve = self.curve(examples, precision, &weights);
         for _ in 0..MAX_STEPS {
-            let mut step = self.newton_step(&curve, ridge, weights);
+            let mut step = self.newton_step(&curve, ridge, &weights);
             loop {
                 let longest = step.iter().fold(0.0, |longest: f64, part| longest.max(part.abs()));
                 let moved: Vec<f64> = weights.iter().zip(&step).map(|(weight, step)| weight + step).collect();
                 if longest < SETTLED {
-                    *weights = moved;
-                    return self.put_in_order(weights);
+                    return self.in_order(moved);
                 }
-                let next = self.curve(examples, ridge, &moved);
-                if next.loss + self.disorder(ridge, &moved) <= curve.loss + self.disorder(ridge, weights) {
-                    (curve, *weights) = (next, moved);
+                let next = self.curve(examples, precision, &moved);
+                if next.loss + self.disorder(ridge, &moved) <= curve.loss + self.disorder(ridge, &weights) {
+                    (curve, weights) = (next, moved);
                     break;
                 }
                 step.iter_mut().for_each(|part| *part *= 0.3);
             }
         }
-        self.put_in_order(weights);
+        self.in_order(weights)
     }
 
     fn disorder(&self, ridge: f64, weights: &[f64]) -> f64 {
@@ -168,7 +190,7 @@ impl<'a> Regression<'a> {
         DISORDER * ridge * excess.sum::<f64>() / 2.0
     }
 
-    fn put_in_order(&self, weights: &mut [f64]) {
+    fn in_order(&self, mut weights: Vec<f64>) -> Vec<f64> {
         for order in &self.orders {
             match *order {
                 Order { higher: Some(higher), lower: Some(lower) } => {
@@ -179,9 +201,10 @@ impl<'a> Regression<'a> {
                 _ => {}
             }
         }
+        weights
     }
 
-    fn curve(&self, examples: &[Example], ridge: f64, weights: &[f64]) -> Curve {
+    fn curve(&self, examples: &[Example], precision: &[f64], weights: &[f64]) -> Curve {
         let size = weights.len();
         let empty = || Curve { loss: 0.0, gradient: vec![0.0; size], hessian: vec![0.0; size * size] };
         let of_chunk = |(chunk, examples): (usize, &[Example])| {
@@ -211,13 +234,13 @@ impl<'a> Regression<'a> {
             all.gradient.iter_mut().zip(some.gradient).for_each(|(sum, part)| *sum += part);
             all.hessian.iter_mut().zip(some.hessian).for_each(|(sum, part)| *sum += part);
         }
-        for (level, (weight, resting)) in weights.iter().zip(&self.resting).enumerate() {
-            let away = weight - resting;
-            let ridge = if level + 1 == size { ridge * PRIOR_RIDGE } else { ridge };
-            all.loss += ridge * away * away / 2.0;
-            all.gradient[level] += ridge * away;
-            all.hessian[level * size + level] += ridge;
+        let away: Vec<f64> = weights.iter().zip(&self.resting).map(|(weight, resting)| weight - resting).collect();
+        for (level, row) in precision.chunks(size).enumerate() {
+            let pull: f64 = row.iter().zip(&away).map(|(precision, away)| precision * away).sum();
+            all.loss += pull * away[level] / 2.0;
+            all.gradient[level] += pull;
         }
+        all.hessian.iter_mut().zip(precision).for_each(|(sum, part)| *sum += part);
         all
     }
 
@@ -249,28 +272,8 @@ impl<'a> Regression<'a> {
                 (0..size).for_each(|other| matrix[level.max(other) * size + level.min(other)] = 0.0);
                 (matrix[level * size + level], pull[level]) = (1.0, 0.0);
             }
-            (step, tied) = (solve(matrix, pull), Some(out_of_order));
+            (step, tied) = (Cholesky::new(matrix, size).solve(pull), Some(out_of_order));
         }
         step
     }
-}
-
-/// By Cholesky's method, from the lower triangle of a positive definite matrix.
-fn solve(mut matrix: Vec<f64>, mut values: Vec<f64>) -> Vec<f64> {
-    let size = values.len();
-    for row in 0..size {
-        for column in 0..=row {
-            let earlier: f64 = (0..column).map(|k| matrix[row * size + k] * matrix[column * size + k]).sum();
-            let rest = matrix[row * size + column] - earlier;
-            matrix[row * size + column] =
-                if row == column { rest.max(1e-12).sqrt() } else { rest / matrix[column * size + column] };
-        }
-        let earlier: f64 = (0..row).map(|k| matrix[row * size + k] * values[k]).sum();
-        values[row] = (values[row] - earlier) / matrix[row * size + row];
-    }
-    for row in (0..size).rev() {
-        let later: f64 = (row + 1..size).map(|k| matrix[k * size + row] * values[k]).sum();
-        values[row] = (values[row] - later) / matrix[row * size + row];
-    }
-    values
 }

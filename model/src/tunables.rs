@@ -1,4 +1,4 @@
-//! Every number that was chosen by measuring. `benches/accuracy.py` scores a change to one.
+//! Every number that was chosen by measuring. `benches/accuracy.py` and `benches/teaching.py` score a change to one.
 
 use crate::Role;
 
@@ -96,8 +96,104 @@ pub struct Tunables {
     /// no better guesses.
     pub ridge: f64,
     pub many_matches: f64,
-    /// An answer counts as so many guesses.
-    pub answer_weight: f32,
+
+    pub teaching: Teaching,
+    pub asking: Asking,
+}
+
+/// How far answers move a model. A spread is a standard deviation of the prior.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Teaching {
+    /// Of all scores together, in bits.
+    pub shift_spread: f64,
+    /// Of the factor on all weights, and of that on one comparison's.
+    pub slope_spread: f64,
+    pub comparison_spread: f64,
+    /// Of the gap between a comparison's first level and its `else`, and of its levels against a missing value, in bits.
+    pub step_spread: f64,
+    pub missing_spread: f64,
+    /// That of the gap, in a comparison that the steward plainly sees otherwise: one whose freedom makes the answers
+    /// likelier by so many bits.
+    pub redefined_spread: f64,
+    pub redefining_bits: f64,
+    /// The share of answers that are taken to be wrong.
+    pub mistakes: f64,
+    /// Against an answer, the model counts as no surer than so many bits.
+    pub surest_bits: f64,
+    /// All answers about one record count as at most so many.
+    pub answers_of_a_record: f32,
+    /// A check or a cardinality changes once the answers against it lead by so many.
+    pub overruling_lead: usize,
+    /// A change to clusters starts as if so many answers had been for it, and so many against.
+    pub change_prior: (f64, f64),
+}
+
+/// Which pairs are asked about.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Asking {
+    /// The share of a score's bits that is believed.
+    pub modesty: f64,
+    /// Two groups that are one have so many links for each record of the smaller. With fewer, the chance that they are
+    /// one falls by this power of the shortfall.
+    pub links_of_a_record: f64,
+    pub density_power: f64,
+    /// Before any answer, the share of refused pairs that are taken to be matches.
+    pub refusal_error: f64,
+    /// A question's worth is its uncertainty to this power, times the pairs at stake to that one.
+    pub sharpness: f64,
+    pub stake_power: f64,
+    /// The share of answers that may be slips.
+    pub slips: f64,
+    /// At 0 the worthiest come first, and at 1 they are drawn in proportion to their worth.
+    pub noise: f64,
+    /// One question in so many is a link that is drawn at random.
+    pub link_interval: usize,
+    /// A question moves back so many places for each earlier one on the same entity.
+    pub entity_interval: usize,
+    /// At most one in so many is on a kind of pair. Before any answer, the result is taken to be wrong about this share
+    /// of a kind; and a kind is left alone once it would be worth less than that share of the links.
+    pub kind_interval: usize,
+    pub kind_error: f64,
+    pub least_kind_worth: f64,
+}
+
+impl Default for Teaching {
+    fn default() -> Self {
+        Self {
+            shift_spread: 1.5,
+            slope_spread: 0.1,
+            comparison_spread: 0.25,
+            step_spread: 1.4,
+            missing_spread: 1.0,
+            redefined_spread: 15.0,
+            redefining_bits: 12.0,
+            mistakes: 0.03,
+            surest_bits: 7.0,
+            answers_of_a_record: 3.0,
+            overruling_lead: 3,
+            change_prior: (0.5, 2.5),
+        }
+    }
+}
+
+impl Default for Asking {
+    fn default() -> Self {
+        Self {
+            modesty: 0.8,
+            links_of_a_record: 4.0,
+            density_power: 0.3,
+            refusal_error: 0.2,
+            sharpness: 2.0,
+            stake_power: 0.7,
+            slips: 0.05,
+            noise: 0.4,
+            link_interval: 10,
+            entity_interval: 10,
+            kind_interval: 3,
+            kind_error: 0.25,
+            least_kind_worth: 0.015,
+        }
+    }
 }
 
 impl Default for Tunables {
@@ -157,7 +253,9 @@ impl Default for Tunables {
             cluster_rounds: 5,
             ridge: 0.7,
             many_matches: 1000.0,
-            answer_weight: 5.0,
+
+            teaching: Teaching::default(),
+            asking: Asking::default(),
         }
     }
 }

@@ -54,7 +54,10 @@ fn simulate(seed: u8, entity: impl Fn(u32) -> u32, split: Option<u32>) -> Simula
     let comparison = |own: &Attribute| WrittenComparison { role: own.role, by_degree: false, weights: vec![None; 3] };
     let written = Written { comparisons: ATTRIBUTES.iter().map(comparison).collect(), prior: None };
     let sizes = split.map_or((RECORDS as usize, None), |split| (split as usize, Some((RECORDS - split) as usize)));
-    Simulation { seen: Observations { written, pairs, levels, records: RECORDS as usize, sizes, share: 1.0 }, is_match }
+    Simulation {
+        seen: Observations { pairs, levels, records: RECORDS as usize, ..Observations::empty(written, sizes, 1.0) },
+        is_match,
+    }
 }
 
 /// The first half of the records are in pairs.
@@ -110,9 +113,9 @@ fn the_matches_are_found_and_their_scores_are_probabilities() {
 #[test]
 fn the_pattern_is_recovered() {
     let half = RECORDS / 2;
-    let with_split = |entity: &dyn Fn(u32) -> u32| simulate(1, entity, Some(half)).fit().pattern;
-    assert_eq!(simulate(1, in_pairs, None).fit().pattern, Pattern::Pairs);
-    assert_eq!(simulate(1, |record| record / 6, None).fit().pattern, Pattern::Clusters);
+    let with_split = |entity: &dyn Fn(u32) -> u32| simulate(1, entity, Some(half)).fit().policy.pattern;
+    assert_eq!(simulate(1, in_pairs, None).fit().policy.pattern, Pattern::Pairs);
+    assert_eq!(simulate(1, |record| record / 6, None).fit().policy.pattern, Pattern::Clusters);
     assert_eq!(with_split(&|record| record % half), Pattern::Pairs);
     assert_eq!(with_split(&|record| if record < half { record } else { (record - half) / 3 }), Pattern::OneToMany);
     assert_eq!(with_split(&|record| if record < half { record / 3 } else { record - half }), Pattern::ManyToOne);
@@ -140,7 +143,20 @@ fn answers_correct_a_weight() {
     let before = simulation.fit().weights[4][2];
     let conflicts = |&pair: &usize| simulation.is_match[pair] && simulation.seen.levels_of(pair)[4] > 1.5;
     let refused: Vec<usize> = (0..simulation.is_match.len()).filter(conflicts).take(60).collect();
-    refused.into_iter().for_each(|pair| simulation.seen.pairs[pair].knowledge = Knowledge::Labelled(false));
+    simulation.seen.answers = refused.into_iter().map(|pair| (pair, false)).collect();
     let after = simulation.fit().weights[4][2];
     assert!(after < before - 1.0, "{before} became {after}");
+}
+
+#[test]
+fn a_few_wrong_answers_do_little_harm() {
+    let mut simulation = simulate(5, in_pairs, None);
+    let [precision, recall, _] = simulation.quality(&simulation.fit());
+    let matches = (0..simulation.is_match.len()).filter(|&pair| simulation.is_match[pair]).take(50);
+    let others = (0..simulation.is_match.len()).rev().filter(|&pair| !simulation.is_match[pair]).take(50);
+    let answers = matches.chain(others).enumerate();
+    simulation.seen.answers =
+        answers.map(|(place, pair)| (pair, simulation.is_match[pair] != (place % 20 == 0))).collect();
+    let after = simulation.quality(&simulation.fit());
+    assert!(after[0] > precision - 0.02 && after[1] > recall - 0.02, "{precision} and {recall} became {after:?}");
 }

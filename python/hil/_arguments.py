@@ -8,6 +8,7 @@ from typing import Any
 from hil import _native
 from hil._errors import InputError
 from hil._frames import Frames
+from hil._teaching import Answer
 from hil._values import as_text
 
 Path = str | os.PathLike[str]
@@ -37,7 +38,7 @@ class Corrections:
         entity_type: str | None,
         ignore: str | Iterable[str],
         kind: Mapping[str, str] | None,
-        threshold: float,
+        threshold: float | None,
     ) -> None:
         if isinstance(key, list | tuple | set):
             raise TypeError("`key` is one column; join several into one, or leave it out")
@@ -45,7 +46,8 @@ class Corrections:
         self.entity_type = None if entity_type is None else str(entity_type)
         self.ignored = [str(column) for column in listed(ignore)]
         self.kinds = [(str(column), str(own)) for column, own in entries("kind", kind)]
-        self.threshold = float(threshold)
+        self.threshold = None if threshold is None else float(threshold)
+        self.answers: list[Answer] = []
 
 
 class Sources:

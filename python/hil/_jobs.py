@@ -9,6 +9,7 @@ from hil._arguments import Corrections, Limits, Path, Rules, Sources, entries, l
 from hil._frames import Frames
 from hil._functions import Function, declared
 from hil._result import Result
+from hil._teaching import Answer, Teacher, taught
 
 
 def dedup(
@@ -17,7 +18,9 @@ def dedup(
     type: str | None = None,
     ignore: str | Iterable[str] = (),
     kind: Mapping[str, str] | None = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
+    teach: Teacher | None = None,
+    questions: int = 100,
     read: Mapping[str, Any] | None = None,
     output: Path | None = None,
     force: bool = False,
@@ -34,7 +37,11 @@ def dedup(
         type: What the records are about, such as `"people"` or `"products"`. By default their columns decide.
         ignore: The columns that are not to be compared.
         kind: What some columns hold, such as `{"contact": "phone"}`.
-        threshold: The chance of a match from which two records are linked.
+        threshold: The chance of a match from which two records are linked. By default 0.5, until answers move it.
+        teach: A function that is given two records, as dicts, and returns whether they are the same, or `None` to skip
+            them. It is asked the most useful questions, and the rules are learned again as it answers. It may raise
+            `StopIteration` to end early.
+        questions: How many it is asked at most.
         read: Options of `load`, such as `{"nulls": ["N/A"], "dates": "dmy"}`.
         output: A folder to write as `hil dedup -o` does, for review with `hil serve`. Its decisions are obeyed.
         force: Replace the rule file in that folder even if it has been edited.
@@ -45,7 +52,7 @@ def dedup(
     """
     limits = Limits(threads, memory, cluster, work)
     corrections = Corrections(key, type, ignore, kind, threshold)
-    return _learn(_numbered(sources), False, corrections, read, output, force, limits)
+    return _learn(_numbered(sources), False, corrections, read, output, force, limits, teach, questions)
 
 
 def link(
@@ -56,7 +63,9 @@ def link(
     type: str | None = None,
     ignore: str | Iterable[str] = (),
     kind: Mapping[str, str] | None = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
+    teach: Teacher | None = None,
+    questions: int = 100,
     read: Mapping[str, Any] | None = None,
     output: Path | None = None,
     force: bool = False,
@@ -67,7 +76,7 @@ def link(
 ) -> Result:
     """As `dedup`, for the pairs across two tables only. Their columns may differ. Frames are named `a` and `b`."""
     limits, corrections = Limits(threads, memory, cluster, work), Corrections(key, type, ignore, kind, threshold)
-    return _learn([("a", a), ("b", b)], True, corrections, read, output, force, limits)
+    return _learn([("a", a), ("b", b)], True, corrections, read, output, force, limits, teach, questions)
 
 
 def fuse(
@@ -124,7 +133,7 @@ def run(
         params: The value of each `param`.
         functions: What `measure` and `resolver` have made of functions that the rules call.
         tables: More relations to give back, as `result["Name"]`.
-        entity: Of several, the one that the five tables are about. By default the one that `Golden` fuses.
+        entity: Of several, the one that the tables are about. By default the one that `Golden` fuses.
         threads: As for `dedup`, as are the later arguments.
     """
     frames, more, limits = Frames(), listed(tables), Limits(threads, memory, cluster, work)
@@ -145,7 +154,15 @@ def _learn(
     output: Path | None,
     force: bool,
     limits: Limits,
+    teach: Teacher | None,
+    questions: int,
 ) -> Result:
     frames = Frames()
-    outcome = _native.dedup(Sources(sources, read, frames), across, corrections, output, force, limits)
+    given = Sources(sources, read, frames)
+
+    def learn(answers: list[Answer]) -> _native.Outcome:
+        corrections.answers = answers
+        return _native.dedup(given, across, corrections, output, force, limits)
+
+    outcome = learn([]) if teach is None else taught(learn, teach, questions, saves=output is not None)
     return Result(outcome, frames, folder=None if output is None else os.fspath(output))

@@ -11,7 +11,7 @@ from hil import _native
 from hil._errors import warn
 from hil._frames import Frames
 
-RESULTS = ("golden", "clusters", "links", "review", "lineage")
+RESULTS = ("golden", "clusters", "links", "review", "lineage", "questions")
 
 # In a `load` that `dedup` wrote.
 LOCAL_PATH = re.compile(r"(from |copybook: |bad_rows: )'(?![\w+]+://|sqlite:)((?:[^']|'')*)'")
@@ -73,6 +73,11 @@ class Result:
         return self._table("lineage")
 
     @property
+    def questions(self) -> Any:
+        """The pairs whose answers would teach most, the most useful first."""
+        return self._table("questions")
+
+    @property
     def rules(self) -> str:
         """The rule file, with the weights that were learned. `hil.run` takes it."""
         return self._rules
@@ -88,7 +93,7 @@ class Result:
         return [self._frames.give(table) for table in self._outcome.dumps]
 
     def __getitem__(self, name: str) -> Any:
-        """One of the five tables, or a relation that `tables=` asked for."""
+        """One of the usual tables, or a relation that `tables=` asked for."""
         if name not in self._tables:
             raise KeyError(f"there is no table `{name}`, only {list(self._tables)}; `hil.run` takes more in `tables=`")
         if name not in self._given:

@@ -137,7 +137,7 @@ class Store:
         return _object(self._store.verify())
 
     def tables(self, kind: Kind = "arrow") -> Result:
-        """The five tables, and `decisions`, as of one moment and in that kind of frame. It has no rules or report."""
+        """The tables of an export, as of one moment and in that kind of frame. It has no rules or report."""
         if kind not in typing.get_args(Kind):
             raise InputError(f"`kind` is {kind!r}, and must be one of {typing.get_args(Kind)}")
         return Result(self._store.tables(), Frames(kind), ["decisions"])

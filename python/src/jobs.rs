@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
+use hil::store::RecordId;
 use hil::{Cluster, Dedup, Fuse, Job, Script, Source};
 use pyo3::prelude::*;
 
@@ -89,6 +90,8 @@ impl Sources {
     }
 }
 
+type Name = (String, String);
+
 /// What the caller knows better than the columns show.
 #[derive(FromPyObject)]
 pub struct Corrections {
@@ -96,12 +99,17 @@ pub struct Corrections {
     entity_type: Option<String>,
     ignored: Vec<String>,
     kinds: Vec<(String, String)>,
-    threshold: f64,
+    threshold: Option<f64>,
+    answers: Vec<(Name, Name, bool)>,
 }
 
 impl Corrections {
     fn apply(self, dedup: Dedup) -> Dedup {
-        let dedup = self.key.into_iter().fold(dedup.threshold(self.threshold), Dedup::key);
+        let dedup = self.key.into_iter().fold(dedup, Dedup::key);
+        let dedup = self.threshold.into_iter().fold(dedup, Dedup::threshold);
+        let record = |(source, key): Name| RecordId::new(source, key);
+        let dedup =
+            self.answers.into_iter().fold(dedup, |dedup, (a, b, same)| dedup.answer(record(a), record(b), same));
         let dedup = self.entity_type.into_iter().fold(dedup, Dedup::entity_type);
         let dedup = self.ignored.into_iter().fold(dedup, Dedup::ignore);
         self.kinds.into_iter().fold(dedup, |dedup, (column, kind)| dedup.kind(column, kind))

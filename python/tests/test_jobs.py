@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 
-TABLES = ["golden", "clusters", "links", "review", "lineage"]
+TABLES = ["golden", "clusters", "links", "review", "lineage", "questions"]
 
 
 def written(name):

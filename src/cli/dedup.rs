@@ -53,9 +53,9 @@ struct Options {
     /// What a column holds, such as phone or family-name; may be repeated
     #[arg(long, value_name = "COLUMN=KIND", value_parser = column_and_kind)]
     kind: Vec<(String, String)>,
-    /// The chance of a match from which two records are linked
-    #[arg(long, value_name = "P", default_value_t = 0.5)]
-    threshold: f64,
+    /// The chance of a match from which two records are linked [default: 0.5, until answers move it]
+    #[arg(long, value_name = "P")]
+    threshold: Option<f64>,
     /// The format of the tables
     #[arg(long, value_name = "FORMAT", default_value = "csv", value_parser = ["csv", "xlsx", "parquet"])]
     output_format: String,
@@ -88,7 +88,8 @@ fn run(dedup: Dedup, options: &Options, common: &Common) -> Result<(), Fault> {
     let dedup = dedup.escape_formulas(!common.no_escape_formulas);
     let dedup = options.reading.options().fold(dedup, |dedup, (name, value)| dedup.read_option(name, value));
     let dedup = options.key.iter().fold(dedup, Dedup::key);
-    let dedup = options.entity_type.iter().fold(dedup, Dedup::entity_type).threshold(options.threshold);
+    let dedup = options.entity_type.iter().fold(dedup, Dedup::entity_type);
+    let dedup = options.threshold.into_iter().fold(dedup, Dedup::threshold);
     let dedup = options.ignore.iter().fold(dedup, Dedup::ignore);
     let dedup = options.kind.iter().fold(dedup, |dedup, (column, kind)| dedup.kind(column, kind));
     let dedup = options.golden.iter().fold(dedup, Dedup::golden);
@@ -109,7 +110,7 @@ fn run(dedup: Dedup, options: &Options, common: &Common) -> Result<(), Fault> {
         let (records, entities, doubtful) = counts(&outcome);
         (summary["records"], summary["entities"], summary["review"]) =
             (json!(records), json!(entities), json!(doubtful));
-        (summary["type"], summary["threshold"]) = (json!(outcome.entity_type()), json!(options.threshold));
+        (summary["type"], summary["threshold"]) = (json!(outcome.entity_type()), json!(outcome.threshold()));
         summary["columns"] = outcome.columns().iter().map(column).collect::<Value>();
         say(summary);
         return Ok(());
@@ -142,7 +143,7 @@ fn summarise(outcome: &Outcome, options: &Options, started: Instant) {
         started.elapsed().as_secs_f64()
     ));
     let entity_type = outcome.entity_type().unwrap_or_default();
-    say(format_args!("  {:9} {entity_type}, linked from a score of {}", "type", options.threshold));
+    say(format_args!("  {:9} {entity_type}, linked from a score of {}", "type", outcome.threshold().unwrap_or(0.5)));
     for (title, is_compared) in [("compared", true), ("ignored", false)] {
         let columns = outcome.columns().iter().filter(|column| column.is_compared == is_compared);
         // A control character in a name must not drive the terminal.
@@ -167,11 +168,12 @@ fn summarise(outcome: &Outcome, options: &Options, started: Instant) {
     ));
     say(format_args!("  {} shows what was found; open it in a browser", folder.join("report.html").display()));
     if doubtful > 0 {
-        say(format_args!(
-            "  {} has the doubtful pairs; `hil serve {}` lets you decide them",
-            table("review"),
-            folder.display()
-        ));
+        say(format_args!("  {} has the doubtful pairs", table("review")));
+    }
+    if outcome.table("questions").is_some_and(|questions| questions.row_count() > 0) {
+        let (questions, folder) = (table("questions"), folder.display());
+        say(format_args!("  {questions} has the pairs that would teach it most; `hil serve {folder}` asks them"));
+        say(format_args!("  `hil audit {folder} --size 200` draws a sample to measure the result by"));
     }
     let [rules, report] = ["rules.hil", "report.html"].map(|name| folder.join(name).display().to_string());
     say(format_args!("  {rules} says how and why; change it, and `hil run {rules} --report {report}`"));

@@ -1,5 +1,6 @@
 //! The `hil` command. It is in the library so that the Python package can install it too, and is no stable interface.
 
+mod audit;
 mod check;
 mod cluster;
 mod dedup;
@@ -60,8 +61,10 @@ enum Command {
     Diff(diff::Arguments),
     /// Fuse the rows that share an id into one
     Fuse(fuse::Arguments),
-    /// Score entities against the true ones, and list the worst mistakes
+    /// Score entities against the true ones or labelled pairs, and list the worst mistakes
     Eval(eval::Arguments),
+    /// Measure precision and recall on a random sample of pairs that you answer
+    Audit(audit::Arguments),
     /// Keep entities up to date as their records change, with ids that last
     #[command(subcommand)]
     Store(store::Command),
@@ -214,6 +217,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
             .map_err(|cause| Fault::Other(format!("the language server has stopped: {cause}"))),
         Command::Fuse(arguments) => fuse::run(&arguments, &common),
         Command::Eval(arguments) => eval::run(&arguments, &common),
+        Command::Audit(arguments) => audit::run(&arguments, &common),
         Command::Store(command) => store::run(command, &common),
         Command::Cluster(command) => cluster::run(command, &common),
         Command::Serve(arguments) => serve::run(&arguments, &common),

@@ -8,6 +8,7 @@ use hil_workbench::{Folder, Served, Server};
 use serde_json::json;
 
 use crate::cli::report::say;
+use crate::cli::rules::Bindings;
 use crate::cli::{Common, Fault};
 use crate::packs::PACKS;
 
@@ -51,7 +52,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
         let store = hil_master_data::Store::open(&arguments.dir, &job, PACKS);
         Served::Store(store.map_err(|error| Fault::Diagnosed(error.diagnostics, error.sources.unwrap_or_default()))?)
     } else {
-        Served::Folder(Folder::at(&arguments.dir).ok_or_else(|| {
+        Served::Folder(Folder::at(&arguments.dir, Bindings::default().job(common), PACKS).ok_or_else(|| {
             Diagnostic::error(format!("{}: there is no store here, and no clusters.csv", arguments.dir.display()))
                 .hint("`hil dedup` writes an output folder, and `hil store init` makes a store")
         })?)

@@ -92,3 +92,21 @@ def new_page(browser):
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+@pytest.fixture
+def folder(hil):
+    hil.command("dedup", *hil.copy_customers(), "-o", "out")
+    return hil.serve("out")
+
+
+@pytest.fixture
+def store(hil):
+    hil.command("dedup", *hil.copy_customers(), "-o", "out")
+    hil.command("store", "init", "store", "out/rules.hil")
+    return hil.serve("store")
+
+
+@pytest.fixture(params=["folder", "store"])
+def either(request):
+    return request.getfixturevalue(request.param)

@@ -22,6 +22,7 @@ def test_it_opens_on_the_answer_and_has_each_part(hil, page):
     open_report(hil, page)
 
     expect(page.locator("h1")).to_have_text(f"578 records describe {entities} entities")
+    expect(page.locator("h1 + p")).to_contain_text("This result is unchecked")
     expect(page.locator("h2")).to_have_text(SECTIONS)
     expect(page.locator("#entities table mark").first).to_be_visible()
     threshold = page.locator("line.threshold").bounding_box()["x"]
@@ -34,11 +35,12 @@ def test_it_opens_on_the_answer_and_has_each_part(hil, page):
 def test_it_counts_the_pairs_that_the_review_page_has_left(hil, page, new_page):
     hil.command("dedup", *hil.copy_customers())
     url, requests = hil.serve("hil-out"), new_page().request
-    first = requests.get(f"{url}/review/pairs").json()["pairs"][0]
-    pair = [{name: first[side][name] for name in ["source", "key"]} for side in ["left", "right"]]
-    assert requests.post(f"{url}/review/decisions", data={"pairs": [pair], "answer": "different"}).ok
+    with open(hil.folder / "hil-out" / "review.csv", encoding="utf-8-sig") as review:
+        first = next(csv.DictReader(review))
+    pair = [{name: first[f"{side}_{name}"] for name in ["source", "key"]} for side in ["left", "right"]]
+    assert requests.post(f"{url}/review/decisions", data={"pairs": [pair], "same": False}).ok
     hil.command("run", "hil-out/rules.hil", "--report", "hil-out/report.html")
-    pending = requests.get(f"{url}/review/summary").json()["pending"]
+    pending = requests.get(f"{url}/review/summary").json()["doubtful"]
     open_report(hil, page)
 
     expect(page.locator(".lead a")).to_have_text(f"{pending} doubtful pairs")

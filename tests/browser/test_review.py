@@ -1,127 +1,49 @@
 """The review page, as a steward uses it."""
 
-import csv
 import re
-from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
-
-# Records with one mailbox are linked, and others of one team are doubtful.
-RULES = """
-load people from 'people.csv' key id;
-create link Same from people a, people b
-block by team
-match using mail: a.email = b.email
-review when a.team = b.team;
-create entity Person from Same;
-insert into Golden select entity_id, resolve(name, longest) fuse from Person fuse by (entity_id);
-"""
-ONE_PAIR = """id,team,name,email,born,phone,fax
-1,x,Ada Quill,ada@example.org,1984-03-09,555-0101,
-2,x,ADA QVILL,,1984-09-03,555 0101,
-"""
-TRIO = "id,team,name,email\n1,x,Ada Quill,\n2,x,Ada Qvill,\n3,x,A. Quill,\n"
-MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def folder(hil):
-    hil.command("dedup", *hil.copy_customers(), "-o", "out")
-    return hil.serve("out")
-
-
-@pytest.fixture
-def store(hil):
-    hil.command("dedup", *hil.copy_customers(), "-o", "out")
-    hil.command("store", "init", "store", "out/rules.hil")
-    return hil.serve("store")
-
-
-@pytest.fixture(params=["folder", "store"])
-def either(request):
-    return request.getfixturevalue(request.param)
-
-
-def small_store(hil, people, **variables):
-    hil.write("people.csv", people)
-    hil.write("rules.hil", RULES)
-    hil.command("store", "init", "store", "rules.hil")
-    return hil.serve("store", **variables)
-
-
-def settle(page):
-    """Waits until the page takes an answer."""
-    expect(page.locator("main")).to_have_attribute("aria-busy", "false")
-
-
-def visit(page, url):
-    page.goto("about:blank")
-    page.goto(url)
-    settle(page)
-
-
-def press(page, key):
-    page.keyboard.press(key)
-    settle(page)
-
-
-def click(page, name):
-    settle(page)
-    page.get_by_role("button", name=name).first.click()
-    settle(page)
-
-
-def search(page, words):
-    page.keyboard.press("/")
-    page.keyboard.type(f"{words}\n")
-    expect(page.locator("main h1")).to_contain_text(words)
-
-
-def shown_pair(page):
-    names = page.locator(".pair thead a")
-    expect(names).to_have_count(2)
-    return names.all_inner_texts()
-
-
-def entity_url(url, record):
-    source, key = record.split(":")
-    return f"{url}/#/entity?{urlencode({'source': source, 'key': key})}"
-
-
-def members(page):
-    return page.locator(".members h3").all_inner_texts()
-
-
-def decisions(page, url):
-    return page.request.get(f"{url}/review/decisions").json()["decisions"]
-
-
-def clusters(hil):
-    with open(hil.folder / "out/clusters.csv", encoding="utf-8-sig", newline="") as file:
-        return {f"{row['_source']}:{row['_key']}": row["entity_id"] for row in csv.DictReader(file)}
+from steward import (
+    MARKUP,
+    ONE_PAIR,
+    RULES,
+    TRIO,
+    click,
+    clusters,
+    decisions,
+    entity_url,
+    members,
+    pair_url,
+    press,
+    search,
+    settle,
+    shown_pair,
+    small_folder,
+    small_store,
+    visit,
+)
 
 
 def test_the_next_run_obeys_an_answer_on_a_folder(hil, folder, page):
     visit(page, folder)
-    expect(page.locator("#rerun")).to_contain_text(re.compile("next run.*hil run out/rules.hil"))
     left, right = shown_pair(page)
-    assert clusters(hil)[left] != clusters(hil)[right]
-    press(page, "s")
+    was_merged = clusters(hil)[left] == clusters(hil)[right]
+    press(page, "d" if was_merged else "s")
     assert shown_pair(page) != [left, right]
     expect(page.locator(".progress")).to_contain_text("1 decided")
 
     hil.command("run", "out/rules.hil")
-    assert clusters(hil)[left] == clusters(hil)[right]
+    assert (clusters(hil)[left] == clusters(hil)[right]) != was_merged
     visit(page, entity_url(folder, left))
-    assert {left, right} <= set(members(page))
+    assert (right in members(page)) != was_merged
 
 
 def test_a_store_obeys_an_answer_at_once(store, page):
     visit(page, store)
-    expect(page.locator("#rerun")).to_be_hidden()
     left, right = shown_pair(page)
     press(page, "s")
+    expect(page.locator("#apply")).to_be_hidden()
     visit(page, entity_url(store, left))
     assert {left, right} <= set(members(page))
     expect(page.get_by_role("region", name="Decisions")).to_contain_text("Same")
@@ -157,8 +79,8 @@ def test_the_list_of_decisions_undoes_any_one(either, page):
     expect(page.locator(".decisions .tag")).to_have_text(["Same", "Different"])
     click(page, re.compile(f"Undo.*({' and '.join(first)}|{' and '.join(reversed(first))})"))
     expect(page.locator(".decisions .tag")).to_have_text(["Same"])
-    page.go_back()
-    assert shown_pair(page) == first
+    queue = page.request.get(f"{either}/review/queue").json()["pairs"]
+    assert first in [[f"{record['source']}:{record['key']}" for record in pair["records"]] for pair in queue]
 
 
 def test_skipped_pairs_come_back_until_nothing_is_left(hil, page):
@@ -173,14 +95,12 @@ def test_skipped_pairs_come_back_until_nothing_is_left(hil, page):
 
 
 def test_skipping_goes_past_the_first_batch_of_pairs(hil, page):
-    page.clock.install()
     visit(page, small_store(hil, "id,team,name,email\n" + "".join(f"{n},x,Name {n},\n" for n in range(11))))
     seen = set()
     for _ in range(55):
         seen.add(pair := tuple(shown_pair(page)))
         page.keyboard.press("k")
         expect(page.locator(".pair thead a")).not_to_have_text(pair)
-        page.clock.fast_forward(1000)
         settle(page)
     assert len(seen) == 55
     expect(page.locator("main")).to_contain_text("You have skipped 55 pairs.")
@@ -195,16 +115,34 @@ def test_stray_keys_answer_nothing(hil, page):
     assert decisions(page, url) == []
 
 
-def test_a_double_press_answers_one_pair(hil, page):
-    page.clock.install(time=0)
+def test_every_quick_key_counts(either, page):
+    visit(page, either)
+    page.keyboard.type("dsdkdu")
+    expect(page.get_by_role("status")).to_contain_text("Undone")
+    assert [decision["same"] for decision in decisions(page, either)] == [False, True, False]
+
+
+def test_the_keys_work_on_a_russian_keyboard(hil, page):
     visit(page, url := small_store(hil, TRIO))
-    page.clock.pause_at(3600)
-    page.keyboard.type("dd")
-    expect(page.locator(".progress")).to_contain_text("1 decided")
-    page.keyboard.press("d")
-    page.clock.resume()
-    settle(page)
-    assert len(decisions(page, url)) == 1
+    for key, code in [("в", "KeyD"), ("ы", "KeyS"), ("г", "KeyU")]:
+        page.dispatch_event("body", "keydown", {"key": key, "code": code})
+    expect(page.get_by_role("status")).to_contain_text("Undone")
+    assert [decision["same"] for decision in decisions(page, url)] == [False]
+
+
+@pytest.mark.parametrize("key", ["s", "d"])
+def test_an_undo_leaves_the_answer_that_another_steward_gave_since(either, page, new_page, key):
+    first = new_page(refusals=[409])
+    visit(first, either)
+    pair = shown_pair(first)
+    press(first, "s")
+    visit(page, f"{either}/#/decisions")
+    click(page, re.compile("Undo"))
+    visit(page, pair_url(either, *pair))
+    press(page, key)
+    press(first, "u")
+    expect(first.locator("#alert")).to_contain_text("Someone else has decided")
+    assert [decision["same"] for decision in decisions(page, either)] == [key == "s"]
 
 
 def test_the_later_of_two_stewards_is_told_of_a_contradiction(either, page, new_page):
@@ -214,7 +152,7 @@ def test_the_later_of_two_stewards_is_told_of_a_contradiction(either, page, new_
     pair = shown_pair(other)
     press(page, "s")
     press(other, "d")
-    expect(other.locator("#alert")).to_contain_text(re.compile(f"Not saved.*{pair[0]}"))
+    expect(other.locator("#alert")).to_contain_text(re.compile(f"Not done.*{pair[0]}"))
     assert shown_pair(other) == shown_pair(page) != pair
     assert [decision["same"] for decision in decisions(page, either)] == [True]
 
@@ -276,9 +214,9 @@ def test_a_record_that_is_split_off_a_folders_entity_leaves_at_the_next_run(hil,
     visit(page, entity_url(folder, "crm:1025"))
     before = members(page)
     click(page, "Split off crm:1219")
-    expect(page.get_by_role("article").filter(has_text="crm:1219")).to_contain_text("Leaves at the next run")
+    expect(page.get_by_role("article").filter(has_text="crm:1219")).to_contain_text("Leaves when applied")
     assert members(page) == before
-    assert len(decisions(page, folder)) == len(before) - 1
+    assert [len(action["pairs"]) for action in decisions(page, folder)] == [len(before) - 1]
 
     hil.command("run", "out/rules.hil")
     assert clusters(hil)["crm:1025"] != clusters(hil)["crm:1219"]
@@ -291,7 +229,7 @@ def test_a_split_in_a_store_is_one_step(hil, page):
     visit(page, entity_url(url, "people:1"))
     click(page, "Split off people:3")
     assert members(page) == ["people:1", "people:2"]
-    assert len(decisions(page, url)) == 2
+    assert [len(action["pairs"]) for action in decisions(page, url)] == [2]
     press(page, "u")
     assert members(page) == ["people:1", "people:2", "people:3"]
     assert decisions(page, url) == []
@@ -322,7 +260,14 @@ def test_no_view_scrolls_sideways_on_a_phone(hil, page):
     page.set_viewport_size({"width": 380, "height": 700})
     visit(page, url)
     press(page, "s")
-    for route in ["/", "/decisions", f"/search?q={long}", f"/search?q={long}x", f"/entity?source=people&key={long}"]:
+    for route in [
+        "/",
+        "/suspects",
+        "/decisions",
+        f"/search?q={long}",
+        f"/search?q={long}x",
+        f"/entity?source=people&key={long}",
+    ]:
         visit(page, f"{url}/#{route}")
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 380, route
 
@@ -341,3 +286,123 @@ def test_a_token_is_asked_for_once(hil, new_page):
     page.reload()
     expect(page.locator(".progress")).to_contain_text("1 decided")
     expect(field).to_be_hidden()
+
+
+def test_two_entities_are_merged_from_outside_the_queue(either, page):
+    visit(page, entity_url(either, "crm:1025"))
+    before = members(page)
+    click(page, "Merge with…")
+    page.get_by_role("searchbox", name="The other entity").fill("priya garcia")
+    page.keyboard.press("Enter")
+    page.locator(".results a").first.click()
+    other = shown_pair(page)[1]
+    click(page, "Same")
+    if page.locator("#apply").is_visible():
+        click(page, "Apply answers")
+    assert {*before, other} <= set(members(page))
+
+
+def test_decisions_show_names(either, page):
+    visit(page, pair_url(either, "crm:1193", "billing:A00918"))
+    press(page, "d")
+    visit(page, f"{either}/#/decisions")
+    expect(page.locator(".decisions li")).to_contain_text("Priya García")
+    expect(page.locator(".decisions li")).to_contain_text("GARCIA · PRIYA")
+
+
+def test_a_pair_from_two_layouts_is_aligned_and_explained(either, page):
+    visit(page, pair_url(either, "billing:A00405", "crm:1228"))
+    for name in ["phone", "born", "email"]:
+        expect(page.get_by_role("row", name=name).get_by_role("img", name="equal")).to_be_visible()
+    expect(page.get_by_role("row", name="Imogen Redby")).to_contain_text("IMGOEN RDEBY")
+    expect(page.get_by_role("rowheader", name="Surname")).to_have_count(0)
+    expect(page.locator(".reasons.for")).to_contain_text(re.compile(r"born \+\d"))
+
+    visit(page, pair_url(either, "crm:1180", "crm:1057"))
+    expect(page.get_by_role("row", name="born")).to_contain_text("missing")
+    expect(page.locator(".pair")).not_to_contain_text("1900")
+
+
+PEOPLE = """id,name,phone,born
+a,Jürgen Müller,+44 7700 900216,1961-02-03
+b,Tomasz Kingsby,07700 900555,1980-04-05
+c,محمد عبد الله,+44 7700 900777,1975-06-07
+"""
+
+
+def test_search_finds_a_record_however_it_is_spelt(hil, page):
+    visit(page, small_folder(hil, PEOPLE))
+    spellings = {"Jurgen Muller": "a", "Juergen Mueller": "a", "07700900216": "a", "Kingsby, Tomasz": "b", "2": "b"}
+    for words, key in spellings.items():
+        search(page, words)
+        expect(page.locator(".results b").first).to_have_text(f"people:{key}")
+
+
+def test_an_arabic_name_leaves_its_phone_and_date_in_order(hil, page):
+    visit(page, small_folder(hil, PEOPLE))
+    search(page, "900777")
+    lefts = page.locator(".results .grow").evaluate("""row => {
+        const texts = document.createTreeWalker(row, NodeFilter.SHOW_TEXT), lefts = [];
+        while (texts.nextNode()) {
+            for (const { index } of texts.currentNode.data.matchAll(/\\d+/g)) {
+                const range = new Range();
+                range.setStart(texts.currentNode, index);
+                range.setEnd(texts.currentNode, index + 1);
+                lefts.push(range.getBoundingClientRect().left);
+            }
+        }
+        return lefts;
+    }""")
+    assert len(lefts) == 6
+    assert lefts == sorted(lefts)
+
+
+def test_the_telling_columns_come_before_seventy_flags(hil, page):
+    def row(number, name):
+        return ",".join([*("yn"[(number // 2 + flag) % 2] for flag in range(70)), name, f"p{number // 2}@example.org"])
+
+    names = [
+        f"{given} {family}"
+        for given in ["Ada", "Ben", "Ida", "Tom"]
+        for family in ["Quill", "Ostrow", "Brandt", "Penford"]
+    ]
+    rows = [row(number, names[number // 2]) for number in range(32)]
+    url = small_folder(hil, "\n".join([",".join([*(f"flag{n}" for n in range(70)), "name", "email"]), *rows]))
+    visit(page, url)
+    expect(page.locator(".pair tbody th").first).to_have_text("name")
+    search(page, "ostrow")
+    expect(page.locator(".results .grow").first).to_have_text(re.compile(r"^\w+ Ostrow"))
+    page.locator(".results a").first.click()
+    expect(page.locator(".golden tbody th").first).to_have_text("name")
+    page.goto((hil.folder / "out/report.html").as_uri())
+    for part in ["#columns", "#entities"]:
+        expect(page.locator(f"{part} tbody th").first).to_have_text("name")
+
+
+@pytest.mark.parametrize("make", [small_store, small_folder])
+def test_a_split_from_a_large_entity_is_one_action_on_a_short_page(hil, page, make):
+    url = make(hil, "id,team,name,email\n" + "".join(f"{n},x,Ada Quill,ada@example.org\n" for n in range(38)))
+    visit(page, entity_url(url, "people:1"))
+    click(page, "Split off people:7")
+    assert page.evaluate("document.documentElement.scrollHeight") < 3000
+    visit(page, f"{url}/#/decisions")
+    expect(page.locator(".decisions li")).to_have_text([re.compile("people:7.*and 36 more pairs")])
+    click(page, re.compile("Undo"))
+    expect(page.locator("main h1")).to_have_text("No decisions yet")
+    visit(page, entity_url(url, "people:7"))
+    assert len(members(page)) == 38
+
+
+def test_two_groups_that_one_link_holds_are_offered_to_split_or_confirm(hil, page):
+    rows = [f"{n},x,Name {n},{'ab'[n // 4]}@example.org,{555 if n in (3, 4) else ''}" for n in range(8)]
+    hil.write("people.csv", "\n".join(["id,team,name,email,phone", *rows]))
+    hil.write("rules.hil", RULES.replace("a.email = b.email", "a.email = b.email, phone: a.phone = b.phone"))
+    hil.command("store", "init", "store", "rules.hil")
+    visit(page, f"{(url := hil.serve('store'))}/#/suspects")
+    expect(page.locator(".suspects article")).to_have_text([re.compile("Groups of 4 and 4, held by 1 link")])
+    click(page, "Confirm")
+    expect(page.locator("main h1")).to_have_text("No entity looks wrong")
+    press(page, "u")
+    click(page, "Split")
+    visit(page, entity_url(url, "people:0"))
+    assert members(page) == [f"people:{n}" for n in range(4)]

@@ -23,5 +23,6 @@ mod properties;
 mod results;
 mod sandbox;
 mod store;
+mod teaching;
 mod values;
 mod workbench;

@@ -30,7 +30,7 @@ pub use functions::user::{Algebraic, Cause, Function, Value, ValueType};
 pub use lower::compare::Lesson;
 pub use lower::keys::has_no_repeat;
 pub use lower::known_pairs::PAIR_COLUMNS;
-pub use lower::load::{checksum, imported};
+pub use lower::load::{checksum, has_checksum, imported};
 pub use lower::options::LOAD_OPTIONS;
 pub use operators::link::Aim;
 pub use pig::function_names as pig_function_names;

@@ -1,14 +1,22 @@
 //! A table of records with their entities, as `clusters.csv` is.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use hil_lang::Diagnostic;
+use hil_model::{PoolRecord, mix};
+use hil_transform::PAIR_COLUMNS;
 use hil_transform::inspect::RecordId;
 use itertools::Itertools;
+use rayon::prelude::*;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::sheet::{Result, Sheet, file_of};
-use crate::text::gist;
+use crate::text::{gist, telling_first};
+
+/// How telling a column is goes by about so many rows.
+const SAMPLED_ROWS: usize = 1_000;
 
 /// A record is known by its first row, and an entity by its place in `members`.
 pub(crate) struct Clusters {
@@ -19,6 +27,17 @@ pub(crate) struct Clusters {
     /// By row.
     pub entities: Vec<usize>,
     pub members: Vec<Vec<usize>>,
+    /// The columns of the records themselves, the telling ones first.
+    content: Vec<usize>,
+    names_first: Vec<usize>,
+    fingerprint: OnceLock<u64>,
+}
+
+/// A row of `links.csv` or the like.
+pub(crate) struct Pair {
+    pub rows: [usize; 2],
+    pub score: Option<f64>,
+    pub rule: Option<Box<str>>,
 }
 
 impl Clusters {
@@ -39,7 +58,21 @@ impl Clusters {
             }
         }
         drop(places);
-        Ok(Self { sheet, id, identity, rows, entities, members })
+        let sample = (0..sheet.len()).step_by(sheet.len() / SAMPLED_ROWS + 1).collect_vec();
+        let mut content = (0..sheet.names.len()).filter(|own| *own != id && !identity.contains(own)).collect_vec();
+        telling_first(&mut content, |&column| {
+            let values = sample.iter().filter_map(|&row| sheet.cell(column, row));
+            (values.clone().count(), values.unique().count())
+        });
+        let is_name =
+            |column: &usize| ["name", "title"].iter().any(|word| sheet.names[*column].to_lowercase().contains(word));
+        // A title with few values is a form of address.
+        let is_varied = |column: &usize| {
+            4 * sample.iter().filter_map(|&row| sheet.cell(*column, row)).unique().count() > sample.len().min(50)
+        };
+        let names_first =
+            content.iter().copied().sorted_by_cached_key(|own| !(is_name(own) && is_varied(own))).collect();
+        Ok(Self { sheet, id, identity, rows, entities, members, content, names_first, fingerprint: OnceLock::new() })
     }
 
     pub fn of_folder(folder: &Path) -> Result<Self> {
@@ -64,9 +97,9 @@ impl Clusters {
         self.sheet.names.get(self.id).map_or("entity_id", String::as_str)
     }
 
-    /// The columns of the records themselves.
+    /// The columns of the records themselves, the telling ones first.
     pub fn content(&self) -> impl Iterator<Item = usize> {
-        (0..self.sheet.names.len()).filter(|column| *column != self.id && !self.identity.contains(column))
+        self.content.iter().copied()
     }
 
     pub fn columns_by_source(&self) -> HashMap<String, Vec<usize>> {
@@ -81,8 +114,47 @@ impl Clusters {
         self.content().filter_map(move |column| self.sheet.cell(column, row))
     }
 
+    /// Its values, names first and without its key.
+    pub fn telling_values(&self, row: usize) -> impl Iterator<Item = &str> {
+        let values = self.names_first.iter().filter_map(move |&column| self.sheet.cell(column, row));
+        values.filter(move |value| *value != self.sheet.text(self.identity[1], row))
+    }
+
     pub fn gist(&self, row: usize) -> String {
-        let key = self.sheet.text(self.identity[1], row);
-        gist(self.values(row).filter(|value| *value != key))
+        gist(self.telling_values(row))
+    }
+
+    /// Those of a table whose records it has.
+    pub fn pairs(&self, sheet: &Sheet) -> Result<Vec<Pair>> {
+        let [a, b, c, d, _] = PAIR_COLUMNS;
+        let ([a, b, c, d], score, rule) = (sheet.require([a, b, c, d])?, sheet.find("score"), sheet.find("rule"));
+        let pair = |row: usize| {
+            let end = |columns| self.rows.get(&sheet.record(columns, row)).copied();
+            let cell = |column: Option<usize>| sheet.cell(column?, row);
+            let score = cell(score).and_then(|score| score.parse().ok()).filter(|score: &f64| score.is_finite());
+            Some(Pair { rows: [end([a, b])?, end([c, d])?], score, rule: cell(rule).map(Box::from) })
+        };
+        Ok((0..sheet.len()).into_par_iter().filter_map(pair).collect())
+    }
+
+    fn hash(&self, row: usize) -> u64 {
+        let [source, key] = self.identity.map(|column| self.sheet.text(column, row).as_bytes());
+        xxh3_64_with_seed(key, xxh3_64(source))
+    }
+
+    /// One for each row.
+    pub fn pool_records(&self) -> Vec<PoolRecord> {
+        let record = |(row, &entity): (usize, &usize)| PoolRecord {
+            entity: entity as u64,
+            size: self.members[entity].len(),
+            seed: self.hash(row),
+        };
+        self.entities.iter().enumerate().map(record).collect()
+    }
+
+    /// Of which records are together, whatever their order and their entities' ids.
+    pub fn fingerprint(&self) -> u64 {
+        let of_entity = |rows: &Vec<usize>| mix(rows.iter().map(|&row| self.hash(row)).fold(0, u64::wrapping_add));
+        *self.fingerprint.get_or_init(|| self.members.iter().map(of_entity).fold(0, u64::wrapping_add))
     }
 }

@@ -1,12 +1,13 @@
 //! Explanations in words, for a terminal.
 
+use hil_lang::names::loose;
 use hil_lang::quote;
 use hil_transform::inspect::{
     Blocking, Bond, Explanation, Fate, Hearing, KeyOutcome, Obstacle, Outcome, Record, Story, Term, Tie,
 };
 use itertools::Itertools;
 
-use crate::text::{aligned, clipped, count, number, score};
+use crate::text::{WIDE, aligned, clipped, contrasted, count, number, score};
 
 const CELL_WIDTH: usize = 40;
 const WATERFALL_WIDTH: usize = 30;
@@ -30,7 +31,8 @@ pub fn pair(explanation: &Explanation) -> String {
         let is_linked = explanation.links.iter().any(|hearing| hearing.fate == Fate::Linked);
         parts.push(format!("{a} and {b} are {}linked.\n", if is_linked { "" } else { "not " }));
     }
-    parts.push(side_by_side(&explanation.records));
+    let compared = explanation.links.iter().flat_map(|link| &link.weights).map(|weight| loose(&weight.comparison));
+    parts.push(side_by_side(&explanation.records, &compared.collect_vec()));
     parts.extend(explanation.links.iter().map(hearing));
     if explanation.links.is_empty() {
         parts.push(format!("No link compares a record of `{}` with one of `{}`.\n", a.source, b.source));
@@ -38,7 +40,8 @@ pub fn pair(explanation: &Explanation) -> String {
     parts.join("\n").replace(|own: char| own.is_control() && own != '\n', " ")
 }
 
-fn side_by_side(records: &[Record]) -> String {
+/// In a wide table, the `compared` columns come first.
+fn side_by_side(records: &[Record], compared: &[String]) -> String {
     let cells = records.iter().flat_map(|record| &record.cells);
     let names = cells.clone().filter(|(name, _)| cells.clone().any(|(own, value)| own == name && value.is_some()));
     let row = |name: &String| {
@@ -46,10 +49,16 @@ fn side_by_side(records: &[Record]) -> String {
             .iter()
             .map(|record| record.cells.iter().find(|(own, _)| own == name).and_then(|own| own.1.as_ref()));
         let mark = if values.clone().flatten().all_equal() { "" } else { "≠" };
-        [clipped(name, CELL_WIDTH), mark.to_owned()].into_iter().chain(values.map(cell)).collect()
+        let mut shown = contrasted(&values.clone().flatten().map(String::as_str).collect_vec(), CELL_WIDTH).into_iter();
+        let cells = values.map(|value| value.and_then(|_| shown.next()).unwrap_or_else(|| cell(None)));
+        [clipped(name, CELL_WIDTH), mark.to_owned()].into_iter().chain(cells).collect()
     };
     let header = [String::new(), String::new()].into_iter().chain(records.iter().map(|record| record.id.to_string()));
-    aligned(2, [header.collect()].into_iter().chain(names.map(|(name, _)| name).unique().map(row)))
+    let mut names = names.map(|(name, _)| name).unique().collect_vec();
+    if names.len() > WIDE {
+        names.sort_by_key(|name| !compared.contains(&loose(name)));
+    }
+    aligned(2, [header.collect()].into_iter().chain(names.into_iter().map(row)))
 }
 
 fn tie(Tie { records: [a, b], link, rule, score: own }: &Tie) -> Vec<String> {
@@ -223,8 +232,11 @@ fn waterfall(hearing: &Hearing, prior: f64, chance: f64) -> String {
         (0..=WATERFALL_WIDTH).map(mark).collect::<String>()
     };
     let labels = hearing.weights.iter().map(|weight| {
+        let mut shown =
+            contrasted(&weight.values.iter().flatten().map(String::as_str).collect_vec(), CELL_WIDTH).into_iter();
+        let values = weight.values.iter().map(|value| value.as_ref().and_then(|_| shown.next()));
         let values =
-            weight.values.iter().map(|value| value.as_deref().map_or("none".to_owned(), quoted)).dedup().join(" and ");
+            values.map(|value| value.map_or("none".to_owned(), |value| quote::text(&value))).dedup().join(" and ");
         let level = clipped(weight.level.as_deref().unwrap_or("missing"), 60);
         (weight.comparison.as_str(), if weight.values == [None, None] { level } else { format!("{level}: {values}") })
     });
@@ -249,7 +261,7 @@ pub fn story(story: &Story) -> String {
     let Some(golden) = &story.golden else {
         return format!(
             "{title}The rules give it no golden record.\n\n{}",
-            side_by_side(&story.members[..story.members.len().min(4)])
+            side_by_side(&story.members[..story.members.len().min(4)], &[])
         );
     };
     let mut rows = Vec::new();
@@ -264,7 +276,14 @@ pub fn story(story: &Story) -> String {
             Some((own.as_ref()?, member.id.to_string()))
         });
         for (other, records) in others.into_group_map().into_iter().sorted().take(MOST_LISTED) {
-            rows.push(vec![String::new(), format!("not {}", cell(Some(other))), format!("of {}", listed(records))]);
+            rows.push(vec![
+                String::new(),
+                format!(
+                    "not {}",
+                    contrasted(&[other, value.as_ref().unwrap_or(other)].map(String::as_str), CELL_WIDTH)[0]
+                ),
+                format!("of {}", listed(records)),
+            ]);
         }
     }
     format!("{title}\n{}", aligned(2, rows))

@@ -1,8 +1,10 @@
-//! What stewards and other systems see of entities: explanations, differences, the report, the review page with the
+//! What stewards and other systems see of entities: explanations, differences, audits, the report, the review page with the
 //! HTTP server, and the language server.
 //!
 //! Internal to `hil`: nothing here is a stable interface but the routes of the API.
 
+mod answers;
+pub mod audit;
 mod clusters;
 pub mod diff;
 pub mod explain;
@@ -14,6 +16,7 @@ mod review;
 mod sheet;
 pub mod text;
 
+pub use answers::decide;
 pub use http::{Served, Server};
 pub use report::report;
-pub use review::Folder;
+pub use review::{Folder, study};

@@ -2,6 +2,9 @@
 
 use itertools::Itertools;
 
+/// A table of more columns than this is not shown in its own order.
+pub(crate) const WIDE: usize = 12;
+
 /// `12,345`.
 pub fn number(number: impl Into<u128>) -> String {
     let mut digits = number.into().to_string();
@@ -30,6 +33,49 @@ pub fn clipped(text: &str, most: usize) -> String {
     let is_long = text.chars().nth(most).is_some();
     let kept = text.chars().take(most - usize::from(is_long)).map(|own| if own.is_control() { ' ' } else { own });
     kept.chain(is_long.then_some('…')).collect()
+}
+
+/// Values to be read side by side. Where any is longer than `most`, what they share is left out around what differs.
+pub fn contrasted(values: &[&str], most: usize) -> Vec<String> {
+    const CONTEXT: usize = 10;
+    const MOST_DIFFERING: usize = 300;
+    if values.iter().all_equal() || values.iter().all(|value| value.chars().nth(most).is_none()) {
+        return values.iter().map(|value| clipped(value, most)).collect();
+    }
+    let letters = values.iter().map(|value| value.chars().collect_vec()).collect_vec();
+    let shortest = letters.iter().map(Vec::len).min().unwrap_or(0);
+    let start = (0..shortest).take_while(|&place| letters.iter().map(|own| own[place]).all_equal()).count();
+    let end =
+        (1..=shortest - start).take_while(|&back| letters.iter().map(|own| own[own.len() - back]).all_equal()).count();
+    let shortened = |own: &Vec<char>| {
+        // The first and the last difference, and between those each word that another value lacks.
+        let mut differences = vec![start..start, own.len() - end..own.len() - end];
+        let mut next = 0;
+        for word in own.split(|letter| letter.is_whitespace()) {
+            let (place, text) = (next.max(start)..(next + word.len()).min(own.len() - end), String::from_iter(word));
+            differences
+                .extend((!place.is_empty() && values.iter().any(|value| !value.contains(&text))).then_some(place));
+            next += word.len() + 1;
+        }
+        let mut is_kept = vec![false; own.len()];
+        for place in differences {
+            is_kept[place.start.saturating_sub(CONTEXT)..own.len().min(place.end + CONTEXT)].fill(true);
+        }
+        let shown = own.iter().zip(is_kept).map(|(&letter, is_kept)| if is_kept { letter } else { '…' });
+        clipped(&shown.dedup_by(|a, b| *a == '…' && *b == '…').collect::<String>(), MOST_DIFFERING)
+    };
+    letters.iter().map(shortened).collect()
+}
+
+/// In a wide table, moves the columns that tell few records apart, such as flags, to the end. `counts` gives how many
+/// values a column has, and how many distinct ones.
+pub fn telling_first<T>(columns: &mut [T], counts: impl Fn(&T) -> (usize, usize)) {
+    const FEW_VALUES: usize = 12;
+    if columns.len() > WIDE {
+        columns.sort_by_cached_key(
+            |column| matches!(counts(column), (filled, distinct) if distinct <= FEW_VALUES && 2 * distinct <= filled),
+        );
+    }
 }
 
 /// A record's values, as much of them as fits a line.

@@ -5,7 +5,7 @@ use hil_lang::ast::{
     BinaryOp, BlockKey, Cardinality, Compare, Comparison, Entity, Expr, ExprKind, Level, Link, LinkSide, Linkage, Name,
     Named, Scoring, StatementKind,
 };
-use hil_model::{Learned, Pattern, Tunables};
+use hil_model::{Learned, Pattern};
 use itertools::Itertools;
 
 use super::{Rules, signature};
@@ -31,19 +31,24 @@ impl Rules {
             review: None,
             cardinality: None,
         };
-        let mut comment = "Link: nothing here can tell one thing from another, so no records are linked.";
+        let mut comment = "Link: nothing here can tell one thing from another, so no records are linked.".to_owned();
         if is_possible {
-            comment = "Link: weigh the evidence for each pair of records that share a block.";
+            comment = "Link: weigh the evidence for each pair of records that share a block.".to_owned();
             link.blocks = self.blocks(plan);
             link.scoring = Some(Scoring::Compare(self.compare(plan, has_labels)));
             link.rules = self.rules(plan);
-            link.checks =
-                plan.evidence.checks.iter().map(|check| self.explained(&check.reason, check.node.clone())).collect();
-            link.review = plan.learned.as_ref().map(|learned| self.review(learned, plan.threshold));
-            link.cardinality =
-                plan.learned.as_ref().filter(|_| plan.across).and_then(|own| self.cardinality(own.pattern));
+            let overruled = plan.learned.as_ref().map_or(0, |learned| learned.overruled_checks);
+            for (place, Explained { node, reason }) in plan.evidence.checks.iter().enumerate() {
+                match overruled >> place.min(31) & 1 {
+                    0 => link.checks.push(self.explained(reason, node.clone())),
+                    _ => comment += &format!(" Your answers overrule a check, which is left out: \"{reason}\""),
+                }
+            }
+            link.review = plan.learned.as_ref().map(|learned| self.review(learned, plan));
+            let policy = plan.learned.as_ref().map(|learned| learned.policy).filter(|policy| policy.has_cardinality);
+            link.cardinality = policy.and_then(|policy| self.cardinality(policy.pattern));
         }
-        self.add(comment, statement(StatementKind::Link(Box::new(link))));
+        self.add(&comment, statement(StatementKind::Link(Box::new(link))));
     }
 
     fn explained(&mut self, reason: &str, expr: Expr) -> Expr {
@@ -81,6 +86,12 @@ impl Rules {
             comparisons.push(Comparison { name: self.explained_name(reason, &node.name.text), levels, ..node.clone() });
         }
         let basis = match &plan.learned {
+            Some(learned) if learned.answers > 0 => {
+                format!(
+                    "The weights follow from the roles, from about {} matching pairs, and from your answers.",
+                    learned.matches
+                )
+            }
             Some(learned) if learned.defaulted.len() < comparisons.len() => {
                 format!("The weights follow from the roles, and from about {} matching pairs.", learned.matches)
             }
@@ -100,7 +111,7 @@ impl Rules {
     fn rules(&mut self, plan: &Plan) -> Vec<Named> {
         let reason = "The score is the chance of a match. Raise the threshold for fewer wrong links, and lower it for fewer missed ones.";
         let mut rules =
-            vec![Named { name: self.explained_name(reason, "likely"), value: score_reaches(plan.threshold) }];
+            vec![Named { name: self.explained_name(reason, "likely"), value: score_reaches(plan.threshold()) }];
         if signature(&plan.features).is_some() {
             let reason = "A rule like this one joins its records whatever they score, if they share a block and pass the checks.";
             let value = binary(field("a", "signature"), BinaryOp::Eq, field("b", "signature"));
@@ -109,14 +120,19 @@ impl Rules {
         rules
     }
 
-    fn review(&mut self, learned: &Learned, threshold: f64) -> Expr {
+    fn review(&mut self, learned: &Learned, plan: &Plan) -> Expr {
+        let (threshold, is_given) = (plan.threshold(), plan.threshold.is_some());
         let reason = match learned.doubtful {
             _ if learned.unsure => "The data does not show clearly where matches end, so more goes to review.",
             score if score >= 0.5 => "Many strong pairs are left unlinked, so only the strongest go to review.",
             _ => "",
         };
         // Under a low threshold, the pairs just below it are the doubtful ones.
-        let least = if threshold < 0.5 { learned.doubtful.min(threshold / 2.0) } else { learned.doubtful };
+        let least = if threshold < 0.5 && (is_given || learned.doubtful < 0.5) {
+            learned.doubtful.min(threshold / 2.0)
+        } else {
+            learned.doubtful
+        };
         self.explained(reason, score_reaches(least))
     }
 
@@ -137,16 +153,15 @@ impl Rules {
     }
 
     pub(super) fn entity(&mut self, plan: &Plan, has_decisions: bool) {
-        let (linkage, reason) = match plan.learned.as_ref().map(|learned| learned.pattern) {
-            Some(Pattern::Clusters) => (
-                Linkage::Consensus(number(Tunables::default().consensus)),
-                "Many records have several matches, of which the worst are far apart. So two groups join if a fair share of their pairs match, but never through one stray link. ",
-            ),
-            _ if plan.across => (Linkage::Connected, ""),
-            _ => (
-                Linkage::Consensus(number(0.5)),
-                "Few records have more than one match, so two groups join only if half of their pairs match. ",
-            ),
+        let policy = plan.learned.as_ref().map(|learned| learned.policy);
+        let consensus = policy.map_or((!plan.across).then_some(0.5), |policy| policy.consensus);
+        let linkage = consensus.map_or(Linkage::Connected, |least| Linkage::Consensus(number(least)));
+        let reason = match policy.map(|policy| policy.pattern) {
+            Some(Pattern::Clusters) => {
+                "Many records have several matches, of which the worst are far apart. So two groups join if a fair share of their pairs match, but never through one stray link. "
+            }
+            _ if plan.across => "",
+            _ => "Few records have more than one match, so two groups join only if half of their pairs match. ",
         };
         let entity = Entity {
             name: name(&plan.relation("Entity")),

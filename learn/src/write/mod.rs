@@ -9,7 +9,7 @@ use std::path::Path;
 use hil_lang::ast::{ExprKind, Load, RelationRef, Script, Statement, StatementKind, Store};
 use hil_lang::{Comments, quote};
 use hil_storage::{Escaping, Url};
-use hil_transform::{RESULTS, ResultFolder};
+use hil_transform::{PAIR_COLUMNS, RESULTS, ResultFolder};
 use itertools::Itertools;
 
 use crate::folder::DECISIONS;
@@ -18,7 +18,8 @@ use crate::pack::Explained;
 use crate::plan::{Plan, Source};
 use crate::profile::OptOut;
 use crate::syntax::{
-    expr, insert, item, name, named, operator, relation, select, source, star, statement, text, variable,
+    expr, insert, item, item_as, name, named, one_row, operator, relation, select, source, star, statement, text,
+    variable,
 };
 pub(crate) use mapping::{are_copies, signature};
 
@@ -41,6 +42,15 @@ impl Rules {
             rules.load(source, table.key.map(|key| table.columns[key].name.as_str()));
         }
         rules.statements.extend(loads_decisions.then(|| load(&plan.relation("decisions"), DECISIONS, None, &[])));
+        let mut comment = "Your answers.";
+        for ([a, b], same) in &plan.answers {
+            let values = [&a.source, &a.key, &b.source, &b.key]
+                .map(|own| text(own))
+                .into_iter()
+                .chain([expr(ExprKind::Bool(*same))]);
+            let row = one_row(values.zip(PAIR_COLUMNS).map(|(value, column)| item_as(value, column)));
+            rules.add(std::mem::take(&mut comment), insert(&plan.relation("decisions"), row));
+        }
         for Explained { node, reason } in definitions {
             rules.add(&reason, statement(node));
         }
@@ -87,18 +97,19 @@ pub(crate) fn cleaning(plan: &Plan) -> String {
 pub(crate) fn learning(plan: &Plan, has_decisions: bool) -> String {
     let mut rules = Rules::of(plan, has_decisions);
     rules.clean(plan);
-    rules.link(plan, has_decisions);
+    rules.link(plan, has_decisions || !plan.answers.is_empty());
     rules.print()
 }
 
 /// Each of [`RESULTS`], as a relation of the rules and any operator on it.
-fn results(plan: &Plan) -> [(Option<&'static str>, String); 5] {
+fn results(plan: &Plan) -> [(Option<&'static str>, String); 6] {
     let results = [
         (None, "Golden"),
         (None, "Clusters"),
         (None, "Same"),
         (Some("review"), "Entity"),
         (Some("merged_lineage"), "Golden"),
+        (Some("questions"), "Entity"),
     ];
     results.map(|(operator, relation)| (operator, plan.relation(relation)))
 }
@@ -113,14 +124,14 @@ pub(crate) fn result_names(plan: &Plan) -> Vec<String> {
 
 /// The whole rule file. `golden` is one more place for the golden records.
 ///
-/// Without an `extension` it has no folder: it dumps its tables, and reads no decisions.
+/// Without an `extension` it has no folder: it dumps its tables, and reads no file of decisions.
 pub(crate) fn rules(plan: &Plan, extension: Option<&str>, golden: Option<&str>, escaping: Escaping) -> String {
     let mut rules = Rules::of(plan, extension.is_some());
     let opt_outs = plan.attributes.iter().filter_map(|attribute| attribute.opt_out(&plan.tables)).collect_vec();
     rules.statements.extend(OptOut::definitions(&opt_outs));
     rules.clean(plan);
     rules.link(plan, false);
-    rules.entity(plan, extension.is_some());
+    rules.entity(plan, extension.is_some() || !plan.answers.is_empty());
     rules.fuse(plan);
 
     let tables = results(plan).map(|(own, name)| own.map_or(relation(&name), |own| operator(own, [name.as_str()])));
@@ -130,9 +141,14 @@ pub(crate) fn rules(plan: &Plan, extension: Option<&str>, golden: Option<&str>, 
     rules.statements.extend(outputs.map(|(table, path)| output(table.clone(), path.as_deref(), escaping)));
 
     let title = format!(
-        "{}{}` from the data alone, for {}. This file is the whole model: change it as you like, and `hil run` it to write the tables again.",
+        "{}{}` from the data {}, for {}. This file is the whole model: change it as you like, and `hil run` it to write the tables again.",
         ResultFolder::TITLE,
         if plan.across { "link" } else { "dedup" },
+        match plan.learned.as_ref().map_or(0, |learned| learned.answers) {
+            0 => "alone".to_owned(),
+            1 => "and 1 answer".to_owned(),
+            count => format!("and {count} answers"),
+        },
         plan.entity_type.name()
     );
     format!("{}\n{}", quote::comment(&title, ""), rules.print())

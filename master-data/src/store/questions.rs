@@ -6,6 +6,7 @@ use crate::{Decision, Entity, Error, Event, Match, RecordId, Result, Status};
 use crate::{dump, export, verify};
 use hil_lang::Diagnostic;
 use hil_storage::{Access, Staging, Table};
+use hil_transform::inspect::PairComparison;
 use hil_transform::{Output, Stored};
 use std::io::{self, Write};
 use std::path::Path;
@@ -31,6 +32,15 @@ impl Store {
                 [(_, row)] => view.search(source, row, &self.job.memory),
                 _ => Err(Diagnostic::error("a search is for one record, with at least one column").into()),
             }
+        })
+    }
+
+    pub fn compare(&self, [a, b]: [&RecordId; 2]) -> Result<PairComparison> {
+        self.read(|view| {
+            let mut records = [view.member(a)?.0, view.member(b)?.0];
+            view.compiled.sort(&mut records);
+            let places = if view.compiled.id(&records[0]) == *a { [0, 1] } else { [1, 0] };
+            Ok(view.compiled.prepare(&records, &self.job.memory)?.compare(places)?)
         })
     }
 

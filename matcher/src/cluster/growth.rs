@@ -1,6 +1,7 @@
 //! Growing the entities inside one connected component of links.
 
 use foldhash::{HashMap, HashSet};
+use hil_model::UnionFind;
 use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
@@ -20,19 +21,61 @@ const ABSTENTION_MARGIN: f64 = 3.0;
 /// A larger group is an entity in its own right, and does not abstain.
 const MOST_ABSTAINING: usize = 64;
 
+/// Where growth starts. By default each record is alone, and every link is tried.
+#[derive(Default)]
+pub(super) struct Start {
+    /// The entity that each record is in already.
+    entities: HashMap<u32, u32>,
+    /// Only the links of these records are tried.
+    freed: HashSet<u32>,
+}
+
+impl Start {
+    /// From the `entities` as they are, for the records of those that were `divided`, and for those that are alone and
+    /// `different` from another. With the components that have any of them.
+    pub fn after_cuts<'a>(
+        entities: &mut UnionFind,
+        edges: &'a [Edge],
+        divided: Vec<u32>,
+        different: &[(u32, u32)],
+    ) -> (Self, Vec<Component<'a>>) {
+        let ends = |edge: &Edge| [edge.records.0, edge.records.1];
+        let mut alone: HashSet<u32> = different.iter().flat_map(|&(a, b)| [a, b]).collect();
+        for [a, b] in edges.iter().map(ends) {
+            if (alone.contains(&a) || alone.contains(&b)) && entities.root(a) == entities.root(b) {
+                alone.remove(&a);
+                alone.remove(&b);
+            }
+        }
+        let freed: HashSet<u32> = alone.into_iter().chain(divided).collect();
+        let components = edges.chunk_by(|a, b| a.component == b.component);
+        let components = components.filter(|own| own.iter().flat_map(ends).any(|end| freed.contains(&end)));
+        let components = components.map(Component::new).collect_vec();
+        let records = components.iter().flat_map(|component| &component.records);
+        (Self { entities: records.map(|&record| (record, entities.root(record))).collect(), freed }, components)
+    }
+
+    fn has_joined(&self, &Edge { records: (a, b), .. }: &Edge) -> bool {
+        self.entities.get(&a).is_some_and(|entity| self.entities.get(&b) == Some(entity))
+    }
+
+    fn tries(&self, &Edge { records: (a, b), .. }: &Edge) -> bool {
+        self.entities.is_empty() || self.freed.contains(&a) || self.freed.contains(&b)
+    }
+}
+
 /// The joins that `guard` allows, trying the edges in order.
-pub(super) fn joins(component: &Component, guard: &Guard, hearing: &Hearing) -> Result<Vec<(u32, u32)>> {
+pub(super) fn joins(component: &Component, guard: &Guard, hearing: &Hearing, start: &Start) -> Result<Vec<(u32, u32)>> {
     // The sort is stable, so each kind stays strongest first.
-    let is_first = |&(edge, is_exempt): &(&Edge, bool)| edge.link.is_none() || is_exempt;
-    let edges = component.edges.iter().zip(hearing.exempt.iter().copied());
-    let edges = edges.sorted_by_key(|edge| !is_first(edge)).collect_vec();
-    let grown = Growth::new(component, guard, hearing).run(&edges)?;
+    let edges = component.edges.iter().zip(hearing.exempt.iter().copied()).filter(|(edge, _)| start.tries(edge));
+    let edges = edges.sorted_by_key(|(_, is_exempt)| !is_exempt).collect_vec();
+    let grown = Growth::new(component, guard, hearing, start).run(&edges)?;
     if !guard.clustering.abstains || grown.conflicting.is_empty() {
         return Ok(grown.joins);
     }
     let ends = component.edges.iter().flat_map(|edge| [(edge.records.0, edge), (edge.records.1, edge)]);
     let edges_of = ends.into_group_map().into_iter().collect();
-    Ok(Growth { edges_of, ..Growth::new(component, guard, hearing) }.run(&edges)?.joins)
+    Ok(Growth { edges_of, ..Growth::new(component, guard, hearing, start) }.run(&edges)?.joins)
 }
 
 /// A partition of the records of a component, which are numbered by their places in it.
@@ -91,8 +134,8 @@ struct Growth<'a> {
 }
 
 impl<'a> Growth<'a> {
-    fn new(component: &'a Component<'a>, guard: &'a Guard<'a>, hearing: &'a Hearing<'a>) -> Self {
-        Self {
+    fn new(component: &'a Component<'a>, guard: &'a Guard<'a>, hearing: &'a Hearing<'a>, start: &Start) -> Self {
+        let mut growth = Self {
             component,
             guard,
             hearing,
@@ -102,7 +145,13 @@ impl<'a> Growth<'a> {
             conflicting: HashSet::default(),
             unsupported: HashSet::default(),
             edges_of: HashMap::default(),
+        };
+        for edge in component.edges.iter().filter(|edge| start.has_joined(edge)) {
+            growth.entities.join(component, edge);
+            growth.voters.join(component, edge);
+            growth.joins.push(edge.records);
         }
+        growth
     }
 
     /// Each edge comes with whether it is exempt from the linkage.
@@ -113,7 +162,7 @@ impl<'a> Growth<'a> {
             for &(edge, is_exempt) in edges {
                 let [a, b] = self.groups(edge);
                 if a != b {
-                    if !edge.link.map_or(Ok(true), |link| self.allows(edge, link, is_exempt))? {
+                    if !self.allows(edge, edge.link, is_exempt)? {
                         continue;
                     }
                     self.entities.join(self.component, edge);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::component::Component;
 use super::jury::Hearing;
-use super::{Clustering, Decision, Linkage};
+use super::{Clustering, Linkage};
 use crate::Result;
 
 /// A larger side of a join is sampled down to this for its average, and to that for its consensus.
@@ -16,21 +16,13 @@ const CONSENSUS_SAMPLE: usize = 24;
 pub(super) struct Guard<'a> {
     pub clustering: Clustering,
     kept_apart: HashMap<u32, Vec<u32>>,
-    sources: &'a [u32],
+    pub sources: &'a [u32],
 }
 
 impl<'a> Guard<'a> {
-    pub fn new(clustering: Clustering, decisions: &[Decision], sources: &'a [u32]) -> Self {
-        let mut kept_apart: HashMap<u32, Vec<u32>> = HashMap::default();
-        for &Decision { records: (a, b), .. } in decisions.iter().filter(|decision| !decision.same) {
-            kept_apart.entry(a).or_default().push(b);
-            kept_apart.entry(b).or_default().push(a);
-        }
+    pub fn new(clustering: Clustering, different: &[(u32, u32)], sources: &'a [u32]) -> Self {
+        let kept_apart = different.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).into_group_map().into_iter().collect();
         Self { clustering, kept_apart, sources }
-    }
-
-    pub fn keeps_any_apart(&self) -> bool {
-        self.clustering.one_per_source || !self.kept_apart.is_empty()
     }
 
     /// Whether a component whose edges are of one link holds together, as it does if that links all its pairs well.
@@ -42,10 +34,9 @@ impl<'a> Guard<'a> {
             Linkage::Consensus(least) => least <= 1.0,
         };
         edges.len() == component.pair_count()
-            && edges.iter().all(|edge| edge.link.is_some() && is_strong(edge.score))
+            && edges.iter().all(|edge| is_strong(edge.score))
             // Across two tables that share records, one pair can be linked both ways round.
             && edges.iter().all(|edge| edge.records.0 < edge.records.1)
-            && !records.iter().any(|record| self.kept_apart.contains_key(record))
             && (!self.clustering.one_per_source || records.iter().map(|&record| self.sources[record as usize]).all_unique())
     }
 

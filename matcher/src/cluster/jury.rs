@@ -132,7 +132,7 @@ impl<'a> Jury<'a> {
     fn meet_explicit_rule(&self, edges: &[&Edge]) -> Result<Vec<bool>> {
         let mut meets = vec![false; edges.len()];
         for (link, judge, share) in self.seats.iter().filter(|(_, judge, _)| judge.program.score.is_some()) {
-            let own = edges.iter().positions(|edge| edge.link == Some(*link)).collect_vec();
+            let own = edges.iter().positions(|edge| edge.link == *link).collect_vec();
             let (mut pairs, places) = judge.pairs(share, &own.iter().map(|&edge| edges[edge].records).collect_vec());
             pairs.iter_mut().zip(&places).for_each(|(pair, &place)| pair.score = edges[own[place]].score);
             for (place, holds) in places.into_iter().zip(share.scorer.meet_explicit_rule(&pairs)?) {

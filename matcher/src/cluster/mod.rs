@@ -1,21 +1,23 @@
 //! Links to entities, strongest link first, one connected component at a time.
 
 mod component;
+mod cut;
+mod decisions;
 mod growth;
 mod guard;
 mod jury;
-mod union_find;
 
+use hil_model::UnionFind;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::link::strongest_first;
 use crate::program::Program;
-use crate::{Error, Link, Result, Tables};
+use crate::{Link, Result, Tables};
 use component::Component;
+use growth::Start;
 use guard::Guard;
 use jury::{Judge, Jury};
-use union_find::UnionFind;
 
 /// Components are scored together, so many at a time, since a pair program is quick only on many pairs.
 const BATCH_COMPONENTS: usize = 256;
@@ -73,8 +75,7 @@ pub struct Decision {
 struct Edge {
     component: u32,
     score: f64,
-    /// `None` for a decision, which sorts first.
-    link: Option<u16>,
+    link: u16,
     rule: u32,
     records: (u32, u32),
 }
@@ -88,46 +89,58 @@ pub fn cluster(
     decisions: &[Decision],
     sources: &[u32],
 ) -> Result<Vec<u32>> {
+    decisions::check(decisions, sources.len())?;
     let mut groups = UnionFind::new(sources.len());
     let mut edges = Vec::with_capacity(evidence.iter().map(|evidence| evidence.links.len()).sum());
-    for &Decision { records, .. } in decisions.iter().filter(|decision| decision.same) {
-        groups.join(records.0, records.1);
-        edges.push(Edge { component: 0, score: f64::INFINITY, link: None, rule: 0, records });
-    }
-    let mut different = decisions.iter().enumerate().filter(|(_, decision)| !decision.same);
-    if let Some((place, _)) =
-        different.find(|(_, decision)| groups.root(decision.records.0) == groups.root(decision.records.1))
-    {
-        return Err(Error::Contradiction(place));
-    }
     for (place, evidence) in (0..).zip(evidence) {
         for link in evidence.links {
             let records = (evidence.left_records[link.left as usize], evidence.right_records[link.right as usize]);
             groups.join(records.0, records.1);
-            edges.push(Edge {
-                component: 0,
-                score: link.score,
-                link: Some(place),
-                rule: link.rule.unwrap_or(0),
-                records,
-            });
+            edges.push(Edge { component: 0, score: link.score, link: place, rule: link.rule.unwrap_or(0), records });
         }
     }
-
-    let guard = Guard::new(clustering, decisions, sources);
-    if !guard.keeps_any_apart() && evidence.iter().all(|evidence| evidence.judge.is_none()) {
-        return Ok(groups.numbered());
+    let (same, different) = (decisions::pairs(decisions, true), decisions::pairs(decisions, false));
+    let is_guarded = clustering.one_per_source || evidence.iter().any(|evidence| evidence.judge.is_some());
+    if is_guarded {
+        sort_by_component(&mut edges, &mut groups);
+        let guard = Guard::new(clustering, &[], sources);
+        let components = edges.par_chunk_by(|a, b| a.component == b.component).map(Component::new);
+        let doubtful: Vec<Component> =
+            components.filter(|component| evidence.len() > 1 || !guard.lets_one_link_hold(component)).collect();
+        regrow(&mut groups, &doubtful, &guard, evidence, &Start::default())?;
     }
+    let divided = decisions::separate(&mut groups, &edges, &[], &different);
+    if is_guarded && !different.is_empty() {
+        // What a "different" has set free may now join an entity that it was kept from.
+        let (start, components) = Start::after_cuts(&mut groups, &edges, divided, &different);
+        regrow(&mut groups, &components, &Guard::new(clustering, &different, sources), evidence, &start)?;
+    }
+    same.iter().for_each(|&(a, b)| groups.join(a, b));
+    decisions::separate(&mut groups, &edges, &same, &different);
+    Ok(groups.numbered())
+}
+
+/// Within each of the connected components, which `groups` has, the strongest come first.
+fn sort_by_component(edges: &mut [Edge], groups: &mut UnionFind) {
     edges.iter_mut().for_each(|edge| edge.component = groups.root(edge.records.0));
     edges.par_sort_unstable_by(|a, b| {
         let equal_scores = || (a.link, a.rule, a.records).cmp(&(b.link, b.rule, b.records));
         a.component.cmp(&b.component).then_with(|| strongest_first(a.score, b.score).then_with(equal_scores))
     });
-    let components = edges.par_chunk_by(|a, b| a.component == b.component).map(Component::new);
-    let doubtful: Vec<Component> =
-        components.filter(|component| evidence.len() > 1 || !guard.lets_one_link_hold(component)).collect();
+}
 
-    let judges: Vec<_> = evidence.iter().map(|evidence| Judge::new(evidence, sources.len())).collect();
+/// Takes some components apart, and joins them again link by link, as far as `guard` allows.
+fn regrow(
+    groups: &mut UnionFind,
+    doubtful: &[Component],
+    guard: &Guard,
+    evidence: &[Evidence],
+    start: &Start,
+) -> Result<()> {
+    if doubtful.is_empty() {
+        return Ok(());
+    }
+    let judges: Vec<_> = evidence.iter().map(|evidence| Judge::new(evidence, guard.sources.len())).collect();
     let share_rows = evidence.iter().filter_map(|evidence| Some(evidence.judge?.1.share_rows)).min();
     let mut records = 0;
     let is_full = |component: &Component| {
@@ -137,16 +150,18 @@ pub fn cluster(
         is_full
     };
     for components in doubtful.split_inclusive(is_full) {
-        let jury = Jury::new(&judges, components, clustering.linkage)?;
+        let jury = Jury::new(&judges, components, guard.clustering.linkage)?;
         let joins = components.par_chunks(BATCH_COMPONENTS).map(|components| {
             let hearings = jury.hear(components)?;
-            let joins =
-                components.iter().zip(hearings).map(|(component, hearing)| growth::joins(component, &guard, &hearing));
+            let joins = components
+                .iter()
+                .zip(hearings)
+                .map(|(component, hearing)| growth::joins(component, guard, &hearing, start));
             joins.collect::<Result<Vec<_>>>()
         });
         let joins = joins.collect::<Result<Vec<_>>>()?;
         components.iter().flat_map(|component| &component.records).for_each(|&record| groups.isolate(record));
         joins.into_iter().flatten().flatten().for_each(|(a, b)| groups.join(a, b));
     }
-    Ok(groups.numbered())
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! A table of clusters or of true entities.
+//! A table of clusters, of true entities or of labelled pairs.
 
 use crate::cli::Fault;
 use foldhash::{HashMap, HashMapExt};
@@ -32,21 +32,33 @@ impl<'a> File<'a> {
         })
     }
 
-    fn fault(&self, problem: impl std::fmt::Display) -> Fault {
+    pub fn fault(&self, problem: impl std::fmt::Display) -> Fault {
         Fault::Other(format!("{}: {problem}", self.path.display()))
     }
 
+    fn place(&self, name: &str) -> Option<usize> {
+        find_columns(name, self.rows.schema_ref().fields().iter().map(|field| field.name().as_str())).first().copied()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.place(name).is_some()
+    }
+
     /// The first of `names` that is a column, as text.
-    pub fn column(&self, names: &[&str]) -> Result<Vec<String>, Fault> {
-        let columns = self.rows.schema_ref().fields().iter().map(|field| field.name().as_str());
-        let found = names.iter().find_map(|name| Some((name, *find_columns(name, columns.clone()).first()?)));
-        let (name, place) =
-            found.ok_or_else(|| self.fault(format_args!("there is no column `{}`", names.join("` or `"))))?;
+    pub fn cells_of(&self, names: &[&str]) -> Result<Vec<Option<String>>, Fault> {
+        let place = names.iter().find_map(|name| self.place(name));
+        let place = place.ok_or_else(|| self.fault(format_args!("there is no column `{}`", names.join("` or `"))))?;
         let texts = cast(self.rows.column(place), &DataType::Utf8).map_err(|error| self.fault(error))?;
-        let cell = |(text, row): (Option<&str>, usize)| {
-            text.map(str::to_owned).ok_or_else(|| self.fault(format_args!("row {row} has no `{name}`")))
+        Ok(texts.as_string::<i32>().iter().map(|text| text.map(str::to_owned)).collect())
+    }
+
+    /// The same, where no cell may be empty.
+    pub fn column(&self, names: &[&str]) -> Result<Vec<String>, Fault> {
+        let name = names.iter().find(|name| self.has(name)).unwrap_or(&"");
+        let cell = |(text, row): (Option<String>, usize)| {
+            text.ok_or_else(|| self.fault(format_args!("row {row} has no `{name}`")))
         };
-        texts.as_string::<i32>().iter().zip(1..).map(cell).collect()
+        self.cells_of(names)?.into_iter().zip(1..).map(cell).collect()
     }
 
     /// Each `source:key`, if the file has both.

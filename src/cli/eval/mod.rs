@@ -1,6 +1,7 @@
 //! `hil eval`.
 
 mod file;
+mod pairs;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ use crate::cli::{Common, Fault};
 pub struct Arguments {
     /// A table with `entity_id`, and `_key` or else `id`
     clusters: PathBuf,
-    /// A table with `id` and `entity`; an id may be `source:key`
+    /// A table with `id` and `entity`, where an id may be `source:key`; or one with `left_key`, `right_key` and `same`
     truth: PathBuf,
     /// The rules that made CLUSTERS, to say which stage each mistake is due to [default: rules.hil beside it]
     #[arg(long, value_name = "SCRIPT")]
@@ -39,13 +40,23 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     let clusters = File::new(&outcome, "clusters", &arguments.clusters)?;
     let truth = File::new(&outcome, "truth", &arguments.truth)?;
 
-    // The clusters of another run can serve as the truth.
-    let ids =
-        clusters.qualified_keys().and(truth.qualified_keys()).map_or_else(|| truth.column(&["id", "_key"]), Ok)?;
-    let true_entities = truth.entities(ids, truth.column(&["entity", "entity_id"])?)?;
+    let labelled = pairs::read(&truth, clusters.has("_source") && clusters.has("_key") && truth.has("left_source"))?;
+    let (ids, entities) = match &labelled {
+        Some(pairs) => pairs::as_entities(pairs),
+        // The clusters of another run can serve as the truth.
+        None => (
+            clusters.qualified_keys().and(truth.qualified_keys()).map_or_else(|| truth.column(&["id", "_key"]), Ok)?,
+            truth.column(&["entity", "entity_id"])?,
+        ),
+    };
+    let true_entities = truth.entities(ids, entities)?;
     let qualified = clusters.qualified_keys().filter(|keys| keys.iter().any(|key| true_entities.contains_key(key)));
     let keys = qualified.map_or_else(|| clusters.column(&["_key", "id"]), Ok)?;
     let found = clusters.entities(keys, clusters.column(&["entity_id"])?)?;
+    // Matches alone can show no false merge, so they are taken for whole entities.
+    if let Some(pairs) = labelled.filter(|pairs| pairs.iter().any(|(_, same)| !same)) {
+        return pairs::score(&pairs, &found, common);
+    }
     let missing = true_entities.keys().filter(|id| !found.contains_key(*id)).count();
     if missing == true_entities.len() {
         return Err(Fault::Other(format!(
@@ -60,13 +71,6 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
             count(missing, "record", "records")
         ));
     }
-    if let unlabelled @ 1.. = found.len() - (true_entities.len() - missing) {
-        say(format_args!(
-            "warning: {} of the clusters not in the truth, and left out",
-            count(unlabelled, "record", "records")
-        ));
-    }
-
     // In the order of the files, so that the examples do not depend on a hash.
     let mut labelled: Vec<_> = true_entities.iter().map(|(id, own)| (own.row, id, own.entity)).collect();
     labelled.sort_unstable();
@@ -76,7 +80,21 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
         truth,
     });
     let records: Vec<_> = records.collect();
-    let scores = evaluate(&records.iter().map(|own| (own.found, own.truth)).collect::<Vec<_>>());
+    let unlabelled: Vec<_> =
+        found.iter().filter(|(id, _)| !true_entities.contains_key(*id)).map(|(_, own)| own.entity).collect();
+    let scores = evaluate(&records.iter().map(|own| (own.found, own.truth)).collect::<Vec<_>>(), &unlabelled);
+    if !unlabelled.is_empty() {
+        let effect = match scores.labelled_precision {
+            among if among > scores.pairwise.precision => {
+                format!("a merge with one counts as wrong; without those, precision is {among:.4}")
+            }
+            _ => "none is merged with a record that is".to_owned(),
+        };
+        say(format_args!(
+            "warning: {} of the clusters not in the truth; {effect}",
+            count(unlabelled.len(), "record", "records")
+        ));
+    }
     let examples = Some(arguments.examples.unwrap_or(if common.quiet { 0 } else { 5 })).filter(|&most| most > 0);
     let row = |place: usize| found.get(records[place].name).map(|own| own.row);
     let mistakes = examples.map(|most| {
@@ -91,10 +109,13 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     let mut out = std::io::stdout().lock();
     if common.json {
         let of = |accuracy: Accuracy| json!({"precision": accuracy.precision, "recall": accuracy.recall, "f1": accuracy.f1()});
-        let summary = json!({
+        let mut summary = json!({
             "records": records.len(), "entities": scores.found_entities, "true_entities": scores.true_entities,
             "pairwise": of(scores.pairwise), "b_cubed": of(scores.b_cubed), "mistakes": mistakes,
         });
+        if !unlabelled.is_empty() {
+            summary["labelled_precision"] = json!(scores.labelled_precision);
+        }
         return Ok(writeln!(out, "{summary}")?);
     }
     writeln!(out, "{:8}  precision  recall      F1", "")?;

@@ -63,6 +63,18 @@ fn a_store_that_its_rules_no_longer_fit_is_resolved_again() {
     }
 }
 
+/// It was made when "same" pulled its two records out of their entities, since those fail a check together.
+#[test]
+fn a_store_in_which_same_split_entities_unites_them() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.copy(&repository().join("tests/store/split-by-same.jsonl"), "dump.jsonl");
+    sandbox.store("restore dump.jsonl s").succeeded();
+    sandbox.store("verify s").succeeded();
+    assert_eq!(sandbox.json("status s")["entities"], 1);
+    let events = sandbox.store("changes s").succeeded().stdout;
+    assert!(events.contains(r#""kind":"merged","trigger":"rebuild""#), "{events}");
+}
+
 #[test]
 fn a_later_format_is_refused_by_name() {
     let sandbox = with_store();

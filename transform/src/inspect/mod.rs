@@ -1,6 +1,7 @@
 //! Questions about a script that a run does not answer. Each gives plain data, and none changes a file.
 
 mod check;
+pub(crate) mod comparison;
 mod doubts;
 mod entities;
 mod expect;
@@ -10,6 +11,7 @@ mod overview;
 mod pair;
 mod profile;
 mod records;
+mod study;
 mod terms;
 
 use hil_lang::ast;
@@ -20,6 +22,7 @@ use crate::failure::{Failure, Result, fail};
 use crate::plan::Engine;
 use crate::script::{Definition, Job, Script, Session, Sourced, with_errors_of};
 pub use check::{Checked, Columns};
+pub use comparison::{Attribute, ComparisonWeight, PairComparison};
 pub use doubts::Doubt;
 pub use entities::{Origin, Story};
 pub(crate) use expect::observation;
@@ -31,6 +34,7 @@ pub use overview::{EntityOverview, LinkOverview, Note, Overview, Report, Scale};
 pub use pair::{Bond, Explanation, Obstacle, Tie, Traced};
 pub use profile::{ColumnProfile, SourceProfile};
 pub use records::{Cells, Record, RecordId};
+pub use study::{StudiedLink, StudiedPair};
 pub use terms::Term;
 
 /// An answer with the warnings on the way to it, or else every error.

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use hil_lang::{Diagnostic, ast};
 use hil_matcher::program::{Score, bits};
-use hil_matcher::score_floor;
+use hil_matcher::{link_threshold, score_floor};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::doubts::{Doubt, doubts};
@@ -16,7 +17,6 @@ use super::keys::Blocking;
 use super::profile::SourceProfile;
 use crate::failure::{Result, all};
 use crate::lower::link::LinkStep;
-use crate::operators::link::Pairs;
 use crate::script::Session;
 
 const SAMPLE_ENTITIES: usize = 6;
@@ -33,7 +33,7 @@ pub struct Report {
     pub warnings: Vec<Diagnostic>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Note {
     pub source: String,
     pub column: String,
@@ -67,8 +67,7 @@ pub struct LinkOverview {
     /// The scores under which nothing is linked, and nothing goes to review.
     pub threshold: Option<f64>,
     pub review_threshold: Option<f64>,
-    pub doubtful: usize,
-    /// Of those, one for each two entities that no decision keeps apart; and the first of these.
+    /// The doubtful pairs, one for each two entities that no decision keeps apart; and the first of these.
     pub open: usize,
     pub doubts: Vec<Doubt>,
 }
@@ -131,8 +130,6 @@ fn of_link(session: &Session, link: &ast::Link, step: &LinkStep, entities: &[Res
             Scale { name: syntax.name.text.clone(), levels: levels.collect() }
         });
     let rules = link.rules.iter().zip(step.matched.links_by_rule()?);
-    // A rule that does not go by the score leaves the threshold of the others as it is.
-    let floors = program.rules.iter().map(|rule| score_floor([rule])).filter(|floor| floor.is_finite());
     let entity = entities.iter().find(|entity| entity.syntax.links.iter().any(|name| name.text == link.name.text));
     let (open, doubts) = doubts(session, link, step, entity)?;
     Ok(LinkOverview {
@@ -141,10 +138,14 @@ fn of_link(session: &Session, link: &ast::Link, step: &LinkStep, entities: &[Res
         checks: link.checks.iter().map(|check| sources.excerpt(check.span)).collect(),
         prior: model.map(|model| bits(model.prior)),
         scales: scales.collect(),
-        scores: linked.scores.iter().copied().filter(|score| link.scoring.is_some() && !score.is_nan()).collect(),
-        threshold: floors.reduce(f64::min),
+        scores: linked
+            .sample
+            .iter()
+            .map(|pair| pair.score)
+            .filter(|score| link.scoring.is_some() && !score.is_nan())
+            .collect(),
+        threshold: link_threshold(program),
         review_threshold: Some(score_floor(&program.review)).filter(|floor| floor.is_finite()),
-        doubtful: step.matched.count(Pairs::Review),
         open,
         doubts,
     })

@@ -147,7 +147,7 @@ fn bond(entity: &Resolved, pair: &[RecordId; 2], entity_ids: [i64; 2]) -> Result
     bond(refused.into_iter().collect(), obstacle)
 }
 
-pub(super) fn decisions(session: &Session, entity: &ast::Entity) -> Result<Vec<([RecordId; 2], bool)>> {
+fn decisions(session: &Session, entity: &ast::Entity) -> Result<Vec<([RecordId; 2], bool)>> {
     let Some(syntax) = &entity.decisions else { return Ok(Vec::new()) };
     let columns = known_pairs::columns(session, "decisions", syntax)?;
     let rows = identities(&columns[..2]).zip(identities(&columns[2..])).zip(columns[4].as_boolean());

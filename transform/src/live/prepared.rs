@@ -16,6 +16,7 @@ use super::flow::{Columns, Run};
 use super::pair::Pair;
 use super::rules::Rules;
 use crate::failure::{Failure, Result, in_order};
+use crate::inspect::comparison::{ComparisonWeight, PairComparison, attributes};
 use crate::operators::features::Features;
 use crate::relation::identities;
 use crate::rows::Rows;
@@ -222,6 +223,29 @@ impl Prepared<'_> {
                 (name.as_str(), level.and_then(|level| levels.get(level)).map(String::as_str), bits)
             });
         Ok(named.collect())
+    }
+
+    /// Two records, under the first link that weighs them.
+    pub fn compare(&self, records: [u32; 2]) -> super::Result<PairComparison> {
+        let of_record = |record: u32| {
+            let mut sides = self.sides.iter().zip(&self.rules.side_fields);
+            let found = sides.find_map(|(side, fields)| Some((fields, &side.rows, side.rows_of(record).first()?.1)));
+            found.map_or(Ok(Vec::new()), |(fields, rows, row)| attributes(fields, rows, row))
+        };
+        let mut weights = Vec::new();
+        for (link, [left, right]) in (0..self.rules.links.len()).cartesian_product([records, [records[1], records[0]]])
+        {
+            if weights.is_empty() {
+                weights = self.account(&Pair { link, left, right, score: None, rule: None, is_accepted: false })?;
+            }
+        }
+        let weight = |(name, level, bits): (&str, Option<&str>, f64)| ComparisonWeight {
+            comparison: name.to_owned(),
+            level: level.map(str::to_owned),
+            bits,
+        };
+        let attributes = [of_record(records[0])?, of_record(records[1])?];
+        Ok(PairComparison { attributes, weights: weights.into_iter().map(weight).collect() })
     }
 
     /// The entities, each with its records in order, in the order of their first records.

@@ -31,13 +31,14 @@ use crate::plan::Engine;
 use crate::reading::Tally;
 use crate::relation::Relation;
 use crate::script::{Job, Packs, Script, Session, Sourced, with_errors_of};
-use crate::types::{Type, arrow_fields};
+use crate::types::{Field, Type, arrow_fields};
 
 pub struct Rules {
     texts: Sources,
     pub(super) sources: Vec<Source>,
     /// The relations that the links read, each with the types of its columns.
     pub(super) sides: Vec<(Arc<Flow>, Vec<Type>)>,
+    pub(super) side_fields: Vec<Vec<Field>>,
     pub(super) links: Vec<Link>,
     pub(super) clustering: Clustering,
     /// The entity's relation, without its id.
@@ -161,6 +162,7 @@ impl Rules {
             texts: session.script.sources().clone(),
             sources,
             sides: relations.iter().map(|side| Ok((flow(side)?, side.rows.types.clone()))).collect::<Result<_>>()?,
+            side_fields: relations.iter().map(|side| side.fields.clone()).collect(),
             links,
             clustering,
             members: flow(&records)?,

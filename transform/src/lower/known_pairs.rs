@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, StringViewArray};
-use foldhash::HashMap;
+use arrow::datatypes::Int64Type;
+use foldhash::{HashMap, HashSet};
 use hil_lang::Diagnostic;
-use hil_lang::ast::RelationRef;
-use hil_storage::held::load_all;
+use hil_lang::ast::{self, RelationRef};
+use hil_storage::held::{Batch, in_waves, load_all};
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -45,6 +46,37 @@ pub(super) fn of_store(session: &Session, records: &Relation) -> Result<Vec<Know
     let mut columns = [0, 1].map(|end| [texts(end, |name| &name.0), texts(end, |name| &name.1)]).concat();
     columns.push(Arc::new(decided.iter().map(|(_, same)| Some(*same)).collect::<BooleanArray>()));
     Ok(usable(&columns, &[records])?.0)
+}
+
+/// The decisions of an entity that have an answer.
+pub(super) fn decided(session: &Session, entity: &ast::Entity) -> Result<Vec<([RecordHash; 2], bool)>> {
+    let Some(syntax) = &entity.decisions else { return Ok(Vec::new()) };
+    let columns = columns(session, "decisions", syntax)?;
+    Ok(pairs(&columns).zip(columns[4].as_boolean()).filter_map(|(ends, same)| Some((ends.map(hash), same?))).collect())
+}
+
+/// For some records, the id of the entity and how many records that has.
+pub(super) struct Memberships(HashMap<RecordHash, (i64, usize)>);
+
+impl Memberships {
+    pub fn find(entities: &Relation, wanted: impl Iterator<Item = RecordHash>) -> Result<Self> {
+        let (wanted, source) = (wanted.collect::<HashSet<_>>(), entities.hidden(Hidden::Source));
+        // A batch has whole entities, and the rows of a record are together.
+        let of_batch = |batch: &Batch| {
+            let (ids, identity) = (batch[0].load()?, load_all(&batch[source..][..2])?);
+            let ids = ids.as_primitive::<Int64Type>().values().iter().copied();
+            let records = ids.zip(identities(&identity).map(hash)).dedup().collect_vec();
+            let members = records.chunk_by(|a, b| a.0 == b.0);
+            let sized = members.flat_map(|own| own.iter().map(|&(id, record)| (record, (id, own.len()))));
+            Result::Ok(sized.filter(|(record, _)| wanted.contains(record)).collect_vec())
+        };
+        let batches = if wanted.is_empty() { &[] } else { &entities.rows.batches[..] };
+        Ok(Self(in_waves(batches, of_batch).flatten_ok().try_collect()?))
+    }
+
+    pub fn of(&self, record: RecordHash) -> Option<(i64, usize)> {
+        self.0.get(&record).copied()
+    }
 }
 
 /// As in [`PAIR_COLUMNS`].
@@ -87,7 +119,7 @@ fn checked_columns(session: &Session, what: &str, syntax: &RelationRef) -> Resul
 /// With the names of the records that do not exist.
 fn usable(columns: &[ArrayRef], records: &[&Relation]) -> Result<(Vec<KnownPair>, Vec<String>)> {
     let pairs = || pairs(columns);
-    let mut row_of: HashMap<u128, Option<u32>> = pairs().flatten().map(|record| (hash(record), None)).collect();
+    let mut row_of: HashMap<RecordHash, Option<u32>> = pairs().flatten().map(|record| (hash(record), None)).collect();
     let mut rows = 0..;
     for records in records.iter().filter(|_| !columns[0].is_empty()) {
         for batch in &records.rows.batches {
@@ -108,7 +140,10 @@ fn usable(columns: &[ArrayRef], records: &[&Relation]) -> Result<(Vec<KnownPair>
 /// A source and a key.
 type Record<'a> = (Option<&'a str>, Option<&'a str>);
 
-fn hash(record: Record) -> u128 {
+/// It stands for a record where there are too many for their names.
+pub(super) type RecordHash = u128;
+
+pub(super) fn hash(record: Record) -> RecordHash {
     let bytes = |text: Option<&str>| xxh3_128(text.unwrap_or_default().as_bytes());
     bytes(record.0).rotate_left(1) ^ bytes(record.1)
 }

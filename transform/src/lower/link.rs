@@ -5,9 +5,10 @@ use std::sync::Arc;
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, Scoring};
 use hil_matcher::program::{Model, Program, Relation as Comparison, Score, Weights};
-use hil_matcher::{Cardinality, LinkPlan};
+use hil_matcher::{Cardinality, Link, LinkPlan};
 use hil_model::Label;
 
+use super::known_pairs::PAIR_COLUMNS;
 use super::pair_program::Compiler;
 use super::query::{Projection, Provenance};
 use super::{blocking, compare, known_pairs, reference};
@@ -15,12 +16,12 @@ use crate::bind::{Binder, ItemKind, Selected};
 use crate::expr::{Expr, Op};
 use crate::failure::{Result, all, both, error, fail};
 use crate::operators::features::Features;
-use crate::operators::link::{Learning, Match, Matched, Pairs};
+use crate::operators::link::{Learning, Match, Matched, Pairs, gather};
 use crate::plan::Plan;
 use crate::reading::Target;
 use crate::relation::{Hidden, Relation, SourceNames};
 use crate::script::{Session, StepKind};
-use crate::types::Type;
+use crate::types::{Field, Type};
 
 /// A link's pairs, which its relation, its review and its entities share.
 pub(crate) struct LinkStep {
@@ -161,6 +162,30 @@ fn report(session: &Session, link: &ast::Link, matched: &Matched, started: std::
     );
 }
 
+/// Of the rule at `place`.
+fn rule_name(link: &ast::Link, place: &Expr) -> Expr {
+    let names = link.rules.iter().zip(0..).flat_map(|(rule, number)| {
+        [place.clone().compare(Comparison::Eq, Expr::int(number)), Expr::text(&rule.name.text)]
+    });
+    Expr::new(Op::Case, names.chain([Expr::null(Type::text())]).collect::<Vec<_>>(), Type::text())
+}
+
+/// Some of its pairs, in their order, with the standard columns.
+pub(super) fn listed(
+    session: &Session,
+    label: &str,
+    link: &ast::Link,
+    step: &LinkStep,
+    pairs: &[Link],
+) -> Result<Relation> {
+    let identity = |side: &Arc<Relation>| side.rows.only([Hidden::Source, Hidden::Key].map(|own| side.hidden(own)));
+    let rows = gather(pairs, step.sides.each_ref().map(identity).each_ref(), session.memory())?;
+    let columns: Vec<Expr> = (0..5).map(|column| rows.expr(column)).chain([rule_name(link, &rows.expr(5))]).collect();
+    let names = PAIR_COLUMNS[..4].iter().chain(&["score", "rule"]);
+    let fields = names.zip(&columns).map(|(&name, column)| Field::new(name, column.ty.clone())).collect();
+    Ok(Relation::standalone(label, fields, rows.views(&columns).batches))
+}
+
 /// The linked pairs, or those for review, with the columns of `select` or else the standard ones.
 pub(crate) fn relation(
     session: &Session,
@@ -172,10 +197,7 @@ pub(crate) fn relation(
     let name = if pairs == Pairs::Links { link.name.text.clone() } else { format!("review({})", link.name.text) };
     let (mut binder, score) = scope(Binder::new(session), link, &step.sides)?;
     let place = Expr::column(binder.new_slot(), Type::Int);
-    let names = link.rules.iter().zip(0..).flat_map(|(rule, number)| {
-        [place.clone().compare(Comparison::Eq, Expr::int(number)), Expr::text(&rule.name.text)]
-    });
-    let rule = Expr::new(Op::Case, names.chain([Expr::null(Type::text())]).collect::<Vec<_>>(), Type::text());
+    let rule = rule_name(link, &place);
     binder.preferred = vec![("score".to_owned(), score), ("rule".to_owned(), rule)];
     let columns = match select {
         Some(items) => binder.select(items)?,

@@ -113,8 +113,7 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
     let bad_rows = bad_rows(session, load.map(|load| load.name.span), &options, &tables, &mut warnings)?;
     let points_may_group = tables.iter().any(|table| table.delimiter == Some(b';'));
     let cells = || (0..relation.fields.len()).map(|column| relation.rows.chunks(column)).collect::<Vec<_>>();
-    let has_changed =
-        options.checksum.map(|written| checksum(&cells()).map(|found| found != written)).transpose()? == Some(true);
+    let has_changed = options.checksum.map(|written| has_checksum(&cells(), &written)).transpose()? == Some(false);
     Ok(Source {
         has_changed,
         relation: Arc::new(relation),
@@ -125,17 +124,30 @@ pub(crate) fn read(session: &Session, name: &str, load: Option<&ast::Load>, inpu
     })
 }
 
-/// Of the cells in these columns, each given in chunks.
+/// The number of rows, a colon, and a hash of the cells in these columns, each given in chunks.
 pub fn checksum(columns: &[Vec<Chunk>]) -> Loaded<String> {
+    let rows = columns.iter().take(1).flatten().map(Chunk::rows).sum();
+    Ok(format!("{rows}:{}", hash_of_rows(columns, rows)?))
+}
+
+/// Rows that come after those of the checksum do not count. One without a number of rows is of them all.
+pub fn has_checksum(columns: &[Vec<Chunk>], written: &str) -> Loaded<bool> {
+    let counted = written.split_once(':').and_then(|(rows, hash)| Some((rows.parse().ok()?, hash)));
+    let (rows, hash) = counted.unwrap_or((usize::MAX, written));
+    Ok(hash_of_rows(columns, rows)? == hash)
+}
+
+fn hash_of_rows(columns: &[Vec<Chunk>], rows: usize) -> Loaded<String> {
     let of_column = |chunks: &Vec<Chunk>| {
-        let (mut hasher, mut scratch) = (Xxh3::new(), String::new());
+        let (mut hasher, mut scratch, mut left) = (Xxh3::new(), String::new(), rows);
         for chunk in chunks {
             let chunk = chunk.load()?;
             let renderer = Renderer::new(&chunk);
-            for row in 0..chunk.len() {
+            for row in 0..chunk.len().min(left) {
                 hasher.update(renderer.text(row, &mut scratch).unwrap_or_default().as_bytes());
                 hasher.update(&[0xff]);
             }
+            left = left.saturating_sub(chunk.len());
         }
         Ok(hasher.digest().to_le_bytes())
     };

@@ -14,5 +14,6 @@ pub(crate) mod load;
 pub(crate) mod options;
 mod pair_program;
 pub(crate) mod query;
+pub(crate) mod questions;
 pub(crate) mod reference;
 pub(crate) mod review;

@@ -7,7 +7,7 @@ use hil_lang::Span;
 use hil_lang::ast::{Name, Query, QueryBody, RelationRef};
 use hil_lang::names::function_key;
 
-use super::{fuse, query, review};
+use super::{fuse, query, questions, review};
 use crate::expr::Expr;
 use crate::failure::{Result, all, error, fail};
 use crate::operators::fuse::Report;
@@ -16,12 +16,13 @@ use crate::relation::{Hidden, Relation};
 use crate::script::Session;
 use crate::types::{Field, align};
 
-const OPERATORS: [&str; 11] = [
+const OPERATORS: [&str; 12] = [
     "lineage",
     "merged_lineage",
     "conflicts",
     "accuracy",
     "review",
+    "questions",
     "outer_union",
     "minimum_union",
     "complement_union",
@@ -44,11 +45,13 @@ pub(crate) fn lower(session: &Session, reference: &RelationRef) -> Result<Arc<Re
             }
             match (key.as_str(), &arguments[..]) {
                 ("review", [RelationRef::Named(name)]) => review::lower(session, &label, name),
+                ("questions", [RelationRef::Named(name)]) => questions::lower(session, &label, name),
                 ("lineage", [fused]) => report(session, &label, fused, Report::Lineage),
                 ("mergedlineage", [fused]) => report(session, &label, fused, Report::MergedLineage),
                 ("conflicts", [fused]) => report(session, &label, fused, Report::Conflicts),
                 ("accuracy", [fused]) => report(session, &label, fused, Report::Accuracy),
                 ("review", _) => fail(error("`review` takes the name of one link or entity", *span)),
+                ("questions", _) => fail(error("`questions` takes the name of one entity", *span)),
                 ("lineage" | "mergedlineage" | "conflicts" | "accuracy", _) => {
                     fail(error(format!("`{}` takes one fused relation", name.text), *span))
                 }

@@ -12,6 +12,7 @@ use hil_matcher::{Identities, Keys, Link, LinkPlan, Linked, Tables};
 use hil_model::{Label, Learned, Tunables, Written};
 use hil_storage::BATCH_ROWS;
 use hil_storage::held::Memory;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::features::{Features, scores};
@@ -93,6 +94,11 @@ impl Matched {
 
     pub fn count(&self, pairs: Pairs) -> usize {
         self.parted.as_ref().map_or(self.held(pairs).len(), |parted| parted.pairs[pairs as usize].len())
+    }
+
+    pub fn each(&self, pairs: Pairs) -> impl Iterator<Item = Result<Link>> {
+        let parted = self.parted.iter().flat_map(move |parted| parted.each(pairs));
+        self.held(pairs).iter().copied().map(Ok).chain(parted.flatten_ok())
     }
 
     /// How many links each rule is the first to make.
@@ -205,7 +211,8 @@ impl Match {
     }
 }
 
-fn gather(links: &[Link], sides: [&Rows; 2], memory: &Memory) -> Result<Rows> {
+/// As [`Matched::gather`].
+pub(crate) fn gather(links: &[Link], sides: [&Rows; 2], memory: &Memory) -> Result<Rows> {
     let left = sides[0].gather(&in_batches(links.iter().map(|link| link.left)), memory);
     let right = sides[1].gather(&in_batches(links.iter().map(|link| link.right)), memory);
     let own = |links: &[Link]| {

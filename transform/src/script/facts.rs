@@ -1,6 +1,6 @@
 //! What source columns say about how their text is read.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -87,6 +87,8 @@ pub(crate) struct Sourced {
     verdicts: RefCell<HashMap<Question, Verdict>>,
     /// The fusions whose lineage is asked for.
     pub traced: RefCell<HashMap<Span, Report>>,
+    /// Whether something draws on a sample of the candidates of links.
+    pub wants_samples: Cell<bool>,
     /// If the passes are for a store; and that's decisions.
     pub keeping: Option<Keeping>,
     pub decisions: RefCell<Vec<Decided>>,

@@ -54,12 +54,12 @@ impl ResultFolder<'_> {
 
     /// Fails if a table that is there has other columns than ours, or the folder is not `is_own`.
     ///
-    /// `golden` is the first column of the golden records.
-    pub fn check_tables(&self, is_own: bool, golden: &str) -> Checked<()> {
+    /// `tables` are those that would be written, and `golden` is the first column of the golden records.
+    pub fn check_tables(&self, tables: &[&str], is_own: bool, golden: &str) -> Checked<()> {
         let columns = |path: &Path| column_names(&Location::File(path.to_owned())).unwrap_or_default();
         let has =
             |names: &[String], wanted: &[&str]| wanted.iter().all(|wanted| names.iter().any(|name| name == wanted));
-        for name in RESULTS {
+        for name in RESULTS.into_iter().filter(|name| tables.contains(name)) {
             let Some(path) = self.table(name)? else { continue };
             let fits = |names: &[String]| match name {
                 "golden" => has(names, &[golden]) || has(names, &["entity_id"]),

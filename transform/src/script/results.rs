@@ -1,4 +1,4 @@
-//! The five tables that `hil dedup` writes, as any rules have them.
+//! The tables that `hil dedup` writes, as any rules have them.
 
 use std::sync::Arc;
 
@@ -9,12 +9,12 @@ use itertools::Itertools;
 use super::{Definition, Script, Session};
 use crate::expr::Expr;
 use crate::failure::{Result, all};
-use crate::lower::{fuse, review};
+use crate::lower::{fuse, questions, review};
 use crate::operators::fuse::Report;
 use crate::relation::{Hidden, KEY, Relation, SOURCE};
 use crate::types::{Field, Type};
 
-pub const RESULTS: [&str; 5] = ["golden", "clusters", "links", "review", "lineage"];
+pub const RESULTS: [&str; 6] = ["golden", "clusters", "links", "review", "lineage", "questions"];
 
 /// How one of them is made.
 #[derive(Clone, Copy)]
@@ -25,6 +25,7 @@ pub(super) enum Recipe<'a> {
     Links(&'a ast::Entity),
     Review(&'a ast::Entity),
     Lineage(&'a Query, &'a ast::Fuse),
+    Questions(&'a ast::Entity),
 }
 
 impl Script {
@@ -47,6 +48,7 @@ impl Script {
                 QueryBody::Fuse(body) => Some(Recipe::Lineage(query, body)),
                 QueryBody::Mapping(_) => None,
             }),
+            entity.map(Recipe::Questions),
         ];
         // Of several entities, a name does not say which it belongs to.
         let goes_by_name = entity.is_none() || self.entities().count() == 1;
@@ -74,7 +76,7 @@ impl Script {
     }
 
     /// The one that `Golden` fuses, or else the first.
-    fn main_entity(&self) -> Option<&ast::Entity> {
+    pub(crate) fn main_entity(&self) -> Option<&ast::Entity> {
         self.entities().min_by_key(|entity| !self.fusion_of(entity).is_some_and(|(name, _)| is_golden(name)))
     }
 }
@@ -91,7 +93,11 @@ impl Recipe<'_> {
             Self::Golden(name, query) => return session.fused(name, query),
             Self::Clusters(entity) => with_identities(label, &*session.defined(&entity.name.text)?),
             Self::Links(entity) => united(all(entity.links.iter().map(|name| session.relation(name)))?)?,
-            Self::Review(entity) => review::of_entity(session, label, entity)?,
+            Self::Review(entity) if entity.abstains => review::of_entity(session, label, entity)?,
+            Self::Review(entity) => {
+                united(all(entity.links.iter().map(|name| review::of_link(session, name).map(Arc::new)))?)?
+            }
+            Self::Questions(entity) => questions::of_entity(session, label, entity)?,
             Self::Lineage(query, body) => {
                 // The kind that the rules themselves output, if they do.
                 let kind = session.lineages.wanted(query.span).unwrap_or(Report::Lineage);

@@ -98,14 +98,14 @@ struct Decide {
 
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Verdict {
+enum Verdict {
     Same,
     Different,
     Undo,
 }
 
 impl Verdict {
-    pub fn same(self) -> Option<bool> {
+    fn same(self) -> Option<bool> {
         (self != Self::Undo).then_some(self == Self::Same)
     }
 }

@@ -8,34 +8,56 @@ use hil_transform::inspect::{ColumnProfile, EntityOverview, LinkOverview, Overvi
 use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::text::{clipped, count, number};
+use crate::text::{WIDE, clipped, count, number, telling_first};
 
 /// These keep the page small, whatever the data.
 const MOST_SOURCES: usize = 20;
 const MOST_COLUMNS: usize = 60;
 const MOST_CHARACTERS: usize = 120;
 
+pub(crate) const UNCHECKED: &str = "This result is unchecked: nobody has measured how many of its merges are right, or how many it missed. `hil audit` does that, on a sample of pairs.";
+
+const ACCURACY: &str = r#"<p id="accuracy">"#;
+
+/// A report with other words on its accuracy. `None` if it has none, or is not one of ours.
+pub(crate) fn with_accuracy(report: &str, words: &str) -> Option<String> {
+    let (before, rest) = report.split_once(ACCURACY).filter(|(before, _)| before.contains("<title>hil report"))?;
+    Some(format!("{before}{ACCURACY}{}</p>{}", prose(words).0, rest.split_once("</p>")?.1))
+}
+
+/// Of the columns of wide sources, the telling ones first. Empty if they are narrow.
+fn column_order(overview: &Overview) -> Vec<&str> {
+    let mut columns = overview.sources.iter().flat_map(|source| &source.columns).collect_vec();
+    telling_first(&mut columns, |column| (column.filled, column.distinct));
+    if columns.len() > WIDE { columns.into_iter().map(|column| column.name.as_str()).collect() } else { Vec::new() }
+}
+
 pub fn report(overview: &Overview) -> String {
+    let order = column_order(overview);
     let any = |holds: fn(&LinkOverview) -> bool| overview.links.iter().any(holds);
-    let of_links = |part: fn(&LinkOverview) -> Markup| {
+    let of_links = |part: &dyn Fn(&LinkOverview) -> Markup| {
         html! { @for link in &overview.links { (titled(overview.links.len(), &link.blocking.link, part(link))) } }
     };
-    let of_entities = |part: fn(&EntityOverview) -> Markup| {
+    let of_entities = |part: &dyn Fn(&EntityOverview) -> Markup| {
         html! { @for entity in &overview.entities { (titled(overview.entities.len(), &entity.name, part(entity))) } }
     };
     let has_samples = overview.entities.iter().any(|entity| !entity.samples.is_empty());
     let sections = [
         ("columns", "Columns", (!overview.sources.is_empty()).then(|| sources(overview))),
-        ("blocking", "Blocking", any(|_| true).then(|| of_links(links::blocking))),
+        ("blocking", "Blocking", any(|_| true).then(|| of_links(&links::blocking))),
         (
             "weights",
             if any(|link| link.prior.is_some()) { "Weights" } else { "Rules" },
-            any(|_| true).then(|| of_links(links::evidence)),
+            any(|_| true).then(|| of_links(&links::evidence)),
         ),
-        ("scores", "Scores", any(|link| !link.scores.is_empty()).then(|| of_links(links::scores))),
-        ("sizes", "Entity sizes", (!overview.entities.is_empty()).then(|| of_entities(sizes))),
-        ("entities", "Sample entities", has_samples.then(|| of_entities(records::samples))),
-        ("doubts", "Doubtful pairs", any(|link| link.open > 0).then(|| of_links(records::doubts))),
+        ("scores", "Scores", any(|link| !link.scores.is_empty()).then(|| of_links(&links::scores))),
+        ("sizes", "Entity sizes", (!overview.entities.is_empty()).then(|| of_entities(&sizes))),
+        ("entities", "Sample entities", has_samples.then(|| of_entities(&|entity| records::samples(entity, &order)))),
+        (
+            "doubts",
+            "Doubtful pairs",
+            any(|link| link.open > 0).then(|| of_links(&|link| records::doubts(link, &order))),
+        ),
     ];
     let sections = sections.into_iter().filter_map(|(id, title, body)| Some((id, title, body?))).collect_vec();
     let page = html! {
@@ -105,6 +127,7 @@ fn answer(overview: &Overview) -> Markup {
     html! {
         p.eyebrow { "hil report · " (overview.rules) @if !sources.is_empty() { " · " (sources) } }
         h1 { (headline(overview)) }
+        @if !overview.entities.is_empty() { p id="accuracy" { (prose(UNCHECKED)) } }
         p.lead {
             @if let Some(entity) = overview.entities.first() && let (records, entities, several @ 1..) = totals(entity) {
                 (count(records - entities, "record repeats", "records repeat")) " another, which is "
@@ -149,12 +172,18 @@ fn sources(overview: &Overview) -> Markup {
                     @if !overview.notes.is_empty() { th { "Use" } }
                     th colspan="2" { "Filled" } th.number { "Distinct" } th { "Commonest values" }
                 } }
-                tbody { @for own in source.columns.iter().take(MOST_COLUMNS) { (column(overview, source, own)) } }
+                tbody { @for own in telling_columns(source).into_iter().take(MOST_COLUMNS) { (column(overview, source, own)) } }
             } }
             (omitted(source.columns.len(), MOST_COLUMNS, "columns"))
         }
         (omitted(overview.sources.len(), MOST_SOURCES, "sources"))
     }
+}
+
+fn telling_columns(source: &SourceProfile) -> Vec<&ColumnProfile> {
+    let mut columns = source.columns.iter().collect_vec();
+    telling_first(&mut columns, |column| (column.filled, column.distinct));
+    columns
 }
 
 fn omitted(all: usize, most: usize, what: &str) -> Markup {
@@ -178,7 +207,7 @@ fn column(overview: &Overview, source: &SourceProfile, column: &ColumnProfile) -
 }
 
 fn tally(value: &str, count: usize) -> Markup {
-    html! { span.tally { (clipped(value, 40)) " " small { "×" (number(count as u64)) } } " " }
+    html! { span.tally { bdi { (clipped(value, 40)) } " " small { "×" (number(count as u64)) } } " " }
 }
 
 fn sizes(entity: &EntityOverview) -> Markup {

@@ -1,127 +1,110 @@
-//! Review on an output folder. Answers go to its `decisions.csv`, which people may also edit.
+//! Review on an output folder. Answers go to its `decisions.csv`, and take effect when they are applied.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::sync::{Arc, Mutex};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use hil_lang::Diagnostic;
-use hil_master_data::{Error, RecordId, Result, check_decision, no_decision};
-use hil_storage::{Location, ReadOptions, ReadSet, Staging, escape_formula};
-use hil_transform::{PAIR_COLUMNS, read_truth};
+use hil_learn::{SavedJob, is_sealed};
+use hil_master_data::{RecordId, Result};
+use hil_transform::inspect::{PairComparison, Report};
+use hil_transform::{Job, Packs, ResultFolder, Script};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Decision, Keeper, Ledger};
+use super::teaching::Teaching;
+use super::{Decision, Ledger, ReviewBackend, locked};
+use crate::answers::{AnswerFile, DECISIONS, decide};
+use crate::audit::update_report;
 use crate::clusters::Clusters;
+use crate::report::report;
 use crate::sheet::{Sheet, file_of};
 
-const TABLES: [&str; 4] = ["golden", "lineage", "links", "review"];
-const DECISIONS: &str = "decisions.csv";
+const TABLES: [&str; 5] = ["golden", "lineage", "links", "review", "questions"];
 
-/// `decisions.csv` itself is replaced at each answer, so it cannot hold a lock.
-const LOCK: &str = ".decisions.lock";
-
-pub struct Folder(PathBuf);
-
-/// The file, with whatever other rows and columns people have put in it.
-struct Answers {
-    header: Vec<String>,
-    /// The place of each of [`PAIR_COLUMNS`].
-    places: [usize; 5],
-    rows: Vec<Vec<String>>,
+pub struct Folder {
+    pub(super) path: PathBuf,
+    job: Job,
+    packs: Packs,
+    /// With the version of the tables and the rules that it is for.
+    teaching: Mutex<Option<(u128, Arc<Teaching>)>>,
+    applying: Mutex<()>,
 }
 
-impl Answers {
-    fn read(file: &Path) -> Result<Self> {
-        let sheet = if file.exists() { Sheet::read(file)? } else { Sheet::default() };
-        let (header, places) = match sheet.names.is_empty() {
-            true => (PAIR_COLUMNS.map(str::to_owned).to_vec(), [0, 1, 2, 3, 4]),
-            false => (sheet.names.clone(), sheet.require(PAIR_COLUMNS)?),
-        };
-        let row = |row: usize| (0..header.len()).map(|column| sheet.text(column, row).to_owned()).collect();
-        Ok(Self { rows: (0..sheet.len()).map(row).collect(), header, places })
-    }
+fn modified(file: &Path) -> Option<SystemTime> {
+    file.metadata().ok()?.modified().ok()
+}
 
-    fn pair(&self, row: &[String]) -> [RecordId; 2] {
-        [0, 2].map(|end| RecordId::new(&row[self.places[end]], &row[self.places[end + 1]]))
-    }
-
-    fn decided(&self) -> Vec<([RecordId; 2], bool)> {
-        self.rows.iter().filter_map(|row| Some((self.pair(row), read_truth(&row[self.places[4]])?))).collect()
-    }
-
-    fn answer(&mut self, pair: &[RecordId; 2], same: Option<bool>) -> Result<()> {
-        let is_it = |own: &[RecordId; 2]| own == pair || own.iter().eq(pair.iter().rev());
-        let decided = self.decided();
-        match same {
-            Some(same) if decided.iter().any(|(own, earlier)| is_it(own) && *earlier == same) => {}
-            Some(same) => {
-                check_decision(&decided, pair, same)?;
-                let ([a, b], mut row) = (pair, vec![String::new(); self.header.len()]);
-                let cells = [&a.source, &a.key, &b.source, &b.key, &same.to_string()];
-                self.places.iter().zip(cells).for_each(|(&place, cell)| row[place].clone_from(cell));
-                self.rows.push(row);
-            }
-            None if decided.iter().any(|(own, _)| is_it(own)) => {
-                let is_answer = |row: &[String]| is_it(&self.pair(row)) && read_truth(&row[self.places[4]]).is_some();
-                self.rows = self.rows.iter().filter(|row| !is_answer(row)).cloned().collect();
-            }
-            None => return Err(no_decision(&pair[0], &pair[1])),
-        }
-        Ok(())
-    }
-
-    fn write(&self, file: &Path) -> hil_storage::Result<()> {
-        let mut read = ReadSet::default();
-        let clusters = file.parent().and_then(|folder| file_of(folder, "clusters")).map(Location::File);
-        read.add(clusters.as_slice(), &ReadOptions::default());
-        let mut staging = Staging::new(read.access());
-        staging.stage_with(file, |out| {
-            let mut writer = csv::Writer::from_writer(out);
-            for row in [&self.header].into_iter().chain(&self.rows) {
-                writer.write_record(row.iter().map(|cell| escape_formula(cell).into_owned()))?;
-            }
-            writer.flush()
-        })?;
-        staging.commit()
-    }
+fn version_of(files: impl Iterator<Item = PathBuf>) -> u128 {
+    files.filter_map(|file| modified(&file)?.duration_since(UNIX_EPOCH).ok()).map(|age| age.as_nanos()).sum()
 }
 
 impl Folder {
-    /// `None` if it has no table of clusters.
-    pub fn at(path: &Path) -> Option<Self> {
-        file_of(path, "clusters").map(|_| Self(path.to_owned()))
+    /// `None` if it has no table of clusters. `job` has the threads and the memory for running its rules.
+    pub fn at(path: &Path, job: Job, packs: Packs) -> Option<Self> {
+        file_of(path, "clusters")?;
+        let folder = Self { path: path.to_owned(), job, packs, teaching: Mutex::default(), applying: Mutex::default() };
+        folder.teaching();
+        Some(folder)
     }
 
-    fn lock(&self) -> hil_storage::Result<File> {
-        let path = self.0.join(LOCK);
-        let locked = File::create(&path).and_then(|file| file.lock().map(|()| file));
-        locked.map_err(|cause| hil_storage::Error::from(cause).in_file(path.display()))
+    fn rules(&self) -> PathBuf {
+        self.path.join(ResultFolder::RULES)
+    }
+
+    pub(super) fn teaching(&self) -> Arc<Teaching> {
+        let version = version_of(file_of(&self.path, "clusters").into_iter().chain([self.rules()]));
+        let mut known = locked(&self.teaching);
+        known.take_if(|(own, _)| *own != version);
+        known.get_or_insert_with(|| (version, Teaching::start(&self.path, &self.job, self.packs))).1.clone()
+    }
+
+    pub(super) fn has_rules(&self) -> bool {
+        self.rules().is_file()
+    }
+
+    /// Whether the answers have changed since the tables were written.
+    pub(super) fn is_behind(&self) -> bool {
+        modified(&self.path.join(DECISIONS)) > file_of(&self.path, "clusters").and_then(|file| modified(&file))
+    }
+
+    /// Writes the folder again. Learned rules are learned again, and any others are run as they are. Returns which.
+    pub(super) fn apply(&self) -> Result<bool> {
+        let (_one_at_a_time, rules) = (locked(&self.applying), self.rules());
+        let (text, path) = (Script::read_text(&rules)?, self.path.join(ResultFolder::REPORT));
+        let saved = SavedJob::of_rules(&rules, &text);
+        let is_learned = saved.is_some() && is_sealed(&text);
+        match saved {
+            Some(saved) if is_learned => {
+                saved.request(&self.path, self.job.clone(), self.packs, report).run().map_err(|fault| fault.errors)?;
+            }
+            saved => {
+                ResultFolder { path: &self.path, extension: "csv" }.check_report()?;
+                let (notes, warnings) = saved.map(|saved| (saved.notes, saved.warnings)).unwrap_or_default();
+                let report = Some(Report { path: Some(path.clone()), render: report, notes, warnings });
+                let (script, job) =
+                    (Script::parse(&rules.display().to_string(), &text, &self.path, self.packs), self.job.clone());
+                let job = Job { report, ..job };
+                script.prepared(&job).run(&job)?;
+            }
+        }
+        update_report(&path, None).map(|_| is_learned)
     }
 }
 
-/// As a shell takes it.
-fn argument(path: &Path) -> String {
-    let text = path.display().to_string();
-    let is_plain = text.chars().all(|own| own.is_alphanumeric() || "/._-".contains(own));
-    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
-}
-
-impl Keeper for Folder {
+impl ReviewBackend for Folder {
     fn version(&self) -> Result<u128> {
-        let files = TABLES.iter().chain(&["clusters"]).filter_map(|table| file_of(&self.0, table));
-        let ages = files.filter_map(|file| file.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok());
-        Ok(ages.map(|age| age.as_nanos()).sum())
+        Ok(version_of(TABLES.iter().chain(&["clusters"]).filter_map(|table| file_of(&self.path, table))))
     }
 
     fn ledger(&self) -> Result<Ledger> {
-        let [golden, lineage, links, review] = TABLES.map(|table| Sheet::of_folder(&self.0, table));
-        Ledger::new(Clusters::of_folder(&self.0)?, [golden?, lineage?, links?, review?])
+        let [golden, lineage, links, review, questions] = TABLES.map(|table| Sheet::of_folder(&self.path, table));
+        Ledger::new(Clusters::of_folder(&self.path)?, [golden?, lineage?, links?, review?, questions?])
     }
 
     fn decisions(&self) -> Result<Vec<Decision>> {
-        let decided = Answers::read(&self.0.join(DECISIONS))?.decided().into_iter();
-        Ok(decided.map(|([left, right], same)| Decision { left, right, same, at: None }).collect())
+        let decided = AnswerFile::read(self.path.join(DECISIONS))?.answered().into_iter();
+        Ok(decided.map(|(records, same)| Decision { records, same, at: None }).collect())
     }
 
     fn decide(&self, ledger: &Ledger, pairs: &[[RecordId; 2]], same: Option<bool>) -> Result<()> {
@@ -129,10 +112,7 @@ impl Keeper for Folder {
         if let Some([twice, _]) = pairs.iter().find(|[a, b]| a == b) {
             return Err(Diagnostic::error(format!("{twice} is named twice")).into());
         }
-        let (_lock, file) = (self.lock()?, self.0.join(DECISIONS));
-        let mut answers = Answers::read(&file)?;
-        pairs.iter().try_for_each(|pair| answers.answer(pair, same))?;
-        answers.write(&file).map_err(Error::from)
+        decide(&self.path, &pairs.iter().map(|pair| (pair.clone(), same)).collect_vec())
     }
 
     fn entity(&self, ledger: &Ledger, record: &RecordId) -> Result<(Value, Vec<RecordId>)> {
@@ -160,12 +140,18 @@ impl Keeper for Folder {
         Ok((entity, ledger.members(row).iter().map(|&row| clusters.record(row)).collect()))
     }
 
+    fn compare(&self, pair: [&RecordId; 2]) -> Result<PairComparison> {
+        let teaching = self.teaching();
+        let mut found =
+            teaching.links().into_iter().flatten().flatten().filter_map(|link| link.compare(pair).transpose());
+        Ok(found.next().transpose()?.unwrap_or_default())
+    }
+
     fn summary(&self, ledger: &Ledger) -> Result<Value> {
-        let rules = Some(self.0.join("rules.hil")).filter(|rules| rules.exists());
-        let rerun = rules
-            .map(|rules| format!("hil run {} --report {}", argument(&rules), argument(&self.0.join("report.html"))));
-        Ok(
-            json!({"kind": "folder", "rerun": rerun, "records": ledger.clusters.rows.len(), "entities": ledger.clusters.members.len()}),
-        )
+        Ok(json!({"kind": "folder", "records": ledger.clusters.rows.len(), "entities": ledger.clusters.members.len()}))
+    }
+
+    fn as_folder(&self) -> Option<&Folder> {
+        Some(self)
     }
 }

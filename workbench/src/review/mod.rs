@@ -1,30 +1,37 @@
 //! The review page, and what stands behind it: a store, or an output folder.
 
+mod actions;
+mod auditing;
 mod folder;
 mod ledger;
+mod queue;
 mod routes;
+mod search;
 mod store;
+mod teaching;
+mod views;
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use actions::Actions;
 pub use folder::Folder;
 use hil_master_data::{RecordId, Result};
+use hil_transform::inspect::PairComparison;
 use ledger::Ledger;
 pub(crate) use routes::{is_asset, routes};
-use serde::Serialize;
 use serde_json::Value;
+pub use teaching::study;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Decision {
-    left: RecordId,
-    right: RecordId,
+    records: [RecordId; 2],
     same: bool,
     at: Option<String>,
 }
 
 /// What keeps the records and the decisions.
-pub(crate) trait Keeper: Send + Sync {
+pub(crate) trait ReviewBackend: Send + Sync {
     /// It changes when the tables do.
     fn version(&self) -> Result<u128>;
 
@@ -39,8 +46,15 @@ pub(crate) trait Keeper: Send + Sync {
     /// As the page shows it, but for its links and decisions; with its members.
     fn entity(&self, ledger: &Ledger, record: &RecordId) -> Result<(Value, Vec<RecordId>)>;
 
-    /// `kind`, `rerun`, and the counts that it knows better than the ledger.
+    /// Empty where the rules cannot say.
+    fn compare(&self, pair: [&RecordId; 2]) -> Result<PairComparison>;
+
+    /// `kind`, and the counts that it knows better than the ledger.
     fn summary(&self, ledger: &Ledger) -> Result<Value>;
+
+    fn as_folder(&self) -> Option<&Folder> {
+        None
+    }
 }
 
 /// A large ledger is made afresh only so often that this takes one part in so many of the time.
@@ -55,35 +69,54 @@ struct Cached {
 
 pub(crate) struct Desk {
     name: String,
-    keeper: Box<dyn Keeper>,
+    backend: Box<dyn ReviewBackend>,
     cached: Mutex<Option<Cached>>,
+    actions: Mutex<Actions>,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Desk {
-    pub fn new(name: String, keeper: impl Keeper + 'static) -> Self {
-        Self { name, keeper: Box::new(keeper), cached: Mutex::default() }
+    pub fn new(name: String, backend: impl ReviewBackend + 'static) -> Self {
+        Self { name, backend: Box::new(backend), cached: Mutex::default(), actions: Mutex::default() }
     }
 
-    fn decide(&self, pairs: &[[RecordId; 2]], same: Option<bool>) -> Result<()> {
-        let ledger = self.ledger()?;
-        self.keeper.decide(&ledger, pairs, same)?;
+    /// Gives the number of the action.
+    fn decide(&self, pairs: &[[RecordId; 2]], same: bool) -> Result<u64> {
+        let (ledger, mut actions) = (self.ledger()?, locked(&self.actions));
+        let earlier = self.backend.decisions()?;
+        self.backend.decide(&ledger, pairs, Some(same))?;
+        Ok(actions.record(pairs, &earlier))
+    }
+
+    /// Takes back decisions, if they are still the ones that the steward has in mind.
+    fn undo(&self, pairs: &[[RecordId; 2]], same: bool, action: Option<u64>) -> Result<()> {
+        let (ledger, mut actions) = (self.ledger()?, locked(&self.actions));
+        let own = actions.still_standing(pairs, same, action, &self.backend.decisions()?)?;
+        self.backend.decide(&ledger, &own, None)?;
+        actions.forget(&own);
         let entity = |record: &RecordId| ledger.clusters.rows.get(record).map(|&row| ledger.clusters.entities[row]);
         // A ledger that has the pair in one entity would not offer it again.
-        if same.is_none() && pairs.iter().any(|[a, b]| entity(a) == entity(b)) {
-            let mut cached = self.cached.lock().unwrap_or_else(PoisonError::into_inner);
-            cached.iter_mut().for_each(|known| known.kept_until = Instant::now());
+        if pairs.iter().any(|[a, b]| entity(a) == entity(b)) {
+            locked(&self.cached).iter_mut().for_each(|known| known.kept_until = Instant::now());
         }
         Ok(())
     }
 
     fn ledger(&self) -> Result<Arc<Ledger>> {
-        let mut cached = self.cached.lock().unwrap_or_else(PoisonError::into_inner);
-        let (version, started) = (self.keeper.version()?, Instant::now());
-        if let Some(known) = cached.as_ref().filter(|known| known.version == version || started < known.kept_until) {
+        let mut cached = locked(&self.cached);
+        let (version, started) = (self.backend.version()?, Instant::now());
+        // A store changes with each answer, and a folder only with a run.
+        let is_fresh = |known: &&Cached| {
+            known.version == version || started < known.kept_until && self.backend.as_folder().is_none()
+        };
+        if let Some(known) = cached.as_ref().filter(is_fresh) {
             return Ok(known.ledger.clone());
         }
         cached.take();
-        let ledger = Arc::new(self.keeper.ledger()?);
+        let ledger = Arc::new(self.backend.ledger()?);
         let kept_until = started + PATIENCE * started.elapsed().saturating_sub(QUICK);
         *cached = Some(Cached { ledger: ledger.clone(), version, kept_until });
         Ok(ledger)

@@ -5,34 +5,40 @@ use std::sync::Arc;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::header;
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router};
-use hil_master_data::{RecordId, Result};
+use hil_lang::Diagnostic;
+use hil_master_data::{Error, ErrorKind, RecordId, Result};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::Desk;
-use super::ledger::Pair;
-use crate::http::{Answer, Body, Verdict, answer};
+use super::{Desk, Folder};
+use crate::http::{Answer, Body, answer};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-const ASSETS: [(&str, &str, &str); 7] = [
+const ASSETS: [(&str, &str, &str); 13] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/page/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
     ("/page/api.js", SCRIPT, include_str!("page/api.js")),
     ("/page/app.js", SCRIPT, include_str!("page/app.js")),
+    ("/page/audit.js", SCRIPT, include_str!("page/audit.js")),
+    ("/page/compare.js", SCRIPT, include_str!("page/compare.js")),
+    ("/page/decisions.js", SCRIPT, include_str!("page/decisions.js")),
+    ("/page/elements.js", SCRIPT, include_str!("page/elements.js")),
     ("/page/entities.js", SCRIPT, include_str!("page/entities.js")),
-    ("/page/pairs.js", SCRIPT, include_str!("page/pairs.js")),
-    ("/page/table.js", SCRIPT, include_str!("page/table.js")),
+    ("/page/review.js", SCRIPT, include_str!("page/review.js")),
+    ("/page/suspects.js", SCRIPT, include_str!("page/suspects.js")),
+    ("/page/teaching.js", SCRIPT, include_str!("page/teaching.js")),
+    ("/page/work.js", SCRIPT, include_str!("page/work.js")),
 ];
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-const PAGE: usize = 50;
-const MOST_DECISIONS: usize = 500;
+const MOST_AUDITED: usize = 10_000;
 
+type Shared = State<Arc<Desk>>;
 type Asked<T> = std::result::Result<Query<T>, QueryRejection>;
 
 /// These hold no data, and a browser cannot send a token for them.
@@ -47,20 +53,23 @@ pub(crate) fn routes(desk: Desk) -> Router {
     ASSETS
         .into_iter()
         .fold(Router::new(), with_asset)
-        .route("/review/summary", get(|State(desk)| answer(desk, summary)))
-        .route("/review/pairs", get(pairs))
-        .route("/review/decisions", get(|State(desk)| answer(desk, decisions)).post(decide))
+        .route("/review/summary", get(|State(desk): Shared| answer(desk, |desk| desk.summary())))
+        .route("/review/queue", get(queue))
+        .route("/review/pair", post(pair))
+        .route("/review/decisions", get(|State(desk): Shared| answer(desk, |desk| desk.decisions())).post(decide))
+        .route("/review/undo", post(undo))
         .route("/review/search", get(search))
         .route("/review/entity", get(entity))
+        .route("/review/suspects", get(|State(desk): Shared| answer(desk, |desk| desk.suspects())))
+        .route("/review/apply", post(apply))
+        .route("/review/audit", get(|State(desk): Shared| answer(desk, |desk| desk.audit(folder(desk)?))).post(draw))
+        .route("/review/audit/answers", post(answer_audit))
         .with_state(Arc::new(desk))
 }
 
-fn summary(desk: &Arc<Desk>) -> Result<Value> {
-    let (ledger, decisions) = (desk.ledger()?, desk.keeper.decisions()?);
-    let mut summary = desk.keeper.summary(&ledger)?;
-    (summary["name"], summary["pending"], summary["decided"]) =
-        (json!(desk.name), json!(ledger.pending(&decisions).len()), json!(decisions.len()));
-    Ok(summary)
+fn folder(desk: &Desk) -> Result<&Folder> {
+    let error = || Error::new(ErrorKind::NotFound, Diagnostic::error("this needs an output folder, and not a store"));
+    desk.backend.as_folder().ok_or_else(error)
 }
 
 #[derive(Deserialize)]
@@ -69,33 +78,33 @@ struct Offset {
     offset: usize,
 }
 
-async fn pairs(State(desk): State<Arc<Desk>>, asked: Asked<Offset>) -> Answer {
+async fn queue(State(desk): Shared, asked: Asked<Offset>) -> Answer {
     let Query(Offset { offset }) = asked?;
-    answer(desk, move |desk| {
-        let ledger = desk.ledger()?;
-        let pending = ledger.pending(&desk.keeper.decisions()?);
-        let pair = |Pair { rows: [left, right], score, rule }: &Pair| {
-            json!({"left": ledger.record(*left), "right": ledger.record(*right), "score": score, "rule": rule})
-        };
-        Ok(json!({"pending": pending.len(), "pairs": pending.into_iter().skip(offset).take(PAGE).map(pair).collect::<Value>()}))
-    })
-    .await
+    answer(desk, move |desk| desk.queue(offset)).await
 }
 
-fn decisions(desk: &Arc<Desk>) -> Result<Value> {
-    Ok(json!({"decisions": desk.keeper.decisions()?.iter().rev().take(MOST_DECISIONS).collect::<Vec<_>>()}))
+async fn pair(State(desk): Shared, body: Body<[RecordId; 2]>) -> Answer {
+    let Json(pair) = body?;
+    answer(desk, move |desk| desk.pair(&pair)).await
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object with `pairs` and `answer`")]
-struct Decide {
+#[serde(deny_unknown_fields, expecting = "an object with `pairs` and `same`")]
+struct Action {
     pairs: Vec<[RecordId; 2]>,
-    answer: Verdict,
+    same: bool,
+    /// In an undo, the number that the decision was given.
+    action: Option<u64>,
 }
 
-async fn decide(State(desk): State<Arc<Desk>>, body: Body<Decide>) -> Answer {
-    let Json(Decide { pairs, answer: verdict }) = body?;
-    answer(desk, move |desk| desk.decide(&pairs, verdict.same()).map(|()| json!({}))).await
+async fn decide(State(desk): Shared, body: Body<Action>) -> Answer {
+    let Json(Action { pairs, same, .. }) = body?;
+    answer(desk, move |desk| desk.decide(&pairs, same).map(|action| json!({"action": action}))).await
+}
+
+async fn undo(State(desk): Shared, body: Body<Action>) -> Answer {
+    let Json(Action { pairs, same, action }) = body?;
+    answer(desk, move |desk| desk.undo(&pairs, same, action).map(|()| json!({}))).await
 }
 
 #[derive(Deserialize)]
@@ -103,25 +112,47 @@ struct Search {
     q: String,
 }
 
-async fn search(State(desk): State<Arc<Desk>>, asked: Asked<Search>) -> Answer {
+async fn search(State(desk): Shared, asked: Asked<Search>) -> Answer {
     let Query(Search { q }) = asked?;
-    answer(desk, move |desk| {
-        let ledger = desk.ledger()?;
-        let rows = ledger.search(&q);
-        Ok(json!({"records": rows.iter().take(PAGE).map(|&row| ledger.record(row)).collect::<Value>(), "more": rows.len() > PAGE}))
+    answer(desk, move |desk| desk.search(&q)).await
+}
+
+async fn entity(State(desk): Shared, asked: Asked<RecordId>) -> Answer {
+    let Query(record) = asked?;
+    answer(desk, move |desk| desk.entity(&record)).await
+}
+
+#[derive(Deserialize)]
+struct Empty {}
+
+/// It takes JSON as the others do, which no form on another site can send.
+async fn apply(State(desk): Shared, body: Body<Empty>) -> Answer {
+    let Json(Empty {}) = body?;
+    answer(desk, |desk| {
+        let before = desk.ledger()?.clusters.members.len();
+        let is_learned = folder(desk)?.apply()?;
+        Ok(json!({"is_learned": is_learned, "before": before, "after": desk.ledger()?.clusters.members.len()}))
     })
     .await
 }
 
-async fn entity(State(desk): State<Arc<Desk>>, asked: Asked<RecordId>) -> Answer {
-    let Query(record) = asked?;
-    answer(desk, move |desk| {
-        let (ledger, mut decisions) = (desk.ledger()?, desk.keeper.decisions()?);
-        let (mut entity, members) = desk.keeper.entity(&ledger, &record)?;
-        decisions.retain(|own| members.contains(&own.left) || members.contains(&own.right));
-        decisions.reverse();
-        (entity["links"], entity["decisions"]) = (ledger.links_among(&members), json!(decisions));
-        Ok(entity)
-    })
-    .await
+#[derive(Deserialize)]
+struct Size {
+    size: usize,
+}
+
+async fn draw(State(desk): Shared, body: Body<Size>) -> Answer {
+    let Json(Size { size }) = body?;
+    answer(desk, move |desk| desk.draw_audit(folder(desk)?, size.clamp(1, MOST_AUDITED))).await
+}
+
+#[derive(Deserialize)]
+struct AuditAnswer {
+    pair: [RecordId; 2],
+    same: Option<bool>,
+}
+
+async fn answer_audit(State(desk): Shared, body: Body<AuditAnswer>) -> Answer {
+    let Json(AuditAnswer { pair, same }) = body?;
+    answer(desk, move |desk| desk.answer_audit(folder(desk)?, &pair, same)).await
 }

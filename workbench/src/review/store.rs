@@ -1,18 +1,18 @@
 //! Review on a store, where an answer takes effect at once.
 
 use hil_master_data::{Event, EventKind, Joined, RecordId, Result, Store, Trigger};
-use hil_transform::inspect::Cells;
+use hil_transform::inspect::{Cells, PairComparison};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Decision, Keeper, Ledger};
+use super::{Decision, Ledger, ReviewBackend};
 use crate::clusters::Clusters;
 use crate::sheet::Sheet;
 
 /// A longer list in a sentence is cut short.
 const MOST_LISTED: usize = 8;
 
-impl Keeper for Store {
+impl ReviewBackend for Store {
     fn version(&self) -> Result<u128> {
         Ok(self.status()?.cursor.into())
     }
@@ -26,13 +26,13 @@ impl Keeper for Store {
         // An entity is shown from the store itself, so its golden record and lineage are not needed here.
         Ledger::new(
             Clusters::new(sheet("clusters")?)?,
-            [Sheet::default(), Sheet::default(), sheet("links")?, sheet("review")?],
+            [Sheet::default(), Sheet::default(), sheet("links")?, sheet("review")?, Sheet::default()],
         )
     }
 
     fn decisions(&self) -> Result<Vec<Decision>> {
         let all = Store::decisions(self)?.into_iter().sorted_by(|a, b| a.at.cmp(&b.at));
-        Ok(all.map(|own| Decision { left: own.left, right: own.right, same: own.same, at: Some(own.at) }).collect())
+        Ok(all.map(|own| Decision { records: [own.left, own.right], same: own.same, at: Some(own.at) }).collect())
     }
 
     fn decide(&self, _: &Ledger, pairs: &[[RecordId; 2]], same: Option<bool>) -> Result<()> {
@@ -55,9 +55,13 @@ impl Keeper for Store {
         Ok((shown, entity.members.into_iter().map(|member| member.id).collect()))
     }
 
+    fn compare(&self, pair: [&RecordId; 2]) -> Result<PairComparison> {
+        Store::compare(self, pair)
+    }
+
     fn summary(&self, _: &Ledger) -> Result<Value> {
         let status = self.status()?;
-        Ok(json!({"kind": "store", "rerun": null, "records": status.records, "entities": status.entities}))
+        Ok(json!({"kind": "store", "records": status.records, "entities": status.entities}))
     }
 }
 

@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::{Float64Type, Int64Type};
 use foldhash::HashMap;
 use hil_matcher::{Cardinality, Link, Linked};
-use hil_storage::held::Chunk;
+use hil_storage::held::{Chunk, load_all};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,11 @@ pub(crate) struct PartedLinks {
 impl PartedLinks {
     pub(super) fn no_pairs() -> [Rows; 2] {
         [Rows::empty(TYPES), Rows::empty(TYPES)]
+    }
+
+    /// A batch at a time.
+    pub fn each(&self, pairs: Pairs) -> impl Iterator<Item = Result<Vec<Link>>> {
+        self.pairs[pairs as usize].batches.iter().map(|batch| Ok(links(&load_all(&batch[..4])?)))
     }
 
     /// Of the links.

@@ -123,7 +123,7 @@ impl SendRows {
     }
 }
 
-/// Keeps the links and the pairs for review. Notes how many candidates it had, and a sample of their scores.
+/// Keeps the links and the pairs for review. Notes how many candidates it had, and a scored sample of those.
 #[derive(Serialize, Deserialize)]
 pub(in crate::cluster) struct ScorePieces {
     portable: Portable,
@@ -172,7 +172,7 @@ impl ScorePieces {
         pairs::keep(task, 1, &linked.review.iter().map(outer).collect_vec())?;
         // With no rule, the pairs are only counted.
         task.pairs = if self.program.rules.is_empty() { 0 } else { linked.candidates };
-        task.note(&(linked.candidates, linked.scores))
+        task.note(&(linked.candidates, linked.sample.iter().map(|link| outer(link).link).collect_vec()))
     }
 }
 
@@ -186,9 +186,9 @@ impl Remote<'_> {
         is_sampled: bool,
     ) -> Result<(Linked, [Rows; 2])> {
         let (done, mut linked) = (self.score_from(0, program, sides, blocks, is_sampled)?, Linked::default());
-        for (candidates, scores) in done.notes::<(u64, Vec<f64>)>()? {
+        for (candidates, sample) in done.notes::<(u64, Vec<Link>)>()? {
             linked.candidates += candidates;
-            linked.scores.extend(scores);
+            linked.sample.extend(sample);
         }
         Ok((linked, [0, 1].map(|table| done.rows(table, &pairs::TYPES))))
     }
@@ -200,7 +200,7 @@ impl Remote<'_> {
         }
         let rows = Sides { features: sides.features.clone(), records: Records::distinct(&sides.records.of_rows)? };
         let done = self.score_from(blocks.first_listed, &Program::default(), &rows, blocks, false)?;
-        Ok(blocks.pairs + done.notes::<(u64, Vec<f64>)>()?.into_iter().map(|(listed, _)| listed).sum::<u64>())
+        Ok(blocks.pairs + done.notes::<(u64, Vec<Link>)>()?.into_iter().map(|(listed, _)| listed).sum::<u64>())
     }
 
     fn score_from(

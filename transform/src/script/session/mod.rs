@@ -141,7 +141,13 @@ impl<'a> Session<'a> {
     }
 
     pub fn aim(&self) -> Aim {
-        if self.job.report.is_some() { Aim::LinksAndScores } else { self.job.aim }
+        let wants_samples = self.job.aim == Aim::Links && self.sourced.wants_samples.get();
+        if self.job.report.is_some() || wants_samples { Aim::LinksAndScores } else { self.job.aim }
+    }
+
+    /// The pass that checks says so in time for the one that runs.
+    pub fn want_samples(&self) {
+        self.sourced.wants_samples.set(true);
     }
 
     pub fn reads_only_files(&self) -> bool {
@@ -151,6 +157,15 @@ impl<'a> Session<'a> {
     /// Whether anything so far has needed a name that the script defines.
     pub fn has_used(&self, name: &str) -> bool {
         self.used.borrow().contains(name)
+    }
+
+    /// Has the summary of a link give the count that its entity's review has.
+    pub fn count_doubts(&self, link: &str, count: usize) {
+        for step in self.steps.borrow_mut().iter_mut().filter(|step| step.name == link) {
+            if let StepKind::Link { review, .. } = &mut step.kind {
+                *review = count;
+            }
+        }
     }
 
     /// A pack's own steps are none of the user's business.

@@ -17,14 +17,25 @@ export class Failure extends Error {
 }
 
 export const summary = () => get("summary");
-export const pairs = (offset) => get("pairs", { offset });
+export const queue = (offset) => get("queue", { offset });
+export const pair = (records) => post("pair", records);
 export const decisions = () => get("decisions");
 export const search = (q) => get("search", { q });
 export const entity = (source, key) => get("entity", { source, key });
+export const suspects = () => get("suspects");
+export const audit = () => get("audit");
 
-export function decide(pairs, answer) {
-  const body = JSON.stringify({ pairs, answer });
-  return request("review/decisions", { method: "POST", headers: { "Content-Type": "application/json" }, body });
+export const decide = (pairs, same) => post("decisions", { pairs, same });
+export const undo = ({ pairs, same, action }) => post("undo", { pairs, same, action });
+export const answerAudit = (pair, same) => post("audit/answers", { pair, same });
+
+// These run the rules, which may take any time.
+export const apply = () => post("apply", {}, { signal: null });
+export const drawAudit = (size) => post("audit", { size }, { signal: null });
+
+function post(route, content, options = {}) {
+  const headers = { "Content-Type": "application/json" };
+  return request(`review/${route}`, { method: "POST", headers, body: JSON.stringify(content), ...options });
 }
 
 function get(route, parameters) {
@@ -35,7 +46,7 @@ async function request(url, options = {}) {
   const token = sessionStorage.getItem("token");
   const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
   const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const response = await fetch(url, { ...options, headers, signal, cache: "no-store" }).catch(() => {
+  const response = await fetch(url, { signal, ...options, headers, cache: "no-store" }).catch(() => {
     throw new Failure("The server did not answer.", ["Check that `hil serve` is still running, then try again."]);
   });
   const body = await response.json().catch(() => null);

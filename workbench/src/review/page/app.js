@@ -1,68 +1,72 @@
 // The frame around the views: routing, notices and the keyboard.
 
 import * as api from "./api.js";
-import { entityView, searchView } from "./entities.js";
-import { Work, decisionsView, reviewView } from "./pairs.js";
-import { el, emptyState } from "./table.js";
+import { auditView } from "./audit.js";
+import { decisionsView } from "./decisions.js";
+import { el, emptyState, sentence } from "./elements.js";
+import { entityView, mergeView, searchView } from "./entities.js";
+import { pairView, reviewView } from "./review.js";
+import { suspectsView } from "./suspects.js";
+import { applyBar } from "./teaching.js";
+import { Work } from "./work.js";
 
-/** A view takes no answer until it has been up this long, so that a double press cannot decide something unseen. */
-const GLANCE_MS = 500;
 const VIEWS = new Map([
   ["/", reviewView],
+  ["/suspects", suspectsView],
+  ["/audit", auditView],
   ["/decisions", decisionsView],
   ["/search", searchView],
   ["/entity", entityView],
+  ["/merge", mergeView],
+  ["/pair", pairView],
 ]);
 
 const main = document.querySelector("main");
 const query = document.getElementById("query");
 
 /** What the views are given. */
-const page = { summary: null, work: null, act, undo };
-let isChanging = false;
+const page = { summary: null, work: null, act };
+/** The keys that came while an answer was being saved, each of which is for the view after the one before it. */
+let waitingKeys = [];
+let takesKeysAhead = false;
 let latestShow = 0;
 
 const setBusy = (isBusy) => main.setAttribute("aria-busy", isBusy);
-const isBusy = () => isChanging || main.getAttribute("aria-busy") === "true";
+const isBusy = () => main.getAttribute("aria-busy") === "true";
 
-function act(action) {
-  if (!isBusy()) change(action);
-}
-
-/** Needs no glance, since a slip is often noticed at once. */
-function undo() {
-  if (!isChanging && page.work) change(() => page.work.undoLast());
-}
-
-/** Runs an action and reports it. If it fails but could be tried again, the view stays as it is. */
-async function change(action) {
-  isChanging = true;
+/**
+ * Runs an action and reports it. If it fails but could be tried again, the view stays as it is.
+ * One that takes long has `waiting` to say so.
+ */
+async function act(action, waiting = null) {
+  if (isBusy()) return;
+  const route = location.hash;
   setBusy(true);
+  takesKeysAhead = waiting === null;
+  if (waiting) notify({ report: waiting });
   try {
     notify({ report: await action() });
     await show();
+    if (location.hash !== route) waitingKeys = [];
   } catch (failure) {
-    notify({ failure });
+    notify({ failure, lost: waitingKeys.length });
+    takesKeysAhead = false;
+    waitingKeys = [];
     if (failure.isStale) await show();
     else setBusy(false);
-  } finally {
-    isChanging = false;
   }
+  takesKeysAhead = false;
+  while (waitingKeys.length > 0 && !isBusy()) pressButton(waitingKeys.shift());
 }
 
-function notify({ report, failure }) {
-  const lead = failure?.status ? "Not saved. " : "";
+function notify({ report, failure, lost = 0 }) {
+  const lead = failure?.status ? "Not done. " : "";
+  const after = lost > 0 ? [el("p", {}, "The keys that you pressed after that were not used.")] : [];
   document.getElementById("status").textContent = report ?? "";
-  document.getElementById("alert").replaceChildren(...(failure ? explain(failure, lead) : []));
+  document.getElementById("alert").replaceChildren(...(failure ? explain(failure, lead) : []), ...after);
 }
 
-/** The server's messages are written for a terminal: in lower case, with code in backticks. */
 function explain(failure, lead = "") {
-  const sentence = (text) => text
-    .replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1))
-    .replace(/[^.?!]$/, "$&.")
-    .split(/`([^`]+)`/)
-    .map((part, place) => (place % 2 ? el("code", {}, part) : part));
   const hints = (failure.hints ?? []).map((hint) => el("p", {}, sentence(hint)));
   return [el("p", {}, lead && el("b", {}, lead), sentence(failure.message)), ...hints];
 }
@@ -81,20 +85,20 @@ async function show() {
 
   const focused = document.activeElement;
   main.replaceChildren(el("div", {}, content));
+  if (page.summary) showSummary();
   const title = main.querySelector("h1");
   document.title = `${title.textContent} · hil`;
-  const successor = main.querySelector(`button[id="${focused.id}"]:enabled`) ?? title;
+  const successor = main.querySelector(`button[id="${focused.id}"]:enabled, [autofocus]`) ?? title;
   if (focused !== query) successor.focus({ preventScroll: true });
   // The next pair is read from its top, while a list keeps its place.
-  if (currentRoute().path === "/") scrollTo(0, 0);
-  setTimeout(() => ticket === latestShow && setBusy(false), GLANCE_MS);
+  if (main.querySelector(".review")) scrollTo(0, 0);
+  setBusy(false);
 }
 
 async function load({ path, parameters }) {
   try {
     page.summary = await api.summary();
     page.work ??= new Work(page.summary);
-    showSummary(page.summary);
     return await VIEWS.get(path)(page, parameters);
   } catch (failure) {
     const retry = el("div", { class: "buttons" }, el("button", { class: "primary", click: show }, "Try again"));
@@ -102,16 +106,17 @@ async function load({ path, parameters }) {
   }
 }
 
-function showSummary({ kind, name, rerun }) {
-  document.getElementById("name").textContent = name;
-  document.getElementById("rerun").hidden = kind !== "folder";
-  document.querySelector("#rerun code").textContent = rerun ?? "";
+function showSummary() {
+  document.getElementById("name").textContent = page.summary.name;
+  document.querySelector('nav a[href="#/audit"]').hidden = page.summary.kind !== "folder";
+  document.getElementById("apply").replaceChildren(...applyBar(page));
 }
 
 function navigate() {
   const { path, parameters } = currentRoute();
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${path}` ? "page" : null;
-  query.value = parameters.get("q") ?? "";
+  query.value = path === "/search" ? (parameters.get("q") ?? "") : "";
+  waitingKeys = [];
   notify({});
   scrollTo(0, 0);
   show();
@@ -125,6 +130,20 @@ function search(event) {
   else location.hash = hash;
 }
 
+/** On a keyboard for another script, a key stands for the Latin letter in its place. */
+function keyOf({ key, code }) {
+  const isLatin = /^[ -~]+$/.test(key);
+  return isLatin && !(code === "Slash" && key === ".") ? key : (code.match(/^Key(.)$/)?.[1] ?? (code === "Slash" ? "/" : key));
+}
+
+function pressButton(key) {
+  if (isBusy()) {
+    if (takesKeysAhead) waitingKeys.push(key);
+  } else {
+    main.querySelector(`[aria-keyshortcuts~="${CSS.escape(key)}" i]`)?.click();
+  }
+}
+
 function press(event) {
   if (event.target.closest("form")) {
     if (event.key === "Escape") event.target.blur();
@@ -134,16 +153,23 @@ function press(event) {
   if (event.repeat && event.key === "Enter") event.preventDefault();
   if (event.repeat || event.ctrlKey || event.altKey || event.metaKey) return;
   // Some keyboards need Shift for the slash.
-  if (event.key === "/") {
+  if (keyOf(event) === "/") {
     event.preventDefault();
     query.focus();
     query.select();
-  } else if (!event.shiftKey) {
-    main.querySelector(`[aria-keyshortcuts~="${CSS.escape(event.key)}" i]`)?.click();
+  } else if (!event.shiftKey && /^(\w|ArrowRight)$/.test(keyOf(event))) {
+    pressButton(keyOf(event));
   }
+}
+
+/** A quick click counts as its key does, but the second half of a double click does not. */
+function clickAhead(event) {
+  const keys = event.target.closest("button")?.getAttribute("aria-keyshortcuts");
+  if (keys && isBusy() && event.detail <= 1) pressButton(keys[0]);
 }
 
 addEventListener("hashchange", navigate);
 addEventListener("keydown", press);
+main.addEventListener("click", clickAhead, { capture: true });
 document.getElementById("search").addEventListener("submit", search);
 navigate();

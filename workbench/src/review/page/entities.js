@@ -1,10 +1,17 @@
-// Finding an entity, looking at it, and splitting a record off it.
+// Finding an entity, looking at it, merging it with another, and splitting a record off it.
 
 import * as api from "./api.js";
-import { decisionList, pairKey, undoButton } from "./pairs.js";
+import { memberLists } from "./compare.js";
+import { decisionList } from "./decisions.js";
 import {
-  count, el, emptyState, entityUrl, heading, idOf, memberLists, missing, nameOf, recordLink, scoreText, timeOf,
-} from "./table.js";
+  count, el, emptyState, entityUrl, heading, idOf, missing, nameOf, pairKey, recordLink, scoreText, tellingFirst, timeOf,
+  undoButton, valueList, valuesOf,
+} from "./elements.js";
+
+/** An entity of more records than this has a line for each, and not a card. */
+const MOST_CARDS = 6;
+/** Longer lists start folded. */
+const MOST_UNFOLDED = 8;
 
 /** The resolution functions whose names say little to someone who does not write rules. */
 const PLAIN_NAMES = new Map([
@@ -20,84 +27,113 @@ const PLAIN_NAMES = new Map([
 export async function searchView(_page, parameters) {
   const query = parameters.get("q") ?? "";
   const { records, more } = await api.search(query);
-  if (records.length === 0) {
-    return emptyState(`Nothing found for “${query}”`,
-      el("p", {}, "A record must have every word. Try fewer words, or name a record as ",
-        el("code", {}, "source:key"), "."));
-  }
+  if (records.length === 0) return emptyState(`Nothing found for “${query}”`, searchAdvice());
   const found = count(records.length, "entity", "entities");
   return [
     el("div", { class: "title" },
       heading(`Results for “${query}”`),
       el("p", {}, more ? `The first ${found}. Add a word to narrow the search.` : found)),
-    el("ul", { class: "card rows results" }, records.map(result)),
+    results(records, entityUrl),
   ];
 }
 
-function result(record) {
-  const values = record.cells.map(([, value]) => value).filter((value) => value && value !== record.key);
-  return el("li", {},
-    el("a", { href: entityUrl(record) },
+const searchAdvice = () => el("p", {},
+  "A record must have every word. Try fewer words, an entity's number, or a record's ", el("code", {}, "source:key"), ".");
+
+function results(records, urlOf) {
+  return el("ul", { class: "card rows results" }, records.map((record) => el("li", {},
+    el("a", { href: urlOf(record) },
       el("b", {}, nameOf(record)),
-      el("span", { class: "grow" }, values.join(" · ")),
-      el("span", { class: "tag" }, count(record.entity_size, "record"))));
+      el("span", { class: "grow" }, valueList(valuesOf(record))),
+      el("span", { class: "tag" }, count(record.entity_size, "record"))))));
+}
+
+/** Finds the entity to merge another with. */
+export async function mergeView(_page, parameters) {
+  const record = { source: parameters.get("source") ?? "", key: parameters.get("key") ?? "" };
+  const [query, { entity_id, members }] = [parameters.get("q") ?? "", await api.entity(record.source, record.key)];
+  const others = (await api.search(query)).records.filter((other) => other.entity_id !== entity_id);
+  const input = el("input", { type: "search", "aria-label": "The other entity", value: query, required: true, autofocus: !query });
+  const submit = (event) => {
+    event.preventDefault();
+    location.hash = `#/merge?${new URLSearchParams({ ...record, q: input.value.trim() })}`;
+  };
+  const pairUrl = (other) => `#/pair?${new URLSearchParams(record)}&${new URLSearchParams(idOf(other))}`;
+  return [
+    el("div", { class: "title" }, heading(`Merge entity ${entity_id} with…`)),
+    el("p", { class: "lead" }, valueList(valuesOf(members.find((member) => nameOf(member) === nameOf(record)) ?? members[0]).slice(0, 6))),
+    el("form", { class: "find", submit }, input, el("button", { class: "primary" }, "Find")),
+    others.length > 0 ? results(others, pairUrl) : query && el("div", { class: "quiet" }, el("p", {}, "No other entity was found."), searchAdvice()),
+  ];
 }
 
 export async function entityView(page, parameters) {
-  const entity = await api.entity(parameters.get("source") ?? "", parameters.get("key") ?? "");
-  const { members, links, decisions, history } = entity;
+  const record = { source: parameters.get("source") ?? "", key: parameters.get("key") ?? "" };
+  const entity = await api.entity(record.source, record.key);
+  const { members, links, link_count, actions, history } = entity;
   const canUndoHere = page.work.lastDecided.some((id) => members.some((member) => nameOf(member) === nameOf(id)));
   const section = (title, ...content) => el("section", { "aria-label": title }, el("h2", {}, title), content);
+  const folded = (label, list) => (list.children.length > MOST_UNFOLDED ? el("details", {}, el("summary", {}, label), list) : list);
+  const merge = el("button", { click: () => (location.hash = `#/merge?${new URLSearchParams(record)}`) }, "Merge with…");
+  const linksLabel = link_count > links.length ? `The weakest ${links.length} of ${count(link_count, "link")}` : count(link_count, "link");
   return [
-    el("div", { class: "title" }, heading(`Entity ${entity.entity_id}`), canUndoHere && undoButton(page)),
-    entity.golden && section("Golden record", goldenTable(entity)),
+    el("div", { class: "title" },
+      heading(`Entity ${entity.entity_id}`),
+      el("div", { class: "actions" }, canUndoHere && undoButton(page), merge)),
+    entity.golden && section("Golden record", goldenTable(entity, page.summary.columns)),
     section("Records",
-      members.length > 1 && el("p", { class: "quiet" },
+      members.length > 1 && members.length <= MOST_CARDS && el("p", { class: "quiet" },
         el("mark", {}, "Marked"), ` text differs among these ${members.length} records.`),
-      memberCards(page, entity)),
-    links.length > 0 && section("Links", el("ul", { class: "card rows" }, links.map(linkItem))),
-    decisions.length > 0 && section("Decisions", decisionList(page, decisions)),
-    history.length > 0 && section("History", el("ol", { class: "card rows" }, history.map(historyItem))),
+      memberList(page, entity)),
+    links.length > 0 && section("Links", folded(linksLabel, el("ul", { class: "card rows" }, links.map(linkItem)))),
+    actions.length > 0 && section("Decisions", folded(count(actions.length, "decision"), decisionList(page, actions))),
+    history.length > 0 && section("History",
+      folded(count(history.length, "event"), el("ol", { class: "card rows" }, history.map(historyItem)))),
   ];
 }
 
 /** Each golden value beside its lineage. */
-function goldenTable({ golden, lineage }) {
+function goldenTable({ golden, lineage }, columns) {
   const hasLineage = lineage.length > 0;
   const origin = (column) => {
     const entries = lineage.filter((entry) => entry.column === column);
     const name = entries[0]?.function;
     const how = PLAIN_NAMES.get(name) ?? name?.replaceAll("_", " ");
-    return el("td", { class: "origin" }, entries.map(nameOf).join(", "), " ", how && el("span", { class: "tag" }, how));
+    const names = entries.length > 3 ? `${nameOf(entries[0])} and ${entries.length - 1} more` : entries.map(nameOf).join(", ");
+    return el("td", { class: "origin" }, names, " ", how && el("span", { class: "tag" }, how));
   };
   const titles = ["Column", "Value", hasLineage && "Taken from"].filter(Boolean);
   return el("div", { class: "card" }, el("table", { class: "golden" },
     el("thead", {}, el("tr", {}, titles.map((title) => el("th", { scope: "col" }, title)))),
-    el("tbody", {}, golden.map(([column, value]) => el("tr", {},
+    el("tbody", {}, tellingFirst(golden, columns).map(([column, value]) => el("tr", {},
       el("th", { scope: "row" }, column),
       el("td", {}, value === null ? missing() : el("bdi", { class: "value" }, value)),
       hasLineage && origin(column))))));
 }
 
-function memberCards(page, { members, decisions }) {
-  const apart = new Set(decisions.filter(({ same }) => !same).map(({ left, right }) => pairKey([left, right])));
+function memberList(page, { members, actions }) {
+  const apart = new Set(actions.filter(({ same }) => !same).flatMap(({ pairs }) => pairs.map(pairKey)));
   const splitControl = (member) => {
     // Pairs that are apart already are left out, so that an undo takes back only this split.
     const pairs = () => members
       .filter((other) => other !== member)
       .map((other) => [member, other].map(idOf))
       .filter((pair) => !apart.has(pairKey(pair)));
-    if (apart.size > 0 && pairs().length === 0) return el("span", { class: "tag different" }, "Leaves at the next run");
-    const split = () => page.act(() => page.work.decide(pairs(), "different", `Split off ${nameOf(member)}.`));
+    if (apart.size > 0 && pairs().length === 0) return el("span", { class: "tag different" }, "Leaves when applied");
+    const split = () => page.act(() => page.work.decide(pairs(), false, `Split off ${nameOf(member)}.`));
     return el("button", { "aria-label": `Split off ${nameOf(member)}`, click: split }, "Split off");
   };
+  if (members.length > MOST_CARDS) {
+    return el("ul", { class: "card rows members" }, members.map((member) => el("li", {},
+      el("h3", {}, nameOf(member)), el("span", { class: "grow" }, valueList(valuesOf(member))), splitControl(member))));
+  }
   const lists = memberLists(members);
-  return el("div", { class: "members" }, members.map((member, place) => el("article", { class: "card" },
+  return el("div", { class: "members cards" }, members.map((member, place) => el("article", { class: "card" },
     el("div", { class: "title" }, el("h3", {}, nameOf(member)), members.length > 1 && splitControl(member)),
     lists[place])));
 }
 
-function linkItem({ left, right, score, rule }) {
+function linkItem({ records: [left, right], score, rule }) {
   return el("li", {},
     el("span", { class: "grow" }, recordLink(left), " and ", recordLink(right)),
     score !== null && el("span", { class: "quiet" }, `Score ${scoreText(score)}`),

@@ -1,5 +1,7 @@
 // Records as elements, with the differences between them marked.
 
+import { count, el, missing, nameOf, recordLink, tellingFirst } from "./elements.js";
+
 const WORD_LETTER = /[\p{L}\p{N}\p{S}]/u;
 /** Texts that share less than this of their letters are marked whole, since scattered marks are hard to read. */
 const ALIKE = { word: 0.6, phrase: 0.8 };
@@ -12,62 +14,48 @@ const MAX_COMPARED_MEMBERS = 10;
 
 const VERDICTS = { equal: ["=", "equal"], close: ["≈", "written differently"], differs: ["≠", "differs"] };
 
-/** Makes an element. A string among the children becomes text, and never markup. */
-export function el(tag, attributes = {}, ...children) {
-  const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else if (value !== false) element.setAttribute(name, value);
-  }
-  for (const child of children.flat(Infinity)) if (child) element.append(child);
-  return element;
-}
-
-export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
-export const idOf = ({ source, key }) => ({ source, key });
-export const nameOf = ({ source, key }) => `${source}:${key}`;
-export const entityUrl = (record) => `#/entity?${new URLSearchParams(idOf(record))}`;
-export const recordLink = (record) => el("a", { href: entityUrl(record) }, nameOf(record));
-export const heading = (text) => el("h1", { tabindex: -1 }, text);
-export const missing = () => el("span", { class: "missing" }, "missing");
-export const scoreText = (score) => score.toLocaleString("en", { maximumFractionDigits: 3 });
-
-export function emptyState(title, ...content) {
-  return el("section", { class: "card empty" }, heading(title), content);
-}
-
-export function timeOf(at) {
-  const text = new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-  return el("time", { datetime: at }, text);
-}
-
-/** Two records side by side. */
-export function pairTable(left, right) {
+/** Two records side by side: in the golden record's columns if the rules give those, and else as they were written. */
+export function pairTable({ records, attributes }, { columns, teaching }, { isBlind = false } = {}) {
   const title = (record) => {
     const company = record.entity_size > 1 && `with ${count(record.entity_size - 1, "other record")}`;
-    return el("th", { scope: "col" }, recordLink(record), " ", company && el("small", {}, company));
+    return el("th", { scope: "col" }, isBlind ? nameOf(record) : [recordLink(record), " ", company && el("small", {}, company)]);
   };
-  const rows = compare(cellsOf(left), cellsOf(right)).filter((row) => cellsIn(row).some(hasValue));
+  // Such as the key, or a surname that is part of the name, unless the other record has more to say there.
+  const isRepeated = (name) => records.every(({ key }, side) => {
+    const { value = null, clean = null } = attributes[side].find((own) => own.name === name) ?? {};
+    const isPart = attributes[side].some((whole) => whole.clean !== null && ` ${whole.value} `.includes(` ${value} `));
+    return value === null || (clean === null && (value === key || isPart));
+  });
+  const mapped = (record, side) => {
+    const cell = ({ name, value, clean }) => [name, isRepeated(name) ? null : value, clean];
+    const cells = attributes[side].map(cell);
+    return { ...record, source: "", cells: tellingFirst(cells, columns) };
+  };
+  const shown = attributes.every((own) => own.length > 0) ? records.map(mapped) : records;
+  const rows = compare(...shown.map(cellsOf)).filter((row) => cellsIn(row).some(hasValue));
   return el("table", { class: "pair" },
-    el("thead", {}, el("tr", {}, el("td"), title(left), el("td", { class: "verdict" }), title(right))),
-    el("tbody", {}, rows.map(pairRow)));
+    el("thead", {}, el("tr", {}, el("td"), title(records[0]), el("td", { class: "verdict" }), title(records[1]))),
+    el("tbody", {}, rows.map((row) => pairRow(row, teaching?.ignored ?? []))));
 }
 
-function pairRow(row) {
+function pairRow(row, ignored) {
   const shown = { left: row.left.filter(hasValue), right: row.right.filter(hasValue) };
   const title = row.isRest && !isOneColumn(shown) ? "Other columns" : cellsIn(shown)[0].column;
+  const isIgnored = ignored.includes(title);
+  if (isIgnored) for (const cell of cellsIn(row)) cell.marked.clear();
   const side = (cells) => el("td", {}, cells.length === 0 ? missing() : cells.map((cell) =>
     el("div", {}, (cells.length > 1 || cell.column !== title) && el("small", {}, cell.column), valueOf(cell))));
-  const verdict = verdictOf(row);
+  const verdict = isIgnored ? "ignored" : verdictOf(row);
   const [sign, label] = VERDICTS[verdict] ?? [];
   return el("tr", { class: verdict ?? false },
-    el("th", { scope: "row" }, title),
+    el("th", { scope: "row" }, title, isIgnored && [" ", el("small", {}, "ignored")]),
     side(shown.left),
     el("td", { class: "verdict" }, sign && el("span", { role: "img", "aria-label": label, title: label }, sign)),
     side(shown.right));
 }
 
-function verdictOf({ left, right, isRest }) {
+function verdictOf({ left, right, isRest, isEqual }) {
+  if (isEqual) return "equal";
   if ([...left, ...right].some((cell) => cell.marked.size > 0)) return "differs";
   if (isRest || !isComparable(left) || !isComparable(right)) return null;
   const text = (cells) => cells.map((cell) => cell.folded.join("")).join(" ");
@@ -107,10 +95,10 @@ const isComparable = (cells) => cells.every(hasValue) && cells.some((cell) => !c
 
 /** Splits each value into letters and words. `marked` will hold the places of the letters that differ. */
 function cellsOf({ source, key, cells }) {
-  return cells.map(([column, value]) => {
+  return cells.map(([column, value, clean = null]) => {
     const letters = (value ?? "").trim().match(/\P{M}\p{M}*|\p{M}+/gu) ?? [];
     const folded = letters.map((letter) => letter.normalize().toUpperCase().toLowerCase());
-    const cell = { source, column, letters, folded, words: [], marked: new Set(), isKey: value === key };
+    const cell = { source, column, value, clean, letters, folded, words: [], marked: new Set(), isKey: value === key };
     folded.forEach((letter, place) => {
       if (!WORD_LETTER.test(letter)) return;
       if (cell.words.at(-1)?.end !== place) cell.words.push({ cell, text: "", start: place });
@@ -175,6 +163,23 @@ function share(cell, other) {
   return textOf(words.filter(isFound)).length / textOf(words).length;
 }
 
+// Meaning
+
+/** As the rules clean them or, where they do not, as phone numbers or dates in two forms. */
+function meanTheSame(one, other) {
+  if (!isComparable([one]) || !isComparable([other])) return false;
+  if (one.clean !== null && other.clean !== null) return one.clean === other.clean;
+  const [a, b] = [one.value, other.value].map((value) => value.trim());
+  const phone = (text) => /^[\d\s+().-]+$/.test(text) && text.replace(/\D/g, "").match(/\d{9}$/)?.[0];
+  return Boolean(phone(a)) && phone(a) === phone(b) || isSameDay(a, b) || isSameDay(b, a);
+}
+
+function isSameDay(iso, written) {
+  const [year, month, day] = iso.match(/^(\d{4})-(\d\d)-(\d\d)$/)?.slice(1).map(Number) ?? [];
+  const parts = written.match(/^(\d\d?)[./-](\d\d?)[./-](\d{4})$/)?.slice(1).map(Number).join();
+  return [[day, month, year].join(), [month, day, year].join()].includes(parts);
+}
+
 // Marking
 
 /** Marks the differences in the cells of two records, and gives their rows. */
@@ -186,6 +191,8 @@ function compare(left, right) {
     cell.column !== word.cell.column && cell.words.some((other) => other.text === word.text));
 
   for (const row of rows) {
+    row.isEqual = row.left.length === 1 && row.right.length === 1 && meanTheSame(row.left[0], row.right[0]);
+    if (row.isEqual) continue;
     const words = [row.left, row.right].map((cells) => cells.flatMap((cell) => (cell.isKey ? [] : cell.words)));
     // Within one column order counts, so that a swapped day and month show.
     for (const [ours, theirs] of isOneColumn(row) ? unshared(...words) : [words]) {

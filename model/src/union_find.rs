@@ -1,6 +1,7 @@
 //! Disjoint sets, each led by its smallest member.
 
-pub(super) struct UnionFind {
+#[derive(Clone)]
+pub struct UnionFind {
     parents: Vec<u32>,
 }
 

@@ -1,0 +1,74 @@
+//! Finding a record, however it is spelt.
+
+use hil_master_data::RecordId;
+use hil_matcher::text::normalize;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::Ledger;
+
+/// The national and the international form of a phone number share so many digits at the end. It has that many at least.
+const PHONE_DIGITS: usize = 9;
+const FEWEST_PHONE_DIGITS: usize = 7;
+
+/// A shorter word must be spelt right.
+const SHORTEST_MISSPELT: usize = 4;
+
+fn digits(text: &str) -> String {
+    text.chars().filter(char::is_ascii_digit).collect()
+}
+
+/// Without case, accents and punctuation; then in Latin letters; and then its digits, if they could be a phone number.
+fn searchable(value: &str, out: &mut String) {
+    let (latin, digits) = (Some(value).filter(|own| !own.is_ascii()).map(any_ascii::any_ascii), digits(value));
+    for spelling in [Some(value), latin.as_deref(), Some(&*digits).filter(|own| own.len() >= FEWEST_PHONE_DIGITS)] {
+        spelling.into_iter().for_each(|spelling| normalize(spelling, out));
+        out.push(' ');
+    }
+}
+
+fn is_near(word: &str, other: &str) -> bool {
+    let is_wordy = word.chars().count() >= SHORTEST_MISSPELT && !word.contains(|own: char| own.is_ascii_digit());
+    is_wordy && word.len().abs_diff(other.len()) <= 2 && strsim::osa_distance(word, other) <= 1
+}
+
+impl Ledger {
+    /// A row of each entity that the query names, and then of each with a record that has all its words. If there is
+    /// none, each word may have one wrong letter.
+    pub fn search(&self, query: &str) -> Vec<usize> {
+        let (query, clusters) = (query.trim(), &self.clusters);
+        let of_row = |row: usize| {
+            let mut text = String::new();
+            clusters.values(row).for_each(|value| searchable(value, &mut text));
+            text
+        };
+        let texts = self.searchable.get_or_init(|| (0..clusters.sheet.len()).into_par_iter().map(of_row).collect());
+        let find = |holds: &(dyn Fn(&str) -> bool + Sync)| -> Vec<usize> {
+            texts.par_iter().positions(|text| holds(text)).collect()
+        };
+
+        let (mut words, digits) = (String::new(), digits(query));
+        normalize(query, &mut words);
+        let is_phone = digits.len() >= FEWEST_PHONE_DIGITS && !query.contains(char::is_alphabetic);
+        let words = if is_phone { &digits[digits.len().saturating_sub(PHONE_DIGITS)..] } else { &words };
+        let words = words.split_whitespace().collect_vec();
+        let mut found = find(&|text| !words.is_empty() && words.iter().all(|word| text.contains(word)));
+        // Whole words are the better match.
+        found.sort_by_cached_key(|&row| {
+            words.iter().filter(|word| !texts[row].split(' ').any(|own| own == **word)).count()
+        });
+        if found.is_empty() && !words.is_empty() {
+            found = find(&|text| {
+                words.iter().all(|word| text.contains(word) || text.split(' ').any(|own| is_near(word, own)))
+            });
+        }
+
+        let names = query.match_indices(':').map(|(place, _)| RecordId::new(&query[..place], &query[place + 1..]));
+        let id = query.to_lowercase();
+        let id = id.trim_start_matches("entity").trim_start_matches([' ', '#']);
+        let entity =
+            clusters.members.iter().filter_map(|rows| rows.first().copied()).find(|&row| clusters.id(row) == id);
+        let named = names.filter_map(|name| clusters.rows.get(&name).copied()).chain(entity);
+        named.chain(found).unique_by(|&row| clusters.entities[row]).collect()
+    }
+}
