@@ -175,6 +175,7 @@ impl Request {
                 golden: golden.as_deref().map(without_password),
                 escapes_formulas: self.job.escaping != Escaping::None,
                 ignored: columns.iter().filter(|own| !own.is_compared).map(|own| own.name.clone()).collect(),
+                untaught: plan.learned.as_ref().map(|learned| learned.untaught.clone()),
                 notes: notes.clone(),
                 warnings: warnings.clone(),
                 answers: decided.iter().map(|(records, same)| answer_hash(records.each_ref(), *same)).collect(),

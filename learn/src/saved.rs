@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hil_lang::Diagnostic;
+use hil_model::{Pattern, Weights};
 use hil_storage::{Escaping, Location, Url};
 use hil_transform::inspect::{Note, Overview, RecordId};
 use hil_transform::{Job, Packs, ResultFolder};
@@ -23,7 +24,7 @@ pub struct SavedJob {
     pub(crate) sources: Vec<(String, String)>,
     pub(crate) across: bool,
     pub(crate) key: Option<String>,
-    pub(crate) corrections: Corrections,
+    pub corrections: Corrections,
     pub(crate) options: Vec<(String, String)>,
     pub(crate) extension: String,
     pub(crate) golden: Option<String>,
@@ -32,6 +33,8 @@ pub struct SavedJob {
     pub ignored: Vec<String>,
     pub notes: Vec<Note>,
     pub warnings: Vec<Diagnostic>,
+    /// What the data gave, before the answers.
+    pub untaught: Option<(Weights, Pattern)>,
     /// The [`answer_hash`] of each decision that it learned from.
     pub answers: Vec<u64>,
 }

@@ -32,6 +32,8 @@ pub struct Learned {
     pub weights: Vec<Vec<f64>>,
     pub prior: f64,
     pub policy: Policy,
+    /// What the data gave, before the answers.
+    pub untaught: (Weights, Pattern),
     /// How many answers it was learned from.
     pub answers: usize,
     /// A bit for each check that the answers overrule.
@@ -53,8 +55,8 @@ pub fn fit(seen: &Observations, tunables: &Tunables) -> Learned {
     let unchecked = (overruled_checks != 0).then(|| seen.without_checks(overruled_checks));
     let seen = unchecked.as_ref().unwrap_or(seen);
     let estimate = Estimate::new(seen, tunables);
-    let (weights, pattern) = without_answers(seen, &estimate, tunables);
-    let (weights, policy) = adapt(seen, weights, pattern, tunables);
+    let untaught = without_answers(seen, &estimate, tunables);
+    let (weights, policy) = adapt(seen, untaught.0.clone(), untaught.1, tunables);
 
     let scores = weights.scores(seen);
     let (graph, has_competition) = (Graph::new(seen, &scores), policy.has_cardinality);
@@ -73,6 +75,7 @@ pub fn fit(seen: &Observations, tunables: &Tunables) -> Learned {
         weights,
         prior,
         policy,
+        untaught,
         answers: seen.answers.len(),
         overruled_checks,
         matches: matches.iter().filter(|&&pair| seen.pairs[pair].weight > 0.0).count(),

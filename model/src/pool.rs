@@ -71,10 +71,6 @@ impl Pool {
         mix(mix(a.min(b)) ^ a.max(b))
     }
 
-    pub(crate) fn link_count(&self) -> usize {
-        self.pairs.iter().filter(|pair| pair.status == Status::Linked).count()
-    }
-
     /// Marks the pairs that lose to a better link, where the left or the right records each have a `single` partner.
     pub fn refuse_beaten(&mut self, single: [bool; 2]) {
         if single == [false; 2] {

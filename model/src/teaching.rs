@@ -6,6 +6,7 @@
 
 use itertools::{Itertools, izip};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::cholesky::Cholesky;
 use crate::observations::{ByLevel, Observations, ObservedPair, shares, weight_at};
@@ -21,7 +22,7 @@ const MOST_REDEFINED: usize = 2;
 const LEAST_CONTRAST: f64 = 1.5;
 
 /// The weights of a `compare`, for each level and then `else`; and its prior.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Weights {
     pub levels: Vec<Vec<f64>>,
     pub prior: f64,

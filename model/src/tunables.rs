@@ -181,11 +181,11 @@ impl Default for Asking {
         Self {
             modesty: 0.8,
             links_of_a_record: 4.0,
-            density_power: 0.3,
+            density_power: 0.6,
             refusal_error: 0.2,
             sharpness: 2.0,
             stake_power: 0.7,
-            slips: 0.05,
+            slips: 0.1,
             noise: 0.4,
             link_interval: 10,
             entity_interval: 10,

@@ -50,6 +50,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
             writeln!(out, "{summary}")?;
         }
         Some(_) if common.quiet => {}
+        Some(Drawn { pairs: 0, earlier: None }) => say("there is no pair to audit"),
         Some(Drawn { pairs, earlier }) => {
             earlier.iter().for_each(|earlier| say(format_args!("the earlier sample is kept as {}", earlier.display())));
             say(format_args!("wrote {} to {}", count(pairs, "pair", "pairs"), file.display()));
@@ -62,7 +63,8 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
             writeln!(out, "{title:9}  estimate  95% interval")?;
             for (name, own) in [("precision", audit.precision), ("recall", audit.recall)] {
                 let estimate = own.estimate.map_or("-".to_owned(), |estimate| format!("{estimate:.3}"));
-                writeln!(out, "{name:9}  {estimate:>8}  {:.3} to {:.3}", own.low, own.high)?;
+                let (low, high) = ((own.low * 1e3 + 1e-6).floor() / 1e3, (own.high * 1e3 - 1e-6).ceil() / 1e3);
+                writeln!(out, "{name:9}  {estimate:>8}  {low:.3} to {high:.3}")?;
             }
             writeln!(out, "\n{}\n{}", audit.findings().join("\n"), audit.blind_spot())?;
         }

@@ -332,7 +332,7 @@ c,محمد عبد الله,+44 7700 900777,1975-06-07
 
 def test_search_finds_a_record_however_it_is_spelt(hil, page):
     visit(page, small_folder(hil, PEOPLE))
-    spellings = {"Jurgen Muller": "a", "Juergen Mueller": "a", "07700900216": "a", "Kingsby, Tomasz": "b", "2": "b"}
+    spellings = {"Jurgen Muller": "a", "Juergen Mueller": "a", "07700900216": "a", "Kingsby, Tomasz": "b", "2": "b", "05/04/1980": "b"}
     for words, key in spellings.items():
         search(page, words)
         expect(page.locator(".results b").first).to_have_text(f"people:{key}")
@@ -370,6 +370,7 @@ def test_the_telling_columns_come_before_seventy_flags(hil, page):
     url = small_folder(hil, "\n".join([",".join([*(f"flag{n}" for n in range(70)), "name", "email"]), *rows]))
     visit(page, url)
     expect(page.locator(".pair tbody th").first).to_have_text("name")
+    assert page.evaluate("document.documentElement.scrollHeight") < 1000
     search(page, "ostrow")
     expect(page.locator(".results .grow").first).to_have_text(re.compile(r"^\w+ Ostrow"))
     page.locator(".results a").first.click()

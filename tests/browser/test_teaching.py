@@ -18,6 +18,10 @@ def answer(page, count):
     return given
 
 
+def links(hil):
+    return {tuple(row.values())[:4] for row in table(hil, "links.csv")}
+
+
 def files(hil, *names):
     return [(hil.folder / "out" / name).read_bytes() for name in names]
 
@@ -41,11 +45,15 @@ def test_it_shows_what_answers_change_and_applies_them_as_the_command_would(hil,
     while "gain little" not in panel.inner_text():
         assert len(given) < 100
         given += answer(page, 1)
+        expect(panel).to_contain_text(f"{len(given)} new answers")
+    gained, lost = (int(re.search(rf"(\d+) links? to {word}", panel.inner_text())[1]) for word in ["gain", "drop"])
+    before = links(hil)
     assert len(given) >= 20
 
     click(page, "Apply answers")
     expect(page.get_by_role("status")).to_contain_text("The answers are applied.")
     expect(page.locator("#apply")).to_be_hidden()
+    assert abs(len(links(hil) - before) - gained) + abs(len(before - links(hil)) - lost) <= 2
     assert all((clusters(hil)[left] == clusters(hil)[right]) == same for left, right, same in given)
     names = ["rules.hil", "golden.csv", "questions.csv", "report.html"]
     applied = files(hil, *names)
@@ -76,7 +84,7 @@ def test_an_audit_is_drawn_and_answered_and_opens_the_report(hil, folder, page):
     press(page, "u")
     expect(page.locator(".progress")).to_contain_text("2 of 12 answered")
     answer(page, 10)
-    expect(page.locator(".finding").first).to_have_text(re.compile(r"About [\d.]+% of the merged pairs are right"))
+    expect(page.locator(".finding").first).to_have_text(re.compile(r"[\d.]+% of the merged pairs are right"))
     finding = page.locator(".finding").first.inner_text()
     assert finding in hil.command("audit", "out").stdout
     assert table(hil, "decisions.csv") == []

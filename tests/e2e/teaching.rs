@@ -200,7 +200,7 @@ fn answer_audit(sandbox: &Sandbox, answer: impl Fn(&[String]) -> &'static str) {
 #[test]
 fn an_audit_brackets_the_true_precision_and_recall() {
     for (command, is_across) in
-        [("dedup crm.csv billing.csv --threshold 0.999", false), ("link crm.csv billing.csv", true)]
+        [("dedup crm.csv billing.csv --threshold 0.99", false), ("link crm.csv billing.csv", true)]
     {
         let sandbox = customers();
         sandbox.command(command).succeeded();
@@ -236,9 +236,10 @@ fn an_audit_keeps_its_answers_and_knows_its_limits() {
     for size in [1, 2, 29, 30] {
         sandbox.command(&format!("audit hil-out --size {size}")).succeeded();
         assert_eq!(rows(&sandbox, "audit").len(), size);
+        assert!(rows(&sandbox, "audit").iter().filter(|row| row[7] == "1").count() >= size / 2 || size == 30);
     }
     assert!(!sandbox.path("hil-out/audit-1.csv").exists());
-    answer_audit(&sandbox, |row| if row[7].starts_with('A') { "yes" } else { "" });
+    answer_audit(&sandbox, |row| if row[7].as_str() <= row[9].split('/').nth(1).unwrap() { "yes" } else { "" });
     let said = audit(&sandbox);
     assert_eq!((&said["precision"]["estimate"], &said["recall"]["low"]), (&1.0.into(), &0.0.into()));
 
@@ -246,7 +247,7 @@ fn an_audit_keeps_its_answers_and_knows_its_limits() {
     for (text, cause) in [
         (answered.replacen(",yes,", ",maybe,", 1), "has 'maybe' under `same`"),
         (
-            answered.lines().filter(|line| !line.contains(",A1,")).map(|line| format!("{line}\n")).collect(),
+            answered.lines().filter(|line| csv_rows(line)[0][7] != "1").map(|line| format!("{line}\n")).collect(),
             "are missing",
         ),
         (answered.replacen("stratum,", "group,", 1), "there is no column `stratum`"),

@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use hil_lang::Diagnostic;
 use hil_master_data::{Error, RecordId, Result, check_decision, no_decision};
-use hil_storage::{Location, ReadOptions, ReadSet, Staging, escape_formula};
+use hil_storage::{Location, Object, ReadOptions, ReadSet, Staging, escape_formula};
 use hil_transform::{PAIR_COLUMNS, read_truth};
 
 use crate::sheet::{Sheet, file_of};
@@ -39,6 +40,11 @@ pub(crate) fn staging(folder: &Path) -> Staging {
 
 /// Adds to the decisions of a folder, all or none. A `None` takes a decision back.
 pub fn decide(folder: &Path, decisions: &[([RecordId; 2], Option<bool>)]) -> Result<()> {
+    if Object::at(folder).is_some() {
+        let error =
+            Diagnostic::error(format!("answers can be added only to a local folder, and not to {}", folder.display()));
+        return Err(error.into());
+    }
     std::fs::create_dir_all(folder).map_err(|cause| hil_storage::Error::from(cause).in_file(folder.display()))?;
     let _lock = lock(folder)?;
     let mut file = AnswerFile::read(folder.join(DECISIONS))?;

@@ -72,9 +72,10 @@ pub fn contrasted(values: &[&str], most: usize) -> Vec<String> {
 pub fn telling_first<T>(columns: &mut [T], counts: impl Fn(&T) -> (usize, usize)) {
     const FEW_VALUES: usize = 12;
     if columns.len() > WIDE {
-        columns.sort_by_cached_key(
-            |column| matches!(counts(column), (filled, distinct) if distinct <= FEW_VALUES && 2 * distinct <= filled),
-        );
+        columns.sort_by_cached_key(|column| {
+            let (filled, distinct) = counts(column);
+            (distinct <= FEW_VALUES && 2 * distinct <= filled).then_some(std::cmp::Reverse(distinct))
+        });
     }
 }
 

@@ -86,7 +86,7 @@ impl Rules {
             comparisons.push(Comparison { name: self.explained_name(reason, &node.name.text), levels, ..node.clone() });
         }
         let basis = match &plan.learned {
-            Some(learned) if learned.answers > 0 => {
+            Some(learned) if learned.weights != learned.untaught.0.levels => {
                 format!(
                     "The weights follow from the roles, from about {} matching pairs, and from your answers.",
                     learned.matches

@@ -54,8 +54,12 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     let keys = qualified.map_or_else(|| clusters.column(&["_key", "id"]), Ok)?;
     let found = clusters.entities(keys, clusters.column(&["entity_id"])?)?;
     // Matches alone can show no false merge, so they are taken for whole entities.
-    if let Some(pairs) = labelled.filter(|pairs| pairs.iter().any(|(_, same)| !same)) {
-        return pairs::score(&pairs, &found, common);
+    match labelled {
+        Some(pairs) if pairs.iter().any(|(_, same)| !same) => return pairs::score(&pairs, &found, common),
+        Some(_) => say(
+            "warning: no pair has a no under `same`, so all are taken for matches, and for all that their records have",
+        ),
+        None => {}
     }
     let missing = true_entities.keys().filter(|id| !found.contains_key(*id)).count();
     if missing == true_entities.len() {

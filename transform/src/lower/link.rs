@@ -90,9 +90,11 @@ pub(crate) fn lower(session: &Session, link: &ast::Link) -> Result<LinkStep> {
     let scoring = link.scoring.as_ref().map(|scoring| match scoring {
         Scoring::Compare(syntax) => {
             let relations = [&*sides[0], &*sides[1]];
+            let is_decisions =
+                matches!(&syntax.labels, Some(ast::RelationRef::Named(name)) if name.text == "decisions");
             let labels = known_pairs::lower(
                 session,
-                "labels",
+                if is_decisions { "decisions" } else { "labels" },
                 syntax.labels.as_ref().filter(|_| fixed.is_none()),
                 &relations[..if one_table { 1 } else { 2 }],
             );

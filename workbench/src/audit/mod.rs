@@ -7,10 +7,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hil_lang::Diagnostic;
+use hil_lang::names::find_columns;
 use hil_master_data::{Error, ErrorKind, RecordId, Result};
 use hil_model::audit::{Interval, Stratum, estimate};
 use hil_transform::inspect::StudiedLink;
 use hil_transform::read_truth;
+use itertools::Itertools;
 pub use summary::update_report;
 
 use crate::answers::{AnswerFile, lock};
@@ -20,10 +22,6 @@ pub const FILE: &str = "audit.csv";
 
 /// After the pair and its answer: the two records' values, and then how the pair was drawn.
 const COLUMNS: [&str; 5] = ["left", "right", "stratum", "stratum_pairs", "sample"];
-
-/// A stratum's name starts with one of these, which do not give away to the person who answers what hil has decided.
-const MERGED: char = 'A';
-const APART: char = 'B';
 
 /// What the answers show.
 #[derive(Clone, Debug)]
@@ -57,12 +55,18 @@ pub fn draw(folder: &Path, size: usize, links: &[StudiedLink]) -> Result<Drawn> 
 
     let seed = clusters.fingerprint().wrapping_add((number + usize::from(earlier.is_some())) as u64);
     let (strata, pairs) = sample::draw(folder, &clusters, links, size, seed)?;
+    // The merged strata come first. Numbers do not give away to the person who answers what hil has decided.
+    let merged = strata.iter().filter(|stratum| stratum.is_merged).count();
     let (mut file, name) =
-        (AnswerFile::new(path, &COLUMNS), format!("s{:016x}/{}", clusters.fingerprint(), strata.len()));
+        (AnswerFile::new(path, &COLUMNS), format!("s{:016x}/{merged}/{}", clusters.fingerprint(), strata.len()));
     for &(rows, place) in &pairs {
-        let Stratum { is_merged, pairs, .. } = strata[place];
-        let stratum = format!("{}{}", if is_merged { MERGED } else { APART }, place + 1);
-        let more = [clusters.gist(rows[0]), clusters.gist(rows[1]), stratum, pairs.to_string(), name.clone()];
+        let more = [
+            clusters.gist(rows[0]),
+            clusters.gist(rows[1]),
+            (place + 1).to_string(),
+            strata[place].pairs.to_string(),
+            name.clone(),
+        ];
         file.push(&rows.map(|row| clusters.record(row)), "", &more);
     }
     if let Some(earlier) = &earlier {
@@ -100,16 +104,25 @@ impl Audit {
             Error::from(error.hint("fill in `same` with yes or no, and leave the rest as `hil audit --size` wrote it"))
         };
         let column = |name: &str| {
-            file.header.iter().position(|own| own == name).ok_or_else(|| fault(format!("there is no column `{name}`")))
+            let found = find_columns(name, file.header.iter().map(String::as_str)).first().copied();
+            found.ok_or_else(|| fault(format!("there is no column `{name}`")))
         };
         let (name, size, sample) = (column(COLUMNS[2])?, column(COLUMNS[3])?, column(COLUMNS[4])?);
-        let (mut strata, mut seen) = (BTreeMap::<&str, Stratum>::new(), foldhash::HashSet::default());
+        let design = file.rows.first().map(|row| {
+            let parts = row[sample].split('/').collect_tuple();
+            let parts = parts
+                .and_then(|(of, merged, all)| Some((of, merged.parse::<usize>().ok()?, all.parse::<usize>().ok()?)));
+            parts.ok_or_else(|| fault("row 1 has lost its `sample`".to_owned()))
+        });
+        let (drawn_from, merged, all) = design.transpose()?.unwrap_or_default();
+        let (mut strata, mut seen) = (BTreeMap::<usize, Stratum>::new(), foldhash::HashSet::default());
         for (row, number) in file.rows.iter().zip(1..) {
             let odd = |what: &str| fault(format!("row {number} {what}"));
-            let pairs = row[size].parse().ok().filter(|_| row[name].starts_with([MERGED, APART]));
-            let pairs = pairs.ok_or_else(|| odd("has no stratum"))?;
-            let is_merged = row[name].starts_with(MERGED);
-            let stratum = strata.entry(&row[name]).or_insert(Stratum { is_merged, pairs, answered: 0, wrong: 0 });
+            let place = row[name].parse().ok().filter(|place| (1..=all).contains(place));
+            let place = place.ok_or_else(|| odd("has lost its `stratum`"))?;
+            let (is_merged, pairs) =
+                (place <= merged, row[size].parse().map_err(|_| odd("has lost its `stratum_pairs`"))?);
+            let stratum = strata.entry(place).or_insert(Stratum { is_merged, pairs, answered: 0, wrong: 0 });
             if row[sample] != file.rows[0][sample] || stratum.pairs != pairs {
                 return Err(odd("is of another sample than the rows before it"));
             } else if !seen.insert(file.pair(row)) {
@@ -121,8 +134,7 @@ impl Audit {
                 stratum.wrong += usize::from(same != is_merged);
             }
         }
-        let named = file.rows.first().map(|row| row[sample].split_once('/').unwrap_or_default());
-        if named.is_some_and(|(_, count)| count != strata.len().to_string()) {
+        if strata.len() != all {
             return Err(fault("rows of the sample are missing".to_owned()));
         }
         let strata: Vec<Stratum> = strata.into_values().collect();
@@ -132,7 +144,7 @@ impl Audit {
             recall,
             drawn: file.rows.len(),
             answered: strata.iter().map(|stratum| stratum.answered).sum(),
-            is_current: named.is_none_or(|(own, _)| own == format!("s{fingerprint:016x}")),
+            is_current: file.rows.is_empty() || drawn_from == format!("s{fingerprint:016x}"),
             searched: strata.iter().filter(|stratum| !stratum.is_merged).map(|stratum| stratum.pairs).sum(),
         })
     }

@@ -28,7 +28,7 @@ const FEWEST_MERGED: f64 = 30.0;
 /// A pair that a check or a better partner has refused ranks as if its chance were no more than this, times itself.
 const REFUSED_CHANCE: f64 = 0.1;
 
-/// A smaller sample has just two strata.
+/// A smaller sample has just two strata, and half of it is from each.
 const FEWEST_FOR_STRATA: usize = 30;
 
 /// Two rows of the clusters, the lower first.
@@ -137,8 +137,10 @@ pub(super) fn draw(
         };
         frames = frames.into_iter().coalesce(unite).take(size).collect();
     }
-
-    let counts = allocate(&frames.iter().map(|frame| (frame.pairs(), frame.wrong)).collect_vec(), size);
+    let guess = |frame: &Frame| {
+        if size < FEWEST_FOR_STRATA { (frame.pairs().min(size as u64), 0.5) } else { (frame.pairs(), frame.wrong) }
+    };
+    let counts = allocate(&frames.iter().map(guess).collect_vec(), size);
     let (links, mut random) = (inside.iter().map(|link| link.0).collect(), Random::new(seed));
     let mut pairs = Vec::new();
     for (place, (frame, count)) in frames.iter().zip(counts).enumerate() {

@@ -11,11 +11,17 @@ use crate::answers::staging;
 use crate::report::{UNCHECKED, with_accuracy};
 use crate::text::count;
 
+/// An interval of so many points has no best guess worth giving.
+const VAGUE: f64 = 50.0;
+
 /// Rounded outwards, so that an interval never looks tighter than it is.
 fn in_words(Interval { estimate, low, high }: Interval, what: &str) -> Option<String> {
     let percent = |share: f64, round: fn(f64) -> f64| round((share * 1e6).round() / 1e3) / 10.0;
     let (about, low, high) = (percent(estimate?, f64::round), percent(low, f64::floor), percent(high, f64::ceil));
-    Some(format!("About {about}% {what} (from {low}% to {high}%)."))
+    Some(match high - low {
+        VAGUE.. => format!("Anything from {low}% to {high}% {what}: more answers are needed."),
+        _ => format!("About {about}% {what} (from {low}% to {high}%)."),
+    })
 }
 
 impl Audit {

@@ -85,7 +85,11 @@ impl Folder {
                 let (script, job) =
                     (Script::parse(&rules.display().to_string(), &text, &self.path, self.packs), self.job.clone());
                 let job = Job { report, ..job };
-                script.prepared(&job).run(&job)?;
+                let placed = |error: Diagnostic| match error.span.map(|span| script.sources().position(span)) {
+                    Some((file, line)) => error.hint(format!("that is on line {line} of {file}")),
+                    None => error,
+                };
+                script.prepared(&job).run(&job).map_err(|errors| errors.into_iter().map(placed).collect_vec())?;
             }
         }
         update_report(&path, None).map(|_| is_learned)

@@ -55,6 +55,7 @@ pub(crate) fn routes(desk: Desk) -> Router {
         .fold(Router::new(), with_asset)
         .route("/review/summary", get(|State(desk): Shared| answer(desk, |desk| desk.summary())))
         .route("/review/queue", get(queue))
+        .route("/review/preview", get(|State(desk): Shared| answer(desk, |desk| desk.preview(folder(desk)?))))
         .route("/review/pair", post(pair))
         .route("/review/decisions", get(|State(desk): Shared| answer(desk, |desk| desk.decisions())).post(decide))
         .route("/review/undo", post(undo))

@@ -50,9 +50,12 @@ impl Ledger {
         let (mut words, digits) = (String::new(), digits(query));
         normalize(query, &mut words);
         let is_phone = digits.len() >= FEWEST_PHONE_DIGITS && !query.contains(char::is_alphabetic);
-        let words = if is_phone { &digits[digits.len().saturating_sub(PHONE_DIGITS)..] } else { &words };
-        let words = words.split_whitespace().collect_vec();
-        let mut found = find(&|text| !words.is_empty() && words.iter().all(|word| text.contains(word)));
+        let (phone, words) =
+            (&digits[digits.len().saturating_sub(PHONE_DIGITS)..], words.split_whitespace().collect_vec());
+        let mut found = find(&|text| is_phone && text.contains(phone));
+        if found.is_empty() {
+            found = find(&|text| !words.is_empty() && words.iter().all(|word| text.contains(word)));
+        }
         // Whole words are the better match.
         found.sort_by_cached_key(|&row| {
             words.iter().filter(|word| !texts[row].split(' ').any(|own| own == **word)).count()

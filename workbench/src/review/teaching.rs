@@ -9,7 +9,7 @@ use hil_lang::Diagnostic;
 use hil_learn::{SavedJob, answer_hash, is_sealed};
 use hil_master_data::Result;
 use hil_matcher::Cardinality;
-use hil_model::{ActiveLearner, Answer, Outlook, Pool, PoolPair, Tunables};
+use hil_model::{ActiveLearner, Outlook, Pool, PoolPair, Tunables};
 use hil_transform::inspect::{StudiedLink, StudiedPair};
 use hil_transform::{Job, Packs, ResultFolder, Script};
 use itertools::Itertools;
@@ -32,33 +32,27 @@ pub fn study(folder: &Path, job: &Job, packs: Packs) -> Result<Vec<StudiedLink>>
     Ok(script.prepared(job).study(job)?.0)
 }
 
+/// There is none for a link without a `compare`.
+type LearnerFor = (Weak<Ledger>, Option<Arc<ActiveLearner>>);
+
 /// The links of one result, which are run in the background.
 pub(super) struct Teaching {
     started: Instant,
     links: OnceLock<std::result::Result<Vec<StudiedLink>, String>>,
-    /// The answers that the weights have taken in. `None` if the rules are not as they were learned, and so stay.
-    learned: Option<HashSet<u64>>,
-    /// The golden columns that learned rules do not compare.
-    pub ignored: Vec<String>,
-    learner: Mutex<Option<(Weak<Ledger>, Arc<ActiveLearner>)>>,
-    latest: Mutex<Option<(Vec<Answer>, Arc<Preview>)>>,
-}
-
-/// What the new answers would do.
-pub(super) struct Preview {
-    pub answers: usize,
-    pub outlook: Outlook,
-    pub questions: Vec<Pair>,
+    /// `None` if the rules are not as they were learned, and so stay as they are.
+    pub job: Option<SavedJob>,
+    /// The answers that the weights have taken in.
+    learned: HashSet<u64>,
+    learner: Mutex<Option<LearnerFor>>,
 }
 
 impl Teaching {
     pub fn start(folder: &Path, job: &Job, packs: Packs) -> Arc<Self> {
         let is_learned = Script::read_text(&folder.join(ResultFolder::RULES)).is_ok_and(|rules| is_sealed(&rules));
         let saved = SavedJob::of_folder(folder).filter(|_| is_learned);
-        let ignored = saved.as_ref().map(|saved| saved.ignored.clone()).unwrap_or_default();
-        let learned = saved.map(|saved| saved.answers.into_iter().collect());
-        let (links, learner, latest) = Default::default();
-        let teaching = Arc::new(Self { started: Instant::now(), links, learned, ignored, learner, latest });
+        let (learned, (links, learner)) =
+            (saved.iter().flat_map(|own| own.answers.clone()).collect(), Default::default());
+        let teaching = Arc::new(Self { started: Instant::now(), links, job: saved, learned, learner });
         let (own, folder, job) = (teaching.clone(), folder.to_owned(), job.clone());
         std::thread::spawn(move || {
             let cause = |error: hil_master_data::Error| error.diagnostics.iter().map(|own| &own.message).join("; ");
@@ -79,44 +73,45 @@ impl Teaching {
         self.links.wait().as_deref().unwrap_or_default()
     }
 
-    pub fn can_learn(&self) -> bool {
-        self.learned.is_some()
-    }
-
     /// Whether the weights were learned from other answers than these.
     pub fn is_behind(&self, decisions: &[Decision]) -> bool {
-        self.learned.as_ref().is_some_and(|learned| *learned != decisions.iter().map(hash).collect::<HashSet<_>>())
+        self.learned != decisions.iter().map(hash).collect::<HashSet<_>>()
+    }
+
+    /// The decisions that the weights have taken in, and the others.
+    pub fn learned_and_new(&self, decisions: &[Decision]) -> [Vec<Decision>; 2] {
+        decisions.iter().cloned().partition::<Vec<_>, _>(|decision| self.learned.contains(&hash(decision))).into()
     }
 
     /// `None` if there is no new answer, or nothing to learn with.
-    pub fn preview(&self, ledger: &Arc<Ledger>, decisions: &[Decision]) -> Result<Option<Arc<Preview>>> {
-        let (Some(learned), Some(Ok([link]))) = (&self.learned, self.links().map(|links| links.as_deref())) else {
-            return Ok(None);
-        };
+    pub fn questions(&self, ledger: &Arc<Ledger>, decisions: &[Decision]) -> Result<Option<Vec<Pair>>> {
         // It is made before the first answer, which then need not wait for it.
-        let learner = self.learner(ledger, link)?;
-        let (old, new): (Vec<_>, Vec<_>) = decisions.iter().partition(|decision| learned.contains(&hash(decision)));
-        let (old, new) = (ledger.answers(old), ledger.answers(new));
-        let (all, mut latest) = ([&old[..], &new].concat(), locked(&self.latest));
-        if new.is_empty() {
-            return Ok(None);
-        } else if let Some((_, preview)) = latest.as_ref().filter(|(answers, _)| *answers == all) {
-            return Ok(Some(preview.clone()));
-        }
-        let outlook = learner.outlook(&old, &new, MOST_QUESTIONS, &Tunables::default());
-        let pair = |&(rows, score): &([u32; 2], f64)| Pair {
+        let (learner, [learned, new]) =
+            (self.learner(ledger)?, self.learned_and_new(decisions).map(|own| ledger.answers(&own)));
+        let asked = learner
+            .filter(|_| !new.is_empty())
+            .map(|own| own.questions(&learned, &new, MOST_QUESTIONS, &Tunables::default()));
+        let pair = |(rows, score): ([u32; 2], f64)| Pair {
             rows: rows.map(|row| row as usize),
             score: Some(score),
             rule: None,
         };
-        let preview =
-            Arc::new(Preview { answers: new.len(), questions: outlook.questions.iter().map(pair).collect(), outlook });
-        *latest = Some((all, preview.clone()));
-        Ok(Some(preview))
+        Ok(asked.map(|asked| asked.into_iter().map(pair).collect()))
+    }
+
+    pub fn outlook(&self, ledger: &Arc<Ledger>, decisions: &[Decision]) -> Result<Option<Outlook>> {
+        let (Some(learner), Some(job)) = (self.learner(ledger)?, &self.job) else { return Ok(None) };
+        let [learned, new] = self.learned_and_new(decisions).map(|own| ledger.answers(&own));
+        let outlook =
+            |untaught| learner.outlook(untaught, job.corrections.threshold, [&learned, &new], &Tunables::default());
+        Ok(job.untaught.as_ref().map(outlook))
     }
 
     /// Its records are the rows of the ledger.
-    fn learner(&self, ledger: &Arc<Ledger>, link: &StudiedLink) -> Result<Arc<ActiveLearner>> {
+    fn learner(&self, ledger: &Arc<Ledger>) -> Result<Option<Arc<ActiveLearner>>> {
+        let Some(Ok([link])) = self.job.as_ref().and_then(|_| self.links()).map(|links| links.as_deref()) else {
+            return Ok(None);
+        };
         let mut known = locked(&self.learner);
         if let Some((_, learner)) = known.as_ref().filter(|(own, _)| own.as_ptr() == Arc::as_ptr(ledger)) {
             return Ok(learner.clone());
@@ -128,10 +123,11 @@ impl Teaching {
         let (studied, pairs): (Vec<_>, Vec<_>) = link.pairs.iter().filter_map(placed).unique_by(|own| own.0).unzip();
         let (pool, single) =
             (Pool { records: ledger.clusters.pool_records(), pairs }, Cardinality::single_sides(link.cardinality));
-        let learner =
-            Arc::new(ActiveLearner::new(pool, link.observe(&studied)?, link.threshold().unwrap_or(0.5), single));
+        let threshold = link.threshold().unwrap_or(0.5);
+        let learner = link
+            .observe(&studied)?
+            .map(|(weights, seen)| Arc::new(ActiveLearner::new(pool, seen, weights, threshold, single)));
         *known = Some((Arc::downgrade(ledger), learner.clone()));
-        locked(&self.latest).take();
         Ok(learner)
     }
 }

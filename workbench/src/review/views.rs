@@ -1,14 +1,12 @@
 //! What each view of the page is sent.
 
-use std::sync::Arc;
-
 use foldhash::HashSet;
 use hil_master_data::{RecordId, Result};
-use hil_model::{Asking, WeakLink, weak_links};
+use hil_model::{Asking, Outlook, WeakLink, weak_links};
+use hil_transform::inspect::PairComparison;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::teaching::Preview;
 use super::{Decision, Desk, Folder, Ledger, locked};
 use crate::clusters::Pair;
 
@@ -28,26 +26,45 @@ impl Desk {
         summary["decided"] = json!(locked(&self.actions).grouped(&decisions).len());
         summary["columns"] =
             json!(ledger.clusters.content().map(|own| &ledger.clusters.sheet.names[own]).collect_vec());
-        summary["teaching"] =
-            self.backend.as_folder().map(|folder| teaching(folder, &ledger, &decisions)).transpose()?.into();
+        summary["teaching"] = self.backend.as_folder().map(|folder| teaching(folder, &decisions)).into();
         Ok(summary)
     }
 
     pub(super) fn queue(&self, offset: usize) -> Result<Value> {
         let (ledger, decisions) = (self.ledger()?, self.backend.decisions()?);
-        let preview = self.backend.as_folder().map(|folder| folder.teaching().preview(&ledger, &decisions));
-        let preview = preview.transpose()?.flatten();
-        let questions = preview.as_ref().map_or(&ledger.questions, |preview| &preview.questions);
+        let refitted = self.backend.as_folder().map(|folder| folder.teaching().questions(&ledger, &decisions));
+        let refitted = refitted.transpose()?.flatten();
+        let questions = refitted.as_ref().unwrap_or(&ledger.questions);
         let queue = ledger.queue(questions, &ledger.answers(&decisions));
         let pair = |pair: &&Pair| json!({"records": pair.rows.map(|row| ledger.clusters.record(row)), "score": pair.score, "rule": pair.rule});
         Ok(json!({"pending": queue.len(), "pairs": queue.iter().skip(offset).take(PAGE).map(pair).collect::<Value>()}))
     }
 
+    /// What applying the new answers would do. It takes longer than the next question, so the page asks for it apart.
+    pub(super) fn preview(&self, folder: &Folder) -> Result<Value> {
+        let (ledger, decisions, teaching) = (self.ledger()?, self.backend.decisions()?, folder.teaching());
+        let [_, new] = teaching.learned_and_new(&decisions);
+        let actions = locked(&self.actions).grouped(&new);
+        let corrects = |(own, _): &&(&[Decision], _)| {
+            ledger.answers(*own).iter().any(|&(rows, same)| ledger.is_inside(rows.map(|row| row as usize)) != same)
+        };
+        let preview = teaching.outlook(&ledger, &decisions)?.map(|Outlook { gained, lost, is_settled }| {
+            let (answers, corrections) = (actions.len(), actions.iter().filter(corrects).count());
+            json!({"answers": answers, "corrections": corrections, "gained": gained, "lost": lost, "is_settled": is_settled})
+        });
+        Ok(json!({"preview": preview}))
+    }
+
     pub(super) fn pair(&self, [a, b]: &[RecordId; 2]) -> Result<Value> {
         let ledger = self.ledger()?;
-        let (records, comparison) =
-            ([ledger.record(ledger.row(a)?), ledger.record(ledger.row(b)?)], self.backend.compare([a, b])?);
-        Ok(json!({"records": records, "attributes": comparison.attributes, "weights": comparison.weights}))
+        let (rows, PairComparison { attributes, weights }) =
+            ([ledger.row(a)?, ledger.row(b)?], self.backend.compare([a, b])?);
+        let known =
+            ledger.doubts.iter().chain(&ledger.links).find(|pair| pair.rows == rows || pair.rows == [rows[1], rows[0]]);
+        let (score, rule) = (known.and_then(|pair| pair.score), known.and_then(|pair| pair.rule.as_ref()));
+        Ok(
+            json!({"records": rows.map(|row| ledger.record(row)), "attributes": attributes, "weights": weights, "score": score, "rule": rule}),
+        )
     }
 
     pub(super) fn decisions(&self) -> Result<Value> {
@@ -116,22 +133,14 @@ impl Desk {
     }
 }
 
-fn teaching(folder: &Folder, ledger: &Arc<Ledger>, decisions: &[Decision]) -> Result<Value> {
+fn teaching(folder: &Folder, decisions: &[Decision]) -> Value {
     let teaching = folder.teaching();
-    let preview = teaching.preview(ledger, decisions)?.map(|preview| {
-        let Preview { answers, outlook, .. } = &*preview;
-        json!({
-            "answers": answers, "corrections": outlook.corrections, "gained": outlook.gained, "lost": outlook.lost,
-            "is_settled": outlook.is_settled,
-        })
-    });
-    Ok(json!({
+    json!({
         "has_rules": folder.has_rules(),
-        "ignored": teaching.ignored,
-        "can_learn": teaching.can_learn(),
-        "is_behind": folder.is_behind() && !teaching.can_learn() || teaching.is_behind(decisions),
+        "can_learn": teaching.job.is_some(),
+        "ignored": teaching.job.as_ref().map(|job| &job.ignored),
+        "is_behind": if teaching.job.is_some() { teaching.is_behind(decisions) } else { folder.is_behind() },
         "is_loading": teaching.links().is_none(),
         "fault": teaching.links().and_then(|links| links.as_ref().err()),
-        "preview": preview,
-    }))
+    })
 }

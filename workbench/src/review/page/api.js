@@ -18,6 +18,7 @@ export class Failure extends Error {
 
 export const summary = () => get("summary");
 export const queue = (offset) => get("queue", { offset });
+export const preview = () => get("preview");
 export const pair = (records) => post("pair", records);
 export const decisions = () => get("decisions");
 export const search = (q) => get("search", { q });

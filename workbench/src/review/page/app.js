@@ -109,7 +109,8 @@ async function load({ path, parameters }) {
 function showSummary() {
   document.getElementById("name").textContent = page.summary.name;
   document.querySelector('nav a[href="#/audit"]').hidden = page.summary.kind !== "folder";
-  document.getElementById("apply").replaceChildren(...applyBar(page));
+  // Applying answers would outdate the audit.
+  document.getElementById("apply").replaceChildren(...(currentRoute().path === "/audit" ? [] : applyBar(page)));
 }
 
 function navigate() {

@@ -12,12 +12,18 @@ const MAX_STEPS = 4_000_000;
 const MAX_SAMPLED_WORDS = 20;
 const MAX_COMPARED_MEMBERS = 10;
 
+/** More columns than this that the rules ignore are folded away. */
+const MOST_IGNORED = 4;
+
 const VERDICTS = { equal: ["=", "equal"], close: ["≈", "written differently"], differs: ["≠", "differs"] };
+
+export const areMerged = ([left, right]) => left.entity_id === right.entity_id;
 
 /** Two records side by side: in the golden record's columns if the rules give those, and else as they were written. */
 export function pairTable({ records, attributes }, { columns, teaching }, { isBlind = false } = {}) {
   const title = (record) => {
-    const company = record.entity_size > 1 && `with ${count(record.entity_size - 1, "other record")}`;
+    const others = record.entity_size - (areMerged(records) ? 2 : 1);
+    const company = others > 0 && `${areMerged(records) ? "both " : ""}with ${count(others, "other record")}`;
     return el("th", { scope: "col" }, isBlind ? nameOf(record) : [recordLink(record), " ", company && el("small", {}, company)]);
   };
   // Such as the key, or a surname that is part of the name, unless the other record has more to say there.
@@ -33,9 +39,14 @@ export function pairTable({ records, attributes }, { columns, teaching }, { isBl
   };
   const shown = attributes.every((own) => own.length > 0) ? records.map(mapped) : records;
   const rows = compare(...shown.map(cellsOf)).filter((row) => cellsIn(row).some(hasValue));
+  const ignored = teaching?.ignored ?? [];
+  const lines = rows.map((row) => pairRow(row, ignored));
+  const unused = lines.filter((line) => line.className === "ignored");
+  const unfold = ({ target }) => target.closest("tr").replaceWith(...unused);
+  const fold = el("tr", {}, el("td", { colspan: 4 }, el("button", { click: unfold }, `Show ${unused.length} ignored columns`)));
   return el("table", { class: "pair" },
     el("thead", {}, el("tr", {}, el("td"), title(records[0]), el("td", { class: "verdict" }), title(records[1]))),
-    el("tbody", {}, rows.map((row) => pairRow(row, teaching?.ignored ?? []))));
+    el("tbody", {}, lines.filter((line) => !unused.includes(line)), unused.length > MOST_IGNORED ? fold : unused));
 }
 
 function pairRow(row, ignored) {

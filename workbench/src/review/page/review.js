@@ -1,7 +1,7 @@
 // Deciding pairs: the next question, or two records that the steward has picked.
 
 import * as api from "./api.js";
-import { pairTable } from "./compare.js";
+import { areMerged, pairTable } from "./compare.js";
 import {
   count, el, emptyState, entityUrl, heading, idOf, keyButton, number, pairName, scoreText, undoButton,
 } from "./elements.js";
@@ -21,7 +21,7 @@ export async function reviewView(page) {
     el("div", { class: "title" },
       heading("Are these the same?"),
       el("p", { class: "progress" }, parts.filter(Boolean).join(" · "))),
-    pairCard(page, await api.pair(next.records), next, [...answerButtons(page, next.records), skip, undoButton(page)]),
+    pairCard(page, { ...(await api.pair(next.records)), score: next.score }, [...answerButtons(page, next.records), skip, undoButton(page)]),
     teachingPanel(page),
   ];
 }
@@ -42,8 +42,8 @@ export async function pairView(page, parameters) {
   const records = pair.records.map(idOf);
   const back = () => history.replaceState(null, "", entityUrl(records[0]));
   return [
-    el("div", { class: "title" }, heading("Are these the same?"), el("p", {}, "“Same” merges both whole entities.")),
-    pairCard(page, pair, { score: null, rule: null }, answerButtons(page, records, back)),
+    el("div", { class: "title" }, heading("Are these the same?"), !areMerged(pair.records) && el("p", {}, "“Same” merges both whole entities.")),
+    pairCard(page, pair, answerButtons(page, records, back)),
   ];
 }
 
@@ -56,8 +56,8 @@ function answerButtons(page, pair, after = () => {}) {
   return [keyButton("Same", "S", answer(true, "the same")), keyButton("Different", "D", answer(false, "different"))];
 }
 
-function pairCard(page, pair, { score, rule }, buttons) {
-  const isMerged = pair.records[0].entity_id === pair.records[1].entity_id;
+function pairCard(page, pair, buttons) {
+  const [{ score, rule }, isMerged] = [pair, areMerged(pair.records)];
   return el("section", { class: "card review", "aria-label": "Pair" },
     pairTable(pair, page.summary),
     el("div", { class: "evidence" },
