@@ -332,7 +332,14 @@ c,محمد عبد الله,+44 7700 900777,1975-06-07
 
 def test_search_finds_a_record_however_it_is_spelt(hil, page):
     visit(page, small_folder(hil, PEOPLE))
-    spellings = {"Jurgen Muller": "a", "Juergen Mueller": "a", "07700900216": "a", "Kingsby, Tomasz": "b", "2": "b", "05/04/1980": "b"}
+    spellings = {
+        "Jurgen Muller": "a",
+        "Juergen Mueller": "a",
+        "07700900216": "a",
+        "Kingsby, Tomasz": "b",
+        "2": "b",
+        "05/04/1980": "b",
+    }
     for words, key in spellings.items():
         search(page, words)
         expect(page.locator(".results b").first).to_have_text(f"people:{key}")

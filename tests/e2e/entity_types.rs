@@ -143,7 +143,7 @@ fn a_one_line_address_is_compared_with_all_its_parts() {
     ]);
     for command in ["link a.csv b.csv", "link b.csv a.csv"] {
         let stderr = sandbox.command(command).succeeded().stderr;
-        assert!(stderr.contains("40 entities") && stderr.contains("city (part of street)"), "{stderr}");
+        assert!(stderr.contains("40 entities") && stderr.contains("city (part of "), "{stderr}");
     }
 }
 

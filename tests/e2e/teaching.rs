@@ -86,10 +86,10 @@ fn a_few_answers_say_what_the_same_means() {
     let mut inventor = Inventor::new(7);
     let mut listed = Vec::new();
     for article in 0..150 {
-        let title =
-            format!("{} {} {}{}", inventor.name(), inventor.name(), inventor.one_of("ax kd rt"), 1000 + 37 * article);
+        let (name, model) = (format!("{} {}", inventor.name(), inventor.name()), format!("kd{}", 1000 + 37 * article));
+        let [title, mistyped] = [name.clone(), inventor.mistyped(&name)].map(|name| format!("{name} {model}"));
         let (one, other) = (inventor.one_of("red green blue"), inventor.one_of("black white grey"));
-        let offers = [(title.clone(), one), (inventor.mistyped(&title), one), (title, other)];
+        let offers = [(title.clone(), one), (mistyped, one), (title, other)];
         listed.extend(
             offers.iter().zip(["a", "b", "c"]).map(|((title, colour), key)| format!("{article}{key},{title},{colour}")),
         );

@@ -34,6 +34,9 @@ const FEWEST_FOR_STRATA: usize = 30;
 /// Two rows of the clusters, the lower first.
 type Rows = [usize; 2];
 
+/// A pair, and the place of its stratum.
+type Sampled = (Rows, usize);
+
 /// Some pairs that can be drawn from.
 #[derive(Clone, Copy)]
 enum Unit {
@@ -96,14 +99,14 @@ fn ordered([a, b]: [usize; 2]) -> [usize; 2] {
     [a.min(b), a.max(b)]
 }
 
-/// The strata; and in random order the pairs, each with its stratum.
+/// The strata, and the pairs in random order.
 pub(super) fn draw(
     folder: &Path,
     clusters: &Clusters,
     studied: &[StudiedLink],
     size: usize,
     seed: u64,
-) -> Result<(Vec<Stratum>, Vec<(Rows, usize)>)> {
+) -> Result<(Vec<Stratum>, Vec<Sampled>)> {
     let is_right = right_side(folder, clusters, studied);
     let members = Members::new(clusters, is_right.as_ref().map(|rows| |row| rows[row]).as_ref().map(|own| own as _));
     let scored = |table: &str| {

@@ -28,7 +28,6 @@ const PATIENCE: Duration = Duration::from_secs(15);
 /// Requests past these wait their turn.
 const MOST_AT_WORK: usize = 64;
 
-#[expect(clippy::large_enum_variant, reason = "a process has one")]
 pub enum Served {
     Store(Store),
     Folder(Folder),
