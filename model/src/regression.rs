@@ -150,6 +150,11 @@ impl<'a> Regression<'a> {
         self.weights = self.improved(examples, &precision.iter().map(|own| own / LN_2).collect::<Vec<_>>(), 1.0);
     }
 
+    /// How unlikely the weights are under that prior, in bits.
+    pub fn surprise(&self, precision: &[f64]) -> f64 {
+        self.curve(&[], precision, &self.weights).loss / LN_2
+    }
+
     /// The weights and the prior as rules have them: as written, or else to two decimals and three digits.
     pub fn rounded(&self) -> Weights {
         let (written, mut learned) = (&self.seen.written, self.weights.iter());

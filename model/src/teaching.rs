@@ -63,14 +63,15 @@ pub(crate) fn teach(
     let answered = seen.only(answers.iter().map(|&(pair, _)| pair).chain(learned.iter().copied()));
     let lesson = Lesson::new(&answered, &answers, weights, tunables);
     let (mut best, mut redefined) = (lesson.fit(&[]), Vec::new());
+    let mut scores = weights.scores(&answered);
     while redefined.len() < MOST_REDEFINED {
-        let suspects =
-            lesson.suspects(&best.scores).into_iter().filter(|own| !redefined.contains(own)).take(MOST_REDEFINED);
-        let fits = suspects.map(|own| (own, lesson.fit(&[&redefined[..], &[own]].concat())));
-        match fits.max_by(|a, b| a.1.likelihood.total_cmp(&b.1.likelihood)) {
-            Some((own, fit)) if fit.likelihood > best.likelihood + tunables.redefining_bits => {
+        let suspects = lesson.suspects(&scores).into_iter().filter(|suspect| !redefined.contains(suspect));
+        let fits = suspects.take(MOST_REDEFINED).map(|next| (next, lesson.fit(&[&redefined[..], &[next]].concat())));
+        match fits.max_by(|a, b| a.1.posterior.total_cmp(&b.1.posterior)) {
+            Some((next, fit)) if fit.posterior > best.posterior + tunables.redefining_bits => {
+                scores.clone_from(&fit.scores);
                 best = fit;
-                redefined.push(own);
+                redefined.push(next);
             }
             _ => break,
         }
@@ -91,8 +92,8 @@ struct Lesson<'a> {
 struct Fit {
     weights: Weights,
     scores: Vec<f32>,
-    /// Of the new answers, in bits.
-    likelihood: f64,
+    /// In bits: the likelihood of the new answers, less the surprise in how far the weights have moved.
+    posterior: f64,
 }
 
 impl<'a> Lesson<'a> {
@@ -132,7 +133,8 @@ impl<'a> Lesson<'a> {
             let agrees = chance(f64::from(if same { score } else { -score }));
             f64::from(count) * (tunables.mistakes + (1.0 - 2.0 * tunables.mistakes) * agrees).log2()
         };
-        Fit { weights: regression.rounded(), likelihood: izip!(answers, &scores, counts).map(of_answer).sum(), scores }
+        let likelihood: f64 = izip!(answers, &scores, counts).map(of_answer).sum();
+        Fit { weights: regression.rounded(), posterior: likelihood - regression.surprise(&precision), scores }
     }
 
     /// The comparisons that best tell the answers which the scores get wrong from the others. None if those are few.
@@ -162,7 +164,7 @@ fn trust(score: f32, same: bool, tunables: &Teaching) -> f32 {
 }
 
 /// Of the prior, over all levels and then the prior's bits. Each way for weights to move leaves the bits of the
-/// average answered pair as they are, but for the one that shifts all pairs.
+/// average answered pair as they are, but for those that shift all pairs or redefine a comparison.
 fn covariance(answered: &Observations, weights: &ByLevel, redefined: &[usize], tunables: &Teaching) -> Vec<f64> {
     let flat = weights.concat();
     let starts = weights.iter().scan(0, |next, own| Some(std::mem::replace(next, *next + own.len()))).collect_vec();
@@ -173,22 +175,28 @@ fn covariance(answered: &Observations, weights: &ByLevel, redefined: &[usize], t
         }
     }
     let mut covariance = vec![0.0; size * size];
-    let mut allow = |levels: std::ops::Range<usize>, moves: &dyn Fn(usize) -> f64| {
+    let mut allow = |levels: std::ops::Range<usize>, is_centred: bool, moves: &dyn Fn(usize) -> f64| {
         let mut direction = levels.map(|level| (level, moves(level))).collect_vec();
-        direction.push((size - 1, -direction.iter().map(|(level, step)| step * mean[*level]).sum::<f64>()));
+        if is_centred {
+            direction.push((size - 1, -direction.iter().map(|(level, step)| step * mean[*level]).sum::<f64>()));
+        }
         for ((row, a), (column, b)) in direction.iter().cartesian_product(&direction) {
             covariance[row * size + column] += a * b;
         }
     };
-    allow(0..flat.len(), &|level| tunables.slope_spread * flat[level]);
-    for (comparison, (&start, own)) in starts.iter().zip(weights).enumerate() {
-        allow(start..start + own.len(), &|level| tunables.comparison_spread * flat[level]);
-        allow(start..start + own.len(), &|_| tunables.missing_spread);
-        let spread = if redefined.contains(&comparison) { tunables.redefined_spread } else { tunables.step_spread };
-        let step = spread / (2.0 * (own.len() - 1) as f64).sqrt();
-        for level in start + 1..start + own.len() {
-            allow(start..level, &|_| step);
-            allow(level..start + own.len(), &|_| step);
+    allow(0..flat.len(), true, &|level| tunables.slope_spread * flat[level]);
+    for (comparison, (&start, levels)) in starts.iter().zip(weights).enumerate() {
+        let (end, steps) = (start + levels.len(), (levels.len() - 1) as f64);
+        allow(start..end, true, &|level| tunables.comparison_spread * flat[level]);
+        allow(start..end, true, &|_| tunables.missing_spread);
+        let step = tunables.step_spread / (2.0 * steps).sqrt();
+        for level in start + 1..end {
+            allow(start..level, true, &|_| step);
+            allow(level..end, true, &|_| step);
+            // That a colour matters makes its conflicts cost more, and gives nothing to strangers that share one.
+            if redefined.contains(&comparison) {
+                allow(level..end, false, &|_| tunables.redefined_spread / steps.sqrt());
+            }
         }
     }
     covariance[size * size - 1] += tunables.shift_spread.powi(2);

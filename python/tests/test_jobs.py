@@ -50,7 +50,7 @@ def test_a_frame_of_text_gives_the_tables_of_the_command(customers, command):
 def test_every_kind_of_input_gives_the_entities_of_the_command_in_its_own_kind(customers, command, read, kind):
     command("dedup", customers / "crm.csv")
     result = hil.dedup(read(customers / "crm.csv"), key="id")
-    assert [type(result[name]) for name in TABLES] == [kind] * 5
+    assert [type(result[name]) for name in TABLES] == [kind] * len(TABLES)
     assert groups(pa.table(result.clusters).to_pandas()) == groups(written("clusters"))
 
 
