@@ -44,7 +44,8 @@ fn divide(records: &Path, kept: &Path) -> Result<Vec<Value>> {
 }
 
 fn main() -> Result<()> {
-    let arguments: Vec<PathBuf> = std::env::args_os().skip(1).filter(|own| own != "--bench").map(Into::into).collect();
+    let arguments: Vec<PathBuf> =
+        std::env::args_os().skip(1).filter(|argument| argument != "--bench").map(Into::into).collect();
     let [rules, records, folder] = &arguments[..] else {
         eprintln!("the store's benchmark takes RULES RECORDS FOLDER");
         return Ok(());

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hil_transform::cluster::{Address, ExecutorUsage};
+use hil_cluster::{Address, ExecutorUsage};
 
 /// The processes that `hil cluster` starts. They must be of the same build as this program's `hil`.
 ///

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hil_lang::Sources;
 use hil_learn::{Corrections, Request};
-use hil_transform::{Progress, ResultFolder};
+use hil_runner::{Progress, ResultFolder};
 
 use crate::job::add_audit;
 use crate::packs::PACKS;
@@ -47,7 +47,7 @@ impl Dedup {
             golden: None,
             force: false,
             report: false,
-            job: hil_transform::Job::default(),
+            job: hil_runner::Job::default(),
             packs: PACKS,
             render: hil_workbench::report,
         };

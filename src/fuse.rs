@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hil_learn::Fusing;
-use hil_transform::{Input, Progress};
+use hil_runner::{Input, Progress};
 
 use crate::{Cancellation, Cluster, ColumnUse, Error, Function, Job, Outcome, Result, Script, Source, source};
 
@@ -28,14 +28,14 @@ pub struct Fuse {
     fusing: Fusing,
     output: Option<PathBuf>,
     report: bool,
-    job: hil_transform::Job,
+    job: hil_runner::Job,
 }
 
 impl Fuse {
     /// Their columns unite by name.
     pub fn sources(sources: impl IntoIterator<Item = Source>) -> Self {
         let fusing = Fusing { sources: source::given(sources), ..Fusing::default() };
-        Self { fusing, output: None, report: false, job: hil_transform::Job::default() }
+        Self { fusing, output: None, report: false, job: hil_runner::Job::default() }
     }
 
     /// The column that says which real thing a row is about. Call it once for each column of the id.
@@ -124,15 +124,16 @@ impl Fuse {
         let Self { fusing, output, report, job } = self;
         let inputs = fusing.sources.iter().map(|source| (source.name.clone(), source.input())).collect();
         let tables = fusing.sources.iter().map(|source| source.name.clone()).collect();
-        let inner = hil_transform::Job { inputs, tables, ..job.clone() };
-        let read = Job { script: &Script::parse(&fusing.loads())?, inner }.run()?;
+        let inner = hil_runner::Job { inputs, tables, ..job.clone() };
+        let read = Job { script: &Script::parse(&fusing.loads())?, inner, report: None }.run()?;
 
         let tables: Vec<_> = read.tables.iter().map(|table| table.output.clone()).collect();
         let (rules, opt_outs) = fusing.rules(&tables).map_err(Error::plain)?;
         let inputs = tables.into_iter().map(|table| (table.name.clone(), Input::Table(table))).collect();
         let job = Job {
             script: &Script::parse(&rules)?,
-            inner: hil_transform::Job { inputs, protected: read.read.clone(), ..job },
+            inner: hil_runner::Job { inputs, protected: read.read.clone(), ..job },
+            report: None,
         };
         let job = if report { job.collect_report() } else { job };
         let job = match output {

@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use hil_runner::{Finished, Input, PreparedScript, Progress, Report};
 use hil_storage::Escaping;
-use hil_transform::inspect::Report;
-use hil_transform::{Finished, Input, Progress};
 
 use crate::{Cancellation, Cluster, Error, Function, Outcome, Result, Script, Table};
 
@@ -17,12 +16,13 @@ use crate::{Cancellation, Cluster, Error, Function, Outcome, Result, Script, Tab
 #[must_use = "a job does nothing until it is run"]
 pub struct Job<'a> {
     pub(crate) script: &'a Script,
-    pub(crate) inner: hil_transform::Job,
+    pub(crate) inner: hil_runner::Job,
+    pub(crate) report: Option<Report>,
 }
 
 impl<'a> Job<'a> {
     pub(crate) fn new(script: &'a Script) -> Self {
-        Self { script, inner: hil_transform::Job::default() }
+        Self { script, inner: hil_runner::Job::default(), report: None }
     }
 
     /// Sets a `param`. The text is a value, and is never read as rules.
@@ -97,12 +97,13 @@ impl<'a> Job<'a> {
 
     /// Asks for that report back, from [`Outcome::report`].
     pub fn collect_report(self) -> Self {
-        if self.inner.report.is_some() { self } else { self.with_report(None) }
+        if self.report.is_some() { self } else { self.with_report(None) }
     }
 
     fn with_report(mut self, path: Option<PathBuf>) -> Self {
-        let (notes, warnings) = self.script.saved.clone().map(|own| (own.notes, own.warnings)).unwrap_or_default();
-        self.inner.report = Some(Report { path, render: hil_workbench::report, notes, warnings });
+        let (notes, warnings) =
+            self.script.saved.clone().map(|saved| (saved.notes, saved.warnings)).unwrap_or_default();
+        self.report = Some(Report { path, render: hil_workbench::report, notes, warnings });
         self
     }
 
@@ -180,10 +181,10 @@ impl<'a> Job<'a> {
     /// # Errors
     /// If the rules, the data or a service are at fault. No file has then been changed, but by the earlier segments of a Pig script.
     pub fn run(mut self) -> Result<Outcome> {
-        let script = self.script.inner.prepared(&self.inner);
-        match self.inner.connect().and_then(|()| script.run(&self.inner)) {
+        let script = PreparedScript::new(&self.script.inner, &self.inner);
+        match self.inner.connect().and_then(|()| script.run(&self.inner, self.report.as_ref())) {
             Ok(mut finished) => {
-                add_audit(&mut finished, self.inner.report.as_ref().and_then(|report| report.path.as_deref()))?;
+                add_audit(&mut finished, self.report.as_ref().and_then(|report| report.path.as_deref()))?;
                 let rules = script.with_lessons(&finished.lessons);
                 Ok(Outcome::new(finished, script.sources(), rules, Vec::new()))
             }
@@ -202,4 +203,11 @@ pub(crate) fn add_audit(finished: &mut Finished, path: Option<&Path>) -> Result<
 
 pub(crate) fn escaping(escapes: bool) -> Escaping {
     if escapes { Escaping::default() } else { Escaping::None }
+}
+
+impl Script {
+    /// Starts describing one run.
+    pub fn job(&self) -> Job<'_> {
+        Job::new(self)
+    }
 }

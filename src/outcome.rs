@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use hil_lang::Sources;
+use hil_runner::Finished;
 use hil_storage::ReadSet;
-use hil_transform::Finished;
 
 use crate::{Executor, Message, Table};
 
@@ -104,12 +104,12 @@ impl Outcome {
         rules_with_weights: Option<String>,
         columns: Vec<ColumnUse>,
     ) -> Self {
-        let step = |step: hil_transform::Step| {
+        let step = |step: hil_runner::Step| {
             let kind = match step.kind {
-                hil_transform::StepKind::Source => StepKind::Source,
-                hil_transform::StepKind::Relation => StepKind::Relation,
-                hil_transform::StepKind::Link { candidates, review } => StepKind::Link { candidates, review },
-                hil_transform::StepKind::Entity { entities } => StepKind::Entity { entities },
+                hil_runner::StepKind::Source => StepKind::Source,
+                hil_runner::StepKind::Relation => StepKind::Relation,
+                hil_runner::StepKind::Link { candidates, review } => StepKind::Link { candidates, review },
+                hil_runner::StepKind::Entity { entities } => StepKind::Entity { entities },
             };
             Step { name: step.name, kind, rows: step.rows, elapsed: step.elapsed }
         };

@@ -5,7 +5,7 @@ use std::path::Path;
 use hil_learn::SavedJob;
 
 use crate::packs::PACKS;
-use crate::{Error, Job, Result};
+use crate::{Error, Result};
 
 /// A rule file and the files that it imports, parsed. It can be run any number of times, from any thread.
 #[derive(Clone, Debug)]
@@ -66,10 +66,5 @@ impl Script {
     /// As it was written, without what it imports.
     pub fn text(&self) -> &str {
         self.inner.text()
-    }
-
-    /// Starts describing one run.
-    pub fn job(&self) -> Job<'_> {
-        Job::new(self)
     }
 }

@@ -7,11 +7,11 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use arrow::error::ArrowError;
+use hil_columns::{Batch, batch_len, load_all, with_plain_text};
 use hil_lang::{Diagnostic, Sources};
-use hil_storage::held::{Batch, batch_len, load_all, with_plain_text};
+use hil_runner::Output;
 use hil_storage::render::Renderer;
 use hil_storage::{Escaping, WriteOptions, json};
-use hil_transform::Output;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -35,7 +35,7 @@ impl Table {
     /// # Errors
     /// If a batch does not have the types of `schema`, or a value cannot be converted.
     pub fn from_batches(name: &str, schema: SchemaRef, batches: impl IntoIterator<Item = RecordBatch>) -> Result<Self> {
-        let table = hil_transform::imported(name, &schema, &Vec::from_iter(batches));
+        let table = hil_runner::imported(name, &schema, &Vec::from_iter(batches));
         table.map(Self::new).map_err(|errors| Error::new(&errors, &Sources::default()))
     }
 

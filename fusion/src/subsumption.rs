@@ -3,7 +3,8 @@
 //! Rows are split by one column after another. A row with a value there can only be subsumed by rows with that
 //! value, so the sets shrink quickly, and only small ones are compared pair by pair.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 

@@ -71,3 +71,6 @@ pub fn line_starts(text: &str) -> impl Iterator<Item = usize> {
     let ends = text.match_indices(['\n', '\r']).filter(|&(offset, _)| !text[offset..].starts_with("\r\n"));
     std::iter::once(0).chain(ends.map(|(offset, _)| offset + 1))
 }
+
+/// How deeply expressions and relations may nest. Deeper text is refused, to protect the stack.
+pub(crate) const MAX_NESTING: usize = 100;

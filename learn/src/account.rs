@@ -1,13 +1,12 @@
-//! What the summary says of a plan.
+//! What the summary says of a design.
 
 use arrow::datatypes::DataType;
+use hil_columns::batch_len;
 use hil_lang::{Diagnostic, quote};
-use hil_storage::held::batch_len;
-use hil_transform::Output;
-use hil_transform::inspect::Note;
+use hil_runner::{Note, Output};
 use itertools::{Itertools, izip};
 
-use crate::plan::Plan;
+use crate::design::Design;
 use crate::profile::Kind;
 use crate::schema::Attribute;
 
@@ -21,12 +20,12 @@ pub struct ColumnUse {
     pub survives: Option<String>,
 }
 
-pub(crate) fn doubts(plan: &Plan) -> Option<Diagnostic> {
-    let learned = plan.learned.as_ref()?;
+pub(crate) fn doubts(design: &Design) -> Option<Diagnostic> {
+    let learned = design.learned.as_ref()?;
     if learned.uninformative {
         let warning = Diagnostic::warning(format!(
             "these columns cannot tell {} records apart: many would agree in all of them by chance, so few are linked",
-            plan.rows()
+            design.rows()
         ));
         return Some(warning.hint("add a column that says more, such as a name or a code"));
     }
@@ -39,7 +38,7 @@ pub(crate) fn doubts(plan: &Plan) -> Option<Diagnostic> {
         );
     }
     let message = "there are too few matches to learn from, so the weights are mostly defaults";
-    (learned.defaulted.len() == plan.evidence.comparisons.len()).then(|| Diagnostic::warning(message))
+    (learned.defaulted.len() == design.evidence.comparisons.len()).then(|| Diagnostic::warning(message))
 }
 
 /// A source that is one record, with what are more likely its rows in a list.
@@ -53,8 +52,8 @@ pub(crate) fn wrapped_rows(source: &Output) -> Option<Diagnostic> {
 }
 
 /// The values that are read as missing, since the golden records will lack them.
-pub(crate) fn blanks(plan: &Plan) -> Option<Diagnostic> {
-    let columns = plan.tables.iter().flat_map(|table| &table.columns);
+pub(crate) fn blanks(design: &Design) -> Option<Diagnostic> {
+    let columns = design.tables.iter().flat_map(|table| &table.columns);
     let mut blanks = columns.filter(|column| !column.values.placeholders.is_empty()).map(|column| {
         let shown = column.values.placeholders.iter().take(3).map(|value| quote::text(value)).join(", ");
         format!("{shown}{} in `{}`", if column.values.placeholders.len() > 3 { ", …" } else { "" }, column.name)
@@ -65,49 +64,51 @@ pub(crate) fn blanks(plan: &Plan) -> Option<Diagnostic> {
     Some(warning.hint("to keep one, take it out of its `known(…)` in the rules"))
 }
 
-pub(crate) fn columns(plan: &Plan) -> Vec<ColumnUse> {
+pub(crate) fn columns(design: &Design) -> Vec<ColumnUse> {
     let feature_of = |place: usize| {
-        let mut compared = plan.features.list.iter().map(|feature| plan.features.column(feature));
-        compared.find(|own| own.attributes.contains(&place) && !plan.evidence.comparisons.is_empty())
+        let mut compared = design.features.list.iter().map(|feature| design.features.column(feature));
+        compared.find(|column| column.attributes.contains(&place) && !design.evidence.comparisons.is_empty())
     };
     let column = |(place, attribute): (usize, &Attribute)| {
         let feature = feature_of(place);
         let holds_it = |whole: &Attribute| {
-            izip!(&whole.columns, &attribute.columns).any(|(whole, own)| own.iter().any(|own| whole.contains(own)))
+            izip!(&whole.columns, &attribute.columns)
+                .any(|(whole, columns)| columns.iter().any(|column| whole.contains(column)))
         };
-        let mut wholes = plan.attributes.iter().enumerate().filter(|&(other, whole)| other != place && holds_it(whole));
+        let mut wholes =
+            design.attributes.iter().enumerate().filter(|&(other, whole)| other != place && holds_it(whole));
         let whole = wholes.find(|&(other, _)| feature.is_none() && feature_of(other).is_some());
         let as_part = whole.map(|(_, whole)| format!("part of {}", whole.name));
         let description = match feature {
             _ if attribute.is_ignored => "as asked",
-            _ if plan.origin == Some(place) || attribute.kind == Kind::Origin => "names the source",
+            _ if design.origin == Some(place) || attribute.kind == Kind::Origin => "names the source",
             Some(_) if attribute.kind == Kind::Coordinates => attribute.kind.description(),
             Some(feature) => feature.kind.description(),
-            None if !attribute.kind.is_evidence() || plan.evidence.comparisons.is_empty() => {
+            None if !attribute.kind.is_evidence() || design.evidence.comparisons.is_empty() => {
                 attribute.kind.description()
             }
             None if attribute.is_incidental => "varies for one person",
             None if attribute.is_part => "part of another",
-            None if attribute.columns.iter().any(Vec::is_empty) && plan.across => "in one file only",
+            None if attribute.columns.iter().any(Vec::is_empty) && design.across => "in one file only",
             None => "tells too little",
         };
         ColumnUse {
             name: attribute.name.clone(),
             is_compared: feature.is_some() || as_part.is_some(),
             description: as_part.unwrap_or_else(|| description.to_owned()),
-            survives: attribute.opt_out(&plan.tables).map(|opt_out| opt_out.description()),
+            survives: attribute.opt_out(&design.tables).map(|opt_out| opt_out.description()),
         }
     };
-    plan.attributes.iter().enumerate().map(column).collect()
+    design.attributes.iter().enumerate().map(column).collect()
 }
 
 /// For a report: each column of each source, with what was made of it. `uses` are the [`columns`].
-pub(crate) fn notes(plan: &Plan, uses: &[ColumnUse]) -> Vec<Note> {
+pub(crate) fn notes(design: &Design, uses: &[ColumnUse]) -> Vec<Note> {
     let mut notes = Vec::new();
     // A part's own note comes before that of its whole.
-    for (attribute, own) in plan.attributes.iter().zip(uses).sorted_by_key(|(attribute, _)| !attribute.is_part) {
+    for (attribute, own) in design.attributes.iter().zip(uses).sorted_by_key(|(attribute, _)| !attribute.is_part) {
         let text = format!("{}: {}", if own.is_compared { "compared" } else { "ignored" }, own.description);
-        for ((source, table), columns) in plan.sources.iter().zip(&plan.tables).zip(&attribute.columns) {
+        for ((source, table), columns) in design.sources.iter().zip(&design.tables).zip(&attribute.columns) {
             let names = columns.iter().map(|&column| table.columns[column].name.clone());
             notes.extend(names.map(|column| Note { source: source.name.clone(), column, text: text.clone() }));
         }

@@ -2,9 +2,9 @@
 
 use arrow::array::{Array, AsArray, StringViewArray};
 use arrow::datatypes::DataType;
-use hil_storage::held::{Chunk, Loaded, in_waves, pick};
+use hil_columns::{Chunk, Loaded, in_waves, pick};
+use hil_runner::Output;
 use hil_storage::render::as_texts;
-use hil_transform::Output;
 use itertools::Itertools;
 
 #[derive(Clone, Default)]

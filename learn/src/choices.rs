@@ -1,15 +1,16 @@
 //! The keys, comparisons and checks that suit the cleaned records.
 
+use hil_columns::Loaded;
 use hil_lang::Span;
 use hil_lang::ast::{BinaryOp, BlockKey, Comparison, Expr, ExprKind, Level};
-use hil_storage::held::Loaded;
-use hil_transform::Output;
+use hil_runner::Output;
 use itertools::Itertools;
 
 use crate::cells::Cells;
+use crate::design::Design;
+use crate::evidence::Evidence;
 use crate::features::Features;
-use crate::pack::{Evidence, Explained};
-use crate::plan::Plan;
+use crate::pack::Explained;
 use crate::profile::Kind;
 use crate::survey::{Cleaned, Key, Relatives, Survey, Surveyed};
 use crate::syntax::{any, binary, field, field_of, int, joined, name, number, variable};
@@ -50,8 +51,8 @@ pub(crate) fn neighbours(features: &Features, rows: usize) -> Option<usize> {
 }
 
 /// Stops comparing the columns that are about an occasion and not a person. Returns whether there were any.
-pub(crate) fn drop_incidental(plan: &mut Plan, clean: &Output) -> Loaded<bool> {
-    let cleaned = cleaned(&plan.features, clean, None);
+pub(crate) fn drop_incidental(design: &mut Design, clean: &Output) -> Loaded<bool> {
+    let cleaned = cleaned(&design.features, clean, None);
     let person = cleaned.find(Kind::GivenName).zip(cleaned.find(Kind::FamilyName)).map(<[usize; 2]>::from);
     let Some(names) = person.map(Vec::from).or(cleaned.find(Kind::FullName).map(|name| vec![name])) else {
         return Ok(false);
@@ -59,42 +60,42 @@ pub(crate) fn drop_incidental(plan: &mut Plan, clean: &Output) -> Loaded<bool> {
     let attributes_of = |feature: &usize| &cleaned.features[*feature].column.attributes;
     let own = names.iter().flat_map(attributes_of).collect_vec();
     let incidental = cleaned.incidental(&names)?;
-    let is_free = |attribute: &&usize| !own.contains(attribute) && !plan.attributes[**attribute].is_kind_given;
+    let is_free = |attribute: &&usize| !own.contains(attribute) && !design.attributes[**attribute].is_kind_given;
     let attributes = incidental.iter().flat_map(attributes_of).filter(is_free).copied().collect_vec();
     if attributes.is_empty() {
         return Ok(false);
     }
-    plan.common_name = Some(joined(names.iter().rev().map(|&name| variable(cleaned.features[name].name)), " "));
-    attributes.into_iter().for_each(|attribute| plan.attributes[attribute].is_incidental = true);
-    plan.features = Features::new(&plan.pack, &plan.attributes, &plan.tables, plan.across);
-    plan.neighbours = neighbours(&plan.features, plan.rows());
+    design.common_name = Some(joined(names.iter().rev().map(|&name| variable(cleaned.features[name].name)), " "));
+    attributes.into_iter().for_each(|attribute| design.attributes[attribute].is_incidental = true);
+    design.features = Features::new(&design.pack, &design.attributes, &design.tables, design.across);
+    design.neighbours = neighbours(&design.features, design.rows());
     Ok(true)
 }
 
-pub(crate) fn choose(plan: &mut Plan, clean: &Output) -> Loaded<()> {
+pub(crate) fn choose(design: &mut Design, clean: &Output) -> Loaded<()> {
     // The pack looks for details, such as a suffix, that these records may never have.
-    for feature in std::mem::take(&mut plan.features.list) {
-        if plan.features.is_primary(&feature) || column(clean, &feature.name).filled()? > 0 {
-            plan.features.list.push(feature);
+    for feature in std::mem::take(&mut design.features.list) {
+        if design.features.is_primary(&feature) || column(clean, &feature.name).filled()? > 0 {
+            design.features.list.push(feature);
         }
     }
-    let cleaned = cleaned(&plan.features, clean, plan.across.then(|| plan.tables[0].rows));
+    let cleaned = cleaned(&design.features, clean, design.across.then(|| design.tables[0].rows));
     let survey = Survey::new(&cleaned)?;
     let Evidence { keys: pack_keys, mut comparisons, mut checks } =
-        plan.pack.evidence(&plan.features, &params(&cleaned, &survey));
+        design.pack.evidence(&design.features, &params(&cleaned, &survey));
     let mut keys = survey.keys().into_iter().map(explained_key).collect_vec();
     if keys.is_empty() {
-        plan.neighbours.get_or_insert(10);
+        design.neighbours.get_or_insert(10);
     }
     keys.extend(pack_keys);
-    if plan.neighbours.is_some() && plan.features.columns.len() > 1 {
+    if design.neighbours.is_some() && design.features.columns.len() > 1 {
         comparisons.push(whole_record());
     }
-    if let Some((attribute, check)) = source_check(plan, clean, &survey)? {
-        plan.origin = attribute;
+    if let Some((attribute, check)) = source_check(design, clean, &survey)? {
+        design.origin = attribute;
         checks.push(check);
     }
-    plan.evidence = Evidence { keys, comparisons, checks };
+    design.evidence = Evidence { keys, comparisons, checks };
     Ok(())
 }
 
@@ -141,21 +142,23 @@ fn explained_key(key: Key) -> Explained<BlockKey> {
 
 /// The check that keeps apart the records of one source, if the data shows that each has no duplicates; and the
 /// attribute that names the sources, unless they are the files.
-fn source_check(plan: &Plan, clean: &Output, survey: &Survey) -> Loaded<Option<(Option<usize>, Explained<Expr>)>> {
-    if plan.across {
+fn source_check(design: &Design, clean: &Output, survey: &Survey) -> Loaded<Option<(Option<usize>, Explained<Expr>)>> {
+    if design.across {
         return Ok(None);
     }
     let fields = Cells::of_fields(clean, 0);
     let mapped =
         |name: &str| fields.iter().find(|(known, _)| known == name).map(|(_, cells)| cells.clone()).unwrap_or_default();
-    let named =
-        plan.attributes.iter().positions(|own| matches!(own.kind, Kind::Origin | Kind::Category) && !own.is_ignored);
-    for attribute in (plan.sources.len() > 1).then_some(None).into_iter().chain(named.map(Some)) {
-        let name = attribute.map(|place| &plan.attributes[place].name);
+    let named = design
+        .attributes
+        .iter()
+        .positions(|attribute| matches!(attribute.kind, Kind::Origin | Kind::Category) && !attribute.is_ignored);
+    for attribute in (design.sources.len() > 1).then_some(None).into_iter().chain(named.map(Some)) {
+        let name = attribute.map(|place| &design.attributes[place].name);
         if survey.keeps_apart(&name.map_or_else(|| identity(clean, 2), |name| mapped(name)))? {
             let source = |side| name.map_or(field(side, "_source"), |name| field_of(field(side, "mapped"), name));
             let differs = binary(source("a"), BinaryOp::NotEq, source("b"));
-            let node = any([differs].into_iter().chain(signature(&plan.features).map(|_| are_copies())));
+            let node = any([differs].into_iter().chain(signature(&design.features).map(|_| are_copies())));
             let reason =
                 "Matches hardly ever come from one source, so each source is taken to hold no duplicates of its own.";
             return Ok(Some((attribute, Explained { node, reason: reason.to_owned() })));

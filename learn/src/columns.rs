@@ -35,7 +35,7 @@ pub(crate) fn compared_columns(attributes: &[Attribute], tables: &[Table], acros
         // Numbered columns make one list, whichever source has them.
         let is_listed = matches!(attribute.kind, Kind::Phone | Kind::Email);
         let alike = || attributes.iter().filter(|other| is_listed && other.kind == attribute.kind).chain([attribute]);
-        let has_it = |(source, table)| alike().any(|own| is_filled(&own.columns[source], table));
+        let has_it = |(source, table)| alike().any(|other| is_filled(&other.columns[source], table));
         attribute.is_evidence() && (!across || tables.iter().enumerate().all(has_it))
     };
     let rows: usize =
@@ -57,7 +57,8 @@ pub(crate) fn compared_columns(attributes: &[Attribute], tables: &[Table], acros
     }
     for place in 0..columns.len() {
         let kind = columns[place].kind;
-        if let Some(plain) = kind.when_second().filter(|_| columns[..place].iter().any(|own| own.kind == kind)) {
+        if let Some(plain) = kind.when_second().filter(|_| columns[..place].iter().any(|earlier| earlier.kind == kind))
+        {
             (columns[place].kind, columns[place].pack_name) = (plain, plain.pack_name());
         }
     }
@@ -131,7 +132,7 @@ fn join_list(columns: &mut Vec<ComparedColumn>, kind: Kind, attributes: &[Attrib
         }
         _ => value.written.split([';', ',', '|', ':', '/', '\n']).filter(|part| count_digits(part) >= 7).count() > 1,
     };
-    if places.len() > 1 || { sources }.any(|own| own.is_list || own.values.distinct.iter().any(has_several)) {
+    if places.len() > 1 || { sources }.any(|source| source.is_list || source.values.distinct.iter().any(has_several)) {
         let pack_name = format!("{}s", kind.pack_name());
         let value = joined(places.iter().map(|&place| columns[place].value.clone()), "; ");
         replace(columns, &places, |first| ComparedColumn { name: pack_name.clone(), pack_name, value, ..first });

@@ -48,8 +48,9 @@ impl Corrections {
         let kinds = self.kinds.iter().map(|(name, kind)| (name, Some(kind)));
         for (name, kind) in kinds.chain(self.ignored.iter().map(|name| (name, None))) {
             let columns = find(name, tables)?;
-            let is_made_of =
-                |own: &&mut Attribute| columns.iter().any(|(table, column)| own.columns[*table] == [*column]);
+            let is_made_of = |attribute: &&mut Attribute| {
+                columns.iter().any(|(table, column)| attribute.columns[*table] == [*column])
+            };
             for attribute in attributes.iter_mut().filter(is_made_of) {
                 match kind {
                     Some(kind) => (attribute.kind, attribute.is_kind_given) = (Kind::named(kind)?, true),
@@ -57,8 +58,9 @@ impl Corrections {
                 }
             }
             // A part that is ignored must not be compared within its whole.
-            let has_part =
-                |own: &&mut Attribute| columns.iter().any(|(table, column)| own.columns[*table].contains(column));
+            let has_part = |attribute: &&mut Attribute| {
+                columns.iter().any(|(table, column)| attribute.columns[*table].contains(column))
+            };
             attributes.iter_mut().filter(has_part).for_each(|whole| whole.is_ignored |= kind.is_none());
         }
         Ok(())

@@ -50,7 +50,7 @@ impl EntityType {
     /// In the singular too, and in either spelling.
     pub fn named(name: &str) -> Result<Self, Diagnostic> {
         let wanted = loose(name).replace("organiz", "organis").replace("person", "people");
-        let fits = |own: &Self| own.name().trim_end_matches('s') == wanted.trim_end_matches('s');
+        let fits = |known: &Self| known.name().trim_end_matches('s') == wanted.trim_end_matches('s');
         Self::ALL.into_iter().find(fits).ok_or_else(|| {
             let known = Self::ALL.map(Self::name).join("`, `");
             Diagnostic::error(format!("there is no type `{name}`")).hint(format!("the types are `{known}`"))
@@ -72,8 +72,9 @@ impl EntityType {
         // Beside a firm or a title that comes first, a person is its contact or its author.
         let is_personal = first(Kind::BirthDate).is_some() || first(Kind::Sex).is_some();
         let has_people = person.is_some_and(|person| is_personal || other.is_none_or(|other| person < other));
-        let is_born =
-            attributes.iter().any(|own| own.kind == Kind::BirthDate && Hint::of(&own.name) == Some(Hint::Birth));
+        let is_born = attributes
+            .iter()
+            .any(|attribute| attribute.kind == Kind::BirthDate && Hint::of(&attribute.name) == Some(Hint::Birth));
         let is_precise = |place: usize| attributes[place].lead(tables).values.agreement() < MOST_SHARED_COORDINATES;
         let is_firm = |value: &Value| value.words().any(|word| lexicon.business_words.contains(word));
         let names_firms = |place: usize| attributes[place].lead(tables).values.share(is_firm) >= 0.2;
@@ -115,7 +116,7 @@ impl EntityType {
             .flat_map(|&place| &attributes[place].lead(tables).values.distinct)
             .flat_map(Value::words)
             .collect();
-        for (place, attribute) in attributes.iter_mut().enumerate().filter(|(_, own)| !own.is_kind_given) {
+        for (place, attribute) in attributes.iter_mut().enumerate().filter(|(_, attribute)| !attribute.is_kind_given) {
             let values = &attribute.lead(tables).values;
             let is_in_names =
                 |value: &Value| value.letters() > 0 && value.words().all(|word| name_words.contains(word));

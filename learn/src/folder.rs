@@ -7,8 +7,9 @@ use std::path::{Component, Path, PathBuf};
 use hil_lang::Diagnostic;
 use hil_lang::ast::{ExprKind, StatementKind};
 use hil_lang::names::unused;
+use hil_runner::{Output, ResultFolder, Writer};
 use hil_storage::{Access, Location, Object, Provisional, ReadOptions, ReadSet, Staging, WriteOptions, identity};
-use hil_transform::{Output, PAIR_COLUMNS, RESULTS, ResultFolder, Script, Writer};
+use hil_transform::{PAIR_COLUMNS, RESULTS, Script};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::given::{Given, Rows};

@@ -3,7 +3,7 @@
 use hil_lang::ast::{Expr, RelationRef, Script, Statement};
 use hil_lang::names::{find_columns, loose, nearest, unused};
 use hil_lang::{Comments, Diagnostic, FileId};
-use hil_transform::Output;
+use hil_runner::Output;
 use itertools::Itertools;
 
 use crate::cells::Cells;
@@ -38,8 +38,9 @@ impl Fusing {
     }
 
     fn load_statements(&self) -> impl Iterator<Item = Statement> {
-        let load =
-            |own: &Given| write::load(&own.name, &own.path().to_string_lossy(), None, &own.options(&self.options));
+        let load = |source: &Given| {
+            write::load(&source.name, &source.path().to_string_lossy(), None, &source.options(&self.options))
+        };
         self.sources.iter().map(load)
     }
 
@@ -64,7 +65,7 @@ impl Fusing {
         let find = |wanted: &String| find(wanted, &columns);
         let ids: Vec<&str> = self.by.iter().map(find).try_collect()?;
         for (table, source) in read.iter().zip(&self.sources) {
-            if let Some(id) = ids.iter().find(|id| !names(table).any(|own| loose(own) == loose(id))) {
+            if let Some(id) = ids.iter().find(|id| !names(table).any(|column| loose(column) == loose(id))) {
                 return Err(Diagnostic::error(format!("{} has no column `{id}` to fuse by", source.label())));
             }
         }
@@ -119,7 +120,7 @@ fn combines(function: &Expr) -> bool {
 fn opt_out(column: &str, read: &[Output]) -> Result<Option<OptOut>, Diagnostic> {
     let mut parts = Vec::new();
     for table in read {
-        let Some(place) = names(table).position(|own| loose(own) == loose(column)) else { continue };
+        let Some(place) = names(table).position(|name| loose(name) == loose(column)) else { continue };
         let found = OptOut::of(column, &Cells::of(table, place));
         parts.extend(found.map_err(|cause| hil_transform::from_storage(&cause.into(), Diagnostic::error))?);
     }

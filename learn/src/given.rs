@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use hil_lang::names::unused;
+use hil_runner::{Input, Output};
 use hil_storage::Location;
-use hil_transform::{Input, LOAD_OPTIONS, Output};
+use hil_transform::{LOAD_OPTIONS, RecordId};
 
 #[derive(Clone, Debug)]
 pub struct Given {
@@ -77,3 +78,6 @@ pub fn distinctly_named(sources: impl IntoIterator<Item = Given>) -> Vec<Given> 
     }
     named
 }
+
+/// Two records, and whether they are the same.
+pub type Answer = ([RecordId; 2], bool);

@@ -1,26 +1,27 @@
 //! Reading options that the data leaves open.
 
+use hil_columns::Loaded;
+use hil_engine::operators::statistics::{day_order, decimal_mark};
 use hil_lang::Diagnostic;
-use hil_storage::held::Loaded;
-use hil_transform::{Evidence, Verdict};
+use hil_transform::reading::profile::Verdict;
 
-use crate::plan::Plan;
+use crate::design::Design;
 use crate::profile::Kind;
 
 /// Where a column leaves its day order or decimal mark open, the rules state a guess.
-pub(crate) fn settle_readings(plan: &mut Plan, warnings: &mut Vec<Diagnostic>) -> Loaded<()> {
-    for (place, (source, table)) in plan.sources.iter_mut().zip(&plan.tables).enumerate() {
+pub(crate) fn settle_readings(design: &mut Design, warnings: &mut Vec<Diagnostic>) -> Loaded<()> {
+    for (place, (source, table)) in design.sources.iter_mut().zip(&design.tables).enumerate() {
         let columns = |kinds: &'static [Kind]| {
-            let attributes = plan.attributes.iter().filter(|attribute| kinds.contains(&attribute.kind));
+            let attributes = design.attributes.iter().filter(|attribute| kinds.contains(&attribute.kind));
             attributes
                 .flat_map(|attribute| &attribute.columns[place])
                 .map(|&column| &table.columns[column])
                 .filter(|column| column.is_text)
         };
         let dates = columns(&[Kind::BirthDate, Kind::Date, Kind::Timestamp])
-            .map(|column| Loaded::Ok((column, Evidence::of_day_order(&column.cells.chunks)?.verdict())));
+            .map(|column| Loaded::Ok((column, day_order(&column.cells.chunks)?)));
         let amounts = columns(&[Kind::Amount, Kind::Latitude, Kind::Longitude])
-            .map(|column| Ok((column, Evidence::of_decimal_mark(&column.cells.chunks, true)?.verdict())));
+            .map(|column| Ok((column, decimal_mark(&column.cells.chunks, true)?)));
         for (option, question, answers, verdicts) in [
             ("dates", "whether the day or the month comes first", ["dmy", "mdy"], dates.collect::<Loaded<Vec<_>>>()?),
             ("decimal", "whether its decimal mark is a point or a comma", [".", ","], amounts.collect::<Loaded<_>>()?),

@@ -3,34 +3,34 @@
 use std::path::{Path, PathBuf};
 
 use arrow::array::AsArray;
-use arrow::error::ArrowError;
 use hil_lang::names::{find_columns, unused};
-use hil_lang::{Diagnostic, Sources};
+use hil_lang::{Diagnostic, Sources, ast};
 use hil_model::Learned;
-use hil_storage::{Escaping, ReadSet};
-use hil_transform::inspect::{Overview, RecordId, Report};
-use hil_transform::{
-    Aim, Finished, Input, Job, Output, PAIR_COLUMNS, Packs, Progress, RESULTS, Recall, Script, has_checksum, read_truth,
+use hil_runner::{
+    FileCache, Finished, Input, Job, Output, PreparedScript, Progress, Render, Report, Session, Workspace, has_checksum,
 };
+use hil_storage::{Escaping, ReadSet};
+use hil_transform::failure::{Failure, all};
+use hil_transform::types::{Field, Type};
+use hil_transform::{PAIR_COLUMNS, Packs, RESULTS, RecordId, Script, read_truth};
 use itertools::Itertools;
 
 use crate::account::{ColumnUse, blanks, columns, doubts, notes, wrapped_rows};
 use crate::cells::Cells;
 use crate::corrections::Corrections;
+use crate::design::{Design, Source};
 use crate::entity_type::EntityType;
+use crate::evidence::Evidence;
+use crate::fault::Fault;
 use crate::features::Features;
 use crate::folder::{Folder, REPORT, RULES, path_from, sealed};
-use crate::given::{Given, Rows};
+use crate::given::{Answer, Given, Rows};
 use crate::guesses::settle_readings;
-use crate::pack::{Evidence, TypePack};
-use crate::plan::{Plan, Source};
+use crate::pack::TypePack;
 use crate::profile::{Lexicon, Table};
 use crate::reading::with_flag;
 use crate::saved::{PATH_OPTIONS, SavedJob, answer_hash, without_password};
 use crate::{choices, schema, write};
-
-/// Two records, and whether they are the same.
-pub type Answer = ([RecordId; 2], bool);
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -53,7 +53,7 @@ pub struct Request {
     /// Has the threads, the memory and the listeners for every stage.
     pub job: Job,
     pub packs: Packs,
-    pub render: fn(&Overview) -> String,
+    pub render: Render,
 }
 
 pub struct Done {
@@ -63,22 +63,6 @@ pub struct Done {
     pub threshold: f64,
     pub columns: Vec<ColumnUse>,
     pub rules: String,
-}
-
-pub struct Fault {
-    pub errors: Vec<Diagnostic>,
-}
-
-impl From<Diagnostic> for Fault {
-    fn from(error: Diagnostic) -> Self {
-        Self { errors: vec![error] }
-    }
-}
-
-impl From<ArrowError> for Fault {
-    fn from(error: ArrowError) -> Self {
-        hil_transform::from_storage(&error.into(), Diagnostic::error).into()
-    }
 }
 
 struct Inputs {
@@ -97,8 +81,8 @@ impl Request {
 
     fn run_stages(mut self) -> Result<Done, Fault> {
         self.corrections.validate()?;
-        // The files are read and cleaned once, for all the drafts of the rules.
-        self.job.recall = Recall::everything();
+        // The files are read once, though the options of their `load` are settled only after profiling.
+        self.job.files = Some(FileCache::default());
         let mut folder =
             self.folder.as_ref().map(|path| Folder::open(path, &self.extension, self.force)).transpose()?;
         folder.iter().zip(&self.golden).try_for_each(|(folder, golden)| folder.refuse_own(golden))?;
@@ -110,18 +94,19 @@ impl Request {
         let held = self.sources.iter().zip(&read).filter(|(source, _)| matches!(source.rows, Rows::Table(_)));
         self.job.inputs = held.map(|(_, table)| (table.name.clone(), Input::Table(table.clone()))).collect();
         warnings.extend(read.iter().filter_map(wrapped_rows));
-        let mut plan = self.stage("profiling", || {
-            let mut plan = self.profile(sources, &read)?;
-            warnings.extend(blanks(&plan));
-            settle_readings(&mut plan, &mut warnings)?;
-            Ok(plan)
+        let mut design = self.stage("profiling", || {
+            let mut design = self.profile(sources, &read)?;
+            warnings.extend(blanks(&design));
+            settle_readings(&mut design, &mut warnings)?;
+            Ok(design)
         })?;
-        for ((source, table), read) in plan.sources.iter_mut().zip(&plan.tables).zip(&read) {
+        for ((source, table), read) in design.sources.iter_mut().zip(&design.tables).zip(&read) {
             // Decisions are about the input as it was when they were made.
             let is_decided = decided.iter().flat_map(|(records, _)| records).any(|record| record.source == source.name);
-            let earlier = folder.as_ref().filter(|_| is_decided).and_then(|own| own.earlier_checksum(&source.name));
+            let earlier =
+                folder.as_ref().filter(|_| is_decided).and_then(|folder| folder.earlier_checksum(&source.name));
             let cells = (0..read.schema.fields().len())
-                .map(|own| read.batches.iter().map(|batch| batch[own].clone()).collect());
+                .map(|column| read.batches.iter().map(|batch| batch[column].clone()).collect());
             let is_kept = earlier.as_ref().map(|earlier| has_checksum(&cells.collect_vec(), earlier)).transpose()?;
             let earlier = earlier.filter(|_| is_kept == Some(false) || table.checksum.is_none());
             if let Some(checksum) = earlier.or(table.checksum.clone()) {
@@ -131,11 +116,12 @@ impl Request {
                 );
             }
         }
-        if plan.features.can_identify() {
-            self.stage("choosing keys", || self.choose(&mut plan))?;
-            plan.learned = self.stage("learning weights", || self.learn(&plan, !decided.is_empty()))?;
-            warnings.extend(doubts(&plan));
-        } else if plan.rows() > 1 {
+        let workspace = Workspace::new(&Job { tables: write::result_names(&design), ..self.job.clone() });
+        if design.features.can_identify() {
+            self.stage("choosing keys", || self.choose(&mut design, &workspace))?;
+            design.learned = self.stage("learning weights", || self.learn(&design, !decided.is_empty(), &workspace))?;
+            warnings.extend(doubts(&design));
+        } else if design.rows() > 1 {
             let what = if self.across { "the two files share no column that" } else { "no column" };
             let warning =
                 Diagnostic::warning(format!("{what} can tell one thing from another, so no records are linked"));
@@ -145,28 +131,33 @@ impl Request {
             );
         }
 
-        self.finish(&plan, folder, &decided, warnings)
+        self.finish(&design, workspace, folder, &decided, warnings)
     }
 
     /// Writes the rules, and runs them.
     fn finish(
         &self,
-        plan: &Plan,
+        design: &Design,
+        workspace: Workspace,
         folder: Option<Folder>,
         decided: &[Answer],
         warnings: Vec<Diagnostic>,
     ) -> Result<Done, Fault> {
         let golden = self.golden.as_deref().map(|path| path_from(folder.as_ref(), path)).transpose()?;
         let rules =
-            write::rules(plan, folder.is_some().then_some(&self.extension), golden.as_deref(), self.job.escaping);
-        let paths = plan.sources.iter().map(|source| &source.path).chain(&golden);
+            write::rules(design, folder.is_some().then_some(&self.extension), golden.as_deref(), self.job.escaping);
+        let paths = design.sources.iter().map(|source| &source.path).chain(&golden);
         let shown = sealed(&write::without_passwords(&rules, paths));
         let script = Script::parse(&self.base().join(RULES).to_string_lossy(), &rules, self.base(), self.packs);
-        let columns = columns(plan);
-        let notes = notes(plan, &columns);
+        let columns = columns(design);
+        let notes = notes(design, &columns);
         let stage = |folder: &Folder| {
             let saved = SavedJob {
-                sources: plan.sources.iter().map(|own| (own.name.clone(), without_password(&own.path))).collect(),
+                sources: design
+                    .sources
+                    .iter()
+                    .map(|source| (source.name.clone(), without_password(&source.path)))
+                    .collect(),
                 across: self.across,
                 key: self.key.clone(),
                 corrections: self.corrections.clone(),
@@ -174,8 +165,12 @@ impl Request {
                 extension: self.extension.clone(),
                 golden: golden.as_deref().map(without_password),
                 escapes_formulas: self.job.escaping != Escaping::None,
-                ignored: columns.iter().filter(|own| !own.is_compared).map(|own| own.name.clone()).collect(),
-                untaught: plan.learned.as_ref().map(|learned| learned.untaught.clone()),
+                ignored: columns
+                    .iter()
+                    .filter(|column| !column.is_compared)
+                    .map(|column| column.name.clone())
+                    .collect(),
+                untaught: design.learned.as_ref().map(|learned| learned.untaught.clone()),
                 notes: notes.clone(),
                 warnings: warnings.clone(),
                 answers: decided.iter().map(|(records, same)| answer_hash(records.each_ref(), *same)).collect(),
@@ -189,8 +184,8 @@ impl Request {
             notes,
             warnings: warnings.clone(),
         });
-        let tables = write::result_names(plan);
-        let mut finished = self.run_script(&script, Job { report, tables, ..self.job.clone() })?;
+        let mut finished =
+            PreparedScript::new(&script, &self.job).run_in(workspace, report.as_ref()).map_err(unplaced)?;
         finished.warnings = warnings.into_iter().chain(finished.warnings.into_iter().map(with_flag)).collect();
         finished.tables.iter_mut().zip(RESULTS).for_each(|(table, name)| name.clone_into(&mut table.name));
         match folder.zip(staged) {
@@ -200,8 +195,8 @@ impl Request {
         Ok(Done {
             finished,
             sources: script.sources().clone(),
-            entity_type: plan.entity_type.name(),
-            threshold: plan.threshold(),
+            entity_type: design.entity_type.name(),
+            threshold: design.threshold(),
             columns,
             rules: shown,
         })
@@ -217,40 +212,42 @@ impl Request {
         work().inspect(|_| self.job.progress.iter().for_each(|Progress(tell)| tell(name)))
     }
 
-    fn choose(&self, plan: &mut Plan) -> Result<(), Fault> {
-        let clean = |plan: &Plan| {
-            let job = Job { tables: vec![plan.relation("Surveyed")], ..Job::default() };
-            self.run_draft(&write::cleaning(plan), job).map(|mut finished| finished.tables.remove(0))
+    fn choose(&self, design: &mut Design, workspace: &Workspace) -> Result<(), Fault> {
+        let clean = |design: &Design| {
+            self.ask(workspace, write::cleaning(design), |session| cleaned(session, &design.relation("Clean")))
         };
-        let mut cleaned = clean(plan)?;
-        if choices::drop_incidental(plan, &cleaned)? {
-            cleaned = clean(plan)?;
+        let mut cleaned = clean(design)?;
+        if choices::drop_incidental(design, &cleaned)? {
+            cleaned = clean(design)?;
         }
-        Ok(choices::choose(plan, &cleaned)?)
+        Ok(choices::choose(design, &cleaned)?)
     }
 
-    fn learn(&self, plan: &Plan, has_decisions: bool) -> Result<Option<Learned>, Fault> {
-        let job = Job { tables: vec![plan.relation("Same")], aim: Aim::Weights, ..Job::default() };
-        let learnt = self.run_draft(&write::learning(plan, has_decisions), job)?;
-        Ok(learnt.lessons.into_iter().next().map(|lesson| lesson.learned))
+    fn learn(&self, design: &Design, has_decisions: bool, workspace: &Workspace) -> Result<Option<Learned>, Fault> {
+        self.ask(workspace, write::learning(design, has_decisions), |session| {
+            let link = session.compiler.link(&crate::syntax::name(&design.relation("Same")))?;
+            link.weights.iter().try_for_each(|(weights, _)| session.executor.statistic(weights).map(drop))?;
+            Ok(session.executor.lessons.take().pop().map(|lesson| lesson.learned))
+        })
     }
 
-    /// The steps of a draft are part of a stage, and are not told by their own names.
-    fn run_draft(&self, rules: &str, draft: Job) -> Result<Finished, Fault> {
-        let Job { threads, memory, recall, cluster, inputs, .. } = self.job.clone();
-        let inputs = [inputs, draft.inputs].concat();
-        self.run_script(
-            &Script::parse(RULES, rules, self.base(), self.packs),
-            Job { threads, memory, recall, cluster, inputs, ..draft },
-        )
-    }
-
-    /// After a failure there is no rule file for the errors to point into.
-    fn run_script(&self, script: &Script, job: Job) -> Result<Finished, Fault> {
-        let unplaced = |errors: Vec<Diagnostic>| {
-            errors.into_iter().map(|error| with_flag(Diagnostic { span: None, ..error })).collect()
-        };
-        script.run(&job).map_err(|errors| Fault { errors: unplaced(errors) })
+    /// Asks something of the rules as far as they are written. Their steps are part of a stage, and go unannounced.
+    fn ask<T>(
+        &self,
+        workspace: &Workspace,
+        rules: ast::Script,
+        question: impl FnOnce(&Session) -> Result<T, Failure>,
+    ) -> Result<T, Fault> {
+        let script = Script::of_tree(rules, self.base(), self.packs);
+        if !script.errors.is_empty() {
+            return Err(unplaced(script.errors));
+        }
+        let script = PreparedScript::new(&script, &workspace.job);
+        let session = script.session(workspace);
+        let answer = workspace.quietly(|| session.with_errors(question(&session)));
+        // The finished rules give their own warnings.
+        session.executor.diagnostics.take();
+        answer.map_err(|failure| unplaced(failure.into()))
     }
 
     /// The options of `load`, with their paths as the rules have them.
@@ -267,7 +264,7 @@ impl Request {
         if self.job.escaping == Escaping::None {
             options.push(("escape_formulas".to_owned(), "false".to_owned()));
         }
-        let (mut sources, mut job) = (Vec::new(), Job::default());
+        let (mut sources, mut job, mut names) = (Vec::new(), self.job.clone(), Vec::new());
         for given in &self.sources {
             let (path, input) = match (&mut folder, &given.rows) {
                 (Some(folder), Rows::File(file)) => {
@@ -282,22 +279,24 @@ impl Request {
             };
             let (name, path) = (given.name.clone(), path_from(folder.as_deref(), &path)?);
             job.inputs.push((name.clone(), input));
-            job.tables.push(name.clone());
+            names.push(name.clone());
             sources.push(Source { name, path, options: given.options(&options), remarks: Vec::new() });
         }
         if sources.is_empty() {
             return Err(Diagnostic::error("there is nothing to look for duplicates in").into());
         }
-        let decisions = unused("decisions", |name| job.tables.iter().any(|known| known == name));
+        let decisions = unused("decisions", |name| names.iter().any(|known| known == name));
         let decisions = folder.is_some().then_some(decisions);
         let loads = write::reading(&sources, decisions.as_deref());
-        job.tables.extend(decisions);
-        let Finished { tables: mut read, read: read_set, .. } = self.run_draft(&loads, job)?;
+        names.extend(decisions);
+        let workspace = Workspace::new(&job);
+        let mut read =
+            self.ask(&workspace, loads, |session| all(names.iter().map(|name| Ok(session.defined(name)?.output()))))?;
         let decided = read.pop_if(|_| folder.is_some()).as_ref().map(answers_in).transpose()?.unwrap_or_default();
-        Ok(Inputs { sources, read, decided, read_set })
+        Ok(Inputs { sources, read, decided, read_set: workspace.read_set() })
     }
 
-    fn profile(&self, sources: Vec<Source>, read: &[Output]) -> Result<Plan, Fault> {
+    fn profile(&self, sources: Vec<Source>, read: &[Output]) -> Result<Design, Fault> {
         let names = || read.iter().flat_map(|read| read.schema.fields()).map(|field| field.name().as_str());
         if let Some(key) = self.key.as_ref().filter(|key| find_columns(key, names()).is_empty()) {
             return Err(Diagnostic::error(format!("there is no column `{key}` to be the key"))
@@ -319,7 +318,7 @@ impl Request {
         let pack = TypePack::new(self.packs, entity_type);
         let features = Features::new(&pack, &attributes, &tables, self.across);
         let neighbours = choices::neighbours(&features, tables.iter().map(|table| table.rows).sum());
-        Ok(Plan {
+        Ok(Design {
             sources,
             tables,
             across: self.across,
@@ -336,6 +335,20 @@ impl Request {
             learned: None,
         })
     }
+}
+
+/// After a failure there is no rule file for the errors to point into.
+fn unplaced(errors: Vec<Diagnostic>) -> Fault {
+    Fault { errors: errors.into_iter().map(|error| with_flag(Diagnostic { span: None, ..error })).collect() }
+}
+
+/// The columns of a relation, and then the source and the key of each record.
+fn cleaned(session: &Session, name: &str) -> Result<Output, Failure> {
+    let clean = session.defined(name)?;
+    let fields = clean.content().into_iter().map(|column| clean.fields[column].clone());
+    let fields = fields.chain(["_source", "_key"].map(|name| Field::new(name, Type::text())));
+    let rows = clean.rows.only(clean.content()).beside(clean.rows.identity());
+    Ok(hil_runner::Dataset::standalone(name, fields.collect(), rows.batches).output())
 }
 
 /// The rows of a table of decisions that have an answer. One that lacks a column is refused by the rules.

@@ -1,8 +1,9 @@
 //! From files to a rule file, for `hil dedup`, `hil link` and `hil fuse`.
 //!
 //! Columns are profiled and matched across sources. They show the type of entity, whose pack says how to clean and
-//! compare them. A survey of a few records' neighbours chooses the blocking keys. A draft of the rules, with its
-//! weights left out, learns them; and the finished rules then run as any rule file does.
+//! compare them. A survey of a few records' neighbours chooses the blocking keys. The rules are compiled into one
+//! plan as they grow: `Clean` gives the records to survey, the link learns its weights, and the finished rule file then
+//! runs on what those have already worked out.
 //!
 //! Internal to `hil`: nothing here is a stable interface.
 
@@ -11,7 +12,10 @@ mod cells;
 mod choices;
 mod columns;
 mod corrections;
+mod design;
 mod entity_type;
+mod evidence;
+mod fault;
 mod features;
 mod folder;
 mod fusing;
@@ -19,9 +23,9 @@ mod given;
 mod guesses;
 mod job;
 mod pack;
-mod plan;
 mod profile;
 mod reading;
+mod resume;
 mod saved;
 mod schema;
 mod survey;
@@ -30,9 +34,10 @@ mod write;
 
 pub use account::ColumnUse;
 pub use corrections::Corrections;
+pub use fault::Fault;
 pub use folder::is_sealed;
 pub use fusing::{Fusing, parse_chain};
-pub use given::{Given, distinctly_named};
-pub use job::{Answer, Done, Fault, Request};
+pub use given::{Answer, Given, distinctly_named};
+pub use job::{Done, Request};
 pub use reading::load_options;
 pub use saved::{SavedJob, answer_hash};

@@ -1,18 +1,16 @@
 //! What an output folder remembers of the job that wrote it, so that it can be done again and its report made again.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use hil_lang::Diagnostic;
 use hil_model::{Pattern, Weights};
-use hil_storage::{Escaping, Location, Url};
-use hil_transform::inspect::{Note, Overview, RecordId};
-use hil_transform::{Job, Packs, ResultFolder};
+use hil_runner::{Note, ResultFolder};
+use hil_storage::Url;
+use hil_transform::RecordId;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::corrections::Corrections;
-use crate::given::{Given, Rows};
-use crate::job::Request;
 
 /// The options of `load` that are paths.
 pub(crate) const PATH_OPTIONS: [&str; 2] = ["bad_rows", "copybook"];
@@ -65,35 +63,5 @@ impl SavedJob {
     /// If only pairs across two sources count, the name of the second.
     pub fn second_source(mut self) -> Option<String> {
         self.sources.pop().filter(|_| self.across).map(|(name, _)| name)
-    }
-
-    /// The same job again.
-    pub fn request(self, folder: &Path, job: Job, packs: Packs, render: fn(&Overview) -> String) -> Request {
-        let placed = |path: &str| match Location::new(folder, path) {
-            Location::File(file) => file,
-            Location::Url(url) => url.to_string().into(),
-            _ => PathBuf::from(path),
-        };
-        let source = |(name, path): (String, String)| Given { name, rows: Rows::File(placed(&path)) };
-        let option = |(name, value): (String, String)| match PATH_OPTIONS.contains(&name.as_str()) {
-            true => (name, placed(&value).to_string_lossy().into_owned()),
-            false => (name, value),
-        };
-        Request {
-            sources: self.sources.into_iter().map(source).collect(),
-            across: self.across,
-            key: self.key,
-            corrections: self.corrections,
-            answers: Vec::new(),
-            options: self.options.into_iter().map(option).collect(),
-            folder: Some(folder.to_owned()),
-            extension: self.extension,
-            golden: self.golden.as_deref().map(placed),
-            force: false,
-            report: false,
-            job: Job { escaping: if self.escapes_formulas { Escaping::default() } else { Escaping::None }, ..job },
-            packs,
-            render,
-        }
     }
 }

@@ -144,8 +144,9 @@ pub(crate) fn unite(tables: &[Table]) -> Vec<Attribute> {
     let mut firsts: Vec<(usize, usize)> = Vec::new();
     for (source, columns) in described.iter().enumerate() {
         let pairs = firsts.iter().enumerate().cartesian_product(columns.iter().enumerate());
-        let scored = pairs
-            .map(|((attribute, first), (column, own))| (described[first.0][first.1].likeness(own), attribute, column));
+        let scored = pairs.map(|((attribute, first), (column, second))| {
+            (described[first.0][first.1].likeness(second), attribute, column)
+        });
         let mut placed = vec![false; columns.len()];
         for (_, attribute, column) in scored.filter(|pair| pair.0 >= SAME).sorted_by(|a, b| b.0.total_cmp(&a.0)) {
             let (attribute, kind) = (&mut attributes[attribute], columns[column].column.kind);
@@ -162,10 +163,9 @@ pub(crate) fn unite(tables: &[Table]) -> Vec<Attribute> {
         }
         for (place, Described { column, .. }) in columns.iter().enumerate().filter(|(place, _)| !placed[*place]) {
             let is_taken = |name: &str| {
-                OWN_COLUMNS
-                    .into_iter()
-                    .any(|own| loose(own) == loose(name) && name.starts_with('_') == own.starts_with('_'))
-                    || attributes.iter().any(|known| known.name == name)
+                OWN_COLUMNS.into_iter().any(|reserved| {
+                    loose(reserved) == loose(name) && name.starts_with('_') == reserved.starts_with('_')
+                }) || attributes.iter().any(|known| known.name == name)
             };
             let mut columns = vec![Vec::new(); tables.len()];
             columns[source].push(place);
@@ -195,8 +195,10 @@ pub(crate) fn unite(tables: &[Table]) -> Vec<Attribute> {
 /// A code that no two records share, such as a UUID, cannot bring any together, and only makes copies differ.
 pub(crate) fn set_aside_unique_codes(attributes: &mut [Attribute], tables: &[Table]) {
     let is_sampled = tables.iter().any(|table| table.sampled_rows() < table.rows);
-    let others = attributes.iter().filter(|own| own.is_evidence() && own.kind != Kind::Code).count();
-    for attribute in attributes.iter_mut().filter(|own| matches!(own.kind, Kind::Code | Kind::Word) && others > 1) {
+    let others = attributes.iter().filter(|other| other.is_evidence() && other.kind != Kind::Code).count();
+    for attribute in
+        attributes.iter_mut().filter(|attribute| matches!(attribute.kind, Kind::Code | Kind::Word) && others > 1)
+    {
         let values = || attribute.columns(tables).flat_map(|column| &column.values.distinct);
         let is_random = |value: &Value| value.written.len() >= 16 && value.digits() > 0 && value.letters() > 0;
         // A sample of a large table may hold no two records of one thing.

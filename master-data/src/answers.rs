@@ -1,5 +1,6 @@
 //! What a store tells of its contents. The serialised forms are those of the command line and of HTTP.
 
+use hil_lang::{Diagnostic, Sources};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -132,4 +133,17 @@ pub struct SourceInfo {
     pub key: String,
     /// All that a record may have.
     pub columns: Vec<String>,
+}
+
+/// What a change has done.
+#[derive(Debug, Default)]
+pub struct Applied {
+    pub added: usize,
+    pub replaced: usize,
+    pub unchanged: usize,
+    pub deleted: usize,
+    pub events: Vec<Event>,
+    pub warnings: Vec<Diagnostic>,
+    /// The texts that the warnings point into.
+    pub sources: Option<Sources>,
 }

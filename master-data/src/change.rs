@@ -4,35 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use hil_lang::{Diagnostic, Sources};
-use hil_storage::held::Memory;
-use hil_transform::live::{Pair, Posting, Reach};
+use hil_columns::Memory;
+use hil_lang::Diagnostic;
 use itertools::Itertools;
 
+use crate::answers::Applied;
 use crate::candidates::{Blocks, again, compare};
-use crate::layout::{self, EVENT, Fate, Held, STATE, State, key64};
-use crate::succession::{Era, Succession};
+use crate::layout::{self, EVENT, IdState, STATE, State, StoredRecord, key64};
+use crate::rules::{Pair, Posting, Reach};
+use crate::succession::{Succession, Version};
 use crate::view::{View, no_record, places};
 use crate::{Decision, Event, RecordId, Result, Trigger};
-
-/// What a change has done.
-#[derive(Debug, Default)]
-pub struct Applied {
-    pub added: usize,
-    pub replaced: usize,
-    pub unchanged: usize,
-    pub deleted: usize,
-    pub events: Vec<Event>,
-    pub warnings: Vec<Diagnostic>,
-    /// The texts that the warnings point into.
-    pub sources: Option<Sources>,
-}
 
 /// Records of one source, as they were and as they are to be.
 #[derive(Default)]
 pub(crate) struct Edits {
-    pub old: Vec<Held>,
-    pub new: Vec<Held>,
+    pub old: Vec<StoredRecord>,
+    pub new: Vec<StoredRecord>,
     pub unchanged: usize,
 }
 
@@ -58,7 +46,14 @@ impl Edits {
                 }
             };
             let entity = old.as_ref().and_then(|old| old.entity);
-            edits.new.extend(row.map(|row| Held { number, source, key: key.into(), row, entity, line: Some(line) }));
+            edits.new.extend(row.map(|row| StoredRecord {
+                number,
+                source,
+                key: key.into(),
+                row,
+                entity,
+                line: Some(line),
+            }));
             edits.old.extend(old);
         }
         Ok(edits)
@@ -93,28 +88,28 @@ impl<'a, 'v> Change<'a, 'v> {
         let (old, new) =
             rayon::join(|| compiled.postings(&edits.old, memory), || compiled.postings(&edits.new, memory));
         let (old, mut new) = (old?, new?);
-        let limit = |own: &Posting| match compiled.rules.reach(own.link, own.key) {
-            Reach::All { max: Some(max) } if max < usize::MAX => Some((own.block, max)),
+        let limit = |posting: &Posting| match compiled.rules.reach(posting.link, posting.key) {
+            Reach::All { max: Some(max) } if max < usize::MAX => Some((posting.block, max)),
             _ => None,
         };
         let (limited, mut blocks) =
             (old.iter().chain(&new).filter_map(limit).unique().collect_vec(), Blocks::new(self.view));
-        let before: Vec<_> = limited.iter().map(|&(block, max)| blocks.seats(block, max)).try_collect()?;
+        let before: Vec<_> = limited.iter().map(|&(block, max)| blocks.entries(block, max)).try_collect()?;
         drop(blocks);
         self.replace_records(edits, &old, &new)?;
 
         // A block that crosses its `max` gives or takes the pairs of all its records.
-        let edited: BTreeSet<u32> = edits.old.iter().chain(&edits.new).map(|held| held.number).collect();
+        let edited: BTreeSet<u32> = edits.old.iter().chain(&edits.new).map(|stored| stored.number).collect();
         let (mut blocks, mut crossed) = (Blocks::new(self.view), BTreeSet::new());
         for (&(block, max), before) in limited.iter().zip(before) {
-            let seats = before.xor(blocks.seats(block, max)?).unwrap_or_default();
-            crossed.extend(seats.iter().map(|seat| seat.record).filter(|number| !edited.contains(number)));
+            let entries = before.xor(blocks.entries(block, max)?).unwrap_or_default();
+            crossed.extend(entries.iter().map(|entry| entry.record).filter(|number| !edited.contains(number)));
         }
         new.extend(compiled.postings(&self.view.records(crossed.iter().copied())?, memory)?);
         let mut candidates = blocks.candidates(&new)?;
         drop(blocks);
 
-        let deleted = &edited - &edits.new.iter().map(|held| held.number).collect();
+        let deleted = &edited - &edits.new.iter().map(|stored| stored.number).collect();
         let known = edited.iter().chain(&crossed).map(|&number| self.view.pairs_of(number));
         let known: Vec<Pair> = known.flatten_ok().try_collect()?;
         // Among the `nearest` a partner may be outranked, which must not undo a match that still holds.
@@ -136,19 +131,19 @@ impl<'a, 'v> Change<'a, 'v> {
         let (old, new) = (keys(old), keys(new));
         old.difference(&new).for_each(|key| self.view.draft.remove(key.clone()));
         new.difference(&old).for_each(|key| self.view.put((key.clone(), Vec::new())));
-        for held in &edits.old {
-            self.view.draft.remove(held.entry().0);
-            self.view.draft.remove(held.number_entry().0);
+        for stored in &edits.old {
+            self.view.draft.remove(stored.entry().0);
+            self.view.draft.remove(stored.number_entry().0);
             // It may have been all that held them together.
-            let id = self.view.compiled.id(held);
+            let id = self.view.compiled.id(stored);
             for decision in self.view.decisions_about(&id)? {
                 self.seeds.extend(self.view.find_id(decision.other(&id))?.map(|partner| partner.number));
             }
         }
-        for held in &edits.new {
-            self.view.put(held.entry());
-            self.view.put(held.number_entry());
-            self.state.next_number = self.state.next_number.max(held.number + 1);
+        for stored in &edits.new {
+            self.view.put(stored.entry());
+            self.view.put(stored.number_entry());
+            self.state.next_number = self.state.next_number.max(stored.number + 1);
         }
         Ok(())
     }
@@ -190,18 +185,18 @@ impl<'a, 'v> Change<'a, 'v> {
             (None, None) => return Err(crate::no_decision(a, b)),
         };
         for id in records {
-            self.seeds.extend(self.view.find_id(id)?.map(|held| held.number));
+            self.seeds.extend(self.view.find_id(id)?.map(|stored| stored.number));
         }
         self.resolve(&[], &[], trigger, &[a.clone(), b.clone()])
     }
 
     /// The components of the seeds: their records, their accepted pairs and the decisions about them.
-    fn components(&self) -> Result<(Vec<Held>, Vec<Pair>, Vec<Decision>)> {
+    fn components(&self) -> Result<(Vec<StoredRecord>, Vec<Pair>, Vec<Decision>)> {
         let (mut records, mut pairs, mut decisions) = (Vec::new(), Vec::new(), Vec::new());
         let (mut seen, mut pending) = (self.seeds.clone(), self.seeds.iter().copied().collect_vec());
         while let Some(number) = pending.pop() {
-            let held = self.view.record(number)?;
-            let (id, mut partners) = (self.view.compiled.id(&held), Vec::new());
+            let stored = self.view.record(number)?;
+            let (id, mut partners) = (self.view.compiled.id(&stored), Vec::new());
             for pair in self.view.pairs_of(number)?.into_iter().filter(|pair| pair.is_accepted) {
                 partners.push(pair.other(number));
                 pairs.extend((pair.left == number).then_some(pair));
@@ -213,21 +208,27 @@ impl<'a, 'v> Change<'a, 'v> {
                 decisions.extend((decision.left == id).then_some(decision));
             }
             pending.extend(partners.into_iter().filter(|&partner| seen.insert(partner)));
-            records.push(held);
+            records.push(stored);
         }
         self.view.compiled.sort(&mut records);
         Ok((records, pairs, decisions))
     }
 
-    fn resolve(mut self, old: &[Held], new: &[Held], trigger: Trigger, decided: &[RecordId]) -> Result<Vec<Event>> {
+    fn resolve(
+        mut self,
+        old: &[StoredRecord],
+        new: &[StoredRecord],
+        trigger: Trigger,
+        decided: &[RecordId],
+    ) -> Result<Vec<Event>> {
         let (compiled, (records, pairs, decisions)) = (self.view.compiled, self.components()?);
         let (edited, places) = (places(new), places(&records));
-        let kept = records.iter().filter(|held| !edited.contains_key(&held.number));
+        let kept = records.iter().filter(|stored| !edited.contains_key(&stored.number));
         let mut before = kept.chain(old).cloned().collect_vec();
         compiled.sort(&mut before);
         let succession = Succession {
-            before: Era { compiled, records: &before },
-            after: Era { compiled, records: &records },
+            before: Version { compiled, records: &before },
+            after: Version { compiled, records: &records },
             prepared: &compiled.prepare(&records, self.memory)?,
             pairs: &pairs.into_iter().map(|pair| pair.renumbered(|number| places[&number])).collect_vec(),
             decisions: &decisions,
@@ -237,15 +238,15 @@ impl<'a, 'v> Change<'a, 'v> {
         let heirs = succession.resolve(&mut self.state, self.memory)?;
 
         let mut members: HashMap<u64, Vec<u32>> = HashMap::default();
-        for (held, &entity) in records.iter().zip(&heirs.entities) {
-            entity.into_iter().for_each(|id| members.entry(id).or_default().push(held.number));
-            if held.entity != entity {
-                self.view.put(Held { entity, ..held.clone() }.entry());
+        for (stored, &entity) in records.iter().zip(&heirs.entities) {
+            entity.into_iter().for_each(|id| members.entry(id).or_default().push(stored.number));
+            if stored.entity != entity {
+                self.view.put(StoredRecord { entity, ..stored.clone() }.entry());
             }
         }
         for event in &heirs.events {
             let id = event.entity_id;
-            let live = || Fate::Live(members.remove(&id).into_iter().flatten().sorted_unstable().collect());
+            let live = || IdState::Live(members.remove(&id).into_iter().flatten().sorted_unstable().collect());
             self.view.put(heirs.retired.get(&id).cloned().unwrap_or_else(live).entry(id));
             self.view.put((key64(EVENT, event.cursor), serde_json::to_vec(event)?));
             self.view.put((layout::history_key(id, event.cursor), Vec::new()));

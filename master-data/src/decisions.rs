@@ -4,9 +4,9 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 use hil_lang::Diagnostic;
-use hil_transform::live::Decided;
 use itertools::Itertools;
 
+use crate::rules::Decided;
 use crate::{Decision, Error, ErrorKind, RecordId, Result};
 
 impl Decision {
@@ -33,9 +33,9 @@ impl Decision {
         let ours = Kin::of(&self.left, &about)?;
         let opposed = if self.same {
             let theirs = Kin::of(&self.right, &about)?;
-            let across = |(own, apart): &(RecordId, Self)| {
-                let to_theirs = theirs.chain_to(apart.other(own))?;
-                Some([vec![apart.clone()], ours.chain_to(own)?, to_theirs].concat())
+            let across = |(record, apart): &(RecordId, Self)| {
+                let to_theirs = theirs.chain_to(apart.other(record))?;
+                Some([vec![apart.clone()], ours.chain_to(record)?, to_theirs].concat())
             };
             ours.apart.iter().find_map(across)
         } else {
@@ -93,7 +93,7 @@ impl Kin {
 /// For decisions that no store keeps: refuses one that contradicts the `earlier` ones.
 pub fn check_decision(earlier: &[([RecordId; 2], bool)], pair: &[RecordId; 2], same: bool) -> Result<()> {
     let decision = |[a, b]: &[RecordId; 2], same| Decision::new(a.clone(), b.clone(), same, String::new());
-    let by_record = earlier.iter().flat_map(|own| own.0.iter().map(move |record| (record, own))).into_group_map();
+    let by_record = earlier.iter().flat_map(|kin| kin.0.iter().map(move |record| (record, kin))).into_group_map();
     let about = |record: &RecordId| {
         Ok(by_record.get(record).into_iter().flatten().map(|(pair, same)| decision(pair, *same)).collect())
     };
@@ -108,11 +108,14 @@ pub fn no_decision(a: &RecordId, b: &RecordId) -> Error {
 pub(crate) fn imported(decided: Vec<Decided>, at: &str) -> Result<Vec<Decision>> {
     let decision =
         |([a, b], same): Decided| Decision::new(RecordId::new(a.0, a.1), RecordId::new(b.0, b.1), same, at.to_owned());
-    let all = decided.into_iter().map(decision).filter(|own| own.left != own.right || !own.same);
+    let all = decided.into_iter().map(decision).filter(|decision| decision.left != decision.right || !decision.same);
     let all = all.sorted_by(|a, b| (&a.left, &a.right, a.same).cmp(&(&b.left, &b.right, b.same))).dedup().collect_vec();
-    let joining = all.iter().filter(|own| own.same).flat_map(|own| [(&own.left, own), (&own.right, own)]);
+    let joining = all
+        .iter()
+        .filter(|decision| decision.same)
+        .flat_map(|decision| [(&decision.left, decision), (&decision.right, decision)]);
     let joining = joining.into_group_map();
-    for apart in all.iter().filter(|own| !own.same) {
+    for apart in all.iter().filter(|decision| !decision.same) {
         let about = |record: &RecordId| Ok(joining.get(record).into_iter().flatten().copied().cloned().collect());
         apart.check(about).map_err(|error| {
             let cause = error.diagnostics.iter().map(|cause| &cause.message).join(", ");

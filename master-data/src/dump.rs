@@ -4,20 +4,24 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
+use hil_columns::Memory;
 use hil_lang::Diagnostic;
+use hil_runner::Job;
 use hil_storage::Location;
-use hil_storage::held::Memory;
-use hil_transform::live::{Model, Pair};
+use hil_transform::Packs;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::layout::{Fate, Held, State};
+use crate::compiled::read_model;
+use crate::layout::{IdState, State, StoredRecord};
+use crate::rules::{Model, Pair, Shape};
 use crate::snapshot::{Snapshot, with_id};
 use crate::{Decision, Error, Result};
 
-const FORMAT: u64 = 1;
+/// Format 1 has an [`OffsetModel`](crate::rules::OffsetModel).
+const FORMAT: u64 = 2;
 
 /// No dump's first line is longer.
 const HEADER_BYTES: u64 = 4096;
@@ -30,7 +34,8 @@ struct Header {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Line<'a> {
-    Model(Box<Cow<'a, Model>>),
+    #[serde(borrow)]
+    Model(&'a RawValue),
     State(State),
     Record {
         source: Cow<'a, str>,
@@ -59,16 +64,16 @@ pub(crate) fn write(out: &mut impl Write, model: &Model, snapshot: &Snapshot, me
         sum.update(text.as_bytes());
         writeln!(out, "{text}")
     };
-    put(Line::Model(Box::new(Cow::Borrowed(model))))?;
+    put(Line::Model(&serde_json::value::to_raw_value(model)?))?;
     put(Line::State(State { next_number: records.len() as u32, ..state.clone() }))?;
-    for Held { source, key, row, entity, .. } in records {
+    for StoredRecord { source, key, row, entity, .. } in records {
         let (source, key) = (Cow::from(&model.sources()[*source].name), Cow::from(&**key));
         put(Line::Record { source, key, entity_id: *entity, row: serde_json::from_str(row)? })?;
     }
     pairs.iter().try_for_each(|pair| put(Line::Pair(*pair)))?;
     decisions.iter().try_for_each(|decision| put(Line::Decision(Cow::Borrowed(decision))))?;
     for (&entity_id, fate) in retired {
-        put(Line::Retired { entity_id, into: if let Fate::Merged(into) = fate { Some(*into) } else { None } })?;
+        put(Line::Retired { entity_id, into: if let IdState::Merged(into) = fate { Some(*into) } else { None } })?;
     }
     events.iter().try_for_each(|(_, event)| put(Line::Event(serde_json::from_str(event)?)))?;
     writeln!(out, "{}", serde_json::to_string(&Line::End(format!("{:016x}", sum.digest())))?)?;
@@ -90,7 +95,7 @@ pub(crate) fn check_replaceable(path: &Path) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn read(path: &Path, memory: &Memory) -> Result<(Model, Snapshot)> {
+pub(crate) fn read(path: &Path, job: &Job, packs: Packs) -> Result<(Model, Snapshot)> {
     let location = Location::new(Path::new(""), path);
     let unreadable = |cause: io::Error| Error::of_file(hil_storage::Error::from(cause).in_file(&location));
     let refused = |what: &str, hint: &str| Error::from(Diagnostic::error(format!("{location}: {what}")).hint(hint));
@@ -109,7 +114,7 @@ pub(crate) fn read(path: &Path, memory: &Memory) -> Result<(Model, Snapshot)> {
     let spoilt = |what: &str| refused(what, "a dump must be as `hil store dump` wrote it; fetch it again");
     let (mut dump, mut sum, mut is_whole) = (Dump::default(), Xxh3::new(), false);
     for (text, number) in input.lines().zip(2_u64..) {
-        memory.proceed()?;
+        job.memory.proceed()?;
         let text = text.map_err(unreadable)?;
         match serde_json::from_str(&text) {
             _ if hil_storage::is_blank(&text) => {}
@@ -122,9 +127,10 @@ pub(crate) fn read(path: &Path, memory: &Memory) -> Result<(Model, Snapshot)> {
             }
         }
     }
-    let Dump { model, snapshot } = dump;
+    let Dump { model, snapshot, .. } = dump;
     let model = model.filter(|_| is_whole).ok_or_else(|| spoilt("the dump is cut off"))?;
-    let names = snapshot.records.iter().map(|held| (&model.sources()[held.source].name, &held.key));
+    let model = read_model(model.get().as_bytes(), job, packs)?;
+    let names = snapshot.records.iter().map(|stored| (&model.sources()[stored.source].name, &stored.key));
     let disorder = (!names.tuple_windows().all(|(a, b)| a < b)).then_some("its records are out of order");
     match snapshot.flaw().or(disorder) {
         Some(flaw) => Err(spoilt(&format!("the dump is damaged: {flaw}"))),
@@ -132,9 +138,17 @@ pub(crate) fn read(path: &Path, memory: &Memory) -> Result<(Model, Snapshot)> {
     }
 }
 
+/// What the records need of the model, in any format.
+#[derive(Deserialize)]
+struct Sources {
+    sources: Vec<Shape>,
+}
+
 #[derive(Default)]
 struct Dump {
-    model: Option<Model>,
+    /// It is read once the checksum is known to fit.
+    model: Option<Box<RawValue>>,
+    sources: Vec<Shape>,
     snapshot: Snapshot,
 }
 
@@ -142,17 +156,27 @@ impl Dump {
     fn add(&mut self, line: Line) -> Option<()> {
         let Snapshot { state, records, pairs, decisions, retired, events } = &mut self.snapshot;
         match line {
-            Line::Model(model) if self.model.is_none() => self.model = Some(model.into_owned()),
+            Line::Model(model) if self.model.is_none() => {
+                self.sources = serde_json::from_str::<Sources>(model.get()).ok()?.sources;
+                self.model = Some(model.to_owned());
+            }
             Line::State(own) => *state = own,
             Line::Record { source, key, entity_id: entity, row } => {
-                let source = self.model.as_ref()?.sources().iter().position(|known| known.name == source)?;
+                let source = self.sources.iter().position(|known| known.name == source)?;
                 let number = u32::try_from(records.len()).ok()?;
-                records.push(Held { number, source, key: key.into(), row: row.get().into(), entity, line: None });
+                records.push(StoredRecord {
+                    number,
+                    source,
+                    key: key.into(),
+                    row: row.get().into(),
+                    entity,
+                    line: None,
+                });
             }
             Line::Pair(pair) => pairs.push(pair),
             Line::Decision(decision) => decisions.push(decision.into_owned()),
             Line::Retired { entity_id, into } => {
-                drop(retired.insert(entity_id, into.map_or(Fate::Removed, Fate::Merged)))
+                drop(retired.insert(entity_id, into.map_or(IdState::Removed, IdState::Merged)))
             }
             Line::Event(event) => events.push(with_id(event.get().into()).ok()?),
             Line::Model(_) | Line::End(_) => return None,

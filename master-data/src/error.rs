@@ -1,7 +1,7 @@
 //! Why a store could not do what it was asked.
 
+use hil_columns::CANCELLED;
 use hil_lang::{Diagnostic, Sources};
-use hil_storage::held::CANCELLED;
 use hil_storage::store::IN_USE;
 use hil_transform::from_storage;
 
@@ -57,6 +57,18 @@ impl Error {
     pub(crate) fn within(self, sources: &Sources) -> Self {
         let is_placed = self.diagnostics.iter().any(|error| error.span.is_some());
         Self { sources: self.sources.or_else(|| is_placed.then(|| sources.clone())), ..self }
+    }
+}
+
+impl From<hil_columns::Error> for Error {
+    fn from(error: hil_columns::Error) -> Self {
+        hil_storage::Error::from(error).into()
+    }
+}
+
+impl From<hil_transform::failure::Failure> for Error {
+    fn from(failure: hil_transform::failure::Failure) -> Self {
+        Vec::from(failure).into()
     }
 }
 

@@ -7,18 +7,19 @@ use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, StringViewA
 use arrow::compute::interleave;
 use arrow::datatypes::{DataType, Field, Fields, Schema};
 use foldhash::HashSet;
+use hil_columns::{BATCH_ROWS, Batch, Chunk, Memory, batch_len};
 use hil_lang::Diagnostic;
 use hil_lang::names::{loose, unused};
-use hil_storage::held::{Batch, Chunk, Memory, batch_len};
+use hil_runner::{Job, Output, ResultFolder, Stored, Writer};
 use hil_storage::render::as_texts;
-use hil_storage::{Access, BATCH_ROWS, Location, Staging, WriteOptions, column_names, row};
-use hil_transform::live::Pair;
-use hil_transform::{Job, Output, PAIR_COLUMNS, ResultFolder, Stored, Writer, from_storage};
+use hil_storage::{Access, Location, Staging, WriteOptions, column_names, row};
+use hil_transform::{PAIR_COLUMNS, from_storage};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::compiled::Compiled;
-use crate::layout::Held;
+use crate::layout::StoredRecord;
+use crate::rules::Pair;
 use crate::snapshot::Snapshot;
 use crate::{Decision, Error, Result};
 
@@ -41,9 +42,9 @@ fn texts<'a>(texts: impl Iterator<Item = &'a str>) -> ArrayRef {
 pub(crate) fn tables(compiled: &Compiled, snapshot: &Snapshot, memory: &Memory) -> Result<Vec<Output>> {
     let (rules, records) = (&compiled.rules, &snapshot.records);
     let members =
-        records.iter().filter_map(|held| Some((held.entity?, held))).sorted_by_key(|&(id, _)| id).collect_vec();
+        records.iter().filter_map(|stored| Some((stored.entity?, stored))).sorted_by_key(|&(id, _)| id).collect_vec();
     let golden = compiled.fuse(members.iter().copied(), false, memory, |fused| Ok(Chunk::batches(&fused.golden)))?;
-    let merged = members.chunk_by(|a, b| a.0 == b.0).filter(|own| own.len() > 1).flatten().copied();
+    let merged = members.chunk_by(|a, b| a.0 == b.0).filter(|entity| entity.len() > 1).flatten().copied();
     let lineage = compiled.fuse(merged, true, memory, |fused| {
         Ok(fused.lineage.into_iter().map(|batch| batch[..6].to_vec()).collect_vec())
     })?;
@@ -69,9 +70,11 @@ fn open_pairs(compiled: &Compiled, Snapshot { records, decisions, .. }: &Snapsho
         let [a, b] = ends.map(|record| records[record as usize].entity);
         (a.min(b), a.max(b))
     };
-    let places =
-        |own: &Decision| Some([compiled.place_of(records, &own.left)?, compiled.place_of(records, &own.right)?]);
-    let parted: HashSet<_> = decisions.iter().filter(|own| !own.same).filter_map(places).map(entities).collect();
+    let places = |decision: &Decision| {
+        Some([compiled.place_of(records, &decision.left)?, compiled.place_of(records, &decision.right)?])
+    };
+    let parted: HashSet<_> =
+        decisions.iter().filter(|decision| !decision.same).filter_map(places).map(entities).collect();
     let of_pair = |pair: &Pair| entities([pair.left, pair.right]);
     pairs.retain(|pair| of_pair(pair).0 != of_pair(pair).1 && !parted.contains(&of_pair(pair)));
     pairs.sort_by_key(|pair| (pair.link, pair.score.map_or(u64::MAX, |score| (score - 0.5).abs().to_bits())));
@@ -155,25 +158,25 @@ fn united(sources: &[Fields]) -> (Vec<Field>, Vec<Vec<Option<usize>>>) {
     (fields, feeds)
 }
 
-fn clusters(compiled: &Compiled, id: &Field, members: &[(u64, &Held)]) -> Result<Output> {
+fn clusters(compiled: &Compiled, id: &Field, members: &[(u64, &StoredRecord)]) -> Result<Output> {
     let sources = compiled.model.sources().iter().map(|source| source.fields()).collect_vec();
     let (fields, feeds) = united(&sources);
-    let batch = |members: &[(u64, &Held)]| {
+    let batch = |members: &[(u64, &StoredRecord)]| {
         let (mut rows, mut order) = (vec![Vec::new(); sources.len()], Vec::new());
-        for (_, held) in members {
-            order.push((held.source, rows[held.source].len()));
-            rows[held.source].push(&*held.row);
+        for (_, stored) in members {
+            order.push((stored.source, rows[stored.source].len()));
+            rows[stored.source].push(&*stored.row);
         }
         let decoded = rows.iter().zip(&sources).map(|(rows, fields)| row::decode(rows.iter().copied(), fields));
         let decoded: Vec<_> = decoded.try_collect()?;
         let mut columns: Vec<ArrayRef> = vec![
             Arc::new(Int64Array::from_iter_values(members.iter().map(|&(id, _)| id as i64))),
-            texts(members.iter().map(|(_, held)| compiled.name(held).0)),
-            texts(members.iter().map(|(_, held)| &*held.key)),
+            texts(members.iter().map(|(_, stored)| compiled.name(stored).0)),
+            texts(members.iter().map(|(_, stored)| &*stored.key)),
         ];
         for (place, field) in fields.iter().enumerate() {
             let part =
-                |source: usize| match feeds[source].get(place).copied().flatten().map(|own| &decoded[source][own]) {
+                |source: usize| match feeds[source].get(place).copied().flatten().map(|row| &decoded[source][row]) {
                     Some(values) if values.data_type() == field.data_type() => values.clone(),
                     Some(values) => as_texts(values),
                     None => new_null_array(field.data_type(), rows[source].len()),
@@ -192,7 +195,7 @@ fn clusters(compiled: &Compiled, id: &Field, members: &[(u64, &Held)]) -> Result
     Ok(table("clusters", named, batches))
 }
 
-fn pairs(name: &str, compiled: &Compiled, records: &[Held], pairs: &[Pair]) -> Output {
+fn pairs(name: &str, compiled: &Compiled, records: &[StoredRecord], pairs: &[Pair]) -> Output {
     let end = |place: fn(&Pair) -> u32| {
         let names = || pairs.iter().map(|pair| compiled.name(&records[place(pair) as usize]));
         vec![texts(names().map(|name| name.0)), texts(names().map(|name| name.1))]
@@ -206,10 +209,15 @@ fn pairs(name: &str, compiled: &Compiled, records: &[Held], pairs: &[Pair]) -> O
 }
 
 fn decisions(decisions: &[Decision]) -> Output {
-    let parts: [fn(&Decision) -> &str; 4] =
-        [|own| &own.left.source, |own| &own.left.key, |own| &own.right.source, |own| &own.right.key];
+    let parts: [fn(&Decision) -> &str; 4] = [
+        |decision| &decision.left.source,
+        |decision| &decision.left.key,
+        |decision| &decision.right.source,
+        |decision| &decision.right.key,
+    ];
     let mut columns = parts.map(|part| texts(decisions.iter().map(part))).to_vec();
-    columns.push(Arc::new(decisions.iter().map(|own| Some(own.same)).collect::<BooleanArray>()));
-    let fields = PAIR_COLUMNS.iter().zip(&columns).map(|(name, own)| Field::new(*name, own.data_type().clone(), true));
+    columns.push(Arc::new(decisions.iter().map(|decision| Some(decision.same)).collect::<BooleanArray>()));
+    let fields =
+        PAIR_COLUMNS.iter().zip(&columns).map(|(name, values)| Field::new(*name, values.data_type().clone(), true));
     table(DECISIONS, fields, Chunk::batches(&columns))
 }

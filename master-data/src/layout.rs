@@ -11,12 +11,15 @@
 //! | `m` | the state, as JSON |
 //! | `p`, one record, the other, link, which is on the left | whether it is accepted, rule, score |
 //! | `r`, record | source, id, key, row |
+//!
+//! These are of the model's first entity. A further one would have its own after `x` and its place in the model, and
+//! the other first bytes are free for new kinds of entry.
 
 use std::sync::Arc;
 
-use hil_transform::live::{Order, Pair, Posting, Role};
 use serde::{Deserialize, Serialize};
 
+use crate::rules::{Order, Pair, Posting, Role};
 use crate::{Decision, Error, RecordId, Result};
 
 pub(crate) const POSTING: u8 = b'b';
@@ -55,7 +58,7 @@ fn is_zero(number: &u32) -> bool {
 
 /// A record as the store keeps it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Held {
+pub(crate) struct StoredRecord {
     /// What other entries know it by, within one generation.
     pub number: u32,
     pub source: usize,
@@ -69,7 +72,7 @@ pub(crate) struct Held {
 
 /// What an id stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Fate {
+pub(crate) enum IdState {
     /// With the numbers of its records, ascending.
     Live(Vec<u32>),
     Merged(u64),
@@ -78,7 +81,7 @@ pub(crate) enum Fate {
 
 /// One row of a record, in a block.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Seat {
+pub(crate) struct BlockEntry {
     pub record: u32,
     pub row: u32,
     pub role: Role,
@@ -134,7 +137,7 @@ pub(crate) fn history_key(id: u64, cursor: u64) -> Vec<u8> {
     [&key64(HISTORY, id)[..], &cursor.to_be_bytes()].concat()
 }
 
-impl Held {
+impl StoredRecord {
     pub fn entry(&self) -> Entry {
         let (source, id, length) = (self.source as u32, self.entity.unwrap_or(0), self.key.len() as u32);
         let head = [&source.to_be_bytes()[..], &id.to_be_bytes(), &length.to_be_bytes()].concat();
@@ -157,10 +160,12 @@ impl Held {
     }
 }
 
-impl Fate {
+impl IdState {
     pub fn entry(&self, id: u64) -> Entry {
         let value = match self {
-            Self::Live(records) => [b'l'].into_iter().chain(records.iter().flat_map(|own| own.to_be_bytes())).collect(),
+            Self::Live(records) => {
+                [b'l'].into_iter().chain(records.iter().flat_map(|record| record.to_be_bytes())).collect()
+            }
             Self::Merged(into) => key64(b'm', *into),
             Self::Removed => Vec::new(),
         };
@@ -188,7 +193,7 @@ pub(crate) fn posting_key(posting: &Posting) -> Vec<u8> {
     key
 }
 
-impl Seat {
+impl BlockEntry {
     pub fn read(key: &[u8]) -> Result<Self> {
         let last = last64(key)?;
         let role = [Role::Left, Role::Both, Role::Right].get(last as usize & 3).copied().ok_or_else(cut_off)?;
@@ -200,9 +205,9 @@ impl Seat {
 pub(crate) fn pair_entries(pair: &Pair) -> [Entry; 2] {
     let (rule, score) = (pair.rule.unwrap_or(u32::MAX), pair.score.unwrap_or(f64::NAN));
     let value = [&[u8::from(pair.is_accepted)][..], &rule.to_be_bytes(), &score.to_be_bytes()].concat();
-    [(pair.left, pair.right, 0), (pair.right, pair.left, 1)].map(|(own, other, side)| {
+    [(pair.left, pair.right, 0), (pair.right, pair.left, 1)].map(|(record, other, side)| {
         let rest = [other, (pair.link as u32) << 1 | side].map(u32::to_be_bytes).concat();
-        ([key32(PAIR, own), rest].concat(), value.clone())
+        ([key32(PAIR, record), rest].concat(), value.clone())
     })
 }
 

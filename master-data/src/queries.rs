@@ -3,16 +3,16 @@
 use arrow::array::AsArray;
 use arrow::datatypes::Schema;
 use foldhash::HashMap;
+use hil_columns::{Memory, load_all};
 use hil_lang::Diagnostic;
-use hil_storage::held::{Memory, load_all};
 use hil_storage::render::as_texts;
 use hil_storage::{json, row};
-use hil_transform::live::{Fused, Pair};
 use itertools::Itertools;
 use serde_json::Value;
 
 use crate::candidates::{Blocks, compare};
-use crate::layout::{self, EVENT, Fate, HISTORY, Held, key64};
+use crate::layout::{self, EVENT, HISTORY, IdState, StoredRecord, key64};
+use crate::rules::{Fused, Pair};
 use crate::view::View;
 use crate::{
     Entity, Error, ErrorKind, Event, Match, Member, Origin, Reason, RecordId, Result, SourceInfo, Status, Weight,
@@ -31,15 +31,15 @@ impl View<'_> {
     }
 
     /// The id that `asked` is or redirects to, and its records.
-    fn members(&self, asked: u64) -> Result<(u64, Vec<Held>)> {
+    fn members(&self, asked: u64) -> Result<(u64, Vec<StoredRecord>)> {
         let mut id = asked;
         let message = loop {
             match self.fate(id)? {
-                Some(Fate::Live(numbers)) => return Ok((id, self.records(numbers)?)),
-                Some(Fate::Merged(into)) if into < id => id = into,
-                Some(Fate::Merged(_)) => return Err(Error::damaged("its ids redirect in a circle")),
-                Some(Fate::Removed) if id == asked => break format!("the entity {id} has no records any more"),
-                Some(Fate::Removed) => {
+                Some(IdState::Live(numbers)) => return Ok((id, self.records(numbers)?)),
+                Some(IdState::Merged(into)) if into < id => id = into,
+                Some(IdState::Merged(_)) => return Err(Error::damaged("its ids redirect in a circle")),
+                Some(IdState::Removed) if id == asked => break format!("the entity {id} has no records any more"),
+                Some(IdState::Removed) => {
                     break format!("the entity {asked} was merged into {id}, which has no records any more");
                 }
                 None => break format!("the store has no entity {id}"),
@@ -50,11 +50,11 @@ impl View<'_> {
 
     pub fn entity(&self, id: u64, memory: &Memory) -> Result<Entity> {
         let (entity_id, records) = self.members(id)?;
-        let fused = self.compiled.fuse(records.iter().map(|held| (entity_id, held)), true, memory, Ok)?;
+        let fused = self.compiled.fuse(records.iter().map(|stored| (entity_id, stored)), true, memory, Ok)?;
         let fused = fused.into_iter().next().unwrap_or_default();
         let mut decisions = Vec::new();
-        for held in &records {
-            decisions.extend(self.decisions_about(&self.compiled.id(held))?);
+        for stored in &records {
+            decisions.extend(self.decisions_about(&self.compiled.id(stored))?);
         }
         decisions.sort_by(|a, b| (&a.left, &a.right).cmp(&(&b.left, &b.right)));
         decisions.dedup();
@@ -62,17 +62,17 @@ impl View<'_> {
             entity_id,
             lineage: origins(&fused)?,
             golden: self.golden(fused)?.pop().map_or(Value::Null, |(_, golden)| golden),
-            members: records.iter().map(|held| self.as_member(held)).try_collect()?,
+            members: records.iter().map(|stored| self.as_member(stored)).try_collect()?,
             decisions,
             history: self.history(entity_id)?,
         })
     }
 
-    fn as_member(&self, held: &Held) -> Result<Member> {
-        let fields = self.compiled.model.sources()[held.source].fields();
-        let columns = row::decode([&*held.row].into_iter(), &fields)?;
+    fn as_member(&self, stored: &StoredRecord) -> Result<Member> {
+        let fields = self.compiled.model.sources()[stored.source].fields();
+        let columns = row::decode([&*stored.row].into_iter(), &fields)?;
         let record = serde_json::from_str(&json::objects(&Schema::new(fields), columns)?.join(""))?;
-        Ok(Member { id: self.compiled.id(held), record })
+        Ok(Member { id: self.compiled.id(stored), record })
     }
 
     fn golden(&self, fused: Fused) -> Result<Vec<(u64, Value)>> {
@@ -92,7 +92,7 @@ impl View<'_> {
                 own.extend(self.changes(cursor.saturating_sub(1), 1)?);
             }
             for &younger in own.iter().flat_map(|event| &event.from).unique().filter(|&&from| from > id) {
-                pending.extend((self.fate(younger)? == Some(Fate::Merged(id))).then_some(younger));
+                pending.extend((self.fate(younger)? == Some(IdState::Merged(id))).then_some(younger));
             }
             history.extend(own);
         }
@@ -115,7 +115,8 @@ impl View<'_> {
     /// Best first; and warnings.
     pub fn search(&self, source: usize, row: &str, memory: &Memory) -> Result<(Vec<Match>, Vec<Diagnostic>)> {
         // No record has this number, or a blank key.
-        let sought = Held { number: u32::MAX, source, key: "".into(), row: row.into(), entity: None, line: None };
+        let sought =
+            StoredRecord { number: u32::MAX, source, key: "".into(), row: row.into(), entity: None, line: None };
         let postings = self.compiled.postings(std::slice::from_ref(&sought), memory)?;
         if postings.is_empty() {
             let warning = match self.compiled.prepare(std::slice::from_ref(&sought), memory)?.has_rows(0) {
@@ -131,20 +132,20 @@ impl View<'_> {
             compare(self, &candidates, Some(&sought), memory, |records, prepared, pairs| {
                 let reason = |pair: &Pair| {
                     let ends = [pair.left, pair.right].map(|place| &records[place as usize]);
-                    let held = ends[usize::from(ends[0].number == sought.number)];
+                    let stored = ends[usize::from(ends[0].number == sought.number)];
                     let weights = prepared.account(pair)?.into_iter().map(|(comparison, level, bits)| Weight {
                         comparison: comparison.to_owned(),
                         level: level.map(str::to_owned),
                         bits,
                     });
                     let reason = Reason {
-                        record: self.compiled.id(held),
+                        record: self.compiled.id(stored),
                         link: rules.link_name(pair.link).to_owned(),
                         rule: rules.rule_name(pair).unwrap_or_default().to_owned(),
                         score: pair.score,
                         weights: weights.collect(),
                     };
-                    Ok(held.entity.map(|id| (id, reason)))
+                    Ok(stored.entity.map(|id| (id, reason)))
                 };
                 pairs.iter().filter(|pair| pair.is_accepted).map(reason).flatten_ok().collect()
             })?;
@@ -155,7 +156,7 @@ impl View<'_> {
 
         let ids = reasons.iter().map(|&(id, _)| id).unique().collect_vec();
         let entities: Vec<_> = ids.iter().map(|&id| self.members(id)).try_collect()?;
-        let members = entities.iter().flat_map(|(id, records)| records.iter().map(|held| (*id, held)));
+        let members = entities.iter().flat_map(|(id, records)| records.iter().map(|stored| (*id, stored)));
         let golden = self.compiled.fuse(members, false, memory, Ok)?.into_iter().map(|fused| self.golden(fused));
         let mut golden: HashMap<u64, Value> = golden.flatten_ok().try_collect()?;
         let mut reasons = reasons.into_iter().into_group_map();

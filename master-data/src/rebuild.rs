@@ -1,27 +1,28 @@
 //! A rule file's statistics and records, for a new store or for one that is resolved again.
 
 use hil_lang::{Diagnostic, Sources};
+use hil_runner::{Input, Job, Output, PreparedScript};
 use hil_storage::Table;
-use hil_transform::live::{Decided, Survey};
-use hil_transform::{Input, Job, Output, Packs, Script};
+use hil_transform::{Packs, Script};
 use itertools::Itertools;
 
 use crate::compiled::Compiled;
-use crate::layout::Held;
+use crate::layout::StoredRecord;
+use crate::rules::{Decided, Seed};
 use crate::snapshot::Snapshot;
 use crate::{Decision, Error, Result};
 
-pub(crate) struct Surveyed {
+pub(crate) struct Rebuilt {
     pub compiled: Compiled,
     /// Sorted.
-    pub records: Vec<Held>,
+    pub records: Vec<StoredRecord>,
     pub decisions: Vec<Decided>,
     pub warnings: Vec<Diagnostic>,
     /// The texts that the warnings point into.
     pub sources: Option<Sources>,
 }
 
-impl Surveyed {
+impl Rebuilt {
     /// `decisions` replace those of the rules.
     pub fn new(
         script: &Script,
@@ -30,19 +31,25 @@ impl Surveyed {
         decisions: Option<&[Decided]>,
         packs: Packs,
     ) -> Result<Self> {
-        let script = script.prepared(job);
-        let survey =
-            script.survey(job, entity, decisions).map_err(|errors| Error::from(errors).within(script.sources()));
-        let Survey { model, records, decisions, mut warnings } = survey?;
+        let script = PreparedScript::new(script, job);
+        let seed =
+            Seed::new(&script, job, entity, decisions).map_err(|errors| Error::from(errors).within(script.sources()));
+        let Seed { model, records, decisions, mut warnings } = seed?;
         let compiled = Compiled::new(model, job, packs)?;
         warnings.extend(compiled.rules.remarks());
-        let mut records = records.into_iter().enumerate().flat_map(|(source, rows)| held(source, rows)).collect_vec();
+        let mut records = records.into_iter().enumerate().flat_map(|(source, rows)| stored(source, rows)).collect_vec();
         compiled.sort(&mut records);
         Ok(Self { compiled, records, decisions, warnings, sources: Some(script.sources().clone()) })
     }
 
     /// By the rules and the tables that a store has, on these records.
-    pub fn afresh(own: &Compiled, records: &[Held], decisions: &[Decision], job: &Job, packs: Packs) -> Result<Self> {
+    pub fn afresh(
+        own: &Compiled,
+        records: &[StoredRecord],
+        decisions: &[Decision],
+        job: &Job,
+        packs: Packs,
+    ) -> Result<Self> {
         let (model, decisions) = (&own.model, decisions.iter().map(Decision::decided).collect_vec());
         let mut job = Job { params: model.params().to_vec(), inputs: model.reference_inputs()?, ..job.clone() };
         for source in 0..model.sources().len() {
@@ -61,19 +68,21 @@ impl Surveyed {
         packs: Packs,
     ) -> Result<Self> {
         let (model, mut completed) = (&earlier.model, job.clone());
-        let params = model.params().iter().filter(|(name, _)| script.has_param(name));
+        let params = model.params().iter().filter(|(name, _)| script.params.contains_key(name));
         completed.params.splice(..0, params.cloned());
         for (place, source) in model.sources().iter().enumerate() {
-            if script.loads(&source.name) && job.inputs.iter().all(|(name, _)| *name != source.name) {
+            if script.loads().any(|load| load.name.text == source.name)
+                && job.inputs.iter().all(|(name, _)| *name != source.name)
+            {
                 completed.inputs.push(input(earlier, place, snapshot.records.iter())?);
             }
         }
-        let entity = entity.or(Some(model.entity()).filter(|name| script.has_entity(name)));
+        let entity = entity.or(Some(model.entity()).filter(|name| script.entity_named(name).is_ok()));
         let decisions = snapshot.decisions.iter().map(Decision::decided).collect_vec();
         let first = Self::new(script, &completed, entity, Some(&decisions), packs)?;
 
         let (compiled, mut kept) = (&first.compiled, Vec::new());
-        let is_missing = |held: &&Held| compiled.place_of(&first.records, &earlier.id(held)).is_none();
+        let is_missing = |stored: &&StoredRecord| compiled.place_of(&first.records, &earlier.id(stored)).is_none();
         let missing = snapshot.records.iter().filter(is_missing).collect_vec();
         for missing in missing.chunk_by(|a, b| a.source == b.source) {
             kept.extend(carried(missing, earlier, compiled)?);
@@ -88,36 +97,40 @@ impl Surveyed {
 }
 
 /// Those of `records` that are of one source, as they are given to a job.
-fn input<'a>(compiled: &Compiled, source: usize, records: impl Iterator<Item = &'a Held>) -> Result<(String, Input)> {
-    let rows = records.filter(|held| held.source == source).map(|held| &*held.row).collect_vec();
+fn input<'a>(
+    compiled: &Compiled,
+    source: usize,
+    records: impl Iterator<Item = &'a StoredRecord>,
+) -> Result<(String, Input)> {
+    let rows = records.filter(|stored| stored.source == source).map(|stored| &*stored.row).collect_vec();
     Ok(compiled.model.sources()[source].input(&rows)?)
 }
 
 /// Records of one source, with the columns that it has under the new rules.
-fn carried(records: &[&Held], earlier: &Compiled, compiled: &Compiled) -> Result<Vec<Held>> {
+fn carried(records: &[&StoredRecord], earlier: &Compiled, compiled: &Compiled) -> Result<Vec<StoredRecord>> {
     let (shape, key) = (&earlier.model.sources()[records[0].source], earlier.rules.key_name(records[0].source));
     let name = &shape.name;
     let source = compiled.find_source(name).ok_or_else(|| {
         Diagnostic::error(format!("the store has records of `{name}`, and the new rules have no such source"))
             .hint("keep its `load` under that name, or delete its records first")
     })?;
-    let Output { schema, batches, .. } = shape.table(&records.iter().map(|held| &*held.row).collect_vec())?;
+    let Output { schema, batches, .. } = shape.table(&records.iter().map(|stored| &*stored.row).collect_vec())?;
     let conformed =
-        compiled.rules.conform(source, &[Table::new(schema, batches)], "the records that the store has", true);
+        compiled.rules.sources[source].conform(&[Table::new(schema, batches)], "the records that the store has", true);
     let (rows, _) = conformed.map_err(|mut errors| {
         errors[0].hints =
             vec!["a file that `--input` names must have each column of the records that it does not replace".into()];
         errors
     })?;
-    if rows.iter().zip(records).any(|((key, _), held)| **key != *held.key) {
+    if rows.iter().zip(records).any(|((key, _), stored)| **key != *stored.key) {
         let error = Diagnostic::error(format!("the new rules give the records of `{name}` other keys"));
         return Err(error.hint(format!("keep `key {key}`, since ids and decisions rest on it")).into());
     }
-    Ok(held(source, rows).collect())
+    Ok(stored(source, rows).collect())
 }
 
-fn held(source: usize, rows: Vec<(String, String)>) -> impl Iterator<Item = Held> {
-    rows.into_iter().map(move |(key, row)| Held {
+fn stored(source: usize, rows: Vec<(String, String)>) -> impl Iterator<Item = StoredRecord> {
+    rows.into_iter().map(move |(key, row)| StoredRecord {
         number: 0,
         source,
         key: key.into(),

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use hil_storage::held::Memory;
-use hil_transform::Job;
-use hil_transform::live::{Pair, Prepared};
+use hil_columns::Memory;
+use hil_runner::Job;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::compiled::{Compiled, numbered};
-use crate::layout::{self, DECISION, ENTITY, EVENT, Entry, Fate, HISTORY, Held, PAIR, RECORD, STATE, State, key64};
-use crate::succession::{Era, Succession};
+use crate::layout::{
+    self, DECISION, ENTITY, EVENT, Entry, HISTORY, IdState, PAIR, RECORD, STATE, State, StoredRecord, key64,
+};
+use crate::rules::{Pair, Prepared};
+use crate::succession::{Succession, Version};
 use crate::view::{View, places};
 use crate::{Decision, Error, Event, Result, Trigger};
 
@@ -18,12 +20,12 @@ use crate::{Decision, Error, Event, Result, Trigger};
 pub(crate) struct Snapshot {
     pub state: State,
     /// Sorted by source and key.
-    pub records: Vec<Held>,
+    pub records: Vec<StoredRecord>,
     /// By places in `records`, and sorted by those.
     pub pairs: Vec<Pair>,
     /// Sorted by their records.
     pub decisions: Vec<Decision>,
-    pub retired: BTreeMap<u64, Fate>,
+    pub retired: BTreeMap<u64, IdState>,
     /// Each with the id of its entity, in the order of their cursors, which count from 1.
     pub events: Vec<(u64, Box<str>)>,
 }
@@ -44,7 +46,7 @@ impl Snapshot {
         let sources = view.compiled.model.sources().len();
         let mut records = view.all(&[RECORD], |key, value| {
             memory.proceed()?;
-            Held::read(layout::last32(key)?, value, sources)
+            StoredRecord::read(layout::last32(key)?, value, sources)
         })?;
         view.compiled.sort(&mut records);
         let (places, mut pairs) = (places(&records), Vec::new());
@@ -60,8 +62,8 @@ impl Snapshot {
 
     pub fn read(view: &View, memory: &Memory) -> Result<Self> {
         let mut snapshot = Self::of_present(view, memory)?;
-        let fates = view.all(&[ENTITY], |key, value| Ok((layout::last64(key)?, Fate::read(value)?)))?;
-        snapshot.retired = fates.into_iter().filter(|(_, fate)| !matches!(fate, Fate::Live(_))).collect();
+        let fates = view.all(&[ENTITY], |key, value| Ok((layout::last64(key)?, IdState::read(value)?)))?;
+        snapshot.retired = fates.into_iter().filter(|(_, fate)| !matches!(fate, IdState::Live(_))).collect();
         let texts = view.all(&[EVENT], |_, value| Ok(str::from_utf8(value).map_err(Error::damaged)?.into()))?;
         snapshot.events = texts.into_par_iter().map(with_id).collect::<Result<_>>()?;
         Ok(snapshot)
@@ -71,7 +73,7 @@ impl Snapshot {
     pub fn advance<T>(
         mut self,
         [earlier, compiled]: [&Compiled; 2],
-        mut records: Vec<Held>,
+        mut records: Vec<StoredRecord>,
         trigger: Trigger,
         job: &Job,
         write: impl FnOnce(&Self, &Prepared) -> Result<T>,
@@ -83,8 +85,8 @@ impl Snapshot {
         self.pairs.par_sort_unstable_by_key(Pair::place);
         job.announce("clustering");
         let succession = Succession {
-            before: Era { compiled: earlier, records: &self.records },
-            after: Era { compiled, records: &records },
+            before: Version { compiled: earlier, records: &self.records },
+            after: Version { compiled, records: &records },
             prepared: &prepared,
             pairs: &self.pairs,
             decisions: &self.decisions,
@@ -92,7 +94,12 @@ impl Snapshot {
             decided: &[],
         };
         let heirs = succession.resolve(&mut self.state, &job.memory)?;
-        let renewed = |((held, entity), number): ((&Held, _), _)| Held { number, entity, line: None, ..held.clone() };
+        let renewed = |((stored, entity), number): ((&StoredRecord, _), _)| StoredRecord {
+            number,
+            entity,
+            line: None,
+            ..stored.clone()
+        };
         self.records = records.iter().zip(heirs.entities).zip(0..).map(renewed).collect();
         (self.state.next_number, self.state.has_drifted) = (records.len() as u32, false);
         self.state.revision = layout::REVISION;
@@ -119,39 +126,48 @@ impl Snapshot {
         postings.par_sort_unstable_by(|a, b| {
             (a.block, &a.order, a.record, a.row, a.role).cmp(&(b.block, &b.order, b.record, b.row, b.role))
         });
-        postings.into_iter().map(|own| layout::posting_key(&own)).dedup().try_for_each(|key| put((key, Vec::new())))?;
+        postings
+            .into_iter()
+            .map(|posting| layout::posting_key(&posting))
+            .dedup()
+            .try_for_each(|key| put((key, Vec::new())))?;
 
         let events = || self.events.iter().zip(1..);
         events().try_for_each(|((_, text), cursor)| put((key64(EVENT, cursor), text.as_bytes().to_vec())))?;
         sorted(self.decisions.iter().map(layout::decision_entries).flatten_ok().try_collect()?)
             .try_for_each(&mut put)?;
 
-        let members = self.records.iter().filter_map(|held| Some((held.entity?, held.number)));
+        let members = self.records.iter().filter_map(|stored| Some((stored.entity?, stored.number)));
         let members = members.sorted_unstable().collect_vec();
         let live = members.chunk_by(|a, b| a.0 == b.0);
-        let live = live.map(|own| Fate::Live(own.iter().map(|&(_, number)| number).collect()).entry(own[0].0));
+        let live =
+            live.map(|members| IdState::Live(members.iter().map(|&(_, number)| number).collect()).entry(members[0].0));
         live.merge(self.retired.iter().map(|(&id, fate)| fate.entry(id))).try_for_each(&mut put)?;
 
         let mut history = events().map(|(&(id, _), cursor)| (id, cursor)).sorted_unstable();
         history.try_for_each(|(id, cursor)| put((layout::history_key(id, cursor), Vec::new())))?;
-        sorted(self.records.iter().map(Held::number_entry).collect()).try_for_each(&mut put)?;
+        sorted(self.records.iter().map(StoredRecord::number_entry).collect()).try_for_each(&mut put)?;
         put((vec![STATE], serde_json::to_vec(&self.state)?))?;
         let by_numbers = self.pairs.iter().map(|pair| pair.renumbered(|place| self.records[place as usize].number));
         sorted(by_numbers.flat_map(|pair| layout::pair_entries(&pair)).collect()).try_for_each(&mut put)?;
-        self.records.iter().sorted_unstable_by_key(|held| held.number).try_for_each(|held| put(held.entry()))
+        self.records.iter().sorted_unstable_by_key(|stored| stored.number).try_for_each(|stored| put(stored.entry()))
     }
 
     /// What is wrong with its counts and ids, if anything.
     pub fn flaw(&self) -> Option<&'static str> {
         let State { next_number, last_id, cursor, records, entities, .. } = self.state;
-        let live = self.records.iter().filter_map(|held| held.entity).sorted_unstable().dedup().collect_vec();
+        let live = self.records.iter().filter_map(|stored| stored.entity).sorted_unstable().dedup().collect_vec();
         let ids = live.iter().merge(self.retired.keys()).copied();
-        let leads_back = |(&id, fate): (&u64, &Fate)| !matches!(fate, Fate::Merged(into) if !(1..id).contains(into));
+        let leads_back =
+            |(&id, fate): (&u64, &IdState)| !matches!(fate, IdState::Merged(into) if !(1..id).contains(into));
         let is_within = |pair: &Pair| (pair.left.max(pair.right) as usize) < self.records.len();
         let checks = [
             ((records, entities) == (self.records.len() as u64, live.len() as u64), "its counts are wrong"),
             (cursor == self.events.len() as u64, "some of its events are missing"),
-            (self.records.iter().all(|held| held.number < next_number), "a record has a number that is not given out"),
+            (
+                self.records.iter().all(|stored| stored.number < next_number),
+                "a record has a number that is not given out",
+            ),
             (ids.eq(1..=last_id), "an id is lost, or used twice"),
             (self.retired.iter().all(leads_back), "an id redirects to one that is not older"),
             (self.pairs.iter().all(is_within), "a pair has a record that is missing"),

@@ -1,12 +1,12 @@
 //! Checking a store against what its records give when they are resolved from nothing.
 
-use hil_transform::Job;
-use hil_transform::live::Pair;
+use hil_runner::Job;
 use itertools::{EitherOrBoth, Itertools};
 
 use crate::candidates::again;
+use crate::rules::Pair;
 use crate::snapshot::{Snapshot, part_of};
-use crate::succession::{Era, placed};
+use crate::succession::{Version, placed};
 use crate::view::View;
 use crate::{Error, Result};
 
@@ -29,8 +29,8 @@ pub(crate) fn first_difference(view: &View, job: &Job) -> Result<Option<String>>
     let mut odd_key = None;
     snapshot.entries(&prepared, &job.memory, &mut |key, value| {
         let own = stored.next().transpose()?;
-        if odd_key.is_none() && own.as_ref().is_none_or(|own| own.0 != key || own.1 != value) {
-            odd_key = Some(own.as_ref().map_or(key, |own| key.min(&own.0)).to_vec());
+        if odd_key.is_none() && own.as_ref().is_none_or(|entry| entry.0 != key || entry.1 != value) {
+            odd_key = Some(own.as_ref().map_or(key, |entry| key.min(&entry.0)).to_vec());
         }
         Ok(())
     })?;
@@ -52,8 +52,8 @@ pub(crate) fn first_difference(view: &View, job: &Job) -> Result<Option<String>>
     }
 
     job.announce("clustering");
-    let groups = prepared.cluster(pairs, &placed(decisions, Era { compiled, records }))?;
-    let members = records.iter().zip(0..).filter_map(|(held, place)| Some((held.entity?, place)));
+    let groups = prepared.cluster(pairs, &placed(decisions, Version { compiled, records }))?;
+    let members = records.iter().zip(0..).filter_map(|(stored, place)| Some((stored.entity?, place)));
     let own = members.into_group_map().into_values().sorted_unstable();
     let odd = own.merge_join_by(groups, |a: &Vec<u32>, b| a.cmp(b)).find(|both| !both.is_both());
     Ok(odd.map(|odd| format!("the entity of {} is not what the rules give", name(odd.into_left()[0]))))

@@ -1,8 +1,8 @@
 //! What each comparison of a model makes of a pair.
 
-use crate::grading::grades;
+use crate::pair::swapped;
 use crate::program::{Program, Score};
-use crate::scorer::swapped;
+use crate::scorer::levels::degrees;
 use crate::{Pair, Result, Scorer, Tables};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,9 +33,9 @@ fn one_way(scorer: &Scorer, pairs: &[Pair]) -> Result<Vec<Vec<Weighed>>> {
     };
     for (place, comparison) in model.comparisons.iter().enumerate() {
         let found =
-            grades(comparison, scorer, pairs)?.into_iter().zip(weighing.weights(place, comparison, scorer, pairs)?);
-        for (account, (grade, bits)) in accounts.iter_mut().zip(found) {
-            account.push(Weighed { level: (!grade.is_nan()).then(|| grade.ceil() as usize), bits });
+            degrees(comparison, scorer, pairs)?.into_iter().zip(weighing.weights(place, comparison, scorer, pairs)?);
+        for (account, (degree, bits)) in accounts.iter_mut().zip(found) {
+            account.push(Weighed { level: (!degree.is_nan()).then(|| degree.ceil() as usize), bits });
         }
     }
     Ok(accounts)

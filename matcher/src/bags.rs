@@ -4,13 +4,8 @@ use arrow::array::{Array, ListArray};
 use arrow::buffer::NullBuffer;
 
 use crate::column::Places;
-use crate::dictionary::{NULL, warm_up};
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Term {
-    pub code: u32,
-    pub count: u32,
-}
+use crate::measure::Term;
+use crate::measure::dictionary::{NULL, warm_up};
 
 pub(crate) struct Bags {
     bounds: Vec<usize>,

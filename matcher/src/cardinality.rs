@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::link::{Link, strongest_first};
+use crate::pair::{Link, strongest_first};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cardinality {
@@ -15,7 +15,7 @@ pub enum Cardinality {
 impl Cardinality {
     /// Whether a left record may have only one link, and whether a right one may.
     pub fn single_sides(cardinality: Option<Self>) -> [bool; 2] {
-        [Self::OneToMany, Self::ManyToOne].map(|several| cardinality.is_some_and(|own| own != several))
+        [Self::OneToMany, Self::ManyToOne].map(|several| cardinality.is_some_and(|given| given != several))
     }
 
     /// Splits `links` into those that are kept and those that tie for a record; weaker ones go.

@@ -7,7 +7,7 @@ use arrow::compute::{concat, take};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::dictionary::{Dictionary, Interner};
+use crate::measure::dictionary::{Dictionary, Interner};
 
 const BATCH_VALUES: usize = 16_384;
 

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use arrow::array::{Array, StringViewArray};
 use itertools::Itertools;
 use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_64;
 
 /// The sources and keys of a batch of rows.
 pub struct Keys {
@@ -18,11 +17,6 @@ impl Keys {
     pub fn new(sources: &StringViewArray, keys: StringViewArray) -> Self {
         let runs = sources.iter().dedup_with_count();
         Self { sources: runs.map(|(rows, source)| (rows, source.unwrap_or_default().to_owned())).collect(), keys }
-    }
-
-    /// A hash of each key, to sample by.
-    pub fn seeds(&self) -> impl Iterator<Item = u64> {
-        self.keys.iter().map(|key| xxh3_64(key.unwrap_or_default().as_bytes()))
     }
 }
 

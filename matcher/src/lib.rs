@@ -1,7 +1,7 @@
 //! From records to links to entities: measures, blocking, pair scoring and clustering.
 //!
 //! A link arrives as a [`program::Program`] over the per-record columns of some [`Tables`]. [`blocking`] finds the
-//! candidate pairs, a [`Scorer`] runs the program on one share of the rows at a time, and [`cluster`] joins the links
+//! candidate pairs, a [`Scorer`] runs the program on one partition of the rows at a time, and [`cluster`] joins the links
 //! that result.
 //!
 //! Internal to `hil`: nothing here is a stable interface.
@@ -13,15 +13,17 @@ mod buckets;
 mod cardinality;
 pub mod cluster;
 mod column;
-mod dictionary;
+mod counting;
+mod encoded;
 mod error;
 pub mod evaluation;
-mod features;
 mod frequencies;
-mod grading;
 mod identity;
+mod limits;
 mod link;
 pub mod measure;
+mod operand;
+mod pair;
 pub mod program;
 mod records;
 mod row_set;
@@ -31,7 +33,7 @@ pub mod shared;
 mod tables;
 pub mod text;
 mod trial;
-mod weighing;
+mod unsatisfiable;
 
 pub use account::{Weighed, account};
 pub use buckets::repeated;
@@ -40,8 +42,11 @@ pub use column::{Column, TextColumn};
 pub use error::{Error, Result};
 pub use frequencies::{Frequencies, value_hash};
 pub use identity::{Identities, Keys};
-pub use link::{Link, LinkPlan, Linked, MAX_LINKS, link, link_threshold, link_unordered, score_floor};
+pub use limits::MAX_LINKS;
+pub use link::{LinkPlan, Linked, link, link_threshold, link_unordered, score_floor};
+pub use pair::{Fallback, Link, NoFallback, Pair};
 pub use records::{Records, Sizes};
-pub use scorer::{Fallback, NoFallback, Pair, Scorer, measure_rows};
+pub use scorer::{Scorer, measure_rows};
 pub use tables::{Table, Tables};
 pub use trial::{Trial, try_pairs};
+pub use unsatisfiable::Unsatisfiable;

@@ -1,17 +1,16 @@
 //! Candidates in, links out.
 
-use std::cmp::Ordering;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::blocking::{BATCH_PAIRS, Candidates, Census, Key, Skipped};
+use crate::blocking::{Candidates, Census, Key, Skipped};
+use crate::limits::{BATCH_PAIRS, MAX_LINKS};
+use crate::pair::{Link, strongest_first};
 use crate::program::{Number, Program, Relation, Test};
 use crate::{Cardinality, Error, Pair, Result, Scorer, Tables};
-
-/// More links than this mean a rule that nearly everything meets, and would exhaust memory.
-pub const MAX_LINKS: usize = 100_000_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LinkPlan {
@@ -19,17 +18,6 @@ pub struct LinkPlan {
     /// With no keys, blocks are derived from the program.
     pub keys: Vec<Key>,
     pub cardinality: Option<Cardinality>,
-}
-
-/// Two rows, each numbered within its own side.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Link {
-    pub left: u32,
-    pub right: u32,
-    /// NaN stands for null.
-    pub score: f64,
-    /// The first rule that held.
-    pub rule: Option<u32>,
 }
 
 /// Links and pairs for review are in the order of their left and then right record.
@@ -45,7 +33,7 @@ pub struct Linked {
     pub sample: Vec<Link>,
 }
 
-/// Links the candidates, one share of their rows at a time.
+/// Links the candidates, one partition of their rows at a time.
 pub fn link(
     program: &Program,
     tables: &Tables,
@@ -53,7 +41,7 @@ pub fn link(
     cardinality: Option<Cardinality>,
 ) -> Result<Linked> {
     let mut linked = link_unordered(program, tables, &candidates)?;
-    let (records, Linked { skipped, census, .. }) = candidates.finish();
+    let (records, skipped, census) = candidates.finish();
     let right_start = tables.sizes.right_start();
     let ends = |link: &Link| (records[link.left as usize], records[right_start + link.right as usize]);
     linked.put_in_order(ends);
@@ -70,31 +58,33 @@ pub fn link(
 pub fn link_unordered(program: &Program, tables: &Tables, candidates: &Candidates) -> Result<Linked> {
     let floor = score_floor(program.rules.iter().chain(&program.review));
     let (found, mut batches, mut scored) = (AtomicUsize::new(0), Vec::new(), Vec::new());
-    candidates.for_each_share(tables, |rows, tiles| {
-        let share = tables.share(program, rows)?;
+    candidates.for_each_partition(tables, |rows, tiles| {
+        let partition = tables.partition(program, rows)?;
         let link_tile = |tile| {
             let mut pairs = candidates.pairs(tile);
             let (count, sampled) = (pairs.len() as u64, candidates.sample(&pairs));
-            pairs.iter_mut().for_each(|pair| *pair = share.own(*pair));
-            share.scorer.score_above(&mut pairs, floor)?;
+            pairs.iter_mut().for_each(|pair| *pair = partition.own(*pair));
+            partition.scorer.score_above(&mut pairs, floor)?;
             pairs.retain(|pair| pair.score != f64::NEG_INFINITY);
-            let (mut links, mut review) = decide(&share.scorer, &pairs)?;
+            let (mut links, mut review) = decide(&partition.scorer, &pairs)?;
             if found.fetch_add(links.len() + review.len(), Relaxed) > MAX_LINKS {
                 return Err(Error::TooManyLinks);
             }
             for link in links.iter_mut().chain(&mut review) {
-                (link.left, link.right) = share.outer(link.left, link.right);
+                (link.left, link.right) = partition.outer(link.left, link.right);
             }
             Ok(((links.into_boxed_slice(), review.into_boxed_slice(), count), sampled))
         };
         let mut sample = Vec::new();
         for (batch, sampled) in tiles.par_iter().with_max_len(1).map(link_tile).collect::<Result<Vec<_>>>()? {
             batches.push(batch);
-            sample.extend(sampled.into_iter().map(|pair| share.own(pair)));
+            sample.extend(sampled.into_iter().map(|pair| partition.own(pair)));
         }
-        sample.par_chunks_mut(BATCH_PAIRS).try_for_each(|pairs| share.scorer.score_above(pairs, f64::NEG_INFINITY))?;
+        sample
+            .par_chunks_mut(BATCH_PAIRS)
+            .try_for_each(|pairs| partition.scorer.score_above(pairs, f64::NEG_INFINITY))?;
         scored.extend(sample.iter().map(|pair| {
-            let (left, right) = share.outer(pair.left, pair.right);
+            let (left, right) = partition.outer(pair.left, pair.right);
             Link { left, right, score: pair.score, rule: None }
         }));
         Ok(())
@@ -152,11 +142,6 @@ fn put_in_order(links: &mut Vec<Link>, ends: impl Fn(&Link) -> (u32, u32) + Sync
     links.extend(keyed.into_iter().map(|(_, link)| link));
 }
 
-/// Higher scores first, and null last.
-pub(crate) fn strongest_first(a: f64, b: f64) -> Ordering {
-    b.partial_cmp(&a).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
-}
-
 /// The score from which a rule that goes by the score holds, if there is such a rule.
 pub fn link_threshold(program: &Program) -> Option<f64> {
     program.rules.iter().map(|rule| score_floor([rule])).filter(|floor| floor.is_finite()).reduce(f64::min)
@@ -177,4 +162,13 @@ pub fn score_floor<'a>(tests: impl IntoIterator<Item = &'a Test>) -> f64 {
         }
     }
     tests.into_iter().map(floor).fold(f64::INFINITY, f64::min)
+}
+
+impl Candidates {
+    /// What linking would say of the blocks, with no pair scored.
+    pub fn unscored(self) -> Linked {
+        let candidates = self.upper_count();
+        let (_, skipped, census) = self.finish();
+        Linked { candidates, skipped, census, ..Linked::default() }
+    }
 }

@@ -3,7 +3,7 @@
 use arrow::array::ArrayRef;
 use foldhash::HashMap;
 
-use crate::program::{Operand, Side};
+use crate::operand::{Operand, Side};
 use crate::{Column, Error, Result};
 
 /// The rows of one table to deduplicate, or of two to link.

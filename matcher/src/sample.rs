@@ -4,17 +4,18 @@
 //! anchor are taken, so duplicates stay together; and all of its close partners', so that clusters and rivals show.
 
 use foldhash::HashMap;
-use itertools::{Itertools, izip};
-use rayon::prelude::*;
-
-use crate::blocking::{BATCH_PAIRS, Key, KeyKind, pair};
-use crate::grading::grades;
-use crate::program::{Comparison, Model, Node, Number, Program, Score, Side, Test};
-use crate::scorer::swapped;
-use crate::{Pair, Result, Scorer, Tables};
 use hil_model::{
     Estimate, Knowledge, Label, Observations, ObservedPair, Role, Tunables, Weights, Written, WrittenComparison,
 };
+use itertools::{Itertools, izip};
+use rayon::prelude::*;
+
+use crate::blocking::{Key, KeyKind, Pool, pair};
+use crate::limits::BATCH_PAIRS;
+use crate::pair::swapped;
+use crate::program::{Comparison, Model, Node, Number, Program, Score, Side, Test};
+use crate::scorer::levels::degrees;
+use crate::{Pair, Result, Scorer, Tables};
 
 /// A link with no keys learns from all pairs up to this many, and else from each record's nearest neighbours.
 const ALL_PAIRS_UP_TO: u64 = 20_000;
@@ -37,20 +38,6 @@ const OTHER: u8 = 2;
 
 /// Two rows, numbered straight through both sides, the lower first.
 type Rows = (u32, u32);
-
-/// The candidates that a sample is drawn from.
-pub trait Pool: Sync {
-    /// The record of each row.
-    fn records(&self) -> &[u32];
-
-    /// At least their number.
-    fn upper_count(&self) -> u64;
-
-    /// Those whose lower rank is `wanted`, each once, in any order.
-    fn around(&self, ranks: &[u8], wanted: u8) -> Result<Vec<Rows>>;
-
-    fn without_candidates(&self, pairs: Vec<Rows>) -> Result<Vec<Rows>>;
-}
 
 /// Keys to find likely matches by, for a link that has none: its own blocks follow from the weights.
 pub fn keys_to_learn_by(program: &Program, tables: &Tables) -> Vec<Key> {
@@ -174,9 +161,10 @@ impl<'a> Sampler<'a> {
         let ends = |&(a, b): &Rows| (records[a as usize], records[b as usize]);
         rows.par_sort_by_cached_key(|rows| Some(ends(rows)).map(|(a, b)| (a.min(b), a.max(b), *rows)));
         let pairs = rows.into_iter().filter_map(|rows| pair(rows, records, self.tables.sizes)).collect_vec();
-        let batches = self.tables.map_pairs(self.program, &pairs, |scorer, pairs| grade(self.model, scorer, pairs))?;
-        for (pairs, Graded { grades, rarities, refused }) in pairs.chunks(BATCH_PAIRS).zip(batches) {
-            seen.levels.extend(grades);
+        let batches =
+            self.tables.map_pairs(self.program, &pairs, |scorer, pairs| compare(self.model, scorer, pairs))?;
+        for (pairs, Compared { degrees, rarities, refused }) in pairs.chunks(BATCH_PAIRS).zip(batches) {
+            seen.levels.extend(degrees);
             for ((pair, rarity), refused) in pairs.iter().zip(rarities).zip(refused) {
                 let (a, b) = (pair.left, pair.right + right_start);
                 seen.answers.extend(known.remove(&(a.min(b), a.max(b))).map(|same| (seen.pairs.len(), same)));
@@ -197,19 +185,20 @@ impl<'a> Sampler<'a> {
 /// The weights of a program's `compare`, if it has one, and the comparison vector of each of `pairs`.
 pub fn observe_pairs(program: &Program, tables: &Tables, pairs: &[Pair]) -> Result<Option<(Weights, Observations)>> {
     let Some(Score::Model(model)) = &program.score else { return Ok(None) };
-    let of_comparison = |own: &Comparison| (0..=own.levels.len()).map(|level| own.weight(level)).collect_vec();
+    let of_comparison =
+        |comparison: &Comparison| (0..=comparison.levels.len()).map(|level| comparison.weight(level)).collect_vec();
     let weights = Weights { levels: model.comparisons.iter().map(of_comparison).collect(), prior: model.prior };
-    let open = |own: &Comparison| WrittenComparison {
+    let open = |comparison: &Comparison| WrittenComparison {
         role: Role::default(),
-        by_degree: own.by_degree,
-        weights: vec![None; own.levels.len() + 1],
+        by_degree: comparison.by_degree,
+        weights: vec![None; comparison.levels.len() + 1],
     };
     let written = Written { comparisons: model.comparisons.iter().map(open).collect(), prior: None };
     let mut seen = Observations::empty(written, (tables.sizes.left, tables.sizes.right), 1.0);
     seen.records = tables.sizes.total_rows();
-    let batches = tables.map_pairs(program, pairs, |scorer, pairs| grade(model, scorer, pairs))?;
-    for (pairs, Graded { grades, rarities, refused }) in pairs.chunks(BATCH_PAIRS).zip(batches) {
-        seen.levels.extend(grades);
+    let batches = tables.map_pairs(program, pairs, |scorer, pairs| compare(model, scorer, pairs))?;
+    for (pairs, Compared { degrees, rarities, refused }) in pairs.chunks(BATCH_PAIRS).zip(batches) {
+        seen.levels.extend(degrees);
         seen.pairs.extend(izip!(pairs, rarities, refused).map(|(pair, rarity, refused)| ObservedPair {
             records: tables.rows_of(pair).into(),
             knowledge: if refused == 0 { Knowledge::Candidate } else { Knowledge::Refused(refused) },
@@ -220,25 +209,25 @@ pub fn observe_pairs(program: &Program, tables: &Tables, pairs: &[Pair]) -> Resu
     Ok(Some((weights, seen)))
 }
 
-fn grade(model: &Model, scorer: &Scorer, pairs: &[Pair]) -> Result<Graded> {
+fn compare(model: &Model, scorer: &Scorer, pairs: &[Pair]) -> Result<Compared> {
     let width = model.comparisons.len();
     let (mut all, mut rarities) = (vec![0.0; pairs.len() * width], vec![0.0; pairs.len()]);
     for (place, comparison) in model.comparisons.iter().enumerate() {
-        let mut found = grades(comparison, scorer, pairs)?;
+        let mut found = degrees(comparison, scorer, pairs)?;
         if scorer.weighing().is_some_and(|weighing| weighing.is_two_way(place)) {
-            let backwards = grades(comparison, scorer, &swapped(pairs))?;
-            found.iter_mut().zip(backwards).for_each(|(grade, backwards)| *grade = grade.min(backwards));
+            let backwards = degrees(comparison, scorer, &swapped(pairs))?;
+            found.iter_mut().zip(backwards).for_each(|(degree, backwards)| *degree = degree.min(backwards));
         }
         if let Some(weighing) = scorer.weighing() {
             weighing.add_rarities(place, comparison, scorer, pairs, &found, &mut rarities);
         }
-        all[place..].iter_mut().step_by(width).zip(found).for_each(|(slot, grade)| *slot = grade as f32);
+        all[place..].iter_mut().step_by(width).zip(found).for_each(|(slot, degree)| *slot = degree as f32);
     }
-    Ok(Graded { grades: all, rarities, refused: scorer.failed_checks(pairs)? })
+    Ok(Compared { degrees: all, rarities, refused: scorer.failed_checks(pairs)? })
 }
 
-struct Graded {
-    grades: Vec<f32>,
+struct Compared {
+    degrees: Vec<f32>,
     rarities: Vec<f64>,
     refused: Vec<u32>,
 }

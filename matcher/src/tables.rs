@@ -1,11 +1,11 @@
-//! The records of a link, which are fetched a share at a time so that they need not fit in memory.
+//! The records of a link, which are fetched a partition at a time so that they need not fit in memory.
 
 use arrow::array::{ArrayRef, UInt32Array};
 use arrow::compute::take;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::blocking::BATCH_PAIRS;
+use crate::limits::BATCH_PAIRS;
 use crate::program::{Operand, Program, Side};
 use crate::row_set::{Numbering, RowSet};
 use crate::{Column, Fallback, Pair, Records, Result, Scorer, Sizes};
@@ -40,20 +40,20 @@ pub struct Tables<'a> {
     sides: [&'a dyn Table; 2],
     fallback: &'a dyn Fallback,
     pub(crate) sizes: Sizes,
-    /// About how many rows a share may have. No result depends on it.
-    pub(crate) share_rows: usize,
+    /// About how many rows a partition may have. No result depends on it.
+    pub(crate) partition_rows: usize,
 }
 
 impl<'a> Tables<'a> {
     pub fn new(left: &'a dyn Table, right: Option<&'a dyn Table>, fallback: &'a dyn Fallback) -> Self {
         let rows = |table: &dyn Table| table.batch_sizes().into_iter().sum();
         let sizes = Sizes { left: rows(left), right: right.map(rows) };
-        Self { sides: [left, right.unwrap_or(left)], fallback, sizes, share_rows: usize::MAX }
+        Self { sides: [left, right.unwrap_or(left)], fallback, sizes, partition_rows: usize::MAX }
     }
 
     #[must_use]
-    pub fn in_shares_of(self, share_rows: usize) -> Self {
-        Self { share_rows, ..self }
+    pub fn in_partitions_of(self, partition_rows: usize) -> Self {
+        Self { partition_rows, ..self }
     }
 
     pub fn sizes(&self) -> Sizes {
@@ -105,7 +105,7 @@ impl<'a> Tables<'a> {
     }
 
     /// Fetches what `program` needs of `rows`.
-    pub(crate) fn share<'p>(&'p self, program: &'p Program, rows: RowSet) -> Result<Share<'p>> {
+    pub(crate) fn partition<'p>(&'p self, program: &'p Program, rows: RowSet) -> Result<Partition<'p>> {
         let numbering = rows.numbered();
         let (lefts, rights) =
             numbering.rows.split_at(numbering.rows.partition_point(|&row| (row as usize) < self.sizes.left));
@@ -120,7 +120,7 @@ impl<'a> Tables<'a> {
             records.columns.extend(columns.into_iter().map(|column| Operand { side, column }).zip(gathered));
         }
         let right_starts = [self.sizes, sizes].map(|sizes| sizes.right_start() as u32);
-        Ok(Share {
+        Ok(Partition {
             scorer: Scorer::new(program, records, self.fallback)?,
             numbering,
             right_starts,
@@ -138,12 +138,17 @@ impl<'a> Tables<'a> {
         let (mut batches, mut results) = (pairs.chunks(BATCH_PAIRS).peekable(), Vec::new());
         while batches.peek().is_some() {
             let (mut rows, mut taken) = (self.no_rows(), Vec::new());
-            while let Some(batch) = batches.next_if(|_| rows.len() < self.share_rows) {
+            while let Some(batch) = batches.next_if(|_| rows.len() < self.partition_rows) {
                 batch.iter().flat_map(|pair| self.rows_of(pair)).for_each(|row| rows.insert(row));
                 taken.push(batch);
             }
-            let share = self.share(program, rows)?;
-            let batch = |pairs: &[Pair]| work(&share.scorer, &pairs.iter().map(|&pair| share.own(pair)).collect_vec());
+            // The columns of nearly all rows cost as much as those of all, which a table can keep for the next call.
+            if self.partition_rows == usize::MAX && 5 * rows.len() >= 4 * self.sizes.total_rows() {
+                (0..self.sizes.total_rows() as u32).for_each(|row| rows.insert(row));
+            }
+            let partition = self.partition(program, rows)?;
+            let batch =
+                |pairs: &[Pair]| work(&partition.scorer, &pairs.iter().map(|&pair| partition.own(pair)).collect_vec());
             results.extend(taken.into_par_iter().with_max_len(1).map(batch).collect::<Result<Vec<_>>>()?);
         }
         Ok(results)
@@ -151,7 +156,7 @@ impl<'a> Tables<'a> {
 }
 
 /// A scorer for some of the rows.
-pub(crate) struct Share<'a> {
+pub(crate) struct Partition<'a> {
     pub scorer: Scorer<'a>,
     numbering: Numbering,
     /// Among all rows, and among these.
@@ -159,7 +164,7 @@ pub(crate) struct Share<'a> {
     is_whole: bool,
 }
 
-impl Share<'_> {
+impl Partition<'_> {
     /// A pair of the tables' rows, as the scorer numbers them.
     #[inline]
     pub fn own(&self, pair: Pair) -> Pair {

@@ -39,7 +39,7 @@ proptest! {
     fn decisions_are_obeyed_in_any_order(links in links(), decided in vec((pair(), any::<bool>()), 0..8), guard: bool) {
         let mut decisions = decided.into_iter().map(|(records, same)| decision(records, same)).collect_vec();
         let Some(found) = entities(&links, &decisions, guard) else { return Ok(()) };
-        prop_assert!(decisions.iter().all(|own| together(&found, own.records) == own.same));
+        prop_assert!(decisions.iter().all(|decision| together(&found, decision.records) == decision.same));
         decisions.reverse();
         prop_assert_eq!(entities(&links, &decisions, guard), Some(found));
     }
@@ -59,8 +59,8 @@ proptest! {
 
     #[test]
     fn different_cuts_one_entity_in_two(links in links(), apart in pair(), guard: bool) {
-        let [before, after] = [&[][..], &[decision(apart, false)]].map(|own| entities(&links, own, guard).unwrap());
-        let parts = |entity: u32| before.iter().zip(&after).filter(|(own, _)| **own == entity).unique().count();
+        let [before, after] = [&[][..], &[decision(apart, false)]].map(|decisions| entities(&links, decisions, guard).unwrap());
+        let parts = |entity: u32| before.iter().zip(&after).filter(|(earlier, _)| **earlier == entity).unique().count();
         let is_cut = |entity: u32| together(&before, apart) && entity == before[apart.0 as usize];
         prop_assert!(before.iter().all(|&entity| parts(entity) == 1 + usize::from(is_cut(entity))));
         // Only where a guard has refused a link can a part go on to join another entity.

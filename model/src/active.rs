@@ -5,9 +5,10 @@ use itertools::Itertools;
 
 use crate::graph::Graph;
 use crate::policy::adapt;
-use crate::pool::{Pool, Status};
-use crate::questions::{Answer, questions};
-use crate::teaching::{Weights, overruled_checks, teach};
+use crate::pool::{Answer, Pool, Status};
+use crate::questions::questions;
+use crate::teaching::{overruled_checks, teach};
+use crate::weights::Weights;
 use crate::{Kinds, Observations, Pattern, Tunables, bits, chance};
 
 /// Whether more answers would help goes by so many of the latest.

@@ -88,7 +88,8 @@ impl WrongPairs {
     fn of(strata: &[Stratum], random: &mut Random) -> Option<Self> {
         let (known, unknown): (Vec<Stratum>, Vec<Stratum>) = strata.iter().partition(|stratum| stratum.answered > 0);
         let pairs = |strata: &[Stratum]| strata.iter().map(|stratum| stratum.pairs as f64).sum::<f64>();
-        let wrong: f64 = known.iter().map(|own| own.pairs as f64 * own.wrong as f64 / own.answered as f64).sum();
+        let wrong: f64 =
+            known.iter().map(|stratum| stratum.pairs as f64 * stratum.wrong as f64 / stratum.answered as f64).sum();
         let mut draw = |stratum: &Stratum| {
             let rest = stratum.pairs.saturating_sub(stratum.answered as u64) as f64;
             let wrong = stratum.wrong as f64 + PRIOR_WRONG / known.len().max(2) as f64;

@@ -4,12 +4,12 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::estimate::Estimate;
-use crate::graph::Graph;
+use crate::graph::{Graph, Pattern};
 use crate::observations::{Knowledge, Observations};
 use crate::policy::{Policy, adapt};
 use crate::regression::Regression;
-use crate::structure::Pattern;
-use crate::teaching::{Weights, overruled_checks};
+use crate::teaching::overruled_checks;
+use crate::weights::Weights;
 use crate::{Tunables, bits, guess};
 
 /// The scores from which pairs may be left for review. The lowest is only for when the threshold is unsure, and

@@ -3,10 +3,10 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
 use crate::observations::{Knowledge, Observations};
-use crate::structure::Pattern;
 
 /// Typing errors add up in a group of more records than this, so under consensus this share of its pairs with another
 /// group may fail a check. The matcher's clustering goes by the same two.
@@ -99,4 +99,15 @@ fn pairs_by_record(seen: &Observations, pairs: impl Iterator<Item = usize>) -> V
     let mut pairs_of = vec![SmallVec::new(); seen.records];
     pairs.for_each(|pair| seen.pairs[pair].ends().into_iter().for_each(|end| pairs_of[end].push(pair as u32)));
     pairs_of
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Pattern {
+    /// Many records have several matches.
+    Clusters,
+    /// Few have more than one.
+    Pairs,
+    /// In two tables, many left records have several matches and few right ones do.
+    OneToMany,
+    ManyToOne,
 }

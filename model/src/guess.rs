@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use crate::estimate::Estimate;
-use crate::graph::Graph;
+use crate::graph::{Graph, Pattern};
 use crate::observations::{Knowledge, Observations, ObservedPair};
 use crate::regression::Example;
-use crate::structure::{Pattern, chance_both_are_free};
+use crate::structure::chance_both_are_free;
 use crate::{Tunables, chance};
 
 /// Two records of a cluster match however little they are alike, and a stray link between two clusters is wrong.
@@ -43,7 +43,8 @@ pub(crate) fn by_keys(key_matches: &[(usize, f32)], guesses: &mut [Example], tun
 pub(crate) fn by_background(graph: &Graph, pattern: Pattern, tunables: &Tunables) -> Vec<Example> {
     let (seen, likeness) = (graph.seen, graph.scores);
     let background = |record: usize| {
-        let mut rivals = graph.pairs_of(record).map(|pair| likeness[pair]).skip_while(|&own| own >= tunables.near_copy);
+        let mut rivals =
+            graph.pairs_of(record).map(|pair| likeness[pair]).skip_while(|&value| value >= tunables.near_copy);
         f64::from(rivals.nth(tunables.background_rank).unwrap_or(0.0).max(0.0))
     };
     let backgrounds = (0..seen.records).map(background).collect_vec();

@@ -9,10 +9,9 @@ use foldhash::HashMap;
 use itertools::{Itertools, izip};
 
 use crate::observations::{Observations, weight_at};
-use crate::pool::{Pool, Status};
-use crate::questions::Answer;
-use crate::teaching::Weights;
+use crate::pool::{Answer, Pool, Status};
 use crate::tunables::Asking;
+use crate::weights::Weights;
 
 /// A pair that is no link is of a kind if it would have at least so many bits without its worst conflict.
 const NEARLY_LINKED: f64 = -4.0;
@@ -82,7 +81,8 @@ impl Kinds {
             let worth = |earlier: f64| {
                 share * (wrong + tunables.kind_error) / (wrong + right + earlier + 1.0) / (1.0 + right + earlier / 2.0)
             };
-            let worths = (0..).map(|earlier| worth(earlier.into())).take_while(|&own| own >= tunables.least_kind_worth);
+            let worths =
+                (0..).map(|earlier| worth(earlier.into())).take_while(|&value| value >= tunables.least_kind_worth);
             // A slip does least harm between small entities.
             let size = |pair: usize| {
                 pool.pairs[pair].records.map(|end| pool.records[end as usize].size).iter().product::<usize>()

@@ -16,7 +16,6 @@ pub mod audit;
 mod cholesky;
 mod constraints;
 mod estimate;
-mod evident;
 mod fit;
 mod graph;
 mod guess;
@@ -33,23 +32,23 @@ mod structure;
 mod teaching;
 mod tunables;
 mod union_find;
+mod weights;
 
 pub use active::{ActiveLearner, Outlook};
 pub use constraints::Constraints;
 pub use estimate::Estimate;
 pub use fit::{Learned, fit};
-pub use graph::{LARGE_GROUP, TOLERATED_FAILURES};
+pub use graph::{LARGE_GROUP, Pattern, TOLERATED_FAILURES};
 pub use kinds::Kinds;
 pub use observations::{Knowledge, Label, Observations, ObservedPair, Written, WrittenComparison};
 pub use policy::Policy;
-pub use pool::{Boundary, Pool, PoolPair, PoolRecord, Status};
-pub use questions::{Answer, WeakLink, questions, weak_links};
+pub use pool::{Answer, Boundary, Pool, PoolPair, PoolRecord, Status};
+pub use questions::{WeakLink, questions, weak_links};
 pub use random::{Random, mix};
 pub use role::Role;
-pub use structure::Pattern;
-pub use teaching::Weights;
 pub use tunables::{Asking, RolePrior, Teaching, Tunables};
 pub use union_find::UnionFind;
+pub use weights::Weights;
 
 /// A chance as the logarithm of its odds.
 pub fn bits(chance: f64) -> f64 {

@@ -22,7 +22,7 @@ pub struct WrittenComparison {
 
 impl Written {
     pub fn is_complete(&self) -> bool {
-        self.prior.is_some() && self.comparisons.iter().flat_map(|own| &own.weights).all(Option::is_some)
+        self.prior.is_some() && self.comparisons.iter().flat_map(|comparison| &comparison.weights).all(Option::is_some)
     }
 }
 
@@ -143,7 +143,8 @@ impl Observations {
 
     /// How many pairs are on each level, where each pair comes with what it counts for.
     pub(crate) fn level_counts(&self, pairs: impl Iterator<Item = (usize, f64)>) -> ByLevel {
-        let mut counts: ByLevel = self.written.comparisons.iter().map(|own| vec![0.0; own.weights.len()]).collect();
+        let mut counts: ByLevel =
+            self.written.comparisons.iter().map(|comparison| vec![0.0; comparison.weights.len()]).collect();
         for (pair, weight) in pairs {
             for (counts, &level) in counts.iter_mut().zip(self.levels_of(pair)) {
                 shares(level).for_each(|(level, share)| counts[level] += share * weight);

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::graph::Graph;
 use crate::observations::Observations;
-use crate::teaching::{Weights, teach};
+use crate::teaching::teach;
+use crate::weights::Weights;
 use crate::{Pattern, Tunables, bits, chance};
 
 /// With fewer answers, a threshold has moved less than half of the way from even odds.
@@ -89,7 +90,9 @@ fn with_cardinality(graph: &Graph, pattern: Pattern, tunables: &Tunables) -> Pol
             .answers
             .iter()
             .filter(|&&(pair, _)| has_lost(pair) && is_wanted(seen.pairs[pair].ends().map(has_partner)));
-        own.fold((0, 0), |(same, different), &(_, own)| (same + usize::from(own), different + usize::from(!own)))
+        own.fold((0, 0), |(same, different), &(_, is_same)| {
+            (same + usize::from(is_same), different + usize::from(!is_same))
+        })
     };
     if seen.is_one_table() {
         let (same, different) = tally(&|_| true);

@@ -192,3 +192,6 @@ impl Forest {
         Self { branches, parents, depths, roots, sizes }
     }
 }
+
+/// Two records of a pool, and whether they are the same.
+pub type Answer = ([u32; 2], bool);

@@ -6,12 +6,9 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use crate::pool::{Boundary, Pool, Status};
+use crate::pool::{Answer, Boundary, Pool, Status};
 use crate::tunables::Asking;
 use crate::{Constraints, Kinds, Random, bits, chance};
-
-/// Two records of a pool, and whether they are the same.
-pub type Answer = ([u32; 2], bool);
 
 /// At most `most` pairs of the pool, the most useful first. None follows from the `answers`.
 ///
@@ -34,18 +31,19 @@ pub fn questions(pool: &Pool, kinds: &Kinds, answers: &[Answer], most: usize, tu
     let refusals = refusal_error(pool, answers, tunables);
     let drawn = |salt: u64, noise: f64, worth: &dyn Fn(&Boundary) -> f64| {
         // The largest of these keys are a sample without replacement, weighted by worth.
-        let key =
-            |own: &Boundary| worth(own).ln() - noise * (-Random::new(pool.seed(own.pair) ^ salt).uniform().ln()).ln();
-        let keyed = boundaries.iter().map(|own| (key(own), own.pair)).filter(|(key, _)| key.is_finite());
+        let key = |boundary: &Boundary| {
+            worth(boundary).ln() - noise * (-Random::new(pool.seed(boundary.pair) ^ salt).uniform().ln()).ln()
+        };
+        let keyed = boundaries.iter().map(|boundary| (key(boundary), boundary.pair)).filter(|(key, _)| key.is_finite());
         keyed.k_largest_relaxed_by(4 * most, |a, b| a.0.total_cmp(&b.0)).map(|(_, pair)| pair)
     };
-    let mut doubtful = drawn(0, tunables.noise, &|own| {
-        let risk = risk(pool, own, refusals, tunables);
+    let mut doubtful = drawn(0, tunables.noise, &|boundary| {
+        let risk = risk(pool, boundary, refusals, tunables);
         // Where the steward is likelier to slip than the result is to be wrong, little should hang on the answer.
-        let stake = own.stake().powf(if risk > tunables.slips { tunables.stake_power } else { -1.0 });
+        let stake = boundary.stake().powf(if risk > tunables.slips { tunables.stake_power } else { -1.0 });
         (risk * (1.0 - risk)).powf(tunables.sharpness) * stake
     });
-    let mut linked = drawn(1, 1.0, &|own| f64::from(own.is_inside));
+    let mut linked = drawn(1, 1.0, &|boundary| f64::from(boundary.is_inside));
     let mixed = (1..).map_while(|place| {
         let of_kind = (place % tunables.kind_interval == 0).then(|| of_kinds.next()).flatten();
         let link = || (place % tunables.link_interval == 0).then(|| linked.next()).flatten();
@@ -83,8 +81,10 @@ pub struct WeakLink {
 /// Of the `most` entities that are expected to have most wrong pairs, unless an answer has settled it.
 pub fn weak_links(pool: &Pool, answers: &[Answer], most: usize, tunables: &Asking) -> Vec<WeakLink> {
     let mut known = Constraints::new(pool.records.len(), answers.iter().copied());
-    let risky = pool.inside_entities().into_iter().map(|own| (risk(pool, &own, 0.0, tunables), own));
-    let costs = risky.filter(|(risk, _)| *risk > tunables.slips).map(|(risk, own)| (risk * own.stake(), own.pair));
+    let risky = pool.inside_entities().into_iter().map(|boundary| (risk(pool, &boundary, 0.0, tunables), boundary));
+    let costs = risky
+        .filter(|(risk, _)| *risk > tunables.slips)
+        .map(|(risk, boundary)| (risk * boundary.stake(), boundary.pair));
     let worst =
         costs.sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, pair)| pair).unique_by(|&pair| pool.entities(pair));
     let open = worst.filter(|&pair| known.implied(pool.pairs[pair].records).is_none()).take(most).collect_vec();

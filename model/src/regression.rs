@@ -139,7 +139,7 @@ impl<'a> Regression<'a> {
         let matches: f64 = examples.iter().map(|example| f64::from(example.chance * example.weight)).sum();
         let (ridge, size) = (tunables.ridge * (matches / tunables.many_matches).max(1.0), self.weights.len());
         let mut precision = vec![0.0; size * size];
-        precision.iter_mut().step_by(size + 1).for_each(|own| *own = ridge);
+        precision.iter_mut().step_by(size + 1).for_each(|diagonal| *diagonal = ridge);
         precision[size * size - 1] *= PRIOR_RIDGE;
         self.weights = self.improved(examples, &precision, ridge);
     }
@@ -147,7 +147,7 @@ impl<'a> Regression<'a> {
     /// Under a Gaussian prior around the resting weights, with this precision matrix.
     pub fn fit_near(&mut self, examples: &[Example], precision: &[f64]) {
         // The loss is in bits.
-        self.weights = self.improved(examples, &precision.iter().map(|own| own / LN_2).collect::<Vec<_>>(), 1.0);
+        self.weights = self.improved(examples, &precision.iter().map(|value| value / LN_2).collect::<Vec<_>>(), 1.0);
     }
 
     /// How unlikely the weights are under that prior, in bits.
@@ -161,7 +161,10 @@ impl<'a> Regression<'a> {
         // Adding zero turns -0 into 0.
         let level =
             |(written, learned): (&Option<f64>, &f64)| written.unwrap_or((learned * 100.0).round() / 100.0 + 0.0);
-        let levels = written.comparisons.iter().map(|own| own.weights.iter().zip(&mut learned).map(level).collect());
+        let levels = written
+            .comparisons
+            .iter()
+            .map(|comparison| comparison.weights.iter().zip(&mut learned).map(level).collect());
         let levels = levels.collect();
         let prior = chance(learned.next().copied().unwrap_or(0.0));
         Weights { levels, prior: written.prior.unwrap_or(Weights::round_prior(prior)) }

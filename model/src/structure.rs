@@ -1,26 +1,14 @@
 //! How the matches hang together, judged by the likeness of the pairs.
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
 use crate::Tunables;
 use crate::estimate::Estimate;
-use crate::graph::Graph;
+use crate::graph::{Graph, Pattern};
 use crate::observations::{Knowledge, Observations, ObservedPair, weight_at};
 
 /// Two pairs within this likeness of each other are about as good.
 const CLOSE: f32 = 0.1;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Pattern {
-    /// Many records have several matches.
-    Clusters,
-    /// Few have more than one.
-    Pairs,
-    /// In two tables, many left records have several matches and few right ones do.
-    OneToMany,
-    ManyToOne,
-}
 
 impl Pattern {
     /// `graph` is scored by likeness.
@@ -85,7 +73,8 @@ fn further_partners(graph: &Graph, estimate: &Estimate, tunables: &Tunables) -> 
     [0, 1].map(|side| {
         let is_further = |&pair: &usize| {
             let record = seen.pairs[pair].ends()[side];
-            let has_partner = graph.pairs_of(record).any(|own| wins[own] && likeness[own] > likeness[pair] - CLOSE);
+            let has_partner =
+                graph.pairs_of(record).any(|other| wins[other] && likeness[other] > likeness[pair] - CLOSE);
             graph.is_best_of(record, pair) && !has_partner && is_proven(pair)
         };
         // A few more are counted, so that a handful of pairs makes no pattern.

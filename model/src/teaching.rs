@@ -5,13 +5,12 @@
 //! Only where the answers plainly turn on one comparison, as on a colour, may that move any distance.
 
 use itertools::{Itertools, izip};
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use crate::cholesky::Cholesky;
-use crate::observations::{ByLevel, Observations, ObservedPair, shares, weight_at};
+use crate::observations::{ByLevel, Observations, ObservedPair, shares};
 use crate::regression::{Example, Regression};
 use crate::tunables::Teaching;
+use crate::weights::Weights;
 use crate::{bits, chance};
 
 /// How often each answer's chance of being a mistake is worked out again.
@@ -20,31 +19,6 @@ const ROUNDS: usize = 3;
 /// At most so many comparisons move far, and only such as conflict in about so many of the pairs that are scored wrongly.
 const MOST_REDEFINED: usize = 2;
 const LEAST_CONTRAST: f64 = 1.5;
-
-/// The weights of a `compare`, for each level and then `else`; and its prior.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Weights {
-    pub levels: Vec<Vec<f64>>,
-    pub prior: f64,
-}
-
-impl Weights {
-    /// The bits of each pair.
-    pub(crate) fn scores(&self, seen: &Observations) -> Vec<f32> {
-        let prior = bits(self.prior);
-        let of_pair = |(pair, observed): (usize, &ObservedPair)| {
-            let weights = izip!(&self.levels, seen.levels_of(pair)).map(|(weights, &level)| weight_at(weights, level));
-            (prior + weights.sum::<f64>()) as f32 + observed.rarity
-        };
-        seen.pairs.par_iter().enumerate().with_min_len(4096).map(of_pair).collect()
-    }
-
-    /// To three digits.
-    pub(crate) fn round_prior(prior: f64) -> f64 {
-        let prior = prior.clamp(1e-30, 0.999);
-        format!("{prior:.2e}").parse().unwrap_or(prior)
-    }
-}
 
 /// `weights`, moved by the `answers` on pairs of `seen`. The answers on the `learned` pairs have moved them already,
 /// and now only hold them in place.
@@ -143,16 +117,17 @@ impl<'a> Lesson<'a> {
             izip!(&self.answers, scores).map(|(&same, &score)| f64::from(same) - chance(score.into())).collect_vec();
         let contrast = |comparison: usize| {
             let last = self.weights.levels[comparison].len() as f64 - 1.0;
-            let grades = (0..errors.len()).map(|pair| f64::from(self.answered.levels_of(pair)[comparison]) / last);
-            izip!(grades, &errors)
-                .filter(|(grade, _)| !grade.is_nan())
-                .map(|(grade, error)| grade * error)
+            let degrees = (0..errors.len()).map(|pair| f64::from(self.answered.levels_of(pair)[comparison]) / last);
+            izip!(degrees, &errors)
+                .filter(|(degree, _)| !degree.is_nan())
+                .map(|(degree, error)| degree * error)
                 .sum::<f64>()
                 .abs()
         };
-        let contrasts =
-            (0..self.weights.levels.len()).map(|own| (contrast(own), own)).filter(|own| own.0 >= LEAST_CONTRAST);
-        contrasts.sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, own)| own).collect()
+        let contrasts = (0..self.weights.levels.len())
+            .map(|comparison| (contrast(comparison), comparison))
+            .filter(|contrast| contrast.0 >= LEAST_CONTRAST);
+        contrasts.sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, comparison)| comparison).collect()
     }
 }
 
@@ -167,7 +142,8 @@ fn trust(score: f32, same: bool, tunables: &Teaching) -> f32 {
 /// average answered pair as they are, but for those that shift all pairs or redefine a comparison.
 fn covariance(answered: &Observations, weights: &ByLevel, redefined: &[usize], tunables: &Teaching) -> Vec<f64> {
     let flat = weights.concat();
-    let starts = weights.iter().scan(0, |next, own| Some(std::mem::replace(next, *next + own.len()))).collect_vec();
+    let starts =
+        weights.iter().scan(0, |next, levels| Some(std::mem::replace(next, *next + levels.len()))).collect_vec();
     let (size, mut mean) = (flat.len() + 1, vec![0.0; flat.len()]);
     for pair in 0..answered.pairs.len() {
         for (start, &level) in starts.iter().zip(answered.levels_of(pair)) {

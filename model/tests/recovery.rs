@@ -51,7 +51,8 @@ fn simulate(seed: u8, entity: impl Fn(u32) -> u32, split: Option<u32>) -> Simula
         pairs.push(ObservedPair { records, knowledge: Knowledge::Candidate, weight: 1.0, rarity: 0.0 });
         is_match.push(same);
     }
-    let comparison = |own: &Attribute| WrittenComparison { role: own.role, by_degree: false, weights: vec![None; 3] };
+    let comparison =
+        |attribute: &Attribute| WrittenComparison { role: attribute.role, by_degree: false, weights: vec![None; 3] };
     let written = Written { comparisons: ATTRIBUTES.iter().map(comparison).collect(), prior: None };
     let sizes = split.map_or((RECORDS as usize, None), |split| (split as usize, Some((RECORDS - split) as usize)));
     Simulation {

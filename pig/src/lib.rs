@@ -1,26 +1,27 @@
-//! Pig's values, their casts and text forms, and its built-in functions, over Arrow arrays.
+//! Pig Latin, compiled to the plans and expressions that rule files use; and its loaders and storers.
 //!
-//! The reference for all of it is Apache Pig 0.17 on Java 8. Internal to `hil`: nothing here is a stable interface.
+//! A script's text is resolved into a [`Program`] once its parameters are known. Each statement of that is compiled
+//! like a relation of a rule file. Pig's values and built-in functions are in `values/`, since expressions hold them.
+//!
+//! Internal to `hil`: nothing here is a stable interface.
 
-mod cast;
-mod column;
-pub mod formats;
-mod functions;
-mod java;
-mod moment;
-mod packed;
-mod summary;
-mod text;
-mod value;
+mod bind;
+mod commands;
+mod compiler;
+mod files;
+mod formats;
+mod lower;
+mod output;
+mod program;
+mod resolve;
+mod table;
+mod typed;
 
-pub use cast::{Caster, is_castable};
-pub use column::{Builder, Reader, data_type};
-pub use functions::{Builtin, Call, Site};
-pub use hil_lang::pig::{Field, Type};
-pub use java::regex::Regex;
-pub use moment::{Moment, Zone};
-pub use summary::Summary;
-pub use value::Value;
-
-/// An error is the cause, in words for the user.
-pub type Result<T> = std::result::Result<T, String>;
+pub use bind::function_names;
+pub use compiler::{Assumption, Pig, PigCompiler};
+pub use files::{Files, Reads};
+pub use formats::{Columns, Finish};
+pub use lower::{check, compiler, relation};
+pub use output::{Output, compile_action};
+pub use program::{Action, ActionKind, Program};
+pub use resolve::{Caller, resolve};

@@ -54,7 +54,7 @@ impl Calls {
     }
 
     pub fn functions(&self, declared: Vec<Declared>) -> Vec<hil::Function> {
-        declared.into_iter().map(|own| self.function(own)).collect()
+        declared.into_iter().map(|function| self.function(function)).collect()
     }
 
     /// As with the built-in ones, a null argument or an empty group gives null.
@@ -125,7 +125,7 @@ fn value(object: &Bound<'_, PyAny>, wanted: &ValueType) -> PyResult<Value> {
         ValueType::Number => (object.extract().map(Value::Number), "float"),
         ValueType::List(element) => {
             let elements = object.extract::<Vec<Bound<'_, PyAny>>>();
-            let convert = |own: Vec<_>| own.iter().map(|own| value(own, element)).collect::<PyResult<_>>();
+            let convert = |items: Vec<_>| items.iter().map(|item| value(item, element)).collect::<PyResult<_>>();
             (elements.and_then(convert).map(Value::List), "list")
         }
         _ => (object.extract().map(Value::Text), "str"),

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use hil_lang::Diagnostic;
-use hil_transform::ResultFolder;
+use hil_runner::ResultFolder;
 use hil_workbench::audit::{self, Audit, Drawn};
 use serde_json::json;
 
@@ -46,7 +46,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     match drawn {
         drawn if common.json => {
             let mut summary = audit.to_json();
-            summary["kept"] = json!(drawn.and_then(|drawn| drawn.earlier).map(|own| own.display().to_string()));
+            summary["kept"] = json!(drawn.and_then(|drawn| drawn.earlier).map(|path| path.display().to_string()));
             writeln!(out, "{summary}")?;
         }
         Some(_) if common.quiet => {}

@@ -4,7 +4,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use hil_lang::Severity;
-use hil_workbench::explain;
+use hil_runner::PreparedScript;
+use hil_workbench::{explain, inspect};
 use serde_json::json;
 
 use crate::cli::report::{count, diagnostics_json, say};
@@ -21,12 +22,12 @@ pub struct Arguments {
 
 pub fn run(Arguments { script, bindings }: &Arguments, common: &Common) -> Result<(), Fault> {
     let (parsed, job) = (parse(script)?, bindings.job(common));
-    let script = parsed.prepared(&job);
-    let checked = script.examine(&job, true);
+    let script = PreparedScript::new(&parsed, &job);
+    let checked = inspect::examine(&script, &job, true);
     let (errors, mut out) = (checked.count(Severity::Error), std::io::stdout().lock());
     if common.json {
-        let [errors, warnings] =
-            <[_; 2]>::from(checked.diagnostics.split_at(errors)).map(|own| diagnostics_json(own, script.sources()));
+        let [errors, warnings] = <[_; 2]>::from(checked.diagnostics.split_at(errors))
+            .map(|diagnostics| diagnostics_json(diagnostics, script.sources()));
         writeln!(out, "{}", json!({"errors": errors, "warnings": warnings, "links": checked.links}))?;
     } else {
         tell(&checked.diagnostics, &script);

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use hil_transform::cluster::DEFAULT_PORT;
+use hil_cluster::DEFAULT_PORT;
 
 use crate::cli::{Common, Fault};
 
@@ -41,7 +41,7 @@ pub struct Network {
 
 #[cfg(feature = "cluster")]
 pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
-    use hil_transform::cluster::{ExecutorOptions, serve_executor, serve_scheduler};
+    use hil_cluster::{ExecutorOptions, serve_executor, serve_scheduler};
 
     let tell = |line: &str| crate::cli::report::say(line);
     match command {
@@ -56,5 +56,5 @@ pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
 
 #[cfg(not(feature = "cluster"))]
 pub fn run(_: Command, _: &Common) -> Result<(), Fault> {
-    Err(hil_transform::cluster::unavailable().into())
+    Err(hil_cluster::unavailable().into())
 }

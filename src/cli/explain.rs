@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use hil_workbench::explain;
+use hil_runner::PreparedScript;
+use hil_workbench::{explain, inspect};
 use serde_json::json;
 
 use crate::cli::report::diagnostics_json;
@@ -25,14 +26,14 @@ pub struct Arguments {
 
 pub fn run(Arguments { script, key, other, bindings }: &Arguments, common: &Common) -> Result<(), Fault> {
     let (parsed, job) = (parse(script)?, bindings.job(common));
-    let script = parsed.prepared(&job);
+    let script = PreparedScript::new(&parsed, &job);
     let (text, mut data, warnings) = match other {
         Some(other) => {
-            let (pair, warnings) = answered(script.explain_pair(&job, [key, other]), &script)?;
+            let (pair, warnings) = answered(inspect::explain_pair(&script, &job, [key, other]), &script)?;
             (explain::pair(&pair), json!(pair), warnings)
         }
         None => {
-            let (stories, warnings) = answered(script.explain_record(&job, key), &script)?;
+            let (stories, warnings) = answered(inspect::explain_record(&script, &job, key), &script)?;
             (stories.iter().map(explain::story).collect::<Vec<_>>().join("\n"), json!({"entities": stories}), warnings)
         }
     };

@@ -103,13 +103,15 @@ pub fn fault(fault: &Fault, common: &Common) {
 }
 
 pub fn messages_json(messages: &[Message]) -> Value {
-    messages.iter().map(|own| message_json(own.text(), own.hints(), own.position())).collect()
+    messages.iter().map(|message| message_json(message.text(), message.hints(), message.position())).collect()
 }
 
 pub fn diagnostics_json(diagnostics: &[Diagnostic], sources: &Sources) -> Value {
     diagnostics
         .iter()
-        .map(|own| message_json(&own.message, &own.hints, own.span.map(|span| sources.position(span))))
+        .map(|diagnostic| {
+            message_json(&diagnostic.message, &diagnostic.hints, diagnostic.span.map(|span| sources.position(span)))
+        })
         .collect()
 }
 

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use hil_lang::Diagnostic;
-use hil_transform::inspect::Found;
-use hil_transform::{Input, Job, Script};
+use hil_runner::{Input, Job};
+use hil_transform::Script;
+use hil_workbench::inspect::Found;
 
 use crate::cli::report::say;
 use crate::cli::{Common, Fault, name_and_value};
@@ -57,13 +58,13 @@ pub fn rule_files(paths: &[PathBuf]) -> Result<Vec<(PathBuf, bool)>, Fault> {
 impl Bindings {
     pub fn job(&self, common: &Common) -> Job {
         let inputs = self.inputs.iter().map(|(name, path)| (name.clone(), Input::Path(path.into()))).collect();
-        let memory = common.memory.map(|size| hil_storage::held::Memory::limited(size.0)).unwrap_or_default();
+        let memory = common.memory.map(|size| hil_columns::Memory::limited(size.0)).unwrap_or_default();
         Job { params: self.params.clone(), inputs, threads: common.threads, memory, ..Job::default() }
     }
 }
 
 pub fn tell(diagnostics: &[Diagnostic], script: &Script) {
-    diagnostics.iter().for_each(|own| say(format_args!("{}\n", own.render(script.sources()))));
+    diagnostics.iter().for_each(|diagnostic| say(format_args!("{}\n", diagnostic.render(script.sources()))));
 }
 
 pub fn answered<T>(found: Found<T>, script: &Script) -> Result<(T, Vec<Diagnostic>), Fault> {

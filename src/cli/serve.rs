@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
             arguments.bind
         )));
     }
-    let job = hil_transform::Job { threads: common.threads, ..Default::default() };
+    let job = hil_runner::Job { threads: common.threads, ..Default::default() };
     let served = if hil_storage::store::Folder::holds_store(&arguments.dir) {
         let store = hil_master_data::Store::open(&arguments.dir, &job, PACKS);
         Served::Store(store.map_err(|error| Fault::Diagnosed(error.diagnostics, error.sources.unwrap_or_default()))?)

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use hil_lang::Diagnostic;
+use hil_runner::PreparedScript;
 use serde_json::json;
 
 use crate::cli::report::{count, diagnostics_json, say};
@@ -29,14 +30,14 @@ pub fn run(Arguments { paths, bindings }: &Arguments, common: &Common) -> Result
             }
             continue;
         }
-        let script = parsed.prepared(&job);
-        let (results, warnings, errors) = match script.test(&job) {
+        let script = PreparedScript::new(&parsed, &job);
+        let (results, warnings, errors) = match hil_workbench::inspect::test(&script, &job) {
             Ok((results, warnings)) => (results, warnings, Vec::new()),
             Err(errors) => (Vec::new(), Vec::new(), errors),
         };
         let (all, unmet) = (results.len(), results.into_iter().flatten().collect::<Vec<_>>());
         is_failed |= !unmet.is_empty() || !errors.is_empty();
-        let of = |own: &[Diagnostic]| diagnostics_json(own, script.sources());
+        let of = |diagnostics: &[Diagnostic]| diagnostics_json(diagnostics, script.sources());
         files.push(json!({
             "file": path.to_string_lossy(), "met": all - unmet.len(), "unmet": of(&unmet), "errors": of(&errors), "warnings": of(&warnings),
         }));

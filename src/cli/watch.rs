@@ -47,7 +47,7 @@ pub fn start(common: &Common) {
 fn outgrown(limit: ByteSize, timeline: &Timeline) -> Option<Fault> {
     let step = (memory_stats::memory_stats()?.physical_mem as f64 > TOLERANCE * limit.0 as f64)
         .then(|| timeline.current())??;
-    let limit = hil_storage::held::size(limit.0 as usize);
+    let limit = hil_columns::size(limit.0 as usize);
     Some(Fault::Other(format!(
         "the step `{step}` needs more than the memory limit of {limit}; raise `--memory`, or leave it out"
     )))

@@ -41,7 +41,7 @@ pub use hil_master_data::{
     Decision, Entity, Event, EventKind, Joined, Match, Member, Origin, Reason, RecordId, SourceInfo, Status, Trigger,
     Weight,
 };
-use hil_transform::{Finished, Progress};
+use hil_runner::{Finished, Progress};
 pub use options::StoreOptions;
 use serde::Serialize;
 
@@ -167,7 +167,10 @@ impl Store {
     pub fn search<T: Serialize + ?Sized>(&self, source: &str, record: &T) -> Result<Found> {
         let record = Table::from_records(source, [record])?.rows();
         let (matches, warnings) = self.0.search(source, &record).map_err(Error::of_store)?;
-        Ok(Found { matches, warnings: warnings.iter().map(|own| Message::new(own, &Sources::default())).collect() })
+        Ok(Found {
+            matches,
+            warnings: warnings.iter().map(|warning| Message::new(warning, &Sources::default())).collect(),
+        })
     }
 
     /// The change feed: up to `limit` events after the cursor `after`, oldest first. From 0 it has every entity.
@@ -252,9 +255,9 @@ impl Store {
     /// # Errors
     /// Also if the rules drop a source that has records, or change its key.
     pub fn rebuild_with(&self, job: Job) -> Result<Applied> {
-        let (Job { script, inner }, mut store) = (job, self.0.clone());
+        let (Job { script, inner, .. }, mut store) = (job, self.0.clone());
         let functions = [store.job.functions, inner.functions].concat();
-        store.job = hil_transform::Job { functions, threads: inner.threads.or(store.job.threads), ..inner };
+        store.job = hil_runner::Job { functions, threads: inner.threads.or(store.job.threads), ..inner };
         Applied::of(store.rebuild(Some(&script.inner)))
     }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
-use hil_transform::Progress;
+use hil_runner::Progress;
 
 use super::Store;
 use crate::packs::PACKS;
@@ -13,7 +13,7 @@ use crate::{Cancellation, Error, Function, Result};
 /// How a [`Store`] is opened.
 #[derive(Clone, Debug, Default)]
 #[must_use = "it does nothing until a store is opened"]
-pub struct StoreOptions(hil_transform::Job);
+pub struct StoreOptions(hil_runner::Job);
 
 impl StoreOptions {
     /// No functions, and a thread for each core.

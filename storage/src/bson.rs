@@ -9,12 +9,13 @@ use arrow::datatypes::{
 use bson::oid::ObjectId;
 use bson::spec::BinarySubtype;
 use bson::{Binary, Bson, DateTime, Document, RawBsonRef, RawDocument};
+use hil_columns::{Batch, batch_len};
+use hil_locations::loaded;
 use itertools::Itertools;
 
-use crate::document::{Documents, MAX_DEPTH, MAX_RECORD_BYTES, Value, too_deep};
-use crate::held::{Batch, batch_len};
+use crate::document::{Documents, Value};
 use crate::import::spelt;
-use crate::output::loaded;
+use crate::limits::{MAX_DEPTH, MAX_RECORD_BYTES, too_deep};
 use crate::render::Renderer;
 use crate::{Error, Location, Result};
 
@@ -54,7 +55,7 @@ pub(crate) fn field_value(cell: &Bson) -> Result<Value<'static>> {
 }
 
 fn value(own: RawBsonRef, room: usize) -> Result<Value<'static>> {
-    let inner = |own| value(own, room.checked_sub(1).ok_or_else(too_deep)?);
+    let inner = |nested| value(nested, room.checked_sub(1).ok_or_else(too_deep)?);
     Ok(match own {
         RawBsonRef::Null | RawBsonRef::Undefined => Value::Null,
         RawBsonRef::Boolean(truth) => Value::Bool(truth),
@@ -96,9 +97,10 @@ pub(crate) fn documents(schema: &Schema, batch: &Batch) -> Result<Vec<Document>>
         let mut document = document(&rows, row);
         match document.get("_id") {
             Some(Bson::Null) => document.remove("_id"),
-            Some(Bson::String(id)) => {
-                ObjectId::parse_str(id).ok().filter(|own| own.to_hex() == *id).and_then(|id| document.insert("_id", id))
-            }
+            Some(Bson::String(id)) => ObjectId::parse_str(id)
+                .ok()
+                .filter(|parsed| parsed.to_hex() == *id)
+                .and_then(|id| document.insert("_id", id)),
             _ => None,
         };
         document

@@ -51,8 +51,9 @@ impl Charset {
             return Err(Error::new(format!("`{label}` is not a known encoding"))
                 .hint("common ones are 'utf-8', 'utf-16le' and 'windows-1252'"));
         };
-        let character =
-            |own: char| moved.chars().zip(placed.chars()).find(|pair| pair.0 == own).map_or(own, |pair| pair.1);
+        let character = |wanted: char| {
+            moved.chars().zip(placed.chars()).find(|pair| pair.0 == wanted).map_or(wanted, |pair| pair.1)
+        };
         // A mainframe ends lines with "next line".
         Ok(Self::Ebcdic(PAGE_37.replace('\u{85}', "\n").chars().map(character).collect()))
     }

@@ -5,13 +5,13 @@ use std::io::{Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use arrow::datatypes::Schema;
+use hil_columns::Batch;
+use hil_locations::Draft;
 use itertools::Itertools;
 
-use crate::document::{MAX_RECORD_BYTES, too_long};
 use crate::hadoop::datum::{self, Datum, each_row};
 use crate::hadoop::types::{Column, Type};
-use crate::held::Batch;
-use crate::staging::Draft;
+use crate::limits::{MAX_RECORD_BYTES, too_long};
 use crate::{Error, Location, Result, Typed, exists, identity, open_raw, parts};
 
 pub(crate) const BYTES: &str = "bytes";

@@ -7,12 +7,12 @@ use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, ListArr
 use arrow::compute::{CastOptions, cast_with_options, nullif};
 use arrow::datatypes::{DataType, Field, Float64Type, TimeUnit};
 use arrow::error::ArrowError;
+use hil_columns::Loaded;
 use itertools::Itertools;
 
-use crate::document::{MAX_DEPTH, too_deep};
 use crate::grid::is_null;
-use crate::held::Loaded;
 use crate::is_blank;
+use crate::limits::{MAX_DEPTH, too_deep};
 use crate::render::Renderer;
 
 /// With blank text, `nulls` and NaN as null, and times in UTC. What no number type holds exactly is text, and a map is

@@ -1,34 +1,19 @@
 //! From files and databases to tables.
 
-use arrow::datatypes::SchemaRef;
+use hil_columns::Memory;
+use hil_locations::zipped::unzip;
 
 use crate::database::Database;
 use crate::document::Documents;
 use crate::guard::guarded;
-use crate::held::{Batch, Memory};
+use crate::hadoop::types::parse_columns;
 use crate::partitions::{Parts, add_columns, parts_of};
+use crate::rcfile::{self, Cells};
 use crate::text::Text;
-use crate::zipped::unzip;
 use crate::{
-    Error, Format, Location, ReadOptions, Result, Typed, bson, copybook, delimited, json, patterned, workbook, xml,
+    Error, Format, Location, ReadOptions, Result, Table, Typed, avro, bson, copybook, delimited, json, orc, parquet,
+    patterned, sequence, workbook, xml,
 };
-
-/// Rows that were read together. Column names may repeat.
-#[derive(Clone, Debug)]
-pub struct Table {
-    pub schema: SchemaRef,
-    pub batches: Vec<Batch>,
-    pub delimiter: Option<u8>,
-    pub warnings: Vec<Error>,
-    /// The rows that were set aside: why each was, and its text.
-    pub bad_rows: Vec<(Error, String)>,
-}
-
-impl Table {
-    pub fn new(schema: SchemaRef, batches: Vec<Batch>) -> Self {
-        Self { schema, batches, delimiter: None, warnings: Vec::new(), bad_rows: Vec::new() }
-    }
-}
 
 /// A table for each location; but XML and BSON files give one together, so that what repeats in any is a list in all.
 /// So do files that are each a row. A folder of part files gives a table for each of those.
@@ -126,5 +111,27 @@ fn read(files: &[Location], options: &ReadOptions, memory: &Memory) -> Result<Ta
                 delimited::read(text, Format::Csv, options, memory)
             }
         }
+    }
+}
+
+impl Typed {
+    /// Reads no rows yet.
+    pub fn open(location: &Location, options: &ReadOptions) -> Result<Self> {
+        let named = |error: Error| error.in_file(location);
+        if let Some(database) = Database::at(location, None, options.table.as_deref()).map_err(named)? {
+            return Self::guarded("a table", location, &|| database.open(options));
+        }
+        let format = location.format(options.format).map_err(named)?;
+        let (name, open): (_, &dyn Fn() -> Result<Self>) = match format {
+            Some(Format::Avro) => ("Avro", &|| avro::open(location)),
+            Some(Format::Orc) => ("ORC", &|| orc::open(location)),
+            Some(Format::Sequence) => ("a SequenceFile", &|| sequence::open(location)),
+            Some(format @ (Format::Rc | Format::RcBinary)) => ("an RCFile", &move || {
+                let columns = options.columns.as_deref().map(parse_columns).transpose()?;
+                rcfile::open(location, columns, Cells::of(format), None)
+            }),
+            _ => ("Parquet", &|| parquet::open(location)),
+        };
+        Self::guarded(name, location, open)
     }
 }

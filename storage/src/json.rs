@@ -5,15 +5,16 @@ use std::sync::LazyLock;
 
 use arrow::array::{ArrayRef, StructArray};
 use arrow::datatypes::Schema;
+use hil_columns::{Batch, Memory, batch_len};
+use hil_locations::loaded;
 use itertools::Itertools;
 use regex::Regex;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use crate::document::Documents;
 pub use crate::document::Value;
-use crate::document::{Documents, MAX_DEPTH, MAX_RECORD_BYTES, too_long};
-use crate::held::{Batch, Memory, batch_len};
-use crate::output::loaded;
+use crate::limits::{MAX_DEPTH, MAX_RECORD_BYTES, too_long};
 use crate::render::push_json;
 use crate::text::Text;
 use crate::{Error, Format, Location, ReadOptions, Result, Table};

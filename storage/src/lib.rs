@@ -3,8 +3,6 @@
 //! Every reader gives text as `Utf8View`, with blank text as null. Internal to `hil`: nothing here is a stable
 //! interface.
 
-mod access;
-mod archive;
 mod avro;
 mod bson;
 mod charset;
@@ -12,65 +10,52 @@ pub mod copybook;
 mod database;
 mod delimited;
 mod document;
-mod error;
-mod expansion;
 mod files;
-mod folder;
-mod format;
 mod grid;
 mod guard;
 mod hadoop;
-pub mod held;
-pub mod housekeeping;
 mod import;
 mod input;
 pub mod json;
+mod limits;
 pub mod lines;
-mod location;
 pub mod log;
-mod object;
 mod options;
 mod orc;
 mod output;
 mod parquet;
 mod partitions;
-pub mod parts;
 mod patterned;
-mod provisional;
 mod rcfile;
 mod read_set;
 pub mod render;
 mod sequence;
 mod staging;
 pub mod store;
+mod table;
 mod text;
 mod typed;
 mod workbook;
 pub mod xml;
-mod zipped;
 
-pub use access::Access;
 pub use avro::{NAME as AVRO_NAME, schema_of as avro_schema};
-pub use database::{TargetTable, Url, table_identity};
+pub use database::{TargetTable, table_identity};
 pub use delimited::escape_formula;
 pub use document::row;
-pub use error::{Error, Result};
-pub use format::Format;
 pub use guard::silence_decoders;
+pub use hil_locations::{
+    Access, Error, Format, Location, Object, Provisional, Result, StagedFiles, Url, WorkFolder, exists, expand,
+    housekeeping, identity, joined, new_name, open, open_raw, open_text, parts,
+};
 pub use import::import;
-pub use input::{Table, column_names, read_all};
-pub use location::{Location, exists, expand, identity, open, open_raw, open_text};
-pub use object::{Object, joined};
+pub use input::{column_names, read_all};
 pub use options::{Compression, Escaping, Header, Mode, Nulls, ReadOptions, WriteOptions};
 pub use output::write;
 pub use partitions::pattern_depth;
-pub use provisional::Provisional;
 pub use read_set::{ReadSet, is_same_file};
 pub use staging::Staging;
+pub use table::Table;
 pub use typed::{PARTITION, Typed};
-
-/// The rows in one batch.
-pub const BATCH_ROWS: usize = 16_384;
 
 /// Whether `text` is empty or all Unicode white space.
 #[inline]

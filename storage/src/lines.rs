@@ -3,9 +3,10 @@
 use std::io::Read;
 use std::ops::Range;
 
+use hil_columns::BATCH_ROWS;
 use rayon::prelude::*;
 
-use crate::{BATCH_ROWS, Error};
+use crate::Error;
 
 const WINDOW_BYTES: usize = 8 << 20;
 const MAX_LINE_BYTES: usize = 64 << 20;

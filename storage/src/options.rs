@@ -69,7 +69,7 @@ impl ReadOptions {
     pub(crate) fn check_for(&self, location: &Location, format: Option<Format>) -> Result<()> {
         use Format::{Csv, Fixed, Json, JsonLines, Lines, Log, Rc, RcBinary, Sqlite, Tsv, Variable, Xml};
         let is_in = |formats: &[Format]| {
-            !matches!(location, Location::Url(_)) && format.is_some_and(|own| formats.contains(&own))
+            !matches!(location, Location::Url(_)) && format.is_some_and(|given| formats.contains(&given))
         };
         let (is_database, is_unknown) = (matches!(location, Location::Url(_)) || is_in(&[Sqlite]), format.is_none());
         check([

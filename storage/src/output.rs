@@ -2,16 +2,14 @@
 
 use std::io::{self, Write};
 
-use arrow::array::ArrayRef;
 use arrow::datatypes::Schema;
+use hil_columns::Batch;
+use hil_locations::loaded;
 
 use crate::hadoop::types::columns_of;
-use crate::held::{Batch, Chunk, load_all};
 use crate::rcfile::{self, Cells};
 use crate::render::Renderer;
-use crate::{
-    Compression, Error, Format, WriteOptions, avro, bson, delimited, json, orc, parquet, sequence, workbook, xml,
-};
+use crate::{Compression, Format, WriteOptions, avro, bson, delimited, json, orc, parquet, sequence, workbook, xml};
 
 /// Writes a table to `out`, as CSV unless `options` say otherwise.
 pub fn write(out: &mut dyn Write, schema: &Schema, batches: &[Batch], options: &WriteOptions) -> io::Result<()> {
@@ -53,8 +51,4 @@ fn write_lines(out: &mut dyn Write, schema: &Schema, batches: &[Batch]) -> io::R
         (0..lines.len()).for_each(|row| text.extend([renderer.text(row, &mut scratch).unwrap_or_default(), "\n"]));
         out.write_all(text.as_bytes())
     })
-}
-
-pub(crate) fn loaded(batch: &[Chunk]) -> io::Result<Vec<ArrayRef>> {
-    load_all(batch).map_err(|cause| io::Error::other(Error::from(cause)))
 }

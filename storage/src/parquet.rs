@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
+use hil_columns::{BATCH_ROWS, Batch};
+use hil_locations::expansion::{check_table, table_limit, text_bytes};
 use itertools::Itertools;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
@@ -13,12 +15,10 @@ use parquet::basic::{Compression, Encoding, Type as PhysicalType};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::properties::WriterProperties;
 
-use crate::expansion::{check_table, table_limit, text_bytes};
 use crate::hadoop::{leaves, parquet_times};
-use crate::held::Batch;
 use crate::import::cast;
 use crate::typed::{Typed, in_runs};
-use crate::{BATCH_ROWS, Error, Location, Result};
+use crate::{Error, Location, Result};
 
 const GROUP_ROWS: usize = 8 * BATCH_ROWS;
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringViewArray};
 use arrow::datatypes::{DataType, Field, Schema};
+use hil_columns::{Memory, batch_len};
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 
 use crate::grid::find_column;
-use crate::held::{Memory, batch_len};
 use crate::{Error, Format, Location, Object, Result, Table, exists, is_blank, parts};
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -47,7 +47,7 @@ pub(crate) fn parts_of(location: &Location, format: Option<Format>) -> Result<Op
     let top = Object::at(folder).map_or_else(|| folder.clone(), |object| object.path());
     let depth = |path: &PathBuf| path.components().count().saturating_sub(top.components().count() + 1);
     let of_files = paths.iter().map(|path| Format::of(path).ok().flatten()).all_equal_value();
-    let found = format.or(of_files.ok().and_then(|own| own.or(Format::of(folder).ok().flatten())));
+    let found = format.or(of_files.ok().and_then(|found| found.or(Format::of(folder).ok().flatten())));
     let is_table = format.is_some()
         || matches!(found, Some(Format::Parquet | Format::Avro | Format::Orc))
         || found.is_some() && paths.iter().all(|path| !columns(path, depth(path)).is_empty());

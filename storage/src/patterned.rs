@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
+use hil_columns::Memory;
 use itertools::Itertools;
 use rayon::prelude::*;
 use regex::Regex;
 
 use crate::grid::Layout;
-use crate::held::Memory;
 use crate::text::Text;
 use crate::{Error, Format, Header, ReadOptions, Result, Table, is_blank, log};
 

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use hil_columns::Batch;
 use itertools::Itertools;
 
 use crate::hadoop::binary_cells;
@@ -10,7 +11,6 @@ use crate::hadoop::datum::{self, Datum, each_row};
 use crate::hadoop::text_cells::Dialect;
 use crate::hadoop::types::{Column, Type, parse_columns};
 use crate::hadoop::wire::{self, Input, SYNC, SYNC_ESCAPE, Wire, check_used, fault, length, split};
-use crate::held::Batch;
 use crate::typed::Misfits;
 use crate::{Error, Format, Location, Result, Typed};
 
@@ -98,7 +98,7 @@ impl Groups {
     }
 
     fn note(&self, name: &str) -> Option<&str> {
-        self.metadata.iter().find(|(own, _)| own == name).and_then(|(_, value)| str::from_utf8(value).ok())
+        self.metadata.iter().find(|(key, _)| key == name).and_then(|(_, value)| str::from_utf8(value).ok())
     }
 
     /// Reads `stored` bytes, which unpack to `size`.
@@ -138,7 +138,7 @@ impl Groups {
             return Err(fault("a group is not as long as its length says"));
         }
         // Empty cells take no room, so a few bytes could stand for rows without end.
-        crate::expansion::check_archive(size as u64, (rows as u64).saturating_mul(size_of::<Datum>() as u64))?;
+        hil_locations::expansion::check_archive(size as u64, (rows as u64).saturating_mul(size_of::<Datum>() as u64))?;
         self.rows = rows;
         check_used(key)
     }

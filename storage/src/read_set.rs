@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Access, Location, Object, ReadOptions, Result, identity, parts, table_identity};
+use crate::{Access, Location, ReadOptions, Result, identity, parts, table_identity};
 
 #[derive(Clone, Debug, Default)]
 pub struct ReadSet(Vec<(Vec<Location>, ReadOptions)>);
@@ -34,12 +34,7 @@ impl ReadSet {
     }
 
     pub fn access(&self) -> Access {
-        let mut access = Access::default();
-        // A pipe's own mode says nothing of what flows through it.
-        self.files()
-            .filter(|path| Object::at(path).is_none() && path.is_file())
-            .for_each(|path| access.limit_to(&path));
-        access
+        Access::of_inputs(self.files())
     }
 
     /// The one of its files that `path` leads to, as it was named.

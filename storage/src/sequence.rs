@@ -6,12 +6,12 @@ use std::io::Write;
 use arrow::array::AsArray;
 use arrow::datatypes::Schema;
 use bytes::Bytes;
+use hil_columns::Batch;
 
 use crate::hadoop::codec::{self, Codec};
 use crate::hadoop::datum::{self, Datum, each_row};
 use crate::hadoop::types::{Column, Type, columns_of};
 use crate::hadoop::wire::{self, Input, SYNC, SYNC_ESCAPE, Wire, check_used, fault, length, split};
-use crate::held::Batch;
 use crate::import::unspelt;
 use crate::render::as_texts;
 use crate::{Compression, Error, Location, Result, Typed, files};
@@ -259,7 +259,9 @@ impl<'a> Writer<'a> {
         wire::push_sync(&mut bytes);
         if self.compression == Compression::Block {
             wire::push_vlong(count, &mut bytes);
-            buffers.iter().try_for_each(|own| codec::pack(own).map(|own| wire::push_counted(&own, &mut bytes)))?;
+            buffers
+                .iter()
+                .try_for_each(|buffer| codec::pack(buffer).map(|packed| wire::push_counted(&packed, &mut bytes)))?;
         } else {
             bytes.extend(&buffers[0]);
         }

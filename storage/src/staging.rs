@@ -1,61 +1,45 @@
 //! Making a run's files and tables appear together or not at all.
 
-use std::fs;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::ops::{Deref, DerefMut};
 
 use arrow::datatypes::Schema;
+use hil_columns::Batch;
+use hil_locations::archive::Packer;
 
-use crate::archive::Packer;
 use crate::database::{Database, TargetTable, Transactions};
-use crate::held::{Batch, new_name};
-use crate::object::Upload;
-use crate::{
-    Access, Error, Format, Location, Object, Provisional, Result, WriteOptions, files, folder, identity, write,
-};
+use crate::{Access, Error, Format, Location, Object, Result, StagedFiles, WriteOptions, files, write};
 
-/// Where the bytes of a staged file go.
-pub(crate) enum Draft {
-    File(fs::File),
-    Upload(Upload),
-}
-
-impl Draft {
-    pub fn finish(self) -> Result<()> {
-        if let Self::Upload(mut upload) = self { upload.finish() } else { Ok(()) }
-    }
-}
-
-impl Write for Draft {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self {
-            Self::File(file) => file.write(bytes),
-            Self::Upload(upload) => upload.write(bytes),
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-type Request = Box<dyn FnOnce() -> Result<()> + Send>;
-
-/// Files written beside their targets, uploads, and open transactions. Dropping it undoes them, and removes the folders it made.
+/// Staged files, and open transactions. Dropping it undoes them.
 #[derive(Default)]
 pub struct Staging {
-    /// Each with its target.
-    files: Vec<(PathBuf, PathBuf)>,
-    /// What is left to ask of S3 and HDFS, in order, and of which object.
-    requests: Vec<(Request, Object)>,
     transactions: Transactions,
-    made: Provisional,
-    access: Access,
+    files: StagedFiles,
+}
+
+impl Deref for Staging {
+    type Target = StagedFiles;
+
+    fn deref(&self) -> &StagedFiles {
+        &self.files
+    }
+}
+
+impl DerefMut for Staging {
+    fn deref_mut(&mut self) -> &mut StagedFiles {
+        &mut self.files
+    }
 }
 
 impl Staging {
     pub fn new(access: Access) -> Self {
-        Self { access, ..Self::default() }
+        Self { files: StagedFiles::new(access), ..Self::default() }
+    }
+
+    /// Databases go first, since they fail most often.
+    pub fn commit(mut self) -> Result<()> {
+        self.transactions.send()?;
+        self.files.commit_between(|| self.transactions.commit(), || Ok(()))
     }
 
     /// Fails at once for a target that a run could not write at its end. Of a database, gives the table that the
@@ -78,7 +62,7 @@ impl Staging {
             let database = Database::at(location, options.format, options.table.as_deref())?;
             options.check_for(location, database.is_some())?;
             if let Location::File(path) = location {
-                Self::check_upload(path)?;
+                StagedFiles::check_upload(path)?;
                 if options.format == Some(Format::Xlsx) {
                     crate::workbook::refuse_other_sheets(path)?;
                 }
@@ -99,18 +83,6 @@ impl Staging {
         check().map_err(|error| error.in_file(location))
     }
 
-    /// Of a path in S3 or HDFS: whether an upload can be started there.
-    pub fn check_upload(path: &Path) -> Result<()> {
-        match Object::at(path) {
-            Some(object) if object.is_bucket() => {
-                Err(Error::new(format!("this is a {}", object.top())).hint("name something in it"))
-            }
-            Some(object) => Upload::start(&object, &mut Provisional::default(), 0o777).map(drop),
-            None => Ok(()),
-        }
-        .map_err(|error| error.in_file(path.display()))
-    }
-
     /// Stores the relation `name` in a file or a database. Returns a warning, if there is one.
     pub fn stage(
         &mut self,
@@ -128,7 +100,14 @@ impl Staging {
                     if let Some(file) = location.file().filter(|file| file.is_file()) {
                         self.access.restrict(&file)?;
                     }
-                    self.transactions.write(database, &target, schema, batches, &mut self.made, &self.access)
+                    self.transactions.write(
+                        database,
+                        &target,
+                        schema,
+                        batches,
+                        &mut self.files.made,
+                        &self.files.access,
+                    )
                 }
                 (None, Location::File(path)) if options.format == Some(Format::Files) => {
                     self.made.add_folders(path)?;
@@ -145,146 +124,4 @@ impl Staging {
         let named = |error: Error| error.in_file(location);
         stage().map(|warning| warning.map(named)).map_err(named)
     }
-
-    /// Each batch has the names of files and some of their bytes. Whatever is at `path` is replaced.
-    pub fn stage_folder(&mut self, path: &Path, batches: &[Batch]) -> Result<()> {
-        let mut stage = || {
-            if let Some(object) = Object::at(path) {
-                let stage = if object.has_real_folders() { Self::stage_beside } else { Self::stage_objects };
-                return stage(self, &object, batches);
-            }
-            let target: PathBuf = std::path::absolute(path)?.components().collect();
-            let parent = target.parent().unwrap_or(Path::new("."));
-            self.made.add_folders(parent)?;
-            let temporary = self.made.add(|| {
-                let path = tempfile::Builder::new()
-                    .prefix(".hil-")
-                    .disable_cleanup(true)
-                    .make_in(parent, |path| fs::create_dir(path))?;
-                io::Result::Ok((path.path().to_owned(), path.path().to_owned()))
-            })?;
-            self.access.restrict(&temporary)?;
-            folder::write(batches, |name| {
-                let path = temporary.join(name);
-                self.made.add_folders(path.parent().unwrap_or(&temporary))?;
-                let create = || self.access.create(&path, fs::File::options().create_new(true));
-                Ok(Draft::File(self.made.add(|| create().map(|file| (path.clone(), file)))?))
-            })?;
-            self.files.push((temporary, target));
-            Ok(())
-        };
-        stage().map_err(|error: Error| error.in_file(path.display()))
-    }
-
-    /// The folder is written under a hidden name, and renamed.
-    fn stage_beside(&mut self, folder: &Object, batches: &[Batch]) -> Result<()> {
-        let (draft, target) = (folder.join(&format!("../.hil-{}", new_name())), folder.clone());
-        folder::write(batches, |name| self.create(&draft.join(name).path()))?;
-        let own = draft.clone();
-        self.made.add_with(|| Result::Ok((move || drop(own.remove_folder()), ())))?;
-        let rename = move || target.remove_folder().and_then(|()| draft.rename_folder(&target));
-        self.requests.push((Box::new(rename), folder.clone()));
-        Ok(())
-    }
-
-    /// S3 cannot rename a folder. As in Hadoop, `_SUCCESS` goes first and comes last, and so tells when one is whole.
-    fn stage_objects(&mut self, folder: &Object, batches: &[Batch]) -> Result<()> {
-        let (marker, earlier) = (folder.join("_SUCCESS"), folder.clone());
-        let (first, own) = (self.requests.len() + 1, marker.clone());
-        let clear = move || match earlier.exists()? {
-            true => [own, earlier.clone()].iter().try_for_each(Object::remove).and_then(|()| earlier.remove_folder()),
-            false => Ok(()),
-        };
-        self.requests.push((Box::new(clear), folder.clone()));
-        folder::write(batches, |name| self.create(&folder.join(name).path()))?;
-        self.requests[first..].sort_by_key(|(_, object)| *object == marker);
-        Ok(())
-    }
-
-    pub fn stage_text(&mut self, path: &Path, text: &str) -> Result<()> {
-        self.stage_copy(path, &mut text.as_bytes())
-    }
-
-    pub fn stage_copy(&mut self, path: &Path, bytes: &mut dyn io::Read) -> Result<()> {
-        let mut stage = || {
-            let mut out = self.create(path)?;
-            io::copy(bytes, &mut out)?;
-            out.finish()
-        };
-        stage().map_err(|error: Error| error.in_file(path.display()))
-    }
-
-    /// A file of the caller's own format, which is compressed if its name says so.
-    pub fn stage_with(&mut self, path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        let stage = || {
-            let mut out = Packer::new(self.create(path)?, path)?;
-            write(&mut out)?;
-            match out.finish()? {
-                Draft::File(file) if file.metadata()?.is_file() => Ok(file.sync_all()?),
-                other => other.finish(),
-            }
-        };
-        stage().map_err(|error: Error| error.in_file(path.display()))
-    }
-
-    pub(crate) fn create(&mut self, path: &Path) -> Result<Draft> {
-        if let Some(object) = Object::at(path) {
-            let upload = Upload::start(&object, &mut self.made, self.access.most_elsewhere())?;
-            self.requests.push((Box::new(upload.completion()), object));
-            return Ok(Draft::Upload(upload));
-        }
-        // A link is written through, and a device or pipe is written to: renaming would replace them.
-        let target = identity(path);
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return Ok(Draft::File(fs::OpenOptions::new().write(true).open(path)?));
-        }
-        let folder = target.parent().unwrap_or(Path::new("."));
-        self.made.add_folders(folder)?;
-        let create = |path: &Path| match &existing {
-            Some(existing) => self.access.create_in_place_of(path, existing),
-            None => self.access.create(path, fs::File::options().create_new(true)),
-        };
-        let (file, temporary) = self.made.add(|| {
-            let (file, path) = tempfile::Builder::new().prefix(".hil-").make_in(folder, create)?.keep()?;
-            io::Result::Ok((path.clone(), (file, path)))
-        })?;
-        self.files.push((temporary, target));
-        Ok(Draft::File(file))
-    }
-
-    /// Takes over paths that are to stand or fall with these files.
-    pub fn adopt(&mut self, mut earlier: Provisional) {
-        earlier.join(std::mem::take(&mut self.made));
-        self.made = earlier;
-    }
-
-    /// Databases and then objects go first, since they fail more often than a rename.
-    pub fn commit(self) -> Result<()> {
-        self.commit_and(|| Ok(()))
-    }
-
-    /// An interruption waits for `finish` too, which must not stage anything.
-    pub(crate) fn commit_and(mut self, finish: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.transactions.send()?;
-        let rename = |(temporary, target): &(PathBuf, PathBuf)| {
-            replace(temporary, target).map_err(|cause| Error::from(cause).in_file(target.display()))
-        };
-        self.made.keep(|| {
-            self.transactions.commit()?;
-            self.requests.into_iter().try_for_each(|(ask, object)| ask().map_err(|error| error.in_file(object)))?;
-            self.files.iter().try_for_each(rename).and_then(|()| finish())
-        })
-    }
-}
-
-/// A folder cannot be renamed over what exists, so that is moved aside first, and removed last.
-fn replace(temporary: &Path, target: &Path) -> io::Result<()> {
-    if !temporary.is_dir() || target.symlink_metadata().is_err() {
-        return fs::rename(temporary, target);
-    }
-    let aside = tempfile::Builder::new().prefix(".hil-").tempdir_in(temporary.parent().unwrap_or(Path::new(".")))?;
-    let earlier = aside.path().join("earlier");
-    fs::rename(target, &earlier)?;
-    fs::rename(temporary, target).or_else(|cause| fs::rename(&earlier, target).and(Err(cause)))
 }

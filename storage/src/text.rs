@@ -3,8 +3,8 @@
 use std::io::{self, Read};
 
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
+use hil_locations::archive::Unpacked;
 
-use crate::archive::Unpacked;
 use crate::charset::Charset;
 use crate::{Error, Result};
 

@@ -7,18 +7,13 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::BatchCoalescer;
 use arrow::datatypes::{Field, Schema, SchemaRef};
+use hil_columns::{BATCH_ROWS, Batch, Memory};
+use hil_locations::loaded;
 use indexmap::IndexMap;
 use itertools::{Itertools, izip};
 
-use crate::database::Database;
 use crate::guard::guarded;
-use crate::hadoop::types::parse_columns;
-use crate::held::{Batch, Memory};
-use crate::output::loaded;
-use crate::rcfile::{self, Cells};
-use crate::{
-    BATCH_ROWS, Error, Format, Location, Nulls, ReadOptions, Result, Table, avro, import, orc, parquet, sequence,
-};
+use crate::{Error, Location, Nulls, Result, Table, import};
 
 /// The key of a field's metadata that says that a Hive table is partitioned by it.
 pub const PARTITION: &str = "hil.partition";
@@ -52,26 +47,6 @@ impl Iterator for Typed {
 impl Typed {
     pub(crate) fn new(schema: SchemaRef, batches: impl Iterator<Item = Result<RecordBatch>> + 'static) -> Self {
         Self { schema, batches: Box::new(batches), misfits: Misfits::default() }
-    }
-
-    /// Reads no rows yet.
-    pub fn open(location: &Location, options: &ReadOptions) -> Result<Self> {
-        let named = |error: Error| error.in_file(location);
-        if let Some(database) = Database::at(location, None, options.table.as_deref()).map_err(named)? {
-            return Self::guarded("a table", location, &|| database.open(options));
-        }
-        let format = location.format(options.format).map_err(named)?;
-        let (name, open): (_, &dyn Fn() -> Result<Self>) = match format {
-            Some(Format::Avro) => ("Avro", &|| avro::open(location)),
-            Some(Format::Orc) => ("ORC", &|| orc::open(location)),
-            Some(Format::Sequence) => ("a SequenceFile", &|| sequence::open(location)),
-            Some(format @ (Format::Rc | Format::RcBinary)) => ("an RCFile", &move || {
-                let columns = options.columns.as_deref().map(parse_columns).transpose()?;
-                rcfile::open(location, columns, Cells::of(format), None)
-            }),
-            _ => ("Parquet", &|| parquet::open(location)),
-        };
-        Self::guarded(name, location, open)
     }
 
     /// Its errors name `location`, and a decoder's panic is one of them.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, StringViewArray};
-use hil_storage::held::{Chunk, Memory, batch_len};
+use hil_columns::{Chunk, Memory, batch_len};
 use hil_storage::{Escaping, Location, ReadOptions, Staging, Table, WriteOptions, read_all, write};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StringViewArray};
-use hil_storage::held::{Chunk, Memory, load_all};
+use hil_columns::{Chunk, Memory, load_all};
 use hil_storage::render::as_texts;
 use hil_storage::{Compression, Format, Location, ReadOptions, Result, Staging, Table, Typed, WriteOptions, read_all};
 use itertools::Itertools;
@@ -157,7 +157,7 @@ fn a_name_cannot_lead_out_of_its_folder() {
         std::os::unix::fs::symlink(top.path(), folder.join("link")).unwrap();
         refused.push(vec!["link/x"]);
     }
-    let entries = || [top.path(), &folder].map(|own| fs::read_dir(own).unwrap().count());
+    let entries = || [top.path(), &folder].map(|path| fs::read_dir(path).unwrap().count());
     let before = entries();
     for names in refused {
         let names: ArrayRef = Arc::new(StringViewArray::from([&["fine"], &names[..]].concat()));

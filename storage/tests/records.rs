@@ -1,6 +1,6 @@
 //! JSON, XML, logs and mainframe files: what each gives, and what each refuses.
 
-use hil_storage::held::Memory;
+use hil_columns::Memory;
 use hil_storage::{Format, Location, ReadOptions, WriteOptions, read_all, write};
 
 /// The rows of some files as JSON Lines with `'` for `"`, then any warnings; or else the error.

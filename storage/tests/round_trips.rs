@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, Date32Array, Float64Array, Int64Array, ListBuilder, RecordBatch};
-use arrow::array::{StringViewArray, StringViewBuilder, StructArray, TimestampMicrosecondArray};
-use hil_storage::held::{Chunk, Memory, load_all};
+use arrow::array::{
+    ArrayRef, BooleanArray, Date32Array, Float64Array, Int64Array, ListBuilder, RecordBatch, StringViewArray,
+    StringViewBuilder, StructArray, TimestampMicrosecondArray,
+};
+use hil_columns::{Chunk, Memory, load_all};
 use hil_storage::render::as_texts;
 use hil_storage::{Location, ReadOptions, Staging, WriteOptions, read_all};
 use proptest::collection::vec;
@@ -63,7 +65,7 @@ fn tables() -> impl Strategy<Value = RecordBatch> {
                 ("born", Arc::new(Date32Array::from(days))),
                 (
                     "seen",
-                    Arc::new(millis.iter().map(|own| Some((*own)? * 1000)).collect::<TimestampMicrosecondArray>()),
+                    Arc::new(millis.iter().map(|milli| Some((*milli)? * 1000)).collect::<TimestampMicrosecondArray>()),
                 ),
                 ("tags", Arc::new(tags.finish())),
                 ("home", Arc::new(StructArray::from(home.unwrap()))),

@@ -9,9 +9,10 @@ use std::fs::read_to_string;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use hil_storage::held::Memory;
-use hil_transform::cluster::Cluster;
-use hil_transform::{Job, Script};
+use hil_cluster::Cluster;
+use hil_columns::Memory;
+use hil_runner::{Job, PreparedScript};
+use hil_transform::Script;
 
 use crate::sandbox::{Sandbox, csv_rows, entries};
 
@@ -127,7 +128,7 @@ fn with_every_column_spilled() {
 fn as_on_a_cluster_in_parts_of_two_rows() {
     check_all_in_the_core(|| {
         let mut job = Job::default();
-        job.attach(Cluster::rehearsal(2).unwrap());
+        job.attach(Cluster::in_process(2).unwrap());
         job
     });
 }
@@ -144,8 +145,8 @@ fn check_all_in_the_core(job: impl Fn() -> Job) {
         } else {
             Script::parse("script.hil", &text, case, &[])
         };
-        let script = script.prepared(&job);
-        let finished = match script.run(&job) {
+        let script = PreparedScript::new(&script, &job);
+        let finished = match script.run(&job, None) {
             Ok(finished) => finished,
             Err(errors) => return Some(Err(errors.iter().map(|error| error.render(script.sources())).collect())),
         };

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use hil_transform::cluster::Cluster;
-use hil_transform::{Function, Job, Script, Value, ValueType};
+use hil_cluster::Cluster;
+use hil_runner::{Job, PreparedScript};
+use hil_transform::{Function, Script, Value, ValueType};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -11,12 +12,12 @@ use crate::sandbox::Sandbox;
 
 /// What a script dumps, and then its warnings; or else its errors.
 fn outputs(script: &Script, job: &Job) -> Vec<String> {
-    let script = script.prepared(job);
-    let finished = match script.run(job) {
+    let script = PreparedScript::new(script, job);
+    let finished = match script.run(job, None) {
         Ok(finished) => finished,
         Err(errors) => return errors.iter().map(|error| error.render(script.sources())).collect(),
     };
-    let csv = |dump: &hil_transform::Output| {
+    let csv = |dump: &hil_runner::Output| {
         let mut csv = Vec::new();
         hil_storage::write(&mut csv, &dump.schema, &dump.batches, &dump.options.clone().unwrap_or_default()).unwrap();
         String::from_utf8(csv).unwrap()
@@ -28,7 +29,7 @@ fn outputs(script: &Script, job: &Job) -> Vec<String> {
 
 fn on_a_cluster(part_rows: usize) -> Job {
     let mut job = Job::default();
-    job.attach(Cluster::rehearsal(part_rows).unwrap());
+    job.attach(Cluster::in_process(part_rows).unwrap());
     job
 }
 
@@ -159,7 +160,7 @@ fn both_zeros_are_one_key() {
         d = DISTINCT (FOREACH p GENERATE f); DUMP d; o = ORDER p BY f, n DESC; DUMP o; }";
     let outputs = succeeded(agreed(&sandbox, rules, 4));
     assert_eq!((outputs[0].as_str(), outputs[1].lines().count()), ("(40)\n", 3));
-    let limited = Job { memory: hil_storage::held::Memory::strained(), ..Job::default() };
+    let limited = Job { memory: hil_columns::Memory::strained(), ..Job::default() };
     assert_eq!(self::outputs(&Script::parse("rules.hil", rules, &sandbox.path(""), &[]), &limited), outputs);
 }
 
@@ -205,12 +206,14 @@ fn a_registered_function_is_refused_by_name() {
 
 #[test]
 fn the_work_folder_lasts_as_long_as_its_tables() {
-    let cluster = Cluster::rehearsal(8).unwrap();
+    let cluster = Cluster::in_process(8).unwrap();
     let folder = std::path::PathBuf::from(format!("{cluster:?}").trim_start_matches("Cluster(").trim_end_matches(')'));
     let mut job = Job::default();
     job.attach(cluster);
     let finished =
-        Script::parse("rules.hil", "select n * 2 as twice from [1, 2] n", "".as_ref(), &[]).run(&job).unwrap();
+        PreparedScript::new(&Script::parse("rules.hil", "select n * 2 as twice from [1, 2] n", "".as_ref(), &[]), &job)
+            .run(&job, None)
+            .unwrap();
     drop(job);
     assert_eq!(finished.dumps[0].batches[0][0].load().unwrap().len(), 2);
     assert!(folder.exists());

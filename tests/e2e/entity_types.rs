@@ -37,9 +37,9 @@ fn people() {
 #[test]
 #[rustfmt::skip]
 fn people_with_titles_aliases_and_several_phones() {
-    let person = |own: &mut Inventor| {
-        let name = own.person().split(',').take(2).collect::<Vec<_>>().join(" ");
-        format!("{name},,{},,{}", own.phone(), own.address())
+    let person = |inventor: &mut Inventor| {
+        let name = inventor.person().split(',').take(2).collect::<Vec<_>>().join(" ");
+        format!("{name},,{},,{}", inventor.phone(), inventor.address())
     };
     expect("people", "name,aliases,phone1,phone2,street,city", person, &[
         (SAME, "Ada Quill,,0113 496 0001,0770 090 0123,,Leeds", "Ada Quill,,0770 090 0123,,,Leeds"),
@@ -62,9 +62,9 @@ fn nested_names_and_lists_are_compared() {
 #[test]
 #[rustfmt::skip]
 fn organisations() {
-    let firm = |own: &mut Inventor| {
-        let (name, trade) = (own.name(), own.one_of("Foods Media Roofing Software Capital"));
-        format!("{name} {trade} Ltd,GB{},{},{}", own.number(100_000_000..999_999_999), own.phone(), own.address())
+    let firm = |inventor: &mut Inventor| {
+        let (name, trade) = (inventor.name(), inventor.one_of("Foods Media Roofing Software Capital"));
+        format!("{name} {trade} Ltd,GB{},{},{}", inventor.number(100_000_000..999_999_999), inventor.phone(), inventor.address())
     };
     expect("organisations", "company,vat,phone,street,city", firm, &[
         (SAME, "Quillon Bakery GmbH,,0113 496 0001,7 Mill Lane,Leeds", "GmbH Quillon Bakery,,,7 Mill Lane,Leeds"),
@@ -90,9 +90,9 @@ fn addresses() {
 #[test]
 #[rustfmt::skip]
 fn places_by_their_coordinates() {
-    let place = |own: &mut Inventor| {
-        let (name, kind) = (own.name(), own.one_of("Cafe Pharmacy Hotel Garage"));
-        format!("{name} {kind},POINT (-1.{} 53.{})", own.number(10_000..99_999), own.number(10_000..99_999))
+    let place = |inventor: &mut Inventor| {
+        let (name, kind) = (inventor.name(), inventor.one_of("Cafe Pharmacy Hotel Garage"));
+        format!("{name} {kind},POINT (-1.{} 53.{})", inventor.number(10_000..99_999), inventor.number(10_000..99_999))
     };
     expect("places", "name,geometry", place, &[
         (SAME, "Quillon Bakery,POINT (-1.54910 53.79999)", "The Quillon Bakery,POINT (-1.54915 53.80003)"),
@@ -103,9 +103,9 @@ fn places_by_their_coordinates() {
 #[test]
 #[rustfmt::skip]
 fn products() {
-    let offer = |own: &mut Inventor| {
-        let [brand, series, kind] = ["Quillon Marrow Fenwold Ostrow", "AC BR DS KT MW", "Speaker Camera Monitor Tablet Router"].map(|words| own.one_of(words));
-        format!("{brand} {series}-{} Wireless {kind},{brand},{}.99", own.number(100..9999), own.number(20..900))
+    let offer = |inventor: &mut Inventor| {
+        let [brand, series, kind] = ["Quillon Marrow Fenwold Ostrow", "AC BR DS KT MW", "Speaker Camera Monitor Tablet Router"].map(|words| inventor.one_of(words));
+        format!("{brand} {series}-{} Wireless {kind},{brand},{}.99", inventor.number(100..9999), inventor.number(20..900))
     };
     expect("products", "title,brand,price", offer, &[
         (SAME, "Thorn Rolled Oats 1 kg,Thorn,2.10", "Thorn rolled oats 1000g,Thorn,2.15"),
@@ -120,9 +120,9 @@ fn products() {
 #[test]
 #[rustfmt::skip]
 fn publications() {
-    let paper = |own: &mut Inventor| {
-        let title = format!("{} {} of {} {}", own.name(), own.name(), own.name(), own.name());
-        format!("{title},A. {}; B. {},{}", own.name(), own.name(), own.number(1990..2020))
+    let paper = |inventor: &mut Inventor| {
+        let title = format!("{} {} of {} {}", inventor.name(), inventor.name(), inventor.name(), inventor.name());
+        format!("{title},A. {}; B. {},{}", inventor.name(), inventor.name(), inventor.number(1990..2020))
     };
     expect("publications", "title,authors,year", paper, &[
         (SAME, "The <i>Quill</i> index for sparse feathers,A. Quill; T. Plank,2004", "Quill Index for Sparse Feathers.,Quill A; Plank T,2004"),
@@ -135,7 +135,7 @@ fn publications() {
 #[test]
 fn a_one_line_address_is_compared_with_all_its_parts() {
     let mut inventor = Inventor::new(1);
-    let rows = inventor.rows(40, 0, |own| format!("{} Ltd,{}", own.name(), own.address()));
+    let rows = inventor.rows(40, 0, |inventor| format!("{} Ltd,{}", inventor.name(), inventor.address()));
     let joined: Vec<String> = rows.iter().map(|row| row.replace(',', " ").replacen("Ltd ", "Ltd,", 1)).collect();
     let sandbox = Sandbox::with(&[
         ("a.csv", &table("company,street,city", &rows)),

@@ -93,9 +93,9 @@ fn neither_third_copies_nor_noise_change_the_pairs() {
 fn answers_to_a_few_questions_make_no_giant_entity() {
     for seed in SEEDS {
         let mut inventor = Inventor::new(seed);
-        let answers = |own: &mut Inventor| {
-            let [sex, work] = ["male female", "employed retired student"].map(|words| own.one_of(words));
-            format!("{sex},{work},{},{},{}", own.number(1930..2000), own.number(1..20), own.number(1..5))
+        let answers = |inventor: &mut Inventor| {
+            let [sex, work] = ["male female", "employed retired student"].map(|words| inventor.one_of(words));
+            format!("{sex},{work},{},{},{}", inventor.number(1930..2000), inventor.number(1..20), inventor.number(1..5))
         };
         let (sandbox, stderr) = dedup(&table("sex,work,year,region,rooms", &inventor.rows(3000, 0, answers)));
         let sizes: Vec<usize> = groups(&sandbox).iter().map(|group| group.split(' ').count()).collect();
@@ -107,9 +107,10 @@ fn answers_to_a_few_questions_make_no_giant_entity() {
 #[test]
 fn a_common_address_neither_links_firms_nor_is_blanked() {
     for seed in SEEDS {
-        let firm = |own: &mut Inventor| {
-            let address = if own.number(0..3) == 0 { "1 Agent Street,Dover".to_owned() } else { own.address() };
-            format!("{} {} Ltd,{},{address}", own.name(), own.name(), own.phone())
+        let firm = |inventor: &mut Inventor| {
+            let address =
+                if inventor.number(0..3) == 0 { "1 Agent Street,Dover".to_owned() } else { inventor.address() };
+            format!("{} {} Ltd,{},{address}", inventor.name(), inventor.name(), inventor.phone())
         };
         let mut rows = Inventor::new(seed).rows(200, 0, firm);
         rows.extend(

@@ -9,6 +9,7 @@ mod entity_types;
 mod functions;
 mod invariants;
 mod invented;
+mod layout;
 mod learning;
 mod library;
 mod manual;

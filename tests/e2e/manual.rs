@@ -8,7 +8,7 @@ const PACKS: &str =
     "import 'people'; import 'organisations'; import 'legal_forms'; import 'addresses'; import 'publications';";
 
 fn pages() -> impl Iterator<Item = (String, String)> {
-    let pages = entries("docs").into_iter().filter(|path| path.extension().is_some_and(|own| own == "md"));
+    let pages = entries("docs").into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     let pages = pages.chain([repository().join("README.md")]);
     pages.map(|path| (path.file_name().unwrap().to_string_lossy().into_owned(), read_to_string(path).unwrap()))
 }
@@ -132,7 +132,7 @@ fn every_function_is_in_the_reference() {
 fn every_function_of_pigs_is_listed() {
     let page = read_to_string(repository().join("docs/pig.md")).unwrap();
     let is_missing = |name: &&str| !page.contains(&format!("`{name}`"));
-    assert_eq!(hil_transform::pig_function_names().into_iter().filter(is_missing).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(hil_pig::function_names().into_iter().filter(is_missing).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn expression() -> impl Strategy<Value = String> {
             "jaccard(@, @)",
             "vote(@)",
         ];
-        let calls = (select(hil_transform::pig_function_names()), 0..4_usize)
+        let calls = (select(hil_pig::function_names()), 0..4_usize)
             .prop_map(|(name, count)| format!("{name}({})", vec!["@"; count].join(", ")));
         let form = prop_oneof![select(forms.to_vec()).prop_map(str::to_owned), calls];
         (form, prop::collection::vec(inner, 4))

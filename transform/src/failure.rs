@@ -1,18 +1,18 @@
 //! Errors as the core passes them around.
 
 use arrow::error::ArrowError;
-use datafusion::error::DataFusionError;
 use hil_lang::{Diagnostic, Span};
 
-pub(crate) type Result<T> = std::result::Result<T, Failure>;
+pub type Result<T> = std::result::Result<T, Failure>;
 
 /// Empty if its cause has been reported already.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Failure(pub Vec<Diagnostic>);
+pub struct Failure(pub Vec<Diagnostic>);
 
 impl Failure {
     /// Points at `span`, unless a more exact place is known.
-    pub fn at(self, span: Span) -> Self {
+    pub fn at(self, span: impl Into<Option<Span>>) -> Self {
+        let Some(span) = span.into() else { return self };
         Self(self.0.into_iter().map(|diagnostic| diagnostic.at(span)).collect())
     }
 
@@ -24,16 +24,22 @@ impl Failure {
     }
 }
 
-pub(crate) fn error(message: impl Into<String>, span: Span) -> Diagnostic {
+pub fn error(message: impl Into<String>, span: Span) -> Diagnostic {
     Diagnostic::error(message).at(span)
 }
 
-pub(crate) fn fail<T>(diagnostic: Diagnostic) -> Result<T> {
+pub fn fail<T>(diagnostic: Diagnostic) -> Result<T> {
     Err(diagnostic.into())
 }
 
+pub fn overflow(what: impl std::fmt::Display) -> Failure {
+    Diagnostic::error(format!("{what} is too large for an integer"))
+        .hint(format!("integers go up to {}; `number(…)` gives a value that is larger, and rounded", i64::MAX))
+        .into()
+}
+
 /// Every value, or every error.
-pub(crate) fn all<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+pub fn all<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
     let (mut values, mut failure) = (Vec::new(), None);
     for result in results {
         match result {
@@ -45,12 +51,12 @@ pub(crate) fn all<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec
 }
 
 /// Every value, or the first error: rayon's own `collect` gives whichever is met first.
-pub(crate) fn in_order<T: Send>(results: impl rayon::iter::ParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
+pub fn in_order<T: Send>(results: impl rayon::iter::ParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
     results.collect::<Vec<_>>().into_iter().collect()
 }
 
 /// Both values, or the errors of both.
-pub(crate) fn both<A, B>(a: Result<A>, b: Result<B>) -> Result<(A, B)> {
+pub fn both<A, B>(a: Result<A>, b: Result<B>) -> Result<(A, B)> {
     match (a, b) {
         (Ok(a), Ok(b)) => Ok((a, b)),
         (a, b) => Err(Failure(a.err().into_iter().chain(b.err()).flat_map(|failure| failure.0).collect())),
@@ -73,9 +79,9 @@ impl From<Diagnostic> for Failure {
 
 impl Failure {
     /// An error of ours that has passed through another crate as its own, or else an internal one.
-    fn unwrapped(cause: &(dyn std::error::Error + 'static)) -> Self {
+    pub fn unwrapped(cause: &(dyn std::error::Error + 'static)) -> Self {
         let own = |cause: &(dyn std::error::Error + 'static)| {
-            cause.downcast_ref().cloned().or_else(|| Some(cause.downcast_ref::<hil_storage::Error>()?.clone().into()))
+            cause.downcast_ref().cloned().or_else(|| Some(hil_storage::Error::wrapped_in(cause)?.into()))
         };
         std::iter::successors(Some(cause), |cause| cause.source())
             .find_map(own)
@@ -89,27 +95,27 @@ impl From<ArrowError> for Failure {
     }
 }
 
-impl From<DataFusionError> for Failure {
-    fn from(error: DataFusionError) -> Self {
-        Self::unwrapped(&error)
-    }
-}
-
 impl From<Failure> for ArrowError {
     fn from(failure: Failure) -> Self {
         Self::ExternalError(Box::new(failure))
     }
 }
 
-impl From<Failure> for DataFusionError {
-    fn from(failure: Failure) -> Self {
-        Self::External(Box::new(failure))
-    }
-}
-
 impl From<hil_storage::Error> for Failure {
     fn from(error: hil_storage::Error) -> Self {
         from_storage(&error, Diagnostic::error).into()
+    }
+}
+
+impl From<hil_columns::Error> for Failure {
+    fn from(error: hil_columns::Error) -> Self {
+        hil_storage::Error::from(error).into()
+    }
+}
+
+impl From<Failure> for Vec<Diagnostic> {
+    fn from(failure: Failure) -> Self {
+        itertools::Itertools::unique(failure.0.into_iter()).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use hil_lang::names::find_columns;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Type {
+pub enum Type {
     /// Of a bare `null`, which unites with anything.
     Null,
     Bool,
@@ -25,7 +25,7 @@ pub(crate) enum Type {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Field {
+pub struct Field {
     pub name: String,
     pub ty: Type,
 }
@@ -38,7 +38,7 @@ impl Field {
 
 /// The source columns that a text comes from. They settle how it is read as a date or a number.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Origin {
+pub struct Origin {
     pub columns: BTreeSet<Arc<SourceColumn>>,
     /// A rule has put in or taken out points or commas, so the sources' decimal mark no longer holds.
     pub marks_rewritten: bool,
@@ -47,7 +47,7 @@ pub(crate) struct Origin {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct SourceColumn {
+pub struct SourceColumn {
     pub source: String,
     /// Places of a column and then of fields inside it.
     pub path: Vec<usize>,
@@ -166,16 +166,16 @@ impl Type {
     }
 }
 
-pub(crate) fn element_field(data_type: DataType) -> FieldRef {
+pub fn element_field(data_type: DataType) -> FieldRef {
     Arc::new(ArrowField::new_list_field(data_type, true))
 }
 
-pub(crate) fn arrow_fields(fields: &[Field]) -> Fields {
+pub fn arrow_fields(fields: &[Field]) -> Fields {
     fields.iter().map(|field| ArrowField::new(&field.name, field.ty.data_type(), true)).collect()
 }
 
 /// The place in `targets` of each of `fields`, by the name rule. No two get one place, and exact names go first.
-pub(crate) fn align(fields: &[Field], targets: &[Field]) -> Vec<Option<usize>> {
+pub fn align(fields: &[Field], targets: &[Field]) -> Vec<Option<usize>> {
     let mut places = vec![None; fields.len()];
     let mut taken = vec![false; targets.len()];
     for exact in [true, false] {
@@ -192,7 +192,7 @@ pub(crate) fn align(fields: &[Field], targets: &[Field]) -> Vec<Option<usize>> {
 }
 
 /// Adds `more` to `fields`. An error has the two fields of one name whose types cannot unite.
-pub(crate) fn unite_fields(fields: &mut Vec<Field>, more: &[Field]) -> Result<(), Box<(Field, Field)>> {
+pub fn unite_fields(fields: &mut Vec<Field>, more: &[Field]) -> Result<(), Box<(Field, Field)>> {
     for (field, place) in more.iter().zip(align(more, fields)) {
         match place {
             Some(place) => {

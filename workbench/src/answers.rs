@@ -103,12 +103,12 @@ impl AnswerFile {
     fn decide(&mut self, pair: &[RecordId; 2], same: Option<bool>) -> Result<()> {
         let decided = self.answered();
         match same {
-            Some(same) if decided.iter().any(|(own, earlier)| is_same_pair(own, pair) && *earlier == same) => {}
+            Some(same) if decided.iter().any(|(records, earlier)| is_same_pair(records, pair) && *earlier == same) => {}
             Some(same) => {
                 check_decision(&decided, pair, same)?;
                 self.push(pair, &same.to_string(), &[]);
             }
-            None if decided.iter().any(|(own, _)| is_same_pair(own, pair)) => {
+            None if decided.iter().any(|(records, _)| is_same_pair(records, pair)) => {
                 let is_it =
                     |row: &[String]| is_same_pair(&self.pair(row), pair) && read_truth(self.answer(row)).is_some();
                 self.rows = self.rows.iter().filter(|row| !is_it(row)).cloned().collect();

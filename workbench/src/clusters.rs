@@ -6,14 +6,13 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use hil_lang::Diagnostic;
 use hil_model::{PoolRecord, mix};
-use hil_transform::PAIR_COLUMNS;
-use hil_transform::inspect::RecordId;
+use hil_transform::{PAIR_COLUMNS, RecordId};
 use itertools::Itertools;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::sheet::{Result, Sheet, file_of};
-use crate::text::{gist, telling_first};
+use crate::text::{distinctive_first, gist};
 
 /// How telling a column is goes by about so many rows.
 const SAMPLED_ROWS: usize = 1_000;
@@ -59,8 +58,9 @@ impl Clusters {
         }
         drop(places);
         let sample = (0..sheet.len()).step_by(sheet.len() / SAMPLED_ROWS + 1).collect_vec();
-        let mut content = (0..sheet.names.len()).filter(|own| *own != id && !identity.contains(own)).collect_vec();
-        telling_first(&mut content, |&column| {
+        let mut content =
+            (0..sheet.names.len()).filter(|column| *column != id && !identity.contains(column)).collect_vec();
+        distinctive_first(&mut content, |&column| {
             let values = sample.iter().filter_map(|&row| sheet.cell(column, row));
             (values.clone().count(), values.unique().count())
         });
@@ -71,7 +71,7 @@ impl Clusters {
             4 * sample.iter().filter_map(|&row| sheet.cell(*column, row)).unique().count() > sample.len().min(50)
         };
         let names_first =
-            content.iter().copied().sorted_by_cached_key(|own| !(is_name(own) && is_varied(own))).collect();
+            content.iter().copied().sorted_by_cached_key(|column| !(is_name(column) && is_varied(column))).collect();
         Ok(Self { sheet, id, identity, rows, entities, members, content, names_first, fingerprint: OnceLock::new() })
     }
 

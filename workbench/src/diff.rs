@@ -5,7 +5,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 use hil_lang::Diagnostic;
-use hil_transform::inspect::RecordId;
+use hil_transform::RecordId;
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -175,7 +175,7 @@ impl Golden {
             is_kept.then_some((row, *old_rows.get(before.own.id(there))?, *new_rows.get(after.own.id(row))?))
         });
         let (kept, mut columns, mut changed) = (kept.collect_vec(), Vec::new(), Vec::new());
-        let place_in = |sheet: &Sheet, name: &String| sheet.names.iter().position(|own| own == name);
+        let place_in = |sheet: &Sheet, name: &String| sheet.names.iter().position(|other| other == name);
         for (column, name) in new.names.iter().enumerate().filter(|(column, _)| *column != new_id) {
             let Some(earlier) = place_in(old, name).filter(|&earlier| earlier != old_id) else { continue };
             let values =
@@ -214,8 +214,9 @@ impl Sampled<Regrouping> {
     fn write(&self, f: &mut fmt::Formatter, title: &str, relation: &str) -> fmt::Result {
         for Regrouping { entity_id, members } in &self.examples {
             writeln!(f, "\n{title} {}", clipped(entity_id, 40))?;
-            let row =
-                |own: &Member| vec![format!("{relation} {}", own.entity_id), own.record.to_string(), own.gist.clone()];
+            let row = |member: &Member| {
+                vec![format!("{relation} {}", member.entity_id), member.record.to_string(), member.gist.clone()]
+            };
             let rest =
                 (members.len() > MOST_MEMBERS).then(|| vec![format!("and {} more", members.len() - MOST_MEMBERS)]);
             write!(f, "{}", aligned(2, members.iter().take(MOST_MEMBERS).map(row).chain(rest)))?;

@@ -2,11 +2,12 @@
 
 use hil_lang::names::loose;
 use hil_lang::quote;
-use hil_transform::inspect::{
-    Blocking, Bond, Explanation, Fate, Hearing, KeyOutcome, Obstacle, Outcome, Record, Story, Term, Tie,
-};
 use itertools::Itertools;
 
+use crate::inspect::{
+    Blocking, EntityRelation, EntityTrace, Explanation, KeyOutcome, Obstacle, Outcome, PairOutcome, PairTrace, Record,
+    Term, Tie,
+};
 use crate::text::{WIDE, aligned, clipped, contrasted, count, number, score};
 
 const CELL_WIDTH: usize = 40;
@@ -26,28 +27,28 @@ fn quoted(value: &str) -> String {
 /// The answer first, and then the evidence.
 pub fn pair(explanation: &Explanation) -> String {
     let [a, b] = [0, 1].map(|end| &explanation.records[end].id);
-    let mut parts = explanation.entities.iter().map(|own| bond(explanation, own)).collect_vec();
+    let mut parts = explanation.entities.iter().map(|entity| bond(explanation, entity)).collect_vec();
     if explanation.entities.is_empty() {
-        let is_linked = explanation.links.iter().any(|hearing| hearing.fate == Fate::Linked);
+        let is_linked = explanation.links.iter().any(|trace| trace.fate == PairOutcome::Linked);
         parts.push(format!("{a} and {b} are {}linked.\n", if is_linked { "" } else { "not " }));
     }
     let compared = explanation.links.iter().flat_map(|link| &link.weights).map(|weight| loose(&weight.comparison));
     parts.push(side_by_side(&explanation.records, &compared.collect_vec()));
-    parts.extend(explanation.links.iter().map(hearing));
+    parts.extend(explanation.links.iter().map(pair_trace));
     if explanation.links.is_empty() {
         parts.push(format!("No link compares a record of `{}` with one of `{}`.\n", a.source, b.source));
     }
-    parts.join("\n").replace(|own: char| own.is_control() && own != '\n', " ")
+    parts.join("\n").replace(|character: char| character.is_control() && character != '\n', " ")
 }
 
 /// In a wide table, the `compared` columns come first.
 fn side_by_side(records: &[Record], compared: &[String]) -> String {
     let cells = records.iter().flat_map(|record| &record.cells);
-    let names = cells.clone().filter(|(name, _)| cells.clone().any(|(own, value)| own == name && value.is_some()));
+    let names = cells.clone().filter(|(name, _)| cells.clone().any(|(other, value)| other == name && value.is_some()));
     let row = |name: &String| {
         let values = records
             .iter()
-            .map(|record| record.cells.iter().find(|(own, _)| own == name).and_then(|own| own.1.as_ref()));
+            .map(|record| record.cells.iter().find(|(other, _)| other == name).and_then(|cell| cell.1.as_ref()));
         let mark = if values.clone().flatten().all_equal() { "" } else { "≠" };
         let mut shown = contrasted(&values.clone().flatten().map(String::as_str).collect_vec(), CELL_WIDTH).into_iter();
         let cells = values.map(|value| value.and_then(|_| shown.next()).unwrap_or_else(|| cell(None)));
@@ -64,14 +65,20 @@ fn side_by_side(records: &[Record], compared: &[String]) -> String {
 fn tie(Tie { records: [a, b], link, rule, score: own }: &Tie) -> Vec<String> {
     let cause = match link.as_ref().zip(rule.as_ref()) {
         Some((link, rule)) => {
-            format!("`{link}` by rule `{rule}`{}", own.iter().map(|&own| format!(", score {}", score(own))).join(""))
+            format!(
+                "`{link}` by rule `{rule}`{}",
+                own.iter().map(|&chance| format!(", score {}", score(chance))).join("")
+            )
         }
         None => "a decision".to_owned(),
     };
     vec![format!("{a} – {b}"), cause]
 }
 
-fn bond(explanation: &Explanation, Bond { entity, entity_ids: [x, y], ties, obstacle }: &Bond) -> String {
+fn bond(
+    explanation: &Explanation,
+    EntityRelation { entity, entity_ids: [x, y], ties, obstacle }: &EntityRelation,
+) -> String {
     let ([a, b], links) = ([0, 1].map(|end| &explanation.records[end].id), aligned(2, ties.iter().map(tie)));
     if x == y {
         let how = if ties.len() > 1 { "through other records" } else { "directly" };
@@ -79,8 +86,10 @@ fn bond(explanation: &Explanation, Bond { entity, entity_ids: [x, y], ties, obst
     }
     let reason = match obstacle {
         None => {
-            let furthest = explanation.links.iter().map(|hearing| hearing.fate).max();
-            let own = furthest.filter(|&own| own != Fate::Linked).map(|own| format!("{}, and no", capital(fate(own))));
+            let furthest = explanation.links.iter().map(|trace| trace.fate).max();
+            let own = furthest
+                .filter(|&outcome| outcome != PairOutcome::Linked)
+                .map(|outcome| format!("{}, and no", capital(fate(outcome))));
             format!("{} link of `{entity}` joins their entities.\n", own.unwrap_or("No".to_owned()))
         }
         Some(Obstacle::Decision { records: [a, b] }) => format!("A decision says that {a} and {b} are different.\n"),
@@ -122,31 +131,31 @@ fn capital(text: &str) -> String {
     text[..1].to_uppercase() + &text[1..]
 }
 
-fn fate(fate: Fate) -> &'static str {
+fn fate(fate: PairOutcome) -> &'static str {
     match fate {
-        Fate::NoSharedBlock => "they share no block",
-        Fate::NoRuleHolds => "no rule holds for them",
-        Fate::FailsCheck => "they fail a check",
-        Fate::LostToCardinality => "`cardinality` drops their link for a better or an equal one",
-        Fate::Linked => "they are linked",
+        PairOutcome::NoSharedBlock => "they share no block",
+        PairOutcome::NoRuleHolds => "no rule holds for them",
+        PairOutcome::FailsCheck => "they fail a check",
+        PairOutcome::LostToCardinality => "`cardinality` drops their link for a better or an equal one",
+        PairOutcome::Linked => "they are linked",
     }
 }
 
-fn hearing(hearing: &Hearing) -> String {
-    let sides = hearing.sides.iter().map(|(alias, record)| format!("{alias} = {record}")).join(" and ");
-    let mut text = format!("Link `{}`, with {sides}: {}.\n", hearing.link, fate(hearing.fate));
-    if !hearing.keys.is_empty() {
-        text += &format!("\n  Keys\n{}", aligned(4, hearing.keys.iter().map(key)));
+fn pair_trace(trace: &PairTrace) -> String {
+    let sides = trace.sides.iter().map(|(alias, record)| format!("{alias} = {record}")).join(" and ");
+    let mut text = format!("Link `{}`, with {sides}: {}.\n", trace.link, fate(trace.fate));
+    if !trace.keys.is_empty() {
+        text += &format!("\n  Keys\n{}", aligned(4, trace.keys.iter().map(key)));
     }
-    if hearing.fate == Fate::NoSharedBlock {
+    if trace.fate == PairOutcome::NoSharedBlock {
         text += "\n  So the run did not compare them. If it had:\n";
     }
-    text += &match (hearing.prior, hearing.score) {
-        (Some(prior), Some(own)) => format!("\n  Weights, in bits\n{}", waterfall(hearing, prior, own)),
+    text += &match (trace.prior, trace.score) {
+        (Some(prior), Some(own)) => format!("\n  Weights, in bits\n{}", waterfall(trace, prior, own)),
         (_, Some(own)) => format!("\n  The score is {}.\n", score(own)),
         _ => String::new(),
     };
-    for (title, all) in [("Rules", &hearing.rules), ("Checks", &hearing.checks)] {
+    for (title, all) in [("Rules", &trace.rules), ("Checks", &trace.checks)] {
         text.extend((!all.is_empty()).then(|| format!("\n  {title}\n{}", outcomes(4, all))));
     }
     text
@@ -208,8 +217,8 @@ fn outcomes(indent: usize, outcomes: &[Outcome]) -> String {
 }
 
 /// Each bar starts where the one before it ended.
-fn waterfall(hearing: &Hearing, prior: f64, chance: f64) -> String {
-    let steps = [prior].into_iter().chain(hearing.weights.iter().map(|weight| weight.bits));
+fn waterfall(trace: &PairTrace, prior: f64, chance: f64) -> String {
+    let steps = [prior].into_iter().chain(trace.weights.iter().map(|weight| weight.bits));
     let totals =
         [0.0].into_iter().chain(steps.scan(0.0, |total, bits| Some(*total + bits).inspect(|next| *total = *next)));
     let totals = totals.collect_vec();
@@ -231,7 +240,7 @@ fn waterfall(hearing: &Hearing, prior: f64, chance: f64) -> String {
         };
         (0..=WATERFALL_WIDTH).map(mark).collect::<String>()
     };
-    let labels = hearing.weights.iter().map(|weight| {
+    let labels = trace.weights.iter().map(|weight| {
         let mut shown =
             contrasted(&weight.values.iter().flatten().map(String::as_str).collect_vec(), CELL_WIDTH).into_iter();
         let values = weight.values.iter().map(|value| value.as_ref().and_then(|_| shown.next()));
@@ -250,7 +259,7 @@ fn waterfall(hearing: &Hearing, prior: f64, chance: f64) -> String {
 }
 
 /// Where each golden value came from, and what it beat.
-pub fn story(story: &Story) -> String {
+pub fn story(story: &EntityTrace) -> String {
     let listed = |names: Vec<String>| {
         let rest = (names.len() > MOST_LISTED).then(|| format!("and {} more", names.len() - MOST_LISTED));
         names.into_iter().take(MOST_LISTED).chain(rest).join(", ")
@@ -272,7 +281,7 @@ pub fn story(story: &Story) -> String {
         rows.push(vec![clipped(column, CELL_WIDTH), cell(value.as_ref()), cause.unwrap_or_default()]);
         let others = story.members.iter().filter(|member| origins.iter().all(|origin| origin.record != member.id));
         let others = others.filter_map(|member| {
-            let (_, own) = member.cells.iter().find(|(name, own)| name == column && own != value)?;
+            let (_, own) = member.cells.iter().find(|(name, cell)| name == column && cell != value)?;
             Some((own.as_ref()?, member.id.to_string()))
         });
         for (other, records) in others.into_group_map().into_iter().sorted().take(MOST_LISTED) {

@@ -9,14 +9,16 @@ mod clusters;
 pub mod diff;
 pub mod explain;
 mod http;
+pub mod inspect;
 pub mod lsp;
 pub mod mistakes;
 mod report;
 mod review;
+mod server;
 mod sheet;
 pub mod text;
 
 pub use answers::decide;
-pub use http::{Served, Server};
 pub use report::report;
 pub use review::{Folder, study};
+pub use server::{Served, Server};

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use hil_transform::inspect::{Fate, RecordId, Traced};
+use hil_transform::RecordId;
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::inspect::{PairOutcome, Traced};
 use crate::text::{aligned, clipped, count, number, score};
 
 /// So many pairs of each kind are traced through the rules, at most.
@@ -66,28 +67,29 @@ pub struct Mistakes {
 impl Kind {
     /// The groups of `whole` that `part` divides.
     fn new(records: &[Labelled], whole: fn(&Labelled) -> usize, part: fn(&Labelled) -> usize) -> Self {
-        let order = (0..records.len()).sorted_by_key(|&own| (whole(&records[own]), part(&records[own]))).collect_vec();
+        let order =
+            (0..records.len()).sorted_by_key(|&record| (whole(&records[record]), part(&records[record]))).collect_vec();
         let mistake = |members: &[usize]| {
             let parts = members.chunk_by(|&a, &b| part(&records[a]) == part(&records[b]));
-            let parts = parts.sorted_by_key(|own| Reverse(own.len())).collect_vec();
-            let among = |own: &[usize]| (own.len() * (own.len() - 1) / 2) as u64;
-            let [first, second] = [parts[0], parts.get(1)?].map(|own| own.iter().copied().take(MOST_PER_PART));
+            let parts = parts.sorted_by_key(|part| Reverse(part.len())).collect_vec();
+            let among = |part: &[usize]| (part.len() * (part.len() - 1) / 2) as u64;
+            let [first, second] = [parts[0], parts.get(1)?].map(|part| part.iter().copied().take(MOST_PER_PART));
             let tried = first.cartesian_product(second).map(<[_; 2]>::from).collect_vec();
             let pairs = among(members) - parts.into_iter().map(among).sum::<u64>();
             let (records, values) = Default::default();
             Some(Mistake { pairs, records, stage: None, score: None, tried, values })
         };
         let all = order.chunk_by(|&a, &b| whole(&records[a]) == whole(&records[b])).filter_map(mistake);
-        let mut worst = all.sorted_by_key(|own| (Reverse(own.pairs), own.tried[0])).collect_vec();
-        let (entities, pairs, mut traced) = (worst.len(), worst.iter().map(|own| own.pairs).sum(), 0);
-        worst.retain(|own| {
-            traced += own.tried.len();
+        let mut worst = all.sorted_by_key(|mistake| (Reverse(mistake.pairs), mistake.tried[0])).collect_vec();
+        let (entities, pairs, mut traced) = (worst.len(), worst.iter().map(|mistake| mistake.pairs).sum(), 0);
+        worst.retain(|mistake| {
+            traced += mistake.tried.len();
             traced <= MOST_TRACED
         });
         Self { entities, pairs, entities_by_stage: Default::default(), worst }
     }
 
-    fn blame(&mut self, fates: &mut impl Iterator<Item = Traced>, stage: fn(Option<Fate>) -> Stage) {
+    fn blame(&mut self, fates: &mut impl Iterator<Item = Traced>, stage: fn(Option<PairOutcome>) -> Stage) {
         for mistake in &mut self.worst {
             let traced = mistake.tried.iter().copied().zip(&mut *fates);
             let Some((pair, furthest)) = traced.reduce(|a, b| if b.1 > a.1 { b } else { a }) else { continue };
@@ -113,11 +115,11 @@ impl Kind {
         for Mistake { pairs, records, stage, score: own, values, .. } in &self.worst {
             let cause = stage.iter().map(|stage| format!("due to {}", name(stage)));
             let facts = [count(*pairs as usize, "pair", "pairs")].into_iter().chain(cause);
-            writeln!(f, "\n  {}", facts.chain(own.map(|own| format!("score {}", score(own)))).join(", "))?;
+            writeln!(f, "\n  {}", facts.chain(own.map(|chance| format!("score {}", score(chance)))).join(", "))?;
             write!(
                 f,
                 "{}",
-                aligned(4, records.iter().zip(values).map(|(name, own)| vec![clipped(name, 60), own.clone()]))
+                aligned(4, records.iter().zip(values).map(|(name, value)| vec![clipped(name, 60), value.clone()]))
             )?;
         }
         Ok(())
@@ -127,8 +129,8 @@ impl Kind {
 impl Mistakes {
     pub fn new(records: &[Labelled]) -> Self {
         Self {
-            false_merges: Kind::new(records, |own| own.found, |own| own.truth),
-            misses: Kind::new(records, |own| own.truth, |own| own.found),
+            false_merges: Kind::new(records, |record| record.found, |record| record.truth),
+            misses: Kind::new(records, |record| record.truth, |record| record.found),
         }
     }
 
@@ -140,15 +142,16 @@ impl Mistakes {
 
     pub fn blame(&mut self, fates: Vec<Traced>) {
         let mut fates = fates.into_iter();
-        self.false_merges
-            .blame(&mut fates, |fate| if fate == Some(Fate::Linked) { Stage::Scoring } else { Stage::Clustering });
+        self.false_merges.blame(&mut fates, |fate| {
+            if fate == Some(PairOutcome::Linked) { Stage::Scoring } else { Stage::Clustering }
+        });
         self.misses.blame(&mut fates, |fate| match fate {
             None => Stage::Mapping,
-            Some(Fate::NoSharedBlock) => Stage::Blocking,
-            Some(Fate::NoRuleHolds) => Stage::Scoring,
-            Some(Fate::FailsCheck) => Stage::Check,
-            Some(Fate::LostToCardinality) => Stage::Cardinality,
-            Some(Fate::Linked) => Stage::Clustering,
+            Some(PairOutcome::NoSharedBlock) => Stage::Blocking,
+            Some(PairOutcome::NoRuleHolds) => Stage::Scoring,
+            Some(PairOutcome::FailsCheck) => Stage::Check,
+            Some(PairOutcome::LostToCardinality) => Stage::Cardinality,
+            Some(PairOutcome::Linked) => Stage::Clustering,
         });
     }
 
@@ -157,7 +160,7 @@ impl Mistakes {
         for kind in [&mut self.false_merges, &mut self.misses] {
             kind.worst.truncate(most);
             for mistake in &mut kind.worst {
-                mistake.records = mistake.tried[0].map(|own| records[own].name.to_owned());
+                mistake.records = mistake.tried[0].map(|record| records[record].name.to_owned());
                 mistake.values = mistake.tried[0].map(&gist);
             }
         }

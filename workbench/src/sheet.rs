@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use arrow::array::{Array, AsArray, StringViewArray};
 use arrow::datatypes::Schema;
+use hil_columns::{Batch, Memory};
 use hil_lang::Diagnostic;
 use hil_lang::names::find_columns;
-use hil_storage::held::{self, Batch, Memory};
 use hil_storage::render::as_texts;
 use hil_storage::{Location, ReadOptions};
-use hil_transform::from_storage;
-use hil_transform::inspect::{Cells, RecordId};
+use hil_transform::{RecordId, from_storage};
 use itertools::Itertools;
+
+use crate::inspect::Cells;
 
 pub(crate) type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -39,7 +40,9 @@ impl Sheet {
     pub fn new(place: String, schema: &Schema, batches: &[Batch]) -> Result<Self> {
         let column = |(column, field): (usize, &arrow::datatypes::FieldRef)| {
             let chunks = batches.iter().map(|batch| batch[column].clone()).collect_vec();
-            Result::Ok(as_texts(&held::whole(&chunks, field.data_type()).map_err(unreadable)?).as_string_view().clone())
+            Result::Ok(
+                as_texts(&hil_columns::whole(&chunks, field.data_type()).map_err(unreadable)?).as_string_view().clone(),
+            )
         };
         let names = schema.fields().iter().map(|field| field.name().clone()).collect();
         Ok(Self { place, names, columns: schema.fields().iter().enumerate().map(column).try_collect()? })

@@ -31,7 +31,8 @@ pub fn score(score: f64) -> String {
 /// On one line of `most` characters at most. A control character must not drive a terminal.
 pub fn clipped(text: &str, most: usize) -> String {
     let is_long = text.chars().nth(most).is_some();
-    let kept = text.chars().take(most - usize::from(is_long)).map(|own| if own.is_control() { ' ' } else { own });
+    let kept =
+        text.chars().take(most - usize::from(is_long)).map(|letter| if letter.is_control() { ' ' } else { letter });
     kept.chain(is_long.then_some('…')).collect()
 }
 
@@ -44,9 +45,10 @@ pub fn contrasted(values: &[&str], most: usize) -> Vec<String> {
     }
     let letters = values.iter().map(|value| value.chars().collect_vec()).collect_vec();
     let shortest = letters.iter().map(Vec::len).min().unwrap_or(0);
-    let start = (0..shortest).take_while(|&place| letters.iter().map(|own| own[place]).all_equal()).count();
-    let end =
-        (1..=shortest - start).take_while(|&back| letters.iter().map(|own| own[own.len() - back]).all_equal()).count();
+    let start = (0..shortest).take_while(|&place| letters.iter().map(|text| text[place]).all_equal()).count();
+    let end = (1..=shortest - start)
+        .take_while(|&back| letters.iter().map(|text| text[text.len() - back]).all_equal())
+        .count();
     let shortened = |own: &Vec<char>| {
         // The first and the last difference, and between those each word that another value lacks.
         let mut differences = vec![start..start, own.len() - end..own.len() - end];
@@ -69,7 +71,7 @@ pub fn contrasted(values: &[&str], most: usize) -> Vec<String> {
 
 /// In a wide table, moves the columns that tell few records apart, such as flags, to the end. `counts` gives how many
 /// values a column has, and how many distinct ones.
-pub fn telling_first<T>(columns: &mut [T], counts: impl Fn(&T) -> (usize, usize)) {
+pub fn distinctive_first<T>(columns: &mut [T], counts: impl Fn(&T) -> (usize, usize)) {
     const FEW_VALUES: usize = 12;
     if columns.len() > WIDE {
         columns.sort_by_cached_key(|column| {

@@ -9,15 +9,15 @@ use arrow::array::{Array, ArrayRef, ListArray, UInt32Array};
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::take;
 use arrow::datatypes::Field;
+use chain::{Resolver, Verdict};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+pub use tie_order::{TieOrder, key_order};
 
 use crate::cells::Cells;
 use crate::groups::Groups;
 use crate::trust::{Claims, Trust};
 use crate::{Reputation, Result, SourceAccuracy, Taxonomy};
-use chain::{Resolver, Verdict};
-pub use tie_order::{TieOrder, key_order};
 
 /// Every `usize` here is the number of an input column, unless it says otherwise.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +88,16 @@ impl Function {
         }
         self
     }
+
+    /// The same function over another taxonomy, if it has one.
+    #[must_use]
+    pub fn with_taxonomy(&self, taxonomy: Arc<Taxonomy>) -> Self {
+        match self {
+            Self::MostAbstract(_) => Self::MostAbstract(taxonomy),
+            Self::MostSpecific(_) => Self::MostSpecific(taxonomy),
+            other => other.clone(),
+        }
+    }
 }
 
 /// The places of `resolutions`, each after those that it depends on; or else the places that a cycle holds up.
@@ -153,7 +163,7 @@ pub fn fuse(fusion: &Fusion, columns: &[ArrayRef], trace: Trace) -> Result<Fused
     let (values, mut witnesses) = resolve(&resolver, &fusion.resolutions, columns, &groups, trace)?;
     if trace == Trace::MergedLineage {
         let differ = |a: u32, b: u32| {
-            [fusion.tie_order.key, fusion.source].iter().any(|&own| cells[own].get(a) != cells[own].get(b))
+            [fusion.tie_order.key, fusion.source].iter().any(|&column| cells[column].get(a) != cells[column].get(b))
         };
         let is_merged: Vec<bool> =
             groups.iter().map(|rows| rows[1..].iter().any(|&row| differ(rows[0], row))).collect();

@@ -9,14 +9,14 @@ mod spelling;
 
 use std::collections::BTreeMap;
 
+use copying::Copying;
+use item::Item;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use spelling::Speller;
 
 use crate::cells::Cells;
 use crate::groups::Groups;
-use copying::Copying;
-use item::Item;
-use spelling::Speller;
 
 /// Learning stops when no accuracy moves by this much, or after so many rounds.
 const SETTLED: f64 = 1e-4;

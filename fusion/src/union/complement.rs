@@ -1,6 +1,7 @@
 //! Complement union: each maximal set of rows that complement each other becomes one row.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use itertools::Itertools;
 use rayon::prelude::*;

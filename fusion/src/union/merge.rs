@@ -41,7 +41,7 @@ fn push_filled(results: &mut Coded, row: &[u32], partners: &[u32], their_table: 
     }
     for &partner in partners {
         results.push(
-            row.iter().zip(their_table.row(partner)).map(|(&own, &theirs)| if own == NULL { theirs } else { own }),
+            row.iter().zip(their_table.row(partner)).map(|(&ours, &theirs)| if ours == NULL { theirs } else { ours }),
         );
     }
 }

@@ -28,7 +28,9 @@ impl Anchor {
         let family = match pieces {
             [first, .., last] if first.is(&["load"]) && last.is(&["from"]) => Family::Load,
             [first, .., last] if first.is(&["store"]) && last.is(&["into"]) => Family::Store,
-            [lead @ .., label, colon, _] if colon.is(&[":"]) && lead.iter().all(|own| own.kind != Kind::Operand) => {
+            [lead @ .., label, colon, _]
+                if colon.is(&[":"]) && lead.iter().all(|piece| piece.kind != Kind::Operand) =>
+            {
                 Family::Label(code.chars().count().checked_sub(label.text.chars().count() + 2)?)
             }
             _ => return None,

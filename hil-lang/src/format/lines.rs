@@ -108,15 +108,15 @@ fn closes_soon(rest: &[Piece]) -> bool {
     let items = rest
         .iter()
         .take(6)
-        .take_while(|own| own.kind == Kind::Operand && own.text.len() <= 4 || own.is(&[","]))
+        .take_while(|piece| piece.kind == Kind::Operand && piece.text.len() <= 4 || piece.is(&[","]))
         .count();
-    rest.get(items).is_some_and(|own| own.is(&[")", "]"]))
+    rest.get(items).is_some_and(|piece| piece.is(&[")", "]"]))
 }
 
 /// The line that starts at `start`, and where the next one does.
 fn line(pieces: &mut [Piece], start: usize, frames: &mut Frames) -> (Line, usize) {
     // A comment is indented as the code after it.
-    let code = pieces[start..].iter().find(|own| own.kind != Kind::Comment);
+    let code = pieces[start..].iter().find(|piece| piece.kind != Kind::Comment);
     let indent = match code {
         Some(code) if code.starts_statement => 0,
         Some(code) if code.closes() && pieces[start].kind == Kind::Comment => frames.indent(code) + STEP,

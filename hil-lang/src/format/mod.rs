@@ -1,4 +1,7 @@
 //! Laying a rule file out. Only white space and the case of keywords change, and the writer's line breaks are kept.
+//!
+//! It moves tokens, and does not print the tree. The result is lexed again, and refused unless it has the same tokens
+//! and comments.
 
 mod columns;
 mod lines;

@@ -95,7 +95,7 @@ pub(super) fn of(text: &str, script: &Script, marks: &Marks) -> Vec<Piece> {
     space(&mut pieces);
     for statement in &script.statements {
         let [start, end] =
-            [statement.span.start, statement.span.end].map(|at| pieces.partition_point(|own| own.span.start < at));
+            [statement.span.start, statement.span.end].map(|at| pieces.partition_point(|piece| piece.span.start < at));
         let has_clauses =
             matches!(statement.kind, StatementKind::Select(_) | StatementKind::Insert(_) | StatementKind::Link(_));
         break_statement(&mut pieces[start..end], has_clauses);
@@ -136,8 +136,9 @@ fn space(pieces: &mut [Piece]) {
 
 /// A statement starts a line. If it does not fit on one, so does each of its clauses.
 fn break_statement(pieces: &mut [Piece], has_clauses: bool) {
-    let width: usize = pieces.iter().skip(1).map(|own| own.text.chars().count() + usize::from(own.has_space)).sum();
-    let is_long = width + pieces[0].text.len() >= WIDTH || pieces[1..].iter().any(|own| own.breaks > 0);
+    let width: usize =
+        pieces.iter().skip(1).map(|piece| piece.text.chars().count() + usize::from(piece.has_space)).sum();
+    let is_long = width + pieces[0].text.len() >= WIDTH || pieces[1..].iter().any(|piece| piece.breaks > 0);
     let mut depth = 0_usize;
     for place in 0..pieces.len() {
         let follows = |words: &[&str]| place > 0 && pieces[place - 1].is(words);

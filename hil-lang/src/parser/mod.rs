@@ -11,10 +11,8 @@ use std::collections::BTreeSet;
 use crate::ast::{Expr, Name, Named, Script};
 use crate::keywords::{CLAUSE_WORDS, STATEMENT_WORDS, is_keyword};
 use crate::lexer::{Token, TokenKind, lex};
+use crate::source::MAX_NESTING;
 use crate::{Diagnostic, FileId, Span};
-
-/// How deeply expressions and relations may nest. Deeper text is refused, to protect the stack.
-pub(crate) const MAX_NESTING: usize = 100;
 
 /// Parses a rule file. Statements with errors are left out of the tree.
 pub fn parse(file: FileId, text: &str) -> (Script, Vec<Diagnostic>) {

@@ -143,10 +143,10 @@ impl Type {
 /// The field of this name or else, if only one has, the field whose name ends in `::name`.
 pub fn find_field(fields: &[Field], name: &str) -> Result<Option<usize>, Diagnostic> {
     let ending = format!("::{name}");
-    let tests: [&dyn Fn(&str) -> bool; 2] = [&|own| own == name, &|own| own.ends_with(&ending)];
+    let tests: [&dyn Fn(&str) -> bool; 2] = [&|candidate| candidate == name, &|candidate| candidate.ends_with(&ending)];
     for test in tests {
         let found = fields.iter().enumerate().filter_map(|(place, field)| Some((place, field.name.as_deref()?)));
-        match found.filter(|(_, own)| test(own)).collect::<Vec<_>>()[..] {
+        match found.filter(|(_, candidate)| test(candidate)).collect::<Vec<_>>()[..] {
             [] => {}
             [(only, _)] => return Ok(Some(only)),
             [(first, a), (second, b), ..] => {

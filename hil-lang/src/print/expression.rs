@@ -102,9 +102,11 @@ impl fmt::Display for Expr {
                 _ => write!(out, "not {}", condition.at_least(Precedence::Concat)),
             },
             ExprKind::And(operands) => {
-                write!(out, "{}", listed(operands, " and ", |own| own.at_least(Precedence::Not)))
+                write!(out, "{}", listed(operands, " and ", |operand| operand.at_least(Precedence::Not)))
             }
-            ExprKind::Or(operands) => write!(out, "{}", listed(operands, " or ", |own| own.at_least(Precedence::Not))),
+            ExprKind::Or(operands) => {
+                write!(out, "{}", listed(operands, " or ", |operand| operand.at_least(Precedence::Not)))
+            }
             ExprKind::Binary(op, left, right) => {
                 let (symbol, [_, least_left, least_right]) = operator(*op);
                 // In a Jaql block, `name = value` is a binding.
@@ -128,7 +130,8 @@ impl fmt::Display for Expr {
                 )
             }
             ExprKind::Block { bindings, result } => {
-                let bindings = listed(bindings, "", |own| format!("{} = {},\n", name(&own.name), own.value));
+                let bindings =
+                    listed(bindings, "", |binding| format!("{} = {},\n", name(&binding.name), binding.value));
                 write!(out, "(\n{bindings}{result}\n)")
             }
             ExprKind::For { variable, list, body } => {

@@ -42,7 +42,8 @@ impl Printer<'_> {
             Scoring::Expression(score) => return self.line(score.span, format!("score {score}")),
             Scoring::Compare(compare) => compare,
         };
-        let comparisons = listed(&compare.comparisons, ",", |own| self.line(own.name.span, comparison(own)));
+        let comparisons =
+            listed(&compare.comparisons, ",", |written| self.line(written.name.span, comparison(written)));
         let prior = compare.prior.as_ref().map(|prior| self.line(prior.span, format!("prior {prior}")));
         let labels = clause("\nlabels ", compare.labels.as_ref().map(|labels| self.relation(labels)));
         self.line(compare.span, format!("compare{comparisons}{}{labels}", prior.unwrap_or_default()))

@@ -64,8 +64,8 @@ impl Printer<'_> {
                 wrapped(format!("define {}({}) =", name(own), names(parameters)), body.to_string())
             }
             StatementKind::Jaql(functions) => {
-                let function = |Function { name: own, parameters, body }: &Function| {
-                    format!("{} = fn({}) {body}", name(own), names(parameters))
+                let function = |Function { name: function_name, parameters, body }: &Function| {
+                    format!("{} = fn({}) {body}", name(function_name), names(parameters))
                 };
                 listed(functions, ";\n", function)
             }

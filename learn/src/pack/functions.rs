@@ -9,7 +9,7 @@ use super::{Explained, PackFile, TypePack};
 
 impl TypePack {
     pub fn function_names(&self) -> impl Iterator<Item = &str> {
-        self.files.iter().flat_map(PackFile::statements).flat_map(functions).map(|own| own.name.text.as_str())
+        self.files.iter().flat_map(PackFile::statements).flat_map(functions).map(|function| function.name.text.as_str())
     }
 
     /// The imports, and then the definitions. Those are copied, so that the rules do not change when the pack does.
@@ -17,7 +17,9 @@ impl TypePack {
         let mut used: BTreeSet<String> = expressions.flat_map(names_in).collect();
         let defined = || self.files.iter().flat_map(PackFile::statements).flat_map(functions);
         loop {
-            let called = defined().filter(|own| used.contains(&own.name.text)).flat_map(|own| names_in(&own.body));
+            let called = defined()
+                .filter(|function| used.contains(&function.name.text))
+                .flat_map(|function| names_in(&function.body));
             let new = called.filter(|name| !used.contains(name)).collect_vec();
             if new.is_empty() {
                 break;
@@ -31,7 +33,7 @@ impl TypePack {
                 let node = statement.kind.clone();
                 if self.is_import_of(&node, &used) {
                     imports.push(Explained { node, reason: String::new() });
-                } else if functions(&node).iter().any(|own| used.contains(&own.name.text)) {
+                } else if functions(&node).iter().any(|function| used.contains(&function.name.text)) {
                     definitions.push(Explained { node, reason: file.comment_above(statement.span.start) });
                 }
             }
@@ -44,7 +46,7 @@ impl TypePack {
         let StatementKind::Import(pack) = statement else { return false };
         let has_one = |statement: &StatementKind| match statement {
             StatementKind::Load(load) => names.contains(&load.name.text),
-            _ => functions(statement).iter().any(|own| names.contains(&own.name.text)),
+            _ => functions(statement).iter().any(|function| names.contains(&function.name.text)),
         };
         PackFile::read(self.packs, &format!("{}.hil", pack.text)).is_some_and(|file| file.statements().any(has_one))
     }

@@ -3,7 +3,6 @@
 //! A pack is a rule file about an ideal record that has one column of each kind. The rules for real records are what
 //! is left of it when their columns are put in, and whatever reads a column that they lack is taken out.
 
-mod evidence;
 mod functions;
 
 use hil_lang::FileId;
@@ -12,15 +11,14 @@ use hil_transform::Packs;
 use itertools::Itertools;
 
 use crate::entity_type::EntityType;
-pub(crate) use evidence::{Evidence, Explained};
 
 /// The file of the type, and then the one for all records, which it overrides.
 pub(crate) struct TypePack {
-    files: Vec<PackFile>,
+    pub files: Vec<PackFile>,
     packs: Packs,
 }
 
-struct PackFile {
+pub(crate) struct PackFile {
     text: &'static str,
     script: ast::Script,
 }
@@ -34,12 +32,12 @@ impl PackFile {
         Some(Self { text, script: hil_lang::parse(FileId::default(), text).0 })
     }
 
-    fn statements(&self) -> impl Iterator<Item = &StatementKind> {
+    pub fn statements(&self) -> impl Iterator<Item = &StatementKind> {
         self.script.statements.iter().map(|statement| &statement.kind)
     }
 
     /// The lines of comment just above the line that has `offset`.
-    fn comment_above(&self, offset: usize) -> String {
+    pub fn comment_above(&self, offset: usize) -> String {
         let above = self.text[..offset].rsplit('\n').skip(1);
         let lines = above.map_while(|line| line.trim().strip_prefix("-- ")).collect_vec();
         lines.into_iter().rev().join(" ")
@@ -97,4 +95,11 @@ pub(crate) fn fill_in(expr: &mut Expr, params: Params) {
         }
         true
     });
+}
+
+/// A part of the rules, with the comment that goes above it.
+#[derive(Clone, Debug)]
+pub(crate) struct Explained<T> {
+    pub node: T,
+    pub reason: String,
 }

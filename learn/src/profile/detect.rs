@@ -49,7 +49,8 @@ pub(super) fn kind_of(name: &str, values: &Values, lexicon: &Lexicon) -> Kind {
 fn by_name(name: &str, values: &Values) -> Option<Kind> {
     let has = |words: &str| has_word(name, words);
     let mostly = |holds: &dyn Fn(&Value) -> bool| values.share(holds) >= 0.7;
-    let is_degrees = |value: &Value| value.written.replace(',', ".").parse().is_ok_and(|own: f64| own.abs() <= 180.0);
+    let is_degrees =
+        |value: &Value| value.written.replace(',', ".").parse().is_ok_and(|degrees: f64| degrees.abs() <= 180.0);
     let is_contact = matches!(Hint::of(name), Some(Hint::Email | Hint::Phone));
     let has_digits = mostly(&|value| value.digits() >= 5);
     Some(
@@ -89,8 +90,8 @@ fn by_form(hint: Option<Hint>, values: &Values) -> Option<Kind> {
     let are_all = |known: &[&str]| values.distinct.iter().all(|value| known.contains(&value.normalized.as_str()));
     let is_email = |text: &str| text.contains('@') && text.split_whitespace().count() <= 3 * text.matches('@').count();
     let is_site =
-        |text: &str| !text.contains(' ') && ["http://", "https://", "www."].iter().any(|own| text.starts_with(own));
-    let is_degrees = |part: &str| part.contains('.') && part.parse().is_ok_and(|own: f64| own.abs() <= 180.0);
+        |text: &str| !text.contains(' ') && ["http://", "https://", "www."].iter().any(|start| text.starts_with(start));
+    let is_degrees = |part: &str| part.contains('.') && part.parse().is_ok_and(|degrees: f64| degrees.abs() <= 180.0);
     let is_point = |text: &str| {
         let parts = text
             .trim_start_matches("POINT")

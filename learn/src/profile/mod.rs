@@ -10,21 +10,21 @@ mod values;
 
 use arrow::array::StringViewArray;
 use arrow::datatypes::DataType;
+use hil_columns::{Loaded, batch_len};
 use hil_lang::Diagnostic;
 use hil_lang::names::find_columns;
-use hil_storage::held::{Loaded, batch_len};
-use hil_transform::{Job, Output};
-use itertools::Itertools;
-use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
-
-use crate::cells::{Cells, cell, map_rows};
-use crate::job::Fault;
+use hil_runner::{Job, Output};
 use hints::{Hint, names_a_key};
+use itertools::Itertools;
 pub(crate) use kind::Kind;
 pub(crate) use lexicon::Lexicon;
 pub(crate) use opt_out::OptOut;
+use rayon::prelude::*;
 pub(crate) use values::{Value, Values, count_digits};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::cells::{Cells, cell, map_rows};
+use crate::fault::Fault;
 
 /// Columns are judged on about this many rows, chosen by a hash of their keys or cells.
 const SAMPLE_ROWS: usize = 20_000;
@@ -112,7 +112,7 @@ impl Table {
             }
             let (opt_out, is_text) = (OptOut::of(&name, cells)?, *data_type == DataType::Utf8View);
             // A tick has no letter or digit, and is still an answer.
-            values.placeholders.retain(|value| opt_out.as_ref().is_none_or(|own| !own.forbids(value)));
+            values.placeholders.retain(|value| opt_out.as_ref().is_none_or(|opt_out| !opt_out.forbids(value)));
             Ok(Column {
                 name,
                 cells: cells.clone(),
@@ -129,7 +129,7 @@ impl Table {
         find_family_name(&mut columns);
         let cells = |column: usize| read.batches.iter().map(|batch| batch[column].clone()).collect();
         let checksum =
-            key.is_none().then(|| hil_transform::checksum(&(0..fields.len()).map(cells).collect_vec())).transpose()?;
+            key.is_none().then(|| hil_runner::checksum(&(0..fields.len()).map(cells).collect_vec())).transpose()?;
         Ok(Self { rows, columns, key, checksum })
     }
 
@@ -162,7 +162,7 @@ fn pick_joined(columns: &[Cells], rows: &[u32]) -> Loaded<StringViewArray> {
 
 fn is_unique(cells: &Cells, rows: usize, job: &Job) -> Result<bool, Fault> {
     Ok(cells.filled()? == rows
-        && hil_transform::has_no_repeat(&cells.chunks, job).map_err(|errors| Fault { errors })?)
+        && hil_runner::keys::has_no_repeat(&cells.chunks, job).map_err(|errors| Fault { errors })?)
 }
 
 /// Family names are too many to recognise, but they stand beside the given names.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use arrow::array::AsArray;
+use hil_columns::Loaded;
 use hil_lang::ast::{BinaryOp, Expr, ExprKind, Function, Statement, StatementKind};
 use hil_lang::quote;
-use hil_storage::held::Loaded;
 use itertools::Itertools;
 
 use super::hints::words;
@@ -146,8 +146,9 @@ impl OptOut {
 
     /// Whether the answers of two columns with other names mean the same, so that they may be one.
     pub fn is_alike(a: Option<&Self>, b: Option<&Self>) -> bool {
-        let meaning =
-            |own: Option<&Self>| own.and_then(|own| Some((own.answer?, own.is_about_death, own.channels.clone())));
+        let meaning = |own: Option<&Self>| {
+            own.and_then(|opt_out| Some((opt_out.answer?, opt_out.is_about_death, opt_out.channels.clone())))
+        };
         meaning(a) == meaning(b)
     }
 
@@ -184,7 +185,11 @@ impl OptOut {
                 body,
             }))
         };
-        if opt_outs.into_iter().any(|own| own.answer.is_some()) { [true, false].map(define).into() } else { Vec::new() }
+        if opt_outs.into_iter().any(|opt_out| opt_out.answer.is_some()) {
+            [true, false].map(define).into()
+        } else {
+            Vec::new()
+        }
     }
 
     /// For a summary: what survives from any record.

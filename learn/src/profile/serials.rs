@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{AsArray, StringViewArray};
-use hil_storage::held::Chunk;
+use hil_columns::Chunk;
 use hil_transform::{from_serial, read_date};
 
 use super::hints::{Hint, words};

@@ -2,8 +2,8 @@
 
 use arrow::array::StringViewArray;
 use foldhash::HashMap;
+use hil_columns::Loaded;
 use hil_lang::ast::Expr;
-use hil_storage::held::Loaded;
 use itertools::Itertools;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};

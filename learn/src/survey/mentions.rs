@@ -3,8 +3,8 @@
 use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
+use hil_columns::Loaded;
 use hil_matcher::measure::{Text, TextMeasure};
-use hil_storage::held::Loaded;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -49,7 +49,7 @@ impl Cleaned<'_> {
                 let add = |hash: u64, texts| Some(hash.rotate_left(1) ^ xxh3_64(cell(texts, row)?.as_bytes()));
                 Some((seed(&texts[0], row), texts[1..].iter().try_fold(0, add)?))
             });
-            rows.filter_map_ok(|(row, own)| own.map(|(seed, name)| ((seed, row), name)))
+            rows.filter_map_ok(|(row, mention)| mention.map(|(seed, name)| ((seed, row), name)))
         };
         let anchors = named().process_results(|rows| rows.k_smallest_relaxed(ANCHORS).collect_vec())?;
         // A name's anchors are its first rows by seed, so only a few more are needed.

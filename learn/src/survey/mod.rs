@@ -6,17 +6,17 @@ mod traits;
 
 use arrow::array::StringViewArray;
 use foldhash::HashMap;
+use hil_columns::{Chunk, Loaded};
 use hil_matcher::measure::{Text, TextMeasure};
-use hil_storage::held::{Chunk, Loaded};
 use itertools::Itertools;
+pub(crate) use keys::Key;
 use rayon::prelude::*;
+pub(crate) use traits::Relatives;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::cells::{Cells, cell, map_rows};
 use crate::columns::ComparedColumn;
 use crate::profile::Kind;
-pub(crate) use keys::Key;
-pub(crate) use traits::Relatives;
 
 /// The records whose neighbours are looked at, and those that the commonness of values is taken from.
 const ANCHORS: usize = 2000;

@@ -1,7 +1,7 @@
 //! What the plausible pairs say about the data: households, and sources that hold no duplicates.
 
+use hil_columns::Loaded;
 use hil_matcher::measure::{Text, TextMeasure};
-use hil_storage::held::Loaded;
 use itertools::Itertools;
 
 use super::{ENOUGH, Neighbour, Survey};
@@ -51,7 +51,8 @@ impl Survey<'_> {
         let housemates = count([true, false, true]) as f64 / counts.values().sum::<usize>().max(1) as f64;
         // Across two tables, each relative has a better partner.
         let may_be_errors = housemates <= MANY_HOUSEMATES || self.cleaned.split.is_some();
-        let are_errors = |own, others| may_be_errors && others >= FEWEST_ERRORS && own <= ERROR_RATES_APART * others;
+        let are_errors =
+            |count, others| may_be_errors && others >= FEWEST_ERRORS && count <= ERROR_RATES_APART * others;
         Relatives {
             by_given_name: !are_errors(givens, families.min(births)),
             by_birth_date: !are_errors(births, families),

@@ -5,43 +5,45 @@ use itertools::Itertools;
 
 use super::Rules;
 use super::mapping::written;
-use crate::plan::Plan;
+use crate::design::Design;
 use crate::profile::hints::{Hint, words};
 use crate::profile::{Column, Kind};
 use crate::schema::Attribute;
 use crate::syntax::{call, field, field_of, fuse_all, insert, item, relation, select, source, star, variable};
 
 impl Rules {
-    pub(super) fn fuse(&mut self, plan: &Plan) {
+    pub(super) fn fuse(&mut self, design: &Design) {
         let [entity, clusters, member, golden] =
-            ["Entity", "Clusters", "Member", "Golden"].map(|name| plan.relation(name));
+            ["Entity", "Clusters", "Member", "Golden"].map(|name| design.relation(name));
         let from_entity = |items| select(items, source(relation(&entity), Some("e")), None);
         let [id, origin, key] = ["entity_id", "_source", "_key"].map(|name| item(field("e", name)));
-        let row = star(Some(field_of(field("e", "mapped"), &written(plan))));
+        let row = star(Some(field_of(field("e", "mapped"), &written(design))));
         self.add("", insert(&clusters, from_entity(vec![id.clone(), origin, key, row])));
 
-        let timestamps = plan.attributes.iter().filter(|attribute| attribute.kind == Kind::Timestamp);
-        let newest = timestamps.min_by_key(|own| is_creation(own)).map(|own| call("most_recent", [column(own)]));
-        let addresses = addresses(plan);
+        let timestamps = design.attributes.iter().filter(|attribute| attribute.kind == Kind::Timestamp);
+        let newest = timestamps
+            .min_by_key(|timestamp| is_creation(timestamp))
+            .map(|timestamp| call("most_recent", [column(timestamp)]));
+        let addresses = addresses(design);
         let how = match newest {
             Some(_) => "the newest value wins, but a given name or birth date does not change, and goes by vote.",
             None => "there is no timestamp, so the commonest value wins.",
         };
         let whole = if addresses.is_empty() { "" } else { " An address comes whole from one record." };
-        let has_opt_outs = plan.attributes.iter().any(|attribute| attribute.opt_out(&plan.tables).is_some());
+        let has_opt_outs = design.attributes.iter().any(|attribute| attribute.opt_out(&design.tables).is_some());
         let opt_outs = if has_opt_outs { " An opt-out or a death in any record survives." } else { "" };
         let members = from_entity(vec![id, star(Some(field("e", "mapped")))]);
         self.add(&format!("Fuse: {how}{whole}{opt_outs}"), insert(&member, members));
 
-        let resolved = plan.attributes.iter().enumerate().map(|(place, attribute)| {
+        let resolved = design.attributes.iter().enumerate().map(|(place, attribute)| {
             let leader = addresses.iter().find(|address| address.contains(&place)).map(|address| address[0]);
             let functions = match leader {
-                Some(leader) if leader != place => vec![call("choose_depending", [column(&plan.attributes[leader])])],
-                _ if attribute.columns(&plan.tables).any(Column::is_nested) => vec![variable("coalesce")],
+                Some(leader) if leader != place => vec![call("choose_depending", [column(&design.attributes[leader])])],
+                _ if attribute.columns(&design.tables).any(Column::is_nested) => vec![variable("coalesce")],
                 _ => resolvers(attribute, newest.as_ref()),
             };
             let opt_out = attribute
-                .opt_out(&plan.tables)
+                .opt_out(&design.tables)
                 .map(|opt_out| opt_out.resolvers(&column(attribute)))
                 .unwrap_or_default();
             item(call("resolve", [column(attribute)].into_iter().chain(opt_out).chain(functions)))
@@ -80,11 +82,11 @@ fn resolvers(attribute: &Attribute, newest: Option<&Expr>) -> Vec<Expr> {
 }
 
 /// The attributes of each address, with the one that decides it first. `billing_city` goes with `billing_street`.
-fn addresses(plan: &Plan) -> Vec<Vec<usize>> {
+fn addresses(design: &Design) -> Vec<Vec<usize>> {
     let is_part = |name: &str| matches!(Hint::of(name), Some(Hint::Street | Hint::Postcode | Hint::Place));
-    let parts = plan.attributes.iter().enumerate().filter(|(_, attribute)| {
+    let parts = design.attributes.iter().enumerate().filter(|(_, attribute)| {
         attribute.kind.is_evidence()
-            && attribute.opt_out(&plan.tables).is_none()
+            && attribute.opt_out(&design.tables).is_none()
             && (matches!(attribute.kind, Kind::Street | Kind::Postcode) || is_part(&attribute.name))
     });
     let owner = |attribute: &Attribute| {

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::Rules;
 use crate::columns::MAX_COMPARED;
+use crate::design::Design;
 use crate::features::{Feature, Features};
-use crate::plan::Plan;
 use crate::profile::{Column, Kind, Table};
 use crate::schema::{Attribute, OWN_COLUMNS};
 use crate::syntax::{
@@ -19,41 +19,41 @@ use crate::syntax::{
 const LONG_TEXT_START: usize = 100;
 
 /// The name under which a mapped record holds the row as it was written.
-pub(super) fn written(plan: &Plan) -> String {
-    unused("written", |name| plan.attributes.iter().any(|attribute| loose(&attribute.name) == name))
+pub(super) fn written(design: &Design) -> String {
+    unused("written", |name| design.attributes.iter().any(|attribute| loose(&attribute.name) == name))
 }
 
 impl Rules {
-    pub(super) fn clean(&mut self, plan: &Plan) {
-        let mapped = plan.relation("Mapped");
+    pub(super) fn clean(&mut self, design: &Design) {
+        let mapped = design.relation("Mapped");
         let mut comment = "Map: give every source the golden record's columns, with placeholders left out.";
-        for (place, (own, table)) in plan.sources.iter().zip(&plan.tables).enumerate() {
-            let present = plan.attributes.iter().filter(|attribute| !attribute.columns[place].is_empty());
+        for (place, (own, table)) in design.sources.iter().zip(&design.tables).enumerate() {
+            let present = design.attributes.iter().filter(|attribute| !attribute.columns[place].is_empty());
             let attributes = present.map(|attribute| {
                 let parts = attribute.columns[place].iter().map(|&column| value(&table.columns[column]));
                 item_as(joined(parts, " "), &attribute.name)
             });
-            let items = [item_as(row(plan, table), &written(plan))].into_iter().chain(attributes);
+            let items = [item_as(row(design, table), &written(design))].into_iter().chain(attributes);
             let query = select(items, source(relation(&own.name), Some("r")), None);
             self.add(std::mem::take(&mut comment), insert(&mapped, query));
         }
-        let features = plan.features.list.iter().map(|feature| item_as(feature.formula.clone(), &feature.name));
+        let features = design.features.list.iter().map(|feature| item_as(feature.formula.clone(), &feature.name));
         let items = [item_as(variable("m"), "mapped")].into_iter().chain(features);
         let query = select(items, source(relation(&mapped), Some("m")), None);
-        self.add("Clean: give each value that is compared one spelling.", insert(&plan.relation("Clean"), query));
+        self.add("Clean: give each value that is compared one spelling.", insert(&design.relation("Clean"), query));
     }
 
     /// Adds the relations of the link, and returns the left and the right one.
-    pub(super) fn sides(&mut self, plan: &Plan) -> [String; 2] {
-        let sides = if plan.across { ["First", "Second"] } else { ["Compared"; 2] }.map(|name| plan.relation(name));
-        let whole = plan.neighbours.map(|_| item_as(whole(plan), "whole"));
-        let signature = signature(&plan.features).map(|signature| item_as(signature, "signature"));
+    pub(super) fn sides(&mut self, design: &Design) -> [String; 2] {
+        let sides = if design.across { ["First", "Second"] } else { ["Compared"; 2] }.map(|name| design.relation(name));
+        let whole = design.neighbours.map(|_| item_as(whole(design), "whole"));
+        let signature = signature(&design.features).map(|signature| item_as(signature, "signature"));
         let items = [star(Some(variable("c")))].into_iter().chain(whole).chain(signature).collect_vec();
         let mut comment =
             "Two records have one signature if they are equal in all that is compared, and identify anything.";
-        for (side, own) in sides.iter().dedup().zip(&plan.sources) {
-            let filter = plan.across.then(|| binary(field("c", "_source"), BinaryOp::Eq, text(&own.name)));
-            let query = select(items.clone(), source(relation(&plan.relation("Clean")), Some("c")), filter);
+        for (side, own) in sides.iter().dedup().zip(&design.sources) {
+            let filter = design.across.then(|| binary(field("c", "_source"), BinaryOp::Eq, text(&own.name)));
+            let query = select(items.clone(), source(relation(&design.relation("Clean")), Some("c")), filter);
             self.add(std::mem::take(&mut comment), insert(side, query));
         }
         sides
@@ -73,7 +73,7 @@ pub(crate) fn signature(features: &Features) -> Option<Expr> {
     let primary = features.list.iter().filter(|feature| features.is_primary(feature));
     let alone = primary.filter(|feature| feature.kind.is_some_and(Kind::identifies)).map(is_there);
     let both = |first, second| {
-        Some(all([features.find(first)?, features.find(second)?].map(|own| is_there(&features.list[own]))))
+        Some(all([features.find(first)?, features.find(second)?].map(|place| is_there(&features.list[place]))))
     };
     let together = [both(Kind::GivenName, Kind::FamilyName), both(Kind::FamilyName, Kind::BirthDate)];
     let conditions = alone.chain(together.into_iter().flatten()).collect_vec();
@@ -91,23 +91,25 @@ pub(crate) fn are_copies() -> Expr {
 }
 
 /// One text that holds the whole of the cleaned record `c`.
-fn whole(plan: &Plan) -> Expr {
+fn whole(design: &Design) -> Expr {
     let part = |kind: Kind, value: Expr| match kind {
         Kind::Amount | Kind::Latitude | Kind::Longitude | Kind::Coordinates | Kind::Seller => None,
         Kind::LongText => Some(call("left", [value, int(LONG_TEXT_START)])),
         _ => Some(value),
     };
-    let features = plan.features.list.iter().filter(|feature| plan.features.is_primary(feature));
+    let features = design.features.list.iter().filter(|feature| design.features.is_primary(feature));
     let compared = features.filter_map(|feature| part(feature.kind?, field("c", &feature.name)));
     // What only one source has may still show in another's text.
-    let is_compared = |place: &usize| plan.features.columns.iter().any(|column| column.attributes.contains(place));
+    let is_compared = |place: &usize| design.features.columns.iter().any(|column| column.attributes.contains(place));
     let is_one_sided = |(place, attribute): &(usize, &Attribute)| {
         attribute.is_evidence() && attribute.columns.iter().any(Vec::is_empty) && !is_compared(place)
     };
-    let one_sided = plan.attributes.iter().enumerate().filter(is_one_sided).take(MAX_COMPARED);
+    let one_sided = design.attributes.iter().enumerate().filter(is_one_sided).take(MAX_COMPARED);
     let mapped = |name: &str| call("text", [field_of(field("c", "mapped"), name)]);
-    let parts = compared.chain(one_sided.filter_map(|(_, own)| part(own.kind, mapped(&own.name)))).collect_vec();
-    if parts.is_empty() { joined(plan.features.list.iter().map(as_text), " ") } else { joined(parts, " ") }
+    let parts = compared
+        .chain(one_sided.filter_map(|(_, attribute)| part(attribute.kind, mapped(&attribute.name))))
+        .collect_vec();
+    if parts.is_empty() { joined(design.features.list.iter().map(as_text), " ") } else { joined(parts, " ") }
 }
 
 pub(super) fn value(column: &Column) -> Expr {
@@ -120,15 +122,17 @@ pub(super) fn value(column: &Column) -> Expr {
 }
 
 /// The row as a record, with other names for any columns that the output has already.
-fn row(plan: &Plan, table: &Table) -> Expr {
+fn row(design: &Design, table: &Table) -> Expr {
     let is_own = |name: &str| {
-        OWN_COLUMNS.iter().any(|own| loose(own) == loose(name) && own.starts_with('_') == name.starts_with('_'))
+        OWN_COLUMNS
+            .iter()
+            .any(|reserved| loose(reserved) == loose(name) && reserved.starts_with('_') == name.starts_with('_'))
     };
     if !table.columns.iter().any(|column| is_own(&column.name)) {
         return variable("r");
     }
     let is_taken = |name: &str| {
-        is_own(name) || plan.tables.iter().flat_map(|table| &table.columns).any(|column| column.name == name)
+        is_own(name) || design.tables.iter().flat_map(|table| &table.columns).any(|column| column.name == name)
     };
     let renamed = |column: &Column| {
         let name = if is_own(&column.name) { unused(&column.name, is_taken) } else { column.name.clone() };

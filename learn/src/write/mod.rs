@@ -1,4 +1,4 @@
-//! A plan as the syntax tree of a rule file.
+//! A design as the syntax tree of a rule file.
 
 mod fusion;
 mod link;
@@ -8,20 +8,18 @@ use std::path::Path;
 
 use hil_lang::ast::{ExprKind, Load, RelationRef, Script, Statement, StatementKind, Store};
 use hil_lang::{Comments, quote};
+use hil_runner::ResultFolder;
 use hil_storage::{Escaping, Url};
-use hil_transform::{PAIR_COLUMNS, RESULTS, ResultFolder};
+use hil_transform::{PAIR_COLUMNS, RESULTS};
 use itertools::Itertools;
+pub(crate) use mapping::{are_copies, signature};
 
+use crate::design::{Design, Source};
 use crate::folder::DECISIONS;
 use crate::load_options;
 use crate::pack::Explained;
-use crate::plan::{Plan, Source};
 use crate::profile::OptOut;
-use crate::syntax::{
-    expr, insert, item, item_as, name, named, one_row, operator, relation, select, source, star, statement, text,
-    variable,
-};
-pub(crate) use mapping::{are_copies, signature};
+use crate::syntax::{expr, insert, item_as, name, named, one_row, operator, relation, statement, text};
 
 /// A rule file in the making.
 #[derive(Default)]
@@ -31,25 +29,25 @@ struct Rules {
 }
 
 impl Rules {
-    /// With the imports, loads and functions that the plan needs.
-    fn of(plan: &Plan, loads_decisions: bool) -> Self {
-        let mapped = plan.tables.iter().flat_map(|table| &table.columns).map(mapping::value).collect_vec();
-        let formulas = plan.features.list.iter().map(|feature| &feature.formula);
-        let [imports, definitions] = plan.pack.preamble(formulas.chain(&mapped).chain(plan.evidence.expressions()));
+    /// With the imports, loads and functions that the design needs.
+    fn of(design: &Design, loads_decisions: bool) -> Self {
+        let mapped = design.tables.iter().flat_map(|table| &table.columns).map(mapping::value).collect_vec();
+        let formulas = design.features.list.iter().map(|feature| &feature.formula);
+        let [imports, definitions] = design.pack.preamble(formulas.chain(&mapped).chain(design.evidence.expressions()));
         let mut rules = Self::default();
         rules.statements.extend(imports.into_iter().map(|import| statement(import.node)));
-        for (source, table) in plan.sources.iter().zip(&plan.tables) {
+        for (source, table) in design.sources.iter().zip(&design.tables) {
             rules.load(source, table.key.map(|key| table.columns[key].name.as_str()));
         }
-        rules.statements.extend(loads_decisions.then(|| load(&plan.relation("decisions"), DECISIONS, None, &[])));
+        rules.statements.extend(loads_decisions.then(|| load(&design.relation("decisions"), DECISIONS, None, &[])));
         let mut comment = "Your answers.";
-        for ([a, b], same) in &plan.answers {
+        for ([a, b], same) in &design.answers {
             let values = [&a.source, &a.key, &b.source, &b.key]
-                .map(|own| text(own))
+                .map(|value| text(value))
                 .into_iter()
                 .chain([expr(ExprKind::Bool(*same))]);
             let row = one_row(values.zip(PAIR_COLUMNS).map(|(value, column)| item_as(value, column)));
-            rules.add(std::mem::take(&mut comment), insert(&plan.relation("decisions"), row));
+            rules.add(std::mem::take(&mut comment), insert(&design.relation("decisions"), row));
         }
         for Explained { node, reason } in definitions {
             rules.add(&reason, statement(node));
@@ -75,34 +73,31 @@ pub(crate) fn load(source: &str, path: &str, key: Option<&str>, options: &[(Stri
     statement(StatementKind::Load(Load { name: name(source), path: text(path), key: key.map(name), options }))
 }
 
-/// The rules that only read the sources, and the decisions if those have a name.
-pub(crate) fn reading(sources: &[Source], decisions: Option<&str>) -> String {
+/// The statements that read the sources, and the decisions if those have a name.
+pub(crate) fn reading(sources: &[Source], decisions: Option<&str>) -> Script {
     let mut rules = Rules::default();
     sources.iter().for_each(|source| rules.load(source, None));
     rules.statements.extend(decisions.map(|name| load(name, DECISIONS, None, &[])));
-    rules.print()
+    Script { statements: rules.statements }
 }
 
-/// The rules up to `Surveyed`: the cleaned records, which end in their source and key.
-pub(crate) fn cleaning(plan: &Plan) -> String {
-    let mut rules = Rules::of(plan, false);
-    rules.clean(plan);
-    let items = [star(None), item(variable("_source")), item(variable("_key"))];
-    let query = select(items, source(relation(&plan.relation("Clean")), None), None);
-    rules.statements.push(insert(&plan.relation("Surveyed"), query));
-    rules.print()
+/// The statements up to `Clean`.
+pub(crate) fn cleaning(design: &Design) -> Script {
+    let mut rules = Rules::of(design, false);
+    rules.clean(design);
+    Script { statements: rules.statements }
 }
 
-/// The rules up to the link, which learns from the decisions if there are any.
-pub(crate) fn learning(plan: &Plan, has_decisions: bool) -> String {
-    let mut rules = Rules::of(plan, has_decisions);
-    rules.clean(plan);
-    rules.link(plan, has_decisions || !plan.answers.is_empty());
-    rules.print()
+/// The statements up to the link, which learns from the decisions if there are any.
+pub(crate) fn learning(design: &Design, has_decisions: bool) -> Script {
+    let mut rules = Rules::of(design, has_decisions);
+    rules.clean(design);
+    rules.link(design, has_decisions || !design.answers.is_empty());
+    Script { statements: rules.statements }
 }
 
 /// Each of [`RESULTS`], as a relation of the rules and any operator on it.
-fn results(plan: &Plan) -> [(Option<&'static str>, String); 6] {
+fn results(design: &Design) -> [(Option<&'static str>, String); 6] {
     let results = [
         (None, "Golden"),
         (None, "Clusters"),
@@ -111,30 +106,31 @@ fn results(plan: &Plan) -> [(Option<&'static str>, String); 6] {
         (Some("merged_lineage"), "Golden"),
         (Some("questions"), "Entity"),
     ];
-    results.map(|(operator, relation)| (operator, plan.relation(relation)))
+    results.map(|(operator, relation)| (operator, design.relation(relation)))
 }
 
 /// What a job asks for to get each of [`RESULTS`].
-pub(crate) fn result_names(plan: &Plan) -> Vec<String> {
+pub(crate) fn result_names(design: &Design) -> Vec<String> {
     let name = |(operator, relation): (Option<&str>, String)| {
-        operator.map_or(relation.clone(), |own| format!("{own}({relation})"))
+        operator.map_or(relation.clone(), |operator| format!("{operator}({relation})"))
     };
-    results(plan).into_iter().map(name).collect()
+    results(design).into_iter().map(name).collect()
 }
 
 /// The whole rule file. `golden` is one more place for the golden records.
 ///
 /// Without an `extension` it has no folder: it dumps its tables, and reads no file of decisions.
-pub(crate) fn rules(plan: &Plan, extension: Option<&str>, golden: Option<&str>, escaping: Escaping) -> String {
-    let mut rules = Rules::of(plan, extension.is_some());
-    let opt_outs = plan.attributes.iter().filter_map(|attribute| attribute.opt_out(&plan.tables)).collect_vec();
+pub(crate) fn rules(design: &Design, extension: Option<&str>, golden: Option<&str>, escaping: Escaping) -> String {
+    let mut rules = Rules::of(design, extension.is_some());
+    let opt_outs = design.attributes.iter().filter_map(|attribute| attribute.opt_out(&design.tables)).collect_vec();
     rules.statements.extend(OptOut::definitions(&opt_outs));
-    rules.clean(plan);
-    rules.link(plan, false);
-    rules.entity(plan, extension.is_some() || !plan.answers.is_empty());
-    rules.fuse(plan);
+    rules.clean(design);
+    rules.link(design, false);
+    rules.entity(design, extension.is_some() || !design.answers.is_empty());
+    rules.fuse(design);
 
-    let tables = results(plan).map(|(own, name)| own.map_or(relation(&name), |own| operator(own, [name.as_str()])));
+    let tables = results(design)
+        .map(|(applied, name)| applied.map_or(relation(&name), |function| operator(function, [name.as_str()])));
     let paths = RESULTS.iter().map(|name| Some(format!("{name}.{}", extension?)));
     let paths = paths.chain(golden.map(|path| Some(path.to_owned())));
     let outputs = tables.iter().chain(&tables[..1]).zip(paths);
@@ -143,13 +139,13 @@ pub(crate) fn rules(plan: &Plan, extension: Option<&str>, golden: Option<&str>, 
     let title = format!(
         "{}{}` from the data {}, for {}. This file is the whole model: change it as you like, and `hil run` it to write the tables again.",
         ResultFolder::TITLE,
-        if plan.across { "link" } else { "dedup" },
-        match plan.learned.as_ref().map_or(0, |learned| learned.answers) {
+        if design.across { "link" } else { "dedup" },
+        match design.learned.as_ref().map_or(0, |learned| learned.answers) {
             0 => "alone".to_owned(),
             1 => "and 1 answer".to_owned(),
             count => format!("and {count} answers"),
         },
-        plan.entity_type.name()
+        design.entity_type.name()
     );
     format!("{}\n{}", quote::comment(&title, ""), rules.print())
 }

@@ -1,19 +1,22 @@
 //! Changing a store: in place if the change is small, and else by filling the next generation.
 
-use super::{Current, Rows, Store, confirm, fill};
-use crate::change::{Applied, Change, Edits};
-use crate::compiled::Compiled;
-use crate::layout::{REVISION, STATE, State};
-use crate::rebuild::Surveyed;
-use crate::snapshot::Snapshot;
-use crate::succession::Era;
-use crate::view::{View, places};
-use crate::{ErrorKind, RecordId, Result, Trigger, verify};
+use std::sync::{Arc, PoisonError};
+
 use hil_storage::store::{Folder, Generation, Tree};
 use hil_transform::Script;
-use hil_transform::live::Prepared;
 use itertools::Itertools;
-use std::sync::{Arc, PoisonError};
+
+use super::{Current, Rows, Store, confirm, fill};
+use crate::answers::Applied;
+use crate::change::{Change, Edits};
+use crate::compiled::Compiled;
+use crate::layout::{REVISION, STATE, State};
+use crate::rebuild::Rebuilt;
+use crate::rules::Prepared;
+use crate::snapshot::Snapshot;
+use crate::succession::Version;
+use crate::view::{View, places};
+use crate::{ErrorKind, RecordId, Result, Trigger, verify};
 
 /// A change of more records than this rewrites the store, as does one of a tenth of them unless they are few.
 const MOST_IN_PLACE: usize = 10_000;
@@ -90,7 +93,7 @@ impl Store {
         if (state.records, state.cursor) == (0, 0) {
             // Statistics of no records at all would only mislead.
             let survey =
-                |empty: &Snapshot| Surveyed::afresh(compiled, &edits.new, &empty.decisions, job, self.shared.packs);
+                |empty: &Snapshot| Rebuilt::afresh(compiled, &edits.new, &empty.decisions, job, self.shared.packs);
             return self.renew(view, folder, trigger, survey);
         } else if edits.len() <= (state.records as usize / 10).clamp(FEW, MOST_IN_PLACE) {
             job.announce("resolving");
@@ -98,7 +101,7 @@ impl Store {
         }
         job.announce("reading");
         let (snapshot, replaced) = (Snapshot::read(view, &job.memory)?, places(&edits.old));
-        let kept = snapshot.records.iter().filter(|held| !replaced.contains_key(&held.number));
+        let kept = snapshot.records.iter().filter(|stored| !replaced.contains_key(&stored.number));
         let records = kept.cloned().chain(edits.new).collect();
         let write = |snapshot: &Snapshot, prepared: &Prepared| fill(folder, compiled, snapshot, prepared, job);
         let (filled, events) = snapshot.advance([compiled; 2], records, trigger, job, write)?;
@@ -124,8 +127,8 @@ impl Store {
         let (job, packs) = (&self.job, self.shared.packs);
         self.write(|view, folder| {
             self.renew(view, folder, Trigger::Rebuild, |snapshot| match script {
-                Some(script) => Surveyed::anew(view.compiled, snapshot, script, job.entity.as_deref(), job, packs),
-                None => Surveyed::afresh(view.compiled, &snapshot.records, &snapshot.decisions, job, packs),
+                Some(script) => Rebuilt::anew(view.compiled, snapshot, script, job.entity.as_deref(), job, packs),
+                None => Rebuilt::afresh(view.compiled, &snapshot.records, &snapshot.decisions, job, packs),
             })
         })
     }
@@ -160,14 +163,14 @@ impl Store {
         view: &View,
         folder: &Folder,
         trigger: Trigger,
-        survey: impl FnOnce(&Snapshot) -> Result<Surveyed>,
+        survey: impl FnOnce(&Snapshot) -> Result<Rebuilt>,
     ) -> Result<(Applied, Option<Next>)> {
         let (job, earlier) = (&self.job, view.compiled);
         job.announce("reading");
         let snapshot = Snapshot::read(view, &job.memory)?;
-        let Surveyed { compiled, records, warnings, sources, .. } = survey(&snapshot)?;
-        let counts = Era { compiled: &compiled, records: &records }
-            .counts_since(Era { compiled: earlier, records: &snapshot.records });
+        let Rebuilt { compiled, records, warnings, sources, .. } = survey(&snapshot)?;
+        let counts = Version { compiled: &compiled, records: &records }
+            .counts_since(Version { compiled: earlier, records: &snapshot.records });
         let write = |snapshot: &Snapshot, prepared: &Prepared| fill(folder, &compiled, snapshot, prepared, job);
         let advanced = snapshot.advance([earlier, &compiled], records, trigger, job, write);
         let (filled, events) = advanced.map_err(|error| error.within(compiled.rules.sources()))?;

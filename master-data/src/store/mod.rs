@@ -6,19 +6,19 @@ mod questions;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 
+use hil_runner::Job;
 use hil_storage::store::{Folder, Generation, Tree};
 use hil_storage::{Location, Provisional, Table};
-use hil_transform::live::{Conformed, Prepared};
-use hil_transform::{Job, Packs, Script};
+use hil_transform::{Packs, Script};
 use rayon::ThreadPool;
 
-use crate::change::Applied;
-use crate::compiled::Compiled;
-use crate::rebuild::Surveyed;
+use crate::answers::Applied;
+use crate::compiled::{Compiled, read_model};
+use crate::rebuild::Rebuilt;
+use crate::rules::{Conformed, Prepared};
 use crate::snapshot::Snapshot;
 use crate::view::View;
-use crate::{Result, Trigger};
-use crate::{decisions, dump, events};
+use crate::{Result, Trigger, decisions, dump, events};
 
 /// Records to add, or to search for.
 #[derive(Clone, Copy)]
@@ -97,8 +97,8 @@ impl Store {
         let (mut folder, pool) =
             (Folder::create(path).map_err(|error| error.in_file(path.display()))?, Pool::new(job)?);
         let (compiled, (tree, generation), applied) = pool.run(|| {
-            let Surveyed { compiled, records, decisions, warnings, sources } =
-                Surveyed::new(script, job, job.entity.as_deref(), None, packs)?;
+            let Rebuilt { compiled, records, decisions, warnings, sources } =
+                Rebuilt::new(script, job, job.entity.as_deref(), None, packs)?;
             let applied = Applied { added: records.len(), warnings, sources, ..Applied::default() };
             let empty = Snapshot { decisions: decisions::imported(decisions, &events::now())?, ..Snapshot::default() };
             let write = |snapshot: &Snapshot, prepared: &Prepared| fill(&folder, &compiled, snapshot, prepared, job);
@@ -111,9 +111,12 @@ impl Store {
     }
 
     pub fn open(path: &Path, job: &Job, packs: Packs) -> Result<Self> {
-        let (folder, model, tree) = Folder::open(path).map_err(|error| error.in_file(path.display()))?;
+        let (mut folder, model, tree) = Folder::open(path).map_err(|error| error.in_file(path.display()))?;
         let pool = Pool::new(job)?;
-        let compiled = pool.run(|| Compiled::new(serde_json::from_slice(&model)?, job, packs))?;
+        let compiled = pool.run(|| Compiled::new(read_model(&model, job, packs)?, job, packs))?;
+        if !folder.has_current_format() {
+            folder.upgrade(&serde_json::to_vec(&compiled.model)?).map_err(|error| error.in_file(path.display()))?;
+        }
         let store = Self::new(folder, compiled, tree, pool, job, packs);
         store.catch_up().map(|()| store)
     }
@@ -123,7 +126,7 @@ impl Store {
             (Folder::create(path).map_err(|error| error.in_file(path.display()))?, Pool::new(job)?);
         let (compiled, (tree, generation)) = pool.run(|| {
             job.announce("reading");
-            let (model, snapshot) = dump::read(file, &job.memory)?;
+            let (model, snapshot) = dump::read(file, job, packs)?;
             let compiled = Compiled::new(model, job, packs)?;
             job.announce("writing");
             let prepared = compiled.prepare(&snapshot.records, &job.memory);
@@ -148,13 +151,13 @@ impl Store {
     }
 
     fn conform(&self, view: &View, source: usize, rows: Rows, needs_keys: bool) -> Result<Conformed> {
-        let rules = &view.compiled.rules;
+        let source = &view.compiled.rules.sources[source];
         Ok(match rows {
-            Rows::Table(table, name) => rules.conform(source, std::slice::from_ref(table), name, needs_keys)?,
+            Rows::Table(table, name) => source.conform(std::slice::from_ref(table), name, needs_keys)?,
             Rows::File(path) => {
                 self.job.announce("reading");
                 let place = Location::new(Path::new(""), path).to_string();
-                rules.conform(source, &rules.read(source, path, &self.job.memory)?, &place, needs_keys)?
+                source.conform(&source.read(path, &self.job.memory)?, &place, needs_keys)?
             }
         })
     }

@@ -1,16 +1,17 @@
 //! What can be asked of a store.
 
-use super::{Rows, Store};
-use crate::snapshot::Snapshot;
-use crate::{Decision, Entity, Error, Event, Match, RecordId, Result, Status};
-use crate::{dump, export, verify};
-use hil_lang::Diagnostic;
-use hil_storage::{Access, Staging, Table};
-use hil_transform::inspect::PairComparison;
-use hil_transform::{Output, Stored};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::PoisonError;
+
+use hil_lang::Diagnostic;
+use hil_runner::comparison::PairComparison;
+use hil_runner::{Output, Stored};
+use hil_storage::{Access, Staging, Table};
+
+use super::{Rows, Store};
+use crate::snapshot::Snapshot;
+use crate::{Decision, Entity, Error, Event, Match, RecordId, Result, Status, dump, export, verify};
 
 impl Store {
     pub fn status(&self) -> Result<Status> {

@@ -1,15 +1,15 @@
 //! Which golden values a change has changed.
 
 use foldhash::HashMap;
-use hil_storage::held::Memory;
+use hil_columns::Memory;
 use hil_storage::render::Renderer;
-use hil_transform::live::Fused;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Result;
 use crate::compiled::Compiled;
-use crate::layout::Held;
+use crate::layout::StoredRecord;
+use crate::rules::Fused;
 
 /// A hash of each value of some golden records.
 pub(super) struct Digests {
@@ -18,7 +18,7 @@ pub(super) struct Digests {
 }
 
 impl Digests {
-    pub fn new(compiled: &Compiled, members: Vec<(u64, &Held)>, memory: &Memory) -> Result<Self> {
+    pub fn new(compiled: &Compiled, members: Vec<(u64, &StoredRecord)>, memory: &Memory) -> Result<Self> {
         let batches = compiled.fuse(members.into_iter(), false, memory, |Fused { ids, golden, .. }| {
             let (columns, mut scratch) =
                 (golden.iter().map(|column| Renderer::new(column)).collect_vec(), String::new());
@@ -31,7 +31,7 @@ impl Digests {
     }
 
     fn value(&self, id: u64, column: &str) -> Option<u64> {
-        self.of_entity.get(&id)?[self.columns.iter().position(|own| own == column)?]
+        self.of_entity.get(&id)?[self.columns.iter().position(|name| name == column)?]
     }
 
     pub fn changed_since(&self, earlier: &Self, id: u64) -> Vec<String> {

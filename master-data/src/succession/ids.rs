@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Move;
-use crate::layout::Fate;
+use crate::layout::IdState;
 
 /// The id of each of so many `records`, and the ids that are left without any.
 ///
@@ -17,12 +17,13 @@ pub(super) fn inherit(
     moves: &[Move],
     records: usize,
     last_id: &mut u64,
-) -> (Vec<Option<u64>>, BTreeMap<u64, Fate>) {
+) -> (Vec<Option<u64>>, BTreeMap<u64, IdState>) {
     let mut group_of = vec![None; records];
     for (group, members) in groups.iter().enumerate() {
         members.iter().for_each(|&record| group_of[record as usize] = Some(group));
     }
-    let followed = |own: &Move| Some((own.from?, own.place.and_then(|place| group_of[place as usize]), own.is_touched));
+    let followed =
+        |moved: &Move| Some((moved.from?, moved.place.and_then(|place| group_of[place as usize]), moved.is_touched));
     let followed = moves.iter().filter_map(followed).sorted_unstable().collect_vec();
 
     let (mut ids, mut retired) = (vec![None; groups.len()], BTreeMap::new());
@@ -32,8 +33,10 @@ pub(super) fn inherit(
         };
         let id = of_id[0].0;
         let fate = match of_id.chunk_by(|a, b| a.1 == b.1).filter_map(claim).max() {
-            Some((.., Reverse(heir))) => Some(*ids[heir].get_or_insert(id)).filter(|&own| own != id).map(Fate::Merged),
-            None => Some(Fate::Removed),
+            Some((.., Reverse(heir))) => {
+                Some(*ids[heir].get_or_insert(id)).filter(|&heir_id| heir_id != id).map(IdState::Merged)
+            }
+            None => Some(IdState::Removed),
         };
         retired.extend(fate.map(|fate| (id, fate)));
     }

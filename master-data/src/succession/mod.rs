@@ -7,36 +7,37 @@ mod ties;
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use hil_storage::held::Memory;
-use hil_transform::live::{Pair, Prepared};
+use golden::Digests;
+use hil_columns::Memory;
 use itertools::{EitherOrBoth, Itertools};
 use rayon::prelude::*;
+use ties::Ties;
 
 use crate::compiled::Compiled;
 use crate::events::now;
-use crate::layout::{Fate, Held, State};
+use crate::layout::{IdState, State, StoredRecord};
+use crate::rules::{Pair, Prepared};
 use crate::{Applied, Decision, Event, EventKind, RecordId, Result, Trigger};
-use golden::Digests;
-use ties::Ties;
 
 /// An entity that changes through none of its own records names those of the change, if they are no more than this.
 const MOST_NAMED: usize = 10;
 
 /// Whole entities, with their records sorted by source and key.
 #[derive(Clone, Copy)]
-pub(crate) struct Era<'a> {
+pub(crate) struct Version<'a> {
     pub compiled: &'a Compiled,
-    pub records: &'a [Held],
+    pub records: &'a [StoredRecord],
 }
 
 /// A record with its source and key, and its place.
-type Named<'a> = ((&'a str, &'a str), &'a Held, u32);
+type Named<'a> = ((&'a str, &'a str), &'a StoredRecord, u32);
 
-impl<'a> Era<'a> {
+impl<'a> Version<'a> {
     /// Each record as it was, and as it is.
     fn since(self, before: Self) -> impl Iterator<Item = EitherOrBoth<Named<'a>>> {
-        let named =
-            |era: Self| era.records.iter().zip(0..).map(move |(own, place)| (era.compiled.name(own), own, place));
+        let named = |era: Self| {
+            era.records.iter().zip(0..).map(move |(stored, place)| (era.compiled.name(stored), stored, place))
+        };
         named(before).merge_join_by(named(self), |old, new| old.0.cmp(&new.0))
     }
 
@@ -56,9 +57,9 @@ impl<'a> Era<'a> {
 
 /// Whole components of the accepted pairs and the decisions, before and after a change.
 pub(crate) struct Succession<'a> {
-    pub before: Era<'a>,
+    pub before: Version<'a>,
     /// The entities that its records have are not read.
-    pub after: Era<'a>,
+    pub after: Version<'a>,
     pub prepared: &'a Prepared<'a>,
     /// By places in `after`.
     pub pairs: &'a [Pair],
@@ -72,7 +73,7 @@ pub(crate) struct Heirs {
     /// The id of each record in `after`.
     pub entities: Vec<Option<u64>>,
     /// The ids that have no records any more.
-    pub retired: BTreeMap<u64, Fate>,
+    pub retired: BTreeMap<u64, IdState>,
     pub events: Vec<Event>,
 }
 
@@ -94,9 +95,12 @@ impl Move<'_> {
 }
 
 /// Those decisions whose records are both in `era`, by their places.
-pub(crate) fn placed(decisions: &[Decision], era: Era) -> Vec<([u32; 2], bool)> {
+pub(crate) fn placed(decisions: &[Decision], era: Version) -> Vec<([u32; 2], bool)> {
     let place = |id| era.compiled.place_of(era.records, id);
-    decisions.iter().filter_map(|own| Some(([place(&own.left)?, place(&own.right)?], own.same))).collect()
+    decisions
+        .iter()
+        .filter_map(|decision| Some(([place(&decision.left)?, place(&decision.right)?], decision.same)))
+        .collect()
 }
 
 impl<'a> Succession<'a> {
@@ -106,7 +110,7 @@ impl<'a> Succession<'a> {
         let mut moves = self.moves();
         let last_before = state.last_id;
         let (entities, retired) = ids::inherit(&groups, &moves, self.after.records.len(), &mut state.last_id);
-        moves.iter_mut().for_each(|own| own.to = own.place.and_then(|place| entities[place as usize]));
+        moves.iter_mut().for_each(|moved| moved.to = moved.place.and_then(|place| entities[place as usize]));
 
         let ties = Ties::new(self, &decisions, &moves);
         let mut events = self.events(&moves, &ties, &retired, &entities, memory)?;
@@ -136,46 +140,48 @@ impl<'a> Succession<'a> {
         &self,
         moves: &[Move],
         ties: &Ties,
-        retired: &BTreeMap<u64, Fate>,
+        retired: &BTreeMap<u64, IdState>,
         entities: &[Option<u64>],
         memory: &Memory,
     ) -> Result<Vec<Event>> {
         let has_new_rules = !std::ptr::eq(self.before.compiled, self.after.compiled);
-        let stirred = moves.iter().filter(|own| has_new_rules || own.is_touched || own.from != own.to);
-        let stirred: HashSet<u64> = stirred.flat_map(|own| [own.from, own.to]).flatten().collect();
+        let stirred = moves.iter().filter(|moved| has_new_rules || moved.is_touched || moved.from != moved.to);
+        let stirred: HashSet<u64> = stirred.flat_map(|moved| [moved.from, moved.to]).flatten().collect();
 
         let lasts = |id: &u64| stirred.contains(id) && !retired.contains_key(id);
-        let old = self.before.records.iter().filter_map(|held| Some((held.entity.filter(lasts)?, held))).collect_vec();
+        let old =
+            self.before.records.iter().filter_map(|stored| Some((stored.entity.filter(lasts)?, stored))).collect_vec();
         let lasting: HashSet<u64> = old.iter().map(|&(id, _)| id).collect();
         let new = entities.iter().zip(self.after.records);
-        let new = new.filter_map(|(id, held)| Some((id.filter(|id| lasting.contains(id))?, held))).collect_vec();
+        let new = new.filter_map(|(id, stored)| Some((id.filter(|id| lasting.contains(id))?, stored))).collect_vec();
         let (old, new) = rayon::join(
             || Digests::new(self.before.compiled, old, memory),
             || Digests::new(self.after.compiled, new, memory),
         );
         let (old, new) = (old?, new?);
 
-        let concerned =
-            moves.iter().flat_map(|own| [own.from, own.to].into_iter().flatten().dedup().map(move |id| (id, own)));
+        let concerned = moves
+            .iter()
+            .flat_map(|moved| [moved.from, moved.to].into_iter().flatten().dedup().map(move |id| (id, moved)));
         let mut concerned = concerned.filter(|(id, _)| stirred.contains(id)).collect_vec();
         concerned.par_sort_by_key(|&(id, _)| id);
-        let touched = moves.iter().filter(|own| own.is_touched).take(MOST_NAMED + 1).map(Move::id).collect_vec();
+        let touched = moves.iter().filter(|moved| moved.is_touched).take(MOST_NAMED + 1).map(Move::id).collect_vec();
         let event = |concerned: &[(u64, &Move)]| {
-            let (id, moves) = (concerned[0].0, || concerned.iter().map(|&(_, own)| own));
-            let joined = || moves().filter(|own| own.from != Some(id));
-            let left = || moves().filter(|own| own.to != Some(id));
-            let mut into = left().filter_map(|own| own.to).sorted().dedup().collect_vec();
-            let mut records = moves().filter(|own| own.is_touched).map(Move::id).collect_vec();
+            let (id, moves) = (concerned[0].0, || concerned.iter().map(|&(_, moved)| moved));
+            let joined = || moves().filter(|moved| moved.from != Some(id));
+            let left = || moves().filter(|moved| moved.to != Some(id));
+            let mut into = left().filter_map(|moved| moved.to).sorted().dedup().collect_vec();
+            let mut records = moves().filter(|moved| moved.is_touched).map(Move::id).collect_vec();
             let columns = new.changed_since(&old, id);
             let kind = match retired.get(&id) {
-                Some(Fate::Merged(heir)) => {
-                    into.sort_by_key(|own| own != heir);
+                Some(IdState::Merged(heir)) => {
+                    into.sort_by_key(|target| target != heir);
                     EventKind::Merged
                 }
                 Some(_) => EventKind::Removed,
                 None if !lasting.contains(&id) => EventKind::Made,
                 None if !into.is_empty() => EventKind::Split,
-                None if records.is_empty() && columns.is_empty() && moves().all(|own| own.from == own.to) => {
+                None if records.is_empty() && columns.is_empty() && moves().all(|moved| moved.from == moved.to) => {
                     return None;
                 }
                 None => EventKind::Changed,
@@ -192,9 +198,9 @@ impl<'a> Succession<'a> {
                 kind,
                 trigger: self.trigger,
                 records,
-                joined: joined().map(|own| ties.joined(self.after, own)).collect(),
+                joined: joined().map(|moved| ties.joined(self.after, moved)).collect(),
                 left: left().map(Move::id).collect(),
-                from: joined().filter_map(|own| own.from).sorted().dedup().collect(),
+                from: joined().filter_map(|moved| moved.from).sorted().dedup().collect(),
                 into,
                 columns,
             })

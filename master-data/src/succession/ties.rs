@@ -1,9 +1,8 @@
 //! What holds each record in its entity.
 
-use hil_transform::live::Pair;
-
-use super::{Era, Move, Succession};
+use super::{Move, Succession, Version};
 use crate::Joined;
+use crate::rules::Pair;
 
 #[derive(Clone, Copy)]
 struct Tie {
@@ -25,7 +24,7 @@ pub(super) struct Ties(Vec<Option<Tie>>);
 
 impl Ties {
     pub fn new(succession: &Succession, decisions: &[([u32; 2], bool)], moves: &[Move]) -> Self {
-        let lasting: Vec<&Move> = moves.iter().filter(|own| own.place.is_some()).collect();
+        let lasting: Vec<&Move> = moves.iter().filter(|moved| moved.place.is_some()).collect();
         let (links, _) = succession.after.compiled.rules.settle(succession.pairs, lasting.len());
         let decided = decisions.iter().filter(|(_, same)| *same).map(|&(ends, _)| (ends, None));
         let mut ties: Vec<Option<Tie>> = vec![None; lasting.len()];
@@ -40,7 +39,7 @@ impl Ties {
         Self(ties)
     }
 
-    pub fn joined(&self, after: Era, own: &Move) -> Joined {
+    pub fn joined(&self, after: Version, own: &Move) -> Joined {
         let tie = own.place.and_then(|place| self.0[place as usize]);
         let pair = tie.and_then(|tie| tie.pair);
         Joined {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::BATCH_PAIRS;
 use super::entries::{Entry, Role};
-use crate::dictionary::warm_up;
+use crate::measure::dictionary::warm_up;
 use crate::{Error, Result};
 
 /// A block's number and a role share 32 bits, and a block has two rows at least.

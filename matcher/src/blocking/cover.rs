@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::Scorer;
 use crate::measure::{NumericMeasure, SetMeasure, TextMeasure};
 use crate::program::{Arithmetic, Model, Number, Operand, Relation, Score, Side, Test, bits};
-use crate::weighing::{ceiling, level_ceilings, needed_bits};
+use crate::scorer::weighing::{ceiling, level_ceilings, needed_bits};
 
 /// A condition on one left and one right column.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -50,7 +50,7 @@ pub(super) fn add_blocks(scorer: &Scorer, blocks: &mut Blocks) -> Result<()> {
 
 /// Blocks on all the equalities, and on the one similarity that helps most if those are not enough.
 fn cheapest(conditions: &[Condition], scorer: &Scorer) -> Blocking {
-    let schemes = |condition: &Condition| signature::schemes(*condition, &scorer.features);
+    let schemes = |condition: &Condition| signature::schemes(*condition, &scorer.encoded);
     let is_mirrored = |condition: &Condition| condition.left == condition.right;
     let is_equality = |condition: &&Condition| {
         matches!(condition.kind, Likeness::Equal | Likeness::Numbers(NumericMeasure::Distance, 0.0))

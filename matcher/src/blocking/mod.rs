@@ -14,27 +14,24 @@ mod window;
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-
-use crate::program::Program;
-use crate::row_set::RowSet;
-use crate::sample::Pool;
-use crate::{Error, Linked, Pair, Result, Sizes, Tables};
 use blocks::Blocks;
 pub use census::{Block, Census};
 pub use entries::{Entry, Role};
 pub use exact::values as key_values;
 pub use postings::{Order, Posting, lossless_keys, postings};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::limits::BATCH_PAIRS;
+use crate::program::Program;
+use crate::row_set::RowSet;
+use crate::{Error, Pair, Result, Sizes, Tables};
 
 /// Without `max`, a block of more records than this stops the run.
 pub const MAX_BLOCK: usize = 10_000;
 
 /// Without `block by`, more pairs than this stop the run.
 pub const MAX_DERIVED_PAIRS: u64 = 1_000_000_000;
-
-/// Enough pairs to spread the cost of walking a program, and few enough for all that they read to stay in the cache.
-pub(crate) const BATCH_PAIRS: usize = 1024;
 
 /// About the most pairs that are scored in full, for a sample.
 const SAMPLED_PAIRS: u64 = 1 << 16;
@@ -87,7 +84,10 @@ impl Candidates {
     pub fn new(keys: &[Key], program: &Program, tables: &Tables, records: &[u32]) -> Result<Self> {
         let mut blocks = Blocks::default();
         if keys.is_empty() {
-            derived::add_blocks(&tables.share(program, RowSet::all(tables.sizes.total_rows()))?.scorer, &mut blocks)?;
+            derived::add_blocks(
+                &tables.partition(program, RowSet::all(tables.sizes.total_rows()))?.scorer,
+                &mut blocks,
+            )?;
         }
         Self::of(blocks, Vec::new(), keys, tables, records)
     }
@@ -153,17 +153,12 @@ impl Candidates {
         pairs.iter().copied().filter(|pair| hash(pair) <= highest).collect()
     }
 
-    /// What linking would say of the blocks, with no pair scored.
-    pub fn unscored(self) -> Linked {
-        Linked { candidates: self.upper_count(), ..self.finish().1 }
-    }
-
     pub fn include(&self, pair: &Pair) -> bool {
         self.holds(pair.left, pair.right + self.sizes.right_start() as u32)
     }
 
     /// Gives `work` runs of tiles that together hold every candidate, each run with the rows that it needs.
-    pub(crate) fn for_each_share(
+    pub(crate) fn for_each_partition(
         &self,
         tables: &Tables,
         mut work: impl FnMut(RowSet, &[Tile]) -> Result<()>,
@@ -171,7 +166,7 @@ impl Candidates {
         let listed = (0..self.listed.len()).step_by(BATCH_PAIRS);
         let listed = listed.map(|start| Tile::Listed(start..self.listed.len().min(start + BATCH_PAIRS)));
         let tiles: Vec<Tile> = self.blocks.tiles().into_iter().map(Tile::OfBlocks).chain(listed).collect();
-        if self.records.len() <= tables.share_rows {
+        if self.records.len() <= tables.partition_rows {
             return work(RowSet::all(self.records.len()), &tiles);
         }
         let (mut rows, mut start, mut end) = (tables.no_rows(), 0, 0);
@@ -179,7 +174,7 @@ impl Candidates {
             for pairs in wave.par_iter().map(|tile| self.pairs(tile)).collect::<Vec<_>>() {
                 pairs.iter().flat_map(|pair| tables.rows_of(pair)).for_each(|row| rows.insert(row));
                 end += 1;
-                if rows.len() >= tables.share_rows || end == tiles.len() {
+                if rows.len() >= tables.partition_rows || end == tiles.len() {
                     work(std::mem::replace(&mut rows, tables.no_rows()), &tiles[start..end])?;
                     start = end;
                 }
@@ -198,8 +193,8 @@ impl Candidates {
     }
 
     /// Frees the blocks, and gives the record of each row and what is known of the keys.
-    pub(crate) fn finish(self) -> (Vec<u32>, Linked) {
-        (self.records, Linked { skipped: self.skipped, census: self.census, ..Linked::default() })
+    pub(crate) fn finish(self) -> (Vec<u32>, Vec<Skipped>, Vec<Census>) {
+        (self.records, self.skipped, self.census)
     }
 
     pub fn records(&self) -> &[u32] {
@@ -257,4 +252,18 @@ pub fn sort_unordered(pairs: &mut Vec<(u32, u32)>) {
 
 fn refuse_too_many(pairs: u64) -> Result<()> {
     if pairs > MAX_DERIVED_PAIRS { Err(Error::TooManyPairs { pairs }) } else { Ok(()) }
+}
+
+/// The candidates that a sample is drawn from.
+pub trait Pool: Sync {
+    /// The record of each row.
+    fn records(&self) -> &[u32];
+
+    /// At least their number.
+    fn upper_count(&self) -> u64;
+
+    /// Those whose lower rank is `wanted`, each once, in any order.
+    fn around(&self, ranks: &[u8], wanted: u8) -> Result<Vec<(u32, u32)>>;
+
+    fn without_candidates(&self, pairs: Vec<(u32, u32)>) -> Result<Vec<(u32, u32)>>;
 }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::exact::Part;
-use crate::dictionary::warm_up;
+use crate::measure::dictionary::warm_up;
 use crate::measure::wording::{Vocabulary, Weighted, terms};
 use crate::{Result, Sizes};
 

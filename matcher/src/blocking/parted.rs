@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::blocks::Blocks;
 pub use super::exact::{Count, find_blocks};
 use super::{Candidates, Entry, Role, exact, nearest};
-use crate::sample::Pool;
+use crate::blocking::Pool;
 use crate::{Result, Tables};
 
 /// A row in a block or, numbered otherwise, a block of a row.
@@ -44,7 +44,11 @@ pub fn pieces(block: &[Member], side: usize) -> Vec<Vec<Member>> {
     let sorted = block.iter().copied().sorted_by_key(|&(_, role)| role).collect_vec();
     let slices = sorted.chunks(side).collect_vec();
     let taking = |slice: &[Member], role: Role| {
-        slice.iter().filter(|(_, own)| [role, Role::Both].contains(own)).map(|&(row, _)| (row, role)).collect_vec()
+        slice
+            .iter()
+            .filter(|(_, member_role)| [role, Role::Both].contains(member_role))
+            .map(|&(row, _)| (row, role))
+            .collect_vec()
     };
     let mut pieces = Vec::new();
     for (place, slice) in slices.iter().enumerate().take_while(|(_, slice)| slice[0].1 != Role::Right) {
@@ -78,7 +82,7 @@ impl Candidates {
         for (_, members) in pieces {
             blocks.push(&members.iter().map(|&(row, role)| Entry { hash: 0, role, row }).collect_vec());
         }
-        let rows = blocks_of_rows.iter().map(|own| own.iter().map(|&(id, role)| (number(id), role)));
+        let rows = blocks_of_rows.iter().map(|blocks| blocks.iter().map(|&(id, role)| (number(id), role)));
         blocks.index_as_pieces(pieces.iter().map(|&(id, _)| number(id)).collect(), rows);
         let (listed, skipped, census) = Default::default();
         Self { blocks, listed, records, sizes: tables.sizes, skipped, census, highest_sampled: None }

@@ -101,8 +101,9 @@ pub fn lossless_keys(program: &Program) -> Vec<Key> {
             Test::Equal(a, b) if a.side == Side::Right && b.side == Side::Left => vec![vec![(b.column, a.column)]],
             Test::Any(tests) => tests.iter().flat_map(alternatives).collect(),
             Test::All(tests) => {
-                let (certain, open): (Vec<_>, Vec<_>) = tests.iter().map(alternatives).partition(|own| own.len() == 1);
-                let narrowest = open.into_iter().find(|own| own.iter().all(|parts| !parts.is_empty()));
+                let (certain, open): (Vec<_>, Vec<_>) =
+                    tests.iter().map(alternatives).partition(|choices| choices.len() == 1);
+                let narrowest = open.into_iter().find(|choices| choices.iter().all(|parts| !parts.is_empty()));
                 let shared = certain.concat().concat();
                 narrowest
                     .unwrap_or(vec![Vec::new()])

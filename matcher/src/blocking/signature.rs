@@ -6,8 +6,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::cover::{Condition, Likeness};
 use super::entries::{Hasher, mix};
-use crate::dictionary::{Dictionary, NULL};
-use crate::features::Features;
+use crate::encoded::Encoded;
+use crate::measure::dictionary::{Dictionary, NULL};
 use crate::measure::{NumericMeasure, SetMeasure, TextMeasure};
 use crate::program::{Operand, Side};
 
@@ -18,31 +18,31 @@ const SLACK: f64 = 1e-6;
 const MAX_MEAN_HASHES: f64 = 128.0;
 
 /// The ways to block on a condition. Which is cheapest depends on the data.
-pub(super) fn schemes<'a>(condition: Condition, features: &'a Features) -> Vec<Hasher<'a>> {
+pub(super) fn schemes<'a>(condition: Condition, encoded: &'a Encoded) -> Vec<Hasher<'a>> {
     let operand =
         move |side| Operand { side, column: if side == Side::Left { condition.left } else { condition.right } };
     let sides = [Side::Left, Side::Right].map(operand);
     match condition.kind {
         Likeness::Equal => {
-            vec![of_codes(features, sides, |dictionary, code, hashes| {
+            vec![of_codes(encoded, sides, |dictionary, code, hashes| {
                 hashes.push(xxh3_64(dictionary.text(code).text.as_bytes()))
             })]
         }
-        Likeness::Texts(measure, limit) => text_schemes(measure, limit, features, sides),
-        Likeness::Sets(measure, limit) => set_schemes(measure, limit, features, sides),
+        Likeness::Texts(measure, limit) => text_schemes(measure, limit, encoded, sides),
+        Likeness::Sets(measure, limit) => set_schemes(measure, limit, encoded, sides),
         Likeness::Numbers(measure, limit) => {
-            let values = sides.map(|side| features.numbers(side));
+            let values = sides.map(|side| encoded.numbers(side));
             vec![Box::new(move |side, row, hashes| cells(measure, limit, values[side as usize][row as usize], hashes))]
         }
     }
 }
 
 fn of_codes<'a>(
-    features: &'a Features,
+    encoded: &'a Encoded,
     sides: [Operand; 2],
     hash: impl Fn(&Dictionary, u32, &mut Vec<u64>) + Sync + 'a,
 ) -> Hasher<'a> {
-    let sides = sides.map(|side| features.texts(side));
+    let sides = sides.map(|side| encoded.texts(side));
     Box::new(move |side, row, hashes| {
         let column = sides[side as usize];
         if column.rows[row as usize] != NULL {
@@ -51,8 +51,8 @@ fn of_codes<'a>(
     })
 }
 
-fn text_schemes<'a>(measure: TextMeasure, limit: f64, features: &'a Features, sides: [Operand; 2]) -> Vec<Hasher<'a>> {
-    let dictionary = &features.texts(sides[0]).dictionary;
+fn text_schemes<'a>(measure: TextMeasure, limit: f64, encoded: &'a Encoded, sides: [Operand; 2]) -> Vec<Hasher<'a>> {
+    let dictionary = &encoded.texts(sides[0]).dictionary;
     let lengths = || dictionary.texts().map(|text| text.length());
     let mut schemes = Vec::new();
     // The most edits that a text of this length can be from a match, and the most of its own characters they lose.
@@ -79,7 +79,7 @@ fn text_schemes<'a>(measure: TextMeasure, limit: f64, features: &'a Features, si
             };
             for order in (1..=3).filter(offered) {
                 let grams = Grams::new(dictionary, 1);
-                schemes.push(of_codes(features, sides, move |dictionary, code, hashes| {
+                schemes.push(of_codes(encoded, sides, move |dictionary, code, hashes| {
                     let text = dictionary.text(code);
                     let elements = grams.rarest_first(text.text);
                     for &prefix in prefixes.iter().filter(|&&prefix| prefix <= text.length()) {
@@ -91,7 +91,7 @@ fn text_schemes<'a>(measure: TextMeasure, limit: f64, features: &'a Features, si
         }
         _ => {
             if affordable(lengths().map(|length| (0..=edits(length).1).map(|lost| choose(length, lost)).sum())) {
-                schemes.push(of_codes(features, sides, move |dictionary, code, hashes| {
+                schemes.push(of_codes(encoded, sides, move |dictionary, code, hashes| {
                     let text = dictionary.text(code);
                     deletions(&text.text.chars().collect_vec(), edits(text.length()).1, 0, hashes);
                 }));
@@ -103,7 +103,7 @@ fn text_schemes<'a>(measure: TextMeasure, limit: f64, features: &'a Features, si
                     move |length: usize| (length + width - 1).saturating_sub(edits(length).0.saturating_mul(spoiled));
                 if affordable(lengths().map(|length| subset_count(length + width - 1, kept(length), order))) {
                     let grams = Grams::new(dictionary, width);
-                    schemes.push(of_codes(features, sides, move |dictionary, code, hashes| {
+                    schemes.push(of_codes(encoded, sides, move |dictionary, code, hashes| {
                         let text = dictionary.text(code);
                         prefix_subsets(&grams.rarest_first(text.text), kept(text.length()), order, 0, hashes);
                     }));
@@ -114,7 +114,7 @@ fn text_schemes<'a>(measure: TextMeasure, limit: f64, features: &'a Features, si
     schemes
 }
 
-fn set_schemes<'a>(measure: SetMeasure, limit: f64, features: &'a Features, sides: [Operand; 2]) -> Vec<Hasher<'a>> {
+fn set_schemes<'a>(measure: SetMeasure, limit: f64, encoded: &'a Encoded, sides: [Operand; 2]) -> Vec<Hasher<'a>> {
     let share = match measure {
         SetMeasure::Jaccard => limit,
         SetMeasure::Dice => limit / (2.0 - limit),
@@ -124,16 +124,16 @@ fn set_schemes<'a>(measure: SetMeasure, limit: f64, features: &'a Features, side
     };
     let least = if measure == SetMeasure::CommonNeighbors { part_of(1, limit).max(1) } else { 1 };
     let overlap = move |size: usize| part_of(size, share).max(least);
-    let columns = sides.map(|side| features.bags(side));
+    let columns = sides.map(|side| encoded.bags(side));
     let mut holders = vec![0_u32; columns[0].dictionary.len()];
     for term in columns.iter().flat_map(|column| column.rows.terms()) {
         holders[term.code as usize] += 1;
     }
     let sizes = || {
-        let rows = |side: Operand| 0..features.for_fallback.sizes.rows(side.side) as u32;
+        let rows = |side: Operand| 0..encoded.for_fallback.sizes.rows(side.side) as u32;
         sides
             .into_iter()
-            .flat_map(move |side| rows(side).filter_map(move |row| features.bags(side).rows.get(row)))
+            .flat_map(move |side| rows(side).filter_map(move |row| encoded.bags(side).rows.get(row)))
             .map(<[_]>::len)
     };
     let offered =
@@ -264,7 +264,7 @@ mod tests {
         let scorer = Scorer::new(&program, Records::of(&columns, None), &NoFallback).unwrap();
         let mut pairs = (0..rows).tuple_combinations().map(|(a, b)| Pair::new(a, b)).collect_vec();
         scorer.score(&mut pairs).unwrap();
-        for scheme in schemes(Condition { left: 0, right: 0, kind }, &scorer.features) {
+        for scheme in schemes(Condition { left: 0, right: 0, kind }, &scorer.encoded) {
             let hashes = |row| {
                 let mut hashes = Vec::new();
                 scheme(Side::Left, row, &mut hashes);

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::cut::Network;
 use super::{Decision, Edge};
-use crate::link::strongest_first;
+use crate::pair::strongest_first;
 use crate::program::bits;
 use crate::{Error, Result};
 
@@ -75,8 +75,10 @@ fn divide(entities: &mut UnionFind, mut links: Vec<Edge>, same: &[(u32, u32)], d
 
     links.sort_unstable_by(|a, b| strongest_first(a.score, b.score).then(a.records.cmp(&b.records)));
     let equals = links.chunk_by(|a, b| strongest_first(a.score, b.score).is_eq()).collect_vec();
-    let ranked =
-        equals.iter().zip((0..equals.len()).rev()).flat_map(|(own, rank)| own.iter().zip([rank].repeat(own.len())));
+    let ranked = equals
+        .iter()
+        .zip((0..equals.len()).rev())
+        .flat_map(|(group, rank)| group.iter().zip([rank].repeat(group.len())));
     let ties = ranked.map(|(link, rank)| (nodes(link.records), strength(link.score) + rank as u64)).collect_vec();
     let parts = parts(records.len(), &ties, &apart);
 

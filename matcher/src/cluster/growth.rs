@@ -6,9 +6,9 @@ use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
 use super::Edge;
+use super::checker::ComponentChecks;
 use super::component::Component;
 use super::guard::Guard;
-use super::jury::Hearing;
 use crate::Result;
 use crate::program::bits;
 
@@ -49,7 +49,7 @@ impl Start {
         }
         let freed: HashSet<u32> = alone.into_iter().chain(divided).collect();
         let components = edges.chunk_by(|a, b| a.component == b.component);
-        let components = components.filter(|own| own.iter().flat_map(ends).any(|end| freed.contains(&end)));
+        let components = components.filter(|edges| edges.iter().flat_map(ends).any(|end| freed.contains(&end)));
         let components = components.map(Component::new).collect_vec();
         let records = components.iter().flat_map(|component| &component.records);
         (Self { entities: records.map(|&record| (record, entities.root(record))).collect(), freed }, components)
@@ -65,17 +65,22 @@ impl Start {
 }
 
 /// The joins that `guard` allows, trying the edges in order.
-pub(super) fn joins(component: &Component, guard: &Guard, hearing: &Hearing, start: &Start) -> Result<Vec<(u32, u32)>> {
+pub(super) fn joins(
+    component: &Component,
+    guard: &Guard,
+    checks: &ComponentChecks,
+    start: &Start,
+) -> Result<Vec<(u32, u32)>> {
     // The sort is stable, so each kind stays strongest first.
-    let edges = component.edges.iter().zip(hearing.exempt.iter().copied()).filter(|(edge, _)| start.tries(edge));
+    let edges = component.edges.iter().zip(checks.exempt.iter().copied()).filter(|(edge, _)| start.tries(edge));
     let edges = edges.sorted_by_key(|(_, is_exempt)| !is_exempt).collect_vec();
-    let grown = Growth::new(component, guard, hearing, start).run(&edges)?;
+    let grown = Growth::new(component, guard, checks, start).run(&edges)?;
     if !guard.clustering.abstains || grown.conflicting.is_empty() {
         return Ok(grown.joins);
     }
     let ends = component.edges.iter().flat_map(|edge| [(edge.records.0, edge), (edge.records.1, edge)]);
     let edges_of = ends.into_group_map().into_iter().collect();
-    Ok(Growth { edges_of, ..Growth::new(component, guard, hearing, start) }.run(&edges)?.joins)
+    Ok(Growth { edges_of, ..Growth::new(component, guard, checks, start) }.run(&edges)?.joins)
 }
 
 /// A partition of the records of a component, which are numbered by their places in it.
@@ -120,7 +125,7 @@ type Refusal = (usize, usize, u16, usize);
 struct Growth<'a> {
     component: &'a Component<'a>,
     guard: &'a Guard<'a>,
-    hearing: &'a Hearing<'a>,
+    checks: &'a ComponentChecks<'a>,
     entities: Groups,
     /// The entities without the unlikely pairs that an explicit rule has joined. The linkage goes by these, so that
     /// such a record cannot outvote the matches of its partner.
@@ -134,11 +139,11 @@ struct Growth<'a> {
 }
 
 impl<'a> Growth<'a> {
-    fn new(component: &'a Component<'a>, guard: &'a Guard<'a>, hearing: &'a Hearing<'a>, start: &Start) -> Self {
+    fn new(component: &'a Component<'a>, guard: &'a Guard<'a>, checks: &'a ComponentChecks<'a>, start: &Start) -> Self {
         let mut growth = Self {
             component,
             guard,
-            hearing,
+            checks,
             entities: Groups::new(component),
             voters: Groups::new(component),
             joins: Vec::new(),
@@ -206,7 +211,7 @@ impl<'a> Growth<'a> {
             return Ok(true);
         }
         let [left, right] = voters.map(|group| &self.voters.members[group]);
-        let allows = self.guard.supports(left, right, self.hearing)?
+        let allows = self.guard.supports(left, right, self.checks)?
             && !self.has_rival(edge, link, a, b)?
             && !self.has_rival(edge, link, b, a)?;
         if !allows {
@@ -216,7 +221,7 @@ impl<'a> Growth<'a> {
     }
 
     fn conflict(&self, link: u16, a: usize, b: usize) -> Result<bool> {
-        self.guard.conflict(link, self.members(a), self.members(b), self.hearing)
+        self.guard.conflict(link, self.members(a), self.members(b), self.checks)
     }
 
     /// Whether `own` could as well join another group, which conflicts with `partner`.
@@ -231,7 +236,7 @@ impl<'a> Growth<'a> {
         for rival in rivals.filter(|rival| ![own, partner].contains(rival)) {
             if self.conflict(link, partner, rival)?
                 && !self.conflict(link, own, rival)?
-                && self.guard.supports(self.members(own), self.members(rival), self.hearing)?
+                && self.guard.supports(self.members(own), self.members(rival), self.checks)?
             {
                 return Ok(true);
             }

@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use hil_model::{LARGE_GROUP, TOLERATED_FAILURES};
 use itertools::Itertools;
 
+use super::checker::ComponentChecks;
 use super::component::Component;
-use super::jury::Hearing;
 use super::{Clustering, Linkage};
 use crate::Result;
 
@@ -41,7 +41,7 @@ impl<'a> Guard<'a> {
     }
 
     /// Whether a decision, the sources, or a check of the links up to the `link`th keeps `a` and `b` apart.
-    pub fn conflict(&self, link: u16, a: &[u32], b: &[u32], hearing: &Hearing) -> Result<bool> {
+    pub fn conflict(&self, link: u16, a: &[u32], b: &[u32], checks: &ComponentChecks) -> Result<bool> {
         let (a, b) = if a.len() <= b.len() { (a, b) } else { (b, a) };
         let source = |record: &u32| self.sources[*record as usize];
         if a.iter().filter_map(|record| self.kept_apart.get(record)).flatten().any(|other| b.contains(other))
@@ -51,13 +51,13 @@ impl<'a> Guard<'a> {
         }
         if self.clustering.linkage.is_consensus() && b.len() > LARGE_GROUP {
             let [a, b] = [a, b].map(|records| spaced(records, CONSENSUS_SAMPLE));
-            return Ok(hearing.share_failing(link, &a, &b)? > TOLERATED_FAILURES);
+            return Ok(checks.share_failing(link, &a, &b)? > TOLERATED_FAILURES);
         }
-        Ok(!hearing.pass_checks(link, a, b)?)
+        Ok(!checks.pass_checks(link, a, b)?)
     }
 
     /// Whether the pairs across `a` and `b` reach the threshold of the linkage.
-    pub fn supports(&self, a: &[u32], b: &[u32], hearing: &Hearing) -> Result<bool> {
+    pub fn supports(&self, a: &[u32], b: &[u32], checks: &ComponentChecks) -> Result<bool> {
         let (a, b) = if a.len() <= b.len() { (a, b) } else { (b, a) };
         let (least, [a, b]) = match self.clustering.linkage {
             Linkage::Connected => return Ok(true),
@@ -67,7 +67,7 @@ impl<'a> Guard<'a> {
             }
             Linkage::Consensus(least) => (least, [a, b].map(|records| spaced(records, CONSENSUS_SAMPLE))),
         };
-        let scores = hearing.scores(&a, &b)?.into_iter().filter(|score| !score.is_nan());
+        let scores = checks.scores(&a, &b)?.into_iter().filter(|score| !score.is_nan());
         let (count, sum) = scores.fold((0.0, 0.0), |(count, sum), score| (count + 1.0, sum + score));
         // The mean of equal scores can round to just under them.
         Ok(count == 0.0 || sum / count >= least - 1e-12)

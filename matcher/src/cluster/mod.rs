@@ -1,23 +1,25 @@
 //! Links to entities, strongest link first, one connected component at a time.
+//!
+//! Only the records of components that are not wholly linked are fetched.
 
+mod checker;
 mod component;
 mod cut;
 mod decisions;
 mod growth;
 mod guard;
-mod jury;
 
+use checker::{LinkChecker, PairChecker};
+use component::Component;
+use growth::Start;
+use guard::Guard;
 use hil_model::UnionFind;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::link::strongest_first;
-use crate::program::Program;
+use crate::pair::strongest_first;
+use crate::program::{Program, Test};
 use crate::{Link, Result, Tables};
-use component::Component;
-use growth::Start;
-use guard::Guard;
-use jury::{Judge, Jury};
 
 /// Components are scored together, so many at a time, since a pair program is quick only on many pairs.
 const BATCH_COMPONENTS: usize = 256;
@@ -140,23 +142,24 @@ fn regrow(
     if doubtful.is_empty() {
         return Ok(());
     }
-    let judges: Vec<_> = evidence.iter().map(|evidence| Judge::new(evidence, guard.sources.len())).collect();
-    let share_rows = evidence.iter().filter_map(|evidence| Some(evidence.judge?.1.share_rows)).min();
+    let link_checkers: Vec<_> =
+        evidence.iter().map(|evidence| LinkChecker::new(evidence, guard.sources.len())).collect();
+    let partition_rows = evidence.iter().filter_map(|evidence| Some(evidence.judge?.1.partition_rows)).min();
     let mut records = 0;
     let is_full = |component: &Component| {
         records += component.records.len();
-        let is_full = share_rows.is_some_and(|most| records >= most);
+        let is_full = partition_rows.is_some_and(|most| records >= most);
         records *= usize::from(!is_full);
         is_full
     };
     for components in doubtful.split_inclusive(is_full) {
-        let jury = Jury::new(&judges, components, guard.clustering.linkage)?;
+        let checker = PairChecker::new(&link_checkers, components, guard.clustering.linkage)?;
         let joins = components.par_chunks(BATCH_COMPONENTS).map(|components| {
-            let hearings = jury.hear(components)?;
+            let all_checks = checker.check_all(components)?;
             let joins = components
                 .iter()
-                .zip(hearings)
-                .map(|(component, hearing)| growth::joins(component, guard, &hearing, start));
+                .zip(all_checks)
+                .map(|(component, checks)| growth::joins(component, guard, &checks, start));
             joins.collect::<Result<Vec<_>>>()
         });
         let joins = joins.collect::<Result<Vec<_>>>()?;
@@ -164,4 +167,19 @@ fn regrow(
         joins.into_iter().flatten().flatten().for_each(|(a, b)| groups.join(a, b));
     }
     Ok(())
+}
+
+impl Program {
+    /// Only what clustering runs, so that it prepares no column in vain.
+    #[must_use]
+    pub fn for_clustering(&self, linkage: Linkage) -> Self {
+        let score =
+            self.score.clone().filter(|_| linkage.least().is_some() || self.checks.iter().any(Test::uses_score));
+        let rules = match linkage {
+            Linkage::Average(_) if score.is_none() => self.rules.clone(),
+            Linkage::Consensus(_) => self.rules.clone(),
+            _ => Vec::new(),
+        };
+        Self { score, rules, checks: self.checks.clone(), review: None }
+    }
 }

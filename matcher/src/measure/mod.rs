@@ -2,6 +2,7 @@
 
 mod alignment;
 mod corpus;
+pub(crate) mod dictionary;
 mod edit;
 mod jaro;
 mod numeric;
@@ -11,8 +12,8 @@ pub(crate) mod wording;
 
 pub use corpus::Corpus;
 pub use numeric::{NumericMeasure, km_apart};
-pub(crate) use set::SetContext;
 pub use set::SetMeasure;
+pub(crate) use set::{SetContext, Term};
 pub(crate) use text::Outline;
 pub use text::{Text, TextMeasure};
 pub use wording::Vocabulary;

@@ -4,8 +4,7 @@ use itertools::{EitherOrBoth, Itertools};
 use serde::{Deserialize, Serialize};
 
 use super::{Corpus, TextMeasure};
-use crate::bags::Term;
-use crate::dictionary::Dictionary;
+use crate::measure::dictionary::Dictionary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SetMeasure {
@@ -96,4 +95,10 @@ impl SetMeasure {
             }
         }
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Term {
+    pub code: u32,
+    pub count: u32,
 }

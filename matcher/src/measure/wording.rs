@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Corpus;
-use crate::dictionary::{Dictionary, NULL};
+use crate::measure::dictionary::{Dictionary, NULL};
 use crate::text;
 
 /// A term's number and its weight in a unit vector.

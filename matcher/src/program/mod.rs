@@ -1,19 +1,18 @@
 //! The part of a link that needs both records: a small program over columns computed per record.
 
-mod futility;
 mod symmetry;
 mod walk;
 
 use std::sync::Arc;
 
 use hil_model::Learned;
+pub use hil_model::{bits, chance};
 use serde::{Deserialize, Serialize};
+pub(crate) use walk::Node;
 
 use crate::Frequencies;
 use crate::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
-pub use futility::Futility;
-pub use hil_model::{bits, chance};
-pub(crate) use walk::Node;
+pub use crate::operand::{Operand, Side};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Program {
@@ -34,29 +33,6 @@ impl Program {
             }
         }
         program
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Side {
-    Left,
-    Right,
-}
-
-/// A column of one of the two records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Operand {
-    pub side: Side,
-    pub column: usize,
-}
-
-impl Operand {
-    pub fn left(column: usize) -> Self {
-        Self { side: Side::Left, column }
-    }
-
-    pub fn right(column: usize) -> Self {
-        Self { side: Side::Right, column }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use super::{Comparison, Number, Operand, Program, Score, Test};
 use crate::Fallback;
-use crate::cluster::Linkage;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Node<'a> {
@@ -11,19 +10,6 @@ pub(crate) enum Node<'a> {
 }
 
 impl Program {
-    /// Only what clustering runs, so that it prepares no column in vain.
-    #[must_use]
-    pub fn for_clustering(&self, linkage: Linkage) -> Self {
-        let score =
-            self.score.clone().filter(|_| linkage.least().is_some() || self.checks.iter().any(Test::uses_score));
-        let rules = match linkage {
-            Linkage::Average(_) if score.is_none() => self.rules.clone(),
-            Linkage::Consensus(_) => self.rules.clone(),
-            _ => Vec::new(),
-        };
-        Self { score, rules, checks: self.checks.clone(), review: None }
-    }
-
     /// The columns that it reads, some more than once.
     pub fn operands(&self, fallback: &dyn Fallback) -> Vec<Operand> {
         let own = self.nodes().into_iter().flat_map(|node| match node {

@@ -1,49 +1,57 @@
-//! `JsonStorage`: a tuple as an object.
+//! JSON values as Pig's.
 
-use super::stored_schema::stored_names;
-use crate::{Type, Value};
+use hil_lang::pig::Type;
+use hil_pig_values::{Caster, Value};
+use hil_storage::json::Value as Json;
 
-fn write_text(text: &str, out: &mut Vec<u8>) {
-    out.extend(serde_json::Value::from(text).to_string().into_bytes());
-}
-
-fn enclosed<T>(brackets: &[u8; 2], items: impl Iterator<Item = T>, out: &mut Vec<u8>, write: impl Fn(T, &mut Vec<u8>)) {
-    out.push(brackets[0]);
-    for (place, item) in items.enumerate() {
-        out.extend((place > 0).then_some(b','));
-        write(item, out);
+/// A number in quotes is none.
+pub(super) fn suits(value: &Json, ty: &Type) -> bool {
+    match ty {
+        Type::Boolean => matches!(value, Json::Null | Json::Bool(_)),
+        Type::Int | Type::Long | Type::Float | Type::Double | Type::BigInteger => {
+            matches!(value, Json::Null | Json::Number(_))
+        }
+        _ => true,
     }
-    out.push(brackets[1]);
 }
 
-fn object(entries: impl Iterator<Item = (String, Value, Type)>, out: &mut Vec<u8>) {
-    enclosed(b"{}", entries, out, |(name, value, ty), out| {
-        write_text(&name, out);
-        out.push(b':');
-        write(&value, &ty, out);
-    });
-}
-
-/// The values of a map are written as texts.
-pub fn write(value: &Value, ty: &Type, out: &mut Vec<u8>) {
+/// As in Pig, the fields of an object go by position, and not by name.
+pub(super) fn typed(value: &Json, ty: &Type, caster: &mut Caster) -> Value {
+    let text = || if let Json::Text(text) = value { text.clone() } else { value.to_string() };
     match (value, ty) {
-        (Value::Null, _) => out.extend(b"null"),
-        (Value::Map(entries), Type::Map(_)) => {
-            object(entries.iter().map(|(key, value)| (key.clone(), value.clone(), Type::Bytes)), out)
+        (Json::Null, _) => Value::Null,
+        (Json::Record(entries), Type::Map(values)) => {
+            let ty = if **values == Type::Bytes { &Type::Text } else { &**values };
+            Value::Map(entries.iter().map(|(key, value)| (key.clone(), typed(value, ty, caster))).collect())
         }
-        (Value::Bag(tuples), Type::Bag(tuple)) => {
-            enclosed(b"[]", tuples.iter(), out, |value, out| write(value, &tuple.ty, out))
+        (Json::Record(entries), Type::Tuple(fields)) => {
+            let types = fields.iter().map(|field| &field.ty).chain(std::iter::repeat(&Type::Bytes));
+            Value::Tuple(entries.iter().zip(types).map(|((_, value), ty)| typed(value, ty, caster)).collect())
         }
-        (Value::Tuple(values), Type::Tuple(fields)) => {
-            let mut names = stored_names(fields).into_iter();
-            let entry = |(place, value): (usize, &Value)| {
-                let ty = fields.get(place).cloned().unwrap_or_default().ty;
-                (names.next().unwrap_or_else(|| format!("val_{place}")), value.clone(), ty)
+        (Json::List(elements), Type::Bag(tuple)) => {
+            let first = tuple.ty.fields().first().map_or(&Type::Bytes, |field| &field.ty);
+            let element = |element: &Json| match element {
+                Json::Record(_) => typed(element, &tuple.ty, caster),
+                _ => Value::Tuple(vec![typed(element, first, caster)]),
             };
-            object(values.iter().enumerate().map(entry), out);
+            Value::Bag(elements.iter().map(element).collect())
         }
-        (_, Type::Float | Type::Double) if !value.double().is_finite() => write_text(&value.to_string(), out),
-        _ if ty.rank().is_some() || *ty == Type::Boolean => value.write(out),
-        _ => write_text(&value.to_string(), out),
+        _ if ty.is_complex() => caster.discard(&text().into()),
+        _ => caster.read(text().as_bytes(), ty),
+    }
+}
+
+/// As Elephant Bird has it: every scalar is a text, and so is what an object holds, unless it `is_nested`.
+pub(super) fn untyped(value: &Json, is_nested: bool) -> Value {
+    let inner = |value: &Json| match value {
+        Json::Record(_) | Json::List(_) if !is_nested => value.to_string().into(),
+        _ => untyped(value, is_nested),
+    };
+    match value {
+        Json::Null => Value::Null,
+        Json::Text(text) => text.as_str().into(),
+        Json::Record(entries) => Value::Map(entries.iter().map(|(key, value)| (key.clone(), inner(value))).collect()),
+        Json::List(elements) => Value::singles(elements.iter().map(inner)),
+        _ => value.to_string().into(),
     }
 }

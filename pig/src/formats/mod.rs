@@ -1,6 +1,18 @@
-//! Tuples as the formats that only Pig has write them.
+//! Pig's loaders and storers, as adapters over the readers and writers of `hil_storage`.
 
-pub mod binary;
-pub mod columns;
-pub mod json;
-pub mod stored_schema;
+mod export;
+mod hadoop;
+mod json;
+mod loader;
+mod options;
+mod sink;
+mod storer;
+mod tabular;
+
+pub use export::{Columns, Export, Finish};
+pub(super) use hadoop::Service;
+pub(super) use loader::Loader;
+pub(super) use options::short_name;
+pub(super) use sink::Sink;
+pub use storer::Storer;
+pub(super) use tabular::Tabular;

@@ -1,15 +1,17 @@
 //! A table of clusters, of true entities or of labelled pairs.
 
-use crate::cli::Fault;
+use std::path::Path;
+
 use foldhash::{HashMap, HashMapExt};
 use hil::arrow::array::{AsArray, RecordBatch};
 use hil::arrow::compute::{cast, concat_batches};
 use hil::arrow::datatypes::DataType;
 use hil_lang::names::find_columns;
 use hil_storage::render::Renderer;
-use hil_transform::inspect::RecordId;
+use hil_transform::RecordId;
 use hil_workbench::text::gist;
-use std::path::Path;
+
+use crate::cli::Fault;
 
 /// The first row of a key, and a number for its entity.
 pub struct Place {

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use file::File;
 use hil_matcher::evaluation::{Accuracy, evaluate};
-use hil_transform::inspect::RecordId;
+use hil_runner::PreparedScript;
+use hil_transform::RecordId;
 use hil_workbench::mistakes::{Labelled, Mistakes};
 use serde_json::json;
 
@@ -76,17 +77,17 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
         ));
     }
     // In the order of the files, so that the examples do not depend on a hash.
-    let mut labelled: Vec<_> = true_entities.iter().map(|(id, own)| (own.row, id, own.entity)).collect();
+    let mut labelled: Vec<_> = true_entities.iter().map(|(id, member)| (member.row, id, member.entity)).collect();
     labelled.sort_unstable();
     let records = labelled.into_iter().zip(found.len()..).map(|((_, name, truth), alone)| Labelled {
         name,
-        found: found.get(name).map_or(alone, |own| own.entity),
+        found: found.get(name).map_or(alone, |member| member.entity),
         truth,
     });
     let records: Vec<_> = records.collect();
     let unlabelled: Vec<_> =
-        found.iter().filter(|(id, _)| !true_entities.contains_key(*id)).map(|(_, own)| own.entity).collect();
-    let scores = evaluate(&records.iter().map(|own| (own.found, own.truth)).collect::<Vec<_>>(), &unlabelled);
+        found.iter().filter(|(id, _)| !true_entities.contains_key(*id)).map(|(_, member)| member.entity).collect();
+    let scores = evaluate(&records.iter().map(|record| (record.found, record.truth)).collect::<Vec<_>>(), &unlabelled);
     if !unlabelled.is_empty() {
         let effect = match scores.labelled_precision {
             among if among > scores.pairwise.precision => {
@@ -100,7 +101,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
         ));
     }
     let examples = Some(arguments.examples.unwrap_or(if common.quiet { 0 } else { 5 })).filter(|&most| most > 0);
-    let row = |place: usize| found.get(records[place].name).map(|own| own.row);
+    let row = |place: usize| found.get(records[place].name).map(|member| member.row);
     let mistakes = examples.map(|most| {
         let mut mistakes = Mistakes::new(&records);
         blame(&mut mistakes, arguments, common, |place| row(place).and_then(|row| clusters.record(row)))?;
@@ -154,15 +155,15 @@ fn blame(
     let pairs = mistakes.pairs(|place| record(place).unwrap_or(RecordId::new("", "")));
     let Some(path) = arguments.rules.clone().or(beside).filter(|_| !pairs.is_empty()) else { return Ok(()) };
     let (job, is_asked) = (arguments.bindings.job(common), arguments.rules.is_some());
-    let changed = |file: &Path| file.metadata().and_then(|own| own.modified()).ok();
+    let changed = |file: &Path| file.metadata().and_then(|metadata| metadata.modified()).ok();
     let fates = rules::parse(&path).and_then(|parsed| {
-        if pairs.iter().flatten().all(|own| own.key.is_empty()) {
+        if pairs.iter().flatten().all(|record| record.key.is_empty()) {
             return Err(Fault::Other(format!("{} needs `_source` and `_key` for that", arguments.clusters.display())));
         } else if !is_asked && (parsed.has_pig() || changed(&path) > changed(&arguments.clusters)) {
             return Err(Fault::Told);
         }
-        let script = parsed.prepared(&job);
-        rules::answered(script.fates(&job, &pairs), &script)
+        let script = PreparedScript::new(&parsed, &job);
+        rules::answered(hil_workbench::inspect::fates(&script, &job, &pairs), &script)
     });
     match fates {
         Ok((fates, _)) => mistakes.blame(fates),

@@ -70,7 +70,7 @@ pub fn as_entities(matches: &[Labelled]) -> (Vec<String>, Vec<String>) {
 }
 
 pub fn score(pairs: &[Labelled], found: &HashMap<String, Place>, common: &Common) -> Result<(), Fault> {
-    let entities = |pair: &[String; 2]| pair.each_ref().map(|name| found.get(name).map(|own| own.entity));
+    let entities = |pair: &[String; 2]| pair.each_ref().map(|name| found.get(name).map(|member| member.entity));
     let missing = pairs.iter().filter(|(pair, _)| entities(pair).contains(&None)).count();
     if missing == pairs.len() {
         return Err(Fault::Other("no labelled pair has both its records in the clusters".to_owned()));
@@ -101,7 +101,7 @@ pub fn score(pairs: &[Labelled], found: &HashMap<String, Place>, common: &Common
         )?);
     }
     let [precision, recall, f1] =
-        [precision, recall, f1].map(|own| own.map_or("-".to_owned(), |own| format!("{own:.4}")));
+        [precision, recall, f1].map(|measure| measure.map_or("-".to_owned(), |score| format!("{score:.4}")));
     writeln!(out, "{:8}  precision  recall      F1\npairwise  {precision:>9}  {recall:>6}  {f1:>6}", "")?;
     if !common.quiet {
         say(format_args!(

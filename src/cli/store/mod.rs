@@ -1,7 +1,7 @@
 //! `hil store`.
 
 mod arguments;
-mod telling;
+mod output;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -25,10 +25,11 @@ const PAGE: usize = 10_000;
 pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
     let (started, progress) = (Instant::now(), Progress::start(common, None));
     let options = common.threads.into_iter().fold(StoreOptions::new(), StoreOptions::threads);
-    let open = |store: &Folder| options.clone().open(&store.dir).map(|own| own.with_activity(progress.on_activity()));
+    let open =
+        |store: &Folder| options.clone().open(&store.dir).map(|opened| opened.with_activity(progress.on_activity()));
     let changed = |store: &Store, applied: Applied| {
         progress.end();
-        telling::applied(&applied, &store.status()?, common, started)
+        output::applied(&applied, &store.status()?, common, started)
     };
     let print = |text: serde_json::Result<String>| {
         progress.end();
@@ -36,7 +37,7 @@ pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
     };
     let done = |what: &str, status| {
         progress.end();
-        telling::status(what, &status, common, started);
+        output::status(what, &status, common, started);
         Ok(())
     };
     match command {
@@ -137,7 +138,7 @@ fn upsert(store: &Store, source: &str, file: &Path, reading: &Reading, common: &
 fn record(store: &Store, text: &str) -> Result<RecordId, Fault> {
     let sources = store.status()?.sources;
     let known =
-        sources.iter().filter_map(|own| Some((own.name.as_str(), text.strip_prefix(&own.name)?.strip_prefix(':')?)));
+        sources.iter().filter_map(|info| Some((info.name.as_str(), text.strip_prefix(&info.name)?.strip_prefix(':')?)));
     let found = known.max_by_key(|(source, _)| source.len()).or_else(|| text.split_once(':'));
     found.map(|(source, key)| RecordId::new(source, key)).ok_or_else(|| {
         let example = sources.first().map_or("crm", |source| &source.name);

@@ -13,13 +13,13 @@ use arrow_avro::reader::ReaderBuilder;
 use arrow_avro::schema::{AVRO_NAME_METADATA_KEY, AvroSchema, SCHEMA_METADATA_KEY, SchemaStore};
 use arrow_avro::writer::WriterBuilder;
 use arrow_avro::writer::format::AvroOcfFormat;
+use hil_columns::Batch;
 use itertools::Itertools;
 use rayon::prelude::*;
+pub(crate) use read::open;
 
-use crate::held::Batch;
 use crate::typed::in_runs;
 use crate::{Error, Result};
-pub(crate) use read::open;
 
 const MARKER_BYTES: usize = 16;
 
@@ -60,7 +60,8 @@ fn fitted(values: &ArrayRef) -> Result<ArrayRef> {
                 return Err(error.hint("Avro's names have only ASCII letters, digits and `_`; rename one with `as`"));
             }
             let columns: Vec<ArrayRef> = values.as_struct().columns().iter().map(fitted).try_collect()?;
-            let fields = names.iter().zip(&columns).map(|(name, own)| Field::new(name, own.data_type().clone(), true));
+            let fields =
+                names.iter().zip(&columns).map(|(name, values)| Field::new(name, values.data_type().clone(), true));
             Arc::new(StructArray::try_new_with_length(
                 fields.collect(),
                 columns,

@@ -7,11 +7,12 @@ use std::io::{BufRead, BufReader, Read};
 use arrow::array::RecordBatch;
 use arrow::compute::BatchCoalescer;
 use arrow_avro::reader::ReaderBuilder;
+use hil_columns::BATCH_ROWS;
+use hil_locations::expansion::check_table;
 
 use super::{MARKER, MARKER_BYTES, header_with, push_count};
-use crate::expansion::check_table;
 use crate::typed::Typed;
-use crate::{BATCH_ROWS, Error, Location, Result};
+use crate::{Error, Location, Result};
 
 /// Packed or not.
 const MAX_BLOCK_BYTES: u64 = 1 << 30;

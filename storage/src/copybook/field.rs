@@ -167,7 +167,8 @@ impl Number {
         let (&mark, rest) = if leads { bytes.split_first() } else { bytes.split_last() }?;
         let mut digits = charset.decode(rest)?;
         let is_negative = if is_separate {
-            ["+", " ", "-"].iter().position(|sign| charset.decode(&[mark]).is_some_and(|own| own == *sign))? == 2
+            ["+", " ", "-"].iter().position(|sign| charset.decode(&[mark]).is_some_and(|decoded| decoded == *sign))?
+                == 2
         } else {
             let (is_negative, digit) = overpunched(mark, charset)?;
             // Without `S` in the picture, a letter there is a field that is out of place.

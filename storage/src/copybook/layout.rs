@@ -93,7 +93,7 @@ fn group(
         let redefines = entry.redefines.is_some() || entry.level == 1 && !items.is_empty();
         if let Some(name) = &entry.redefines {
             let mut views = items.chunk_by(|_, next| next.redefines).next_back().into_iter().flatten();
-            if !views.any(|view| view.entry.name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name))) {
+            if !views.any(|view| view.entry.name.as_ref().is_some_and(|written| written.eq_ignore_ascii_case(name))) {
                 return Err(entry.fault(format!("this redefines `{name}`, which is not the item before it")));
             }
         }

@@ -8,11 +8,12 @@ mod records;
 use std::io::Read;
 use std::path::Path;
 
-use crate::held::Memory;
+use field::Kind;
+use hil_columns::Memory;
+use layout::Item;
+
 use crate::text::Text;
 use crate::{Format, Header, Location, ReadOptions, Result, Table, delimited};
-use field::Kind;
-use layout::Item;
 
 /// No copybook is near this long, so a longer file is something else.
 const MAX_BYTES: u64 = 4 << 20;

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 
+use hil_columns::Memory;
 use itertools::Itertools;
 
 use super::field::{Kind, Usage};
 use super::layout::{Item, columns, length};
 use crate::charset::Charset;
 use crate::document::{Documents, Value};
-use crate::held::Memory;
 use crate::{Error, Location, ReadOptions, Result, Table};
 
 const REMEDY: &str = "check that the copybook is this file's; a mainframe's own files need `encoding: 'ebcdic'`, \

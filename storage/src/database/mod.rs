@@ -18,21 +18,19 @@ mod target;
 mod thrift;
 mod transactions;
 mod unchanged;
-mod url;
 
 use std::fmt;
 use std::path::PathBuf;
 
 use arrow::datatypes::Schema;
-
-use crate::guard::guarded;
-use crate::held::{Batch, Memory};
-use crate::{Error, Format, Location, Mode, ReadOptions, Result, Table, Typed, WriteOptions};
+use hil_columns::{Batch, Memory};
 use target::Target;
 pub use target::TargetTable;
 pub(crate) use transactions::Transactions;
 use transactions::{Fit, Site};
-pub use url::Url;
+
+use crate::guard::guarded;
+use crate::{Error, Format, Location, Mode, ReadOptions, Result, Table, Typed, Url, WriteOptions};
 
 #[derive(Clone, PartialEq, Eq)]
 enum Service {

@@ -11,13 +11,13 @@ use std::ops::Range;
 
 use bson::{Bson, Document};
 use chrono::NaiveDateTime;
+use hil_columns::{Batch, batch_len};
+use hil_locations::loaded;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::unchanged::{fingerprint, given, given_row, is_same_number, loads_as, micros};
 use crate::document::{Shape, Value};
-use crate::held::{Batch, batch_len};
-use crate::output::loaded;
 use crate::{Error, Result};
 
 /// How many rows of one fingerprint are tried, where there is no key.

@@ -1,13 +1,13 @@
 //! The table that rows go to, and their key.
 
 use arrow::datatypes::Schema;
+use hil_columns::{Batch, batch_len};
+use hil_locations::loaded;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Database;
 use crate::grid::find_column;
-use crate::held::{Batch, batch_len};
-use crate::output::loaded;
 use crate::render::Renderer;
 use crate::{Error, Mode, Result};
 

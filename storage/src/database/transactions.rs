@@ -1,10 +1,10 @@
 //! A run's open transactions: one for each database, however its URLs are spelt.
 
 use arrow::datatypes::Schema;
+use hil_columns::Batch;
 
 use super::target::{self, Target};
 use super::{Database, Service, Transaction, sqlite};
-use crate::held::Batch;
 use crate::{Access, Error, Provisional, Result};
 
 /// Where a URL leads, by what the server says.

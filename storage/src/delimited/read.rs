@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use hil_columns::{Batch, Memory};
 use rayon::prelude::*;
 
 use super::dialect::{Dialect, declared_delimiter};
 use super::records::{Record, Records};
 use crate::grid::{Layout, Oddities, SAMPLE_ROWS};
-use crate::held::{Batch, Memory};
 use crate::text::{MAX_ROW_BYTES, Text, line_number};
 use crate::{Error, Format, ReadOptions, Result, Table, is_blank};
 

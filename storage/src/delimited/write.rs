@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use arrow::array::{Array, AsArray, MAX_INLINE_VIEW_LEN};
 use arrow::datatypes::Schema;
+use hil_columns::{Batch, batch_len};
+use hil_locations::loaded;
 use rayon::prelude::*;
 
-use crate::held::{Batch, batch_len};
-use crate::output::loaded;
 use crate::render::Renderer;
 use crate::{Escaping, WriteOptions};
 

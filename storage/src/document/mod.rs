@@ -11,23 +11,17 @@ use std::sync::Arc;
 
 use arrow::array::{AsArray, LargeStringArray};
 use arrow::datatypes::Schema;
+use hil_columns::{BATCH_ROWS, Batch, Chunk, Memory};
 use rayon::prelude::*;
-
-use crate::held::{Batch, Chunk, Memory};
-use crate::{BATCH_ROWS, Error, Nulls, Result, Table};
 pub(crate) use shape::{OWN_TEXT, Shape};
 pub use value::Value;
-pub(crate) use value::{MAX_DEPTH, too_deep};
 
-pub(crate) const MAX_RECORD_BYTES: usize = 256 << 20;
+use crate::{Error, Nulls, Result, Table};
+
 const MAX_FIELDS: usize = 16_384;
 
 /// A batch ends at so much text, since it takes some ten times that while it is built.
 const BATCH_BYTES: usize = 2 << 20;
-
-pub(crate) fn too_long() -> Error {
-    Error::new(format!("this record is longer than {} MB", MAX_RECORD_BYTES >> 20))
-}
 
 #[derive(Clone)]
 pub(crate) struct Documents<'a> {

@@ -2,12 +2,12 @@
 
 use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::{DataType, FieldRef, Fields};
+use hil_columns::{batch_len, load_all};
 use itertools::Itertools;
 
 use super::shape::{Shape, days, micros};
 use super::value::Value;
 use crate::grid::{find_column, is_null};
-use crate::held::{batch_len, load_all};
 use crate::render::push_json;
 use crate::{Error, Nulls, Result, Table};
 

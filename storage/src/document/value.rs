@@ -9,14 +9,8 @@ use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use crate::limits::{MAX_DEPTH, too_deep};
 use crate::{Error, Result};
-
-/// How deeply lists and records may nest.
-pub(crate) const MAX_DEPTH: usize = 32;
-
-pub(crate) fn too_deep() -> Error {
-    Error::new(format!("values are nested more than {MAX_DEPTH} levels deep"))
-}
 
 pub enum Value<'a> {
     Null,

@@ -9,14 +9,14 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, StringBuilder};
 use arrow::datatypes::{DataType, Field, Schema};
-use itertools::Itertools;
-
-use crate::held::{Batch, Memory};
-use crate::{BATCH_ROWS, Error, Header, Nulls, ReadOptions, Result, Table, is_blank};
 pub(crate) use header::{SAMPLE_ROWS, SampleRow, find_header};
 use header::{SecondRow, joined_names, second_row};
+use hil_columns::{BATCH_ROWS, Batch, Memory};
+use itertools::Itertools;
 pub(crate) use skipped::Oddities;
 use skipped::Sorter;
+
+use crate::{Error, Header, Nulls, ReadOptions, Result, Table, is_blank};
 
 /// The columns of a file, and how many rows of its sample come before its first record.
 pub(crate) struct Layout {

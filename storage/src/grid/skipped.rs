@@ -2,12 +2,12 @@
 
 use arrow::array::BooleanArray;
 use arrow::compute::filter;
+use hil_columns::{Batch, Memory, batch_len, load_all};
 use itertools::Itertools;
 
 use super::SampleRow;
 use super::shape::Shape;
 use super::totals::Candidate;
-use crate::held::{Batch, Memory, batch_len, load_all};
 use crate::{Error, Result};
 
 /// A warning names this many places, and counts the rest.
@@ -79,7 +79,7 @@ impl Sorter {
             Self { headings: headings.collect(), shapes: Vec::new(), looks_for_totals: width > 1 && !keeps_totals };
         let is_record = |row: &&SampleRow| {
             let cells = row.cells.iter().map(String::as_str);
-            !sorter.is_heading(cells.clone()) && Candidate::of(cells).is_none_or(|own| !own.has_label())
+            !sorter.is_heading(cells.clone()) && Candidate::of(cells).is_none_or(|candidate| !candidate.has_label())
         };
         let records = records.iter().filter(is_record).collect_vec();
         sorter.shapes = (0..width).map(|column| Shape::of(records.iter().copied(), column)).collect();
@@ -91,10 +91,12 @@ impl Sorter {
         self.headings.iter().enumerate().any(|(place, heading)| {
             let (mut cells, is_title) = (cells.clone().map(trimmed), place + 1 < self.headings.len());
             // Under the names `A` and `B`, the cells `a` and `b` are a record.
-            let is_recased = |own: &str, cell: &str| own.len() > 1 && own.eq_ignore_ascii_case(cell);
-            let is_same =
-                |own: &str, cell: &str| own == cell || is_recased(own, cell) || is_title && is_same_title(own, cell);
-            heading.iter().all(|own| cells.next().is_some_and(|cell| is_same(own, cell))) && cells.all(str::is_empty)
+            let is_recased = |title: &str, cell: &str| title.len() > 1 && title.eq_ignore_ascii_case(cell);
+            let is_same = |title: &str, cell: &str| {
+                title == cell || is_recased(title, cell) || is_title && is_same_title(title, cell)
+            };
+            heading.iter().all(|title| cells.next().is_some_and(|cell| is_same(title, cell)))
+                && cells.all(str::is_empty)
         })
     }
 

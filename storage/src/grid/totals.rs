@@ -5,10 +5,10 @@ use std::ops::Range;
 use arrow::array::AsArray;
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
+use hil_columns::Batch;
 
 use super::shape::Shape;
 use crate::Result;
-use crate::held::Batch;
 
 /// What no record is called.
 const SURE_LABELS: [&str; 11] = [
@@ -109,7 +109,8 @@ impl Candidate {
         let shape = |column: usize| shapes.get(column).copied().unwrap_or_default();
         let is_misfit =
             shape(self.column).holds_values || self.numbers.iter().any(|&(column, _)| shape(column).holds_words);
-        let is_filled = |column: usize| column == self.column || self.numbers.iter().any(|(own, _)| *own == column);
+        let is_filled =
+            |column: usize| column == self.column || self.numbers.iter().any(|(numbered, _)| *numbered == column);
         let has_gaps = (0..shapes.len()).any(|column| shapes[column].is_dense && !is_filled(column));
         let all = 0..usize::MAX;
         Ok(match self.label {

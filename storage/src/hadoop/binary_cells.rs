@@ -177,7 +177,7 @@ fn push_bare(value: &Datum, ty: &Type, out: &mut Vec<u8>) -> Result<()> {
         (Datum::List(items), _) => {
             push_vlong(items.len() as i64, out);
             match ty {
-                Type::Map(pair) => push_flagged(items.iter().flat_map(|own| own.items().iter().zip(&pair[..])), out)?,
+                Type::Map(pair) => push_flagged(items.iter().flat_map(|item| item.items().iter().zip(&pair[..])), out)?,
                 Type::Array(element) => push_flagged(items.iter().map(|item| (item, &**element)), out)?,
                 _ => {}
             }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Date32Type, TimeUnit, TimestampMicrosecondType};
+use hil_columns::Loaded;
 
 use super::leaves;
 use crate::Typed;
-use crate::held::Loaded;
 
 pub const DAY_MICROS: i64 = 86_400_000_000;
 

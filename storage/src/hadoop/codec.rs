@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Read, Write};
 
+use hil_locations::expansion::check_archive;
+
 use super::wire::{Wire, fault, length};
-use crate::document::MAX_RECORD_BYTES;
-use crate::expansion::check_archive;
+use crate::limits::MAX_RECORD_BYTES;
 use crate::{Error, Result};
 
 /// The class of what [`pack`] does. Every Hadoop reads it with no native library.

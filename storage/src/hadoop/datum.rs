@@ -8,16 +8,16 @@ use arrow::array::{
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType, Decimal128Type, Fields, Float64Type, Int64Type};
+use hil_columns::{BATCH_ROWS, Batch, batch_len};
+use hil_locations::loaded;
 use itertools::Itertools;
 
 use super::types::{Column, Type, schema_of};
 use crate::grid::find_column;
-use crate::held::{Batch, batch_len};
 use crate::import::{cast, unspelt};
-use crate::output::loaded;
 use crate::render::as_texts;
 use crate::typed::Typed;
-use crate::{BATCH_ROWS, Error, Result};
+use crate::{Error, Result};
 
 /// A batch ends at so many bytes, since one value may be a whole image.
 const BATCH_BYTES: usize = 4 << 20;
@@ -166,7 +166,7 @@ fn left_out<'a>(data_type: &'a DataType, ty: &Type) -> Option<&'a str> {
         (DataType::Struct(fields), Type::Struct(columns)) => {
             let places = places(fields, columns);
             fields.iter().enumerate().find_map(|(place, field)| {
-                match places.iter().position(|own| *own == Some(place)) {
+                match places.iter().position(|found| *found == Some(place)) {
                     Some(column) => left_out(field.data_type(), &columns[column].ty),
                     None => Some(field.name()),
                 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, make_array};
 use arrow::datatypes::{DataType, FieldRef};
+use hil_columns::Loaded;
 use itertools::Itertools;
 
-use crate::held::Loaded;
 use crate::{Result, Typed};
 
 /// `to` is the type of the result. `change` gets each array that holds no others, with its part of that type.

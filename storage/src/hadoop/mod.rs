@@ -6,8 +6,6 @@ pub mod codec;
 pub mod datum;
 pub mod leaves;
 pub mod parquet_times;
-#[cfg(feature = "hadoop")]
-pub mod site;
 pub mod text_cells;
 pub mod tokens;
 pub mod types;

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::tokens::Tokens;
-use crate::document::{MAX_DEPTH, too_deep};
+use crate::limits::{MAX_DEPTH, too_deep};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use crate::document::{MAX_RECORD_BYTES, too_long};
+use crate::limits::{MAX_RECORD_BYTES, too_long};
 use crate::{Error, Result};
 
 /// Stands for a record's length where the file's sync marker follows.

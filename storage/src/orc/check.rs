@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 
 use bytes::Bytes;
+use hil_locations::expansion::check_archive;
 use orc_rust::proto::r#type::Kind;
 use orc_rust::proto::{
     ColumnEncoding, CompressionKind, Footer, PostScript, StripeFooter, StripeInformation, Type, column_encoding, stream,
@@ -13,9 +14,8 @@ use prost::Message;
 
 use super::runs::{old_run, run};
 use super::{MAGIC, damaged};
-use crate::document::{MAX_DEPTH, MAX_RECORD_BYTES, too_deep};
-use crate::expansion::check_archive;
 use crate::hadoop::wire::{Wire, fault, split};
+use crate::limits::{MAX_DEPTH, MAX_RECORD_BYTES, too_deep};
 use crate::{Error, Result};
 
 /// The most that the three bytes before a chunk can say.
@@ -102,7 +102,8 @@ impl Checker<'_> {
         let mut end = self.file.len();
         let length = self.before(&mut end, 1)?[0];
         let postscript = PostScript::decode(self.before(&mut end, length.into())?).ok();
-        self.postscript = postscript.filter(|own| own.magic() == MAGIC).ok_or_else(|| fault("it has no footer"))?;
+        self.postscript =
+            postscript.filter(|postscript| postscript.magic() == MAGIC).ok_or_else(|| fault("it has no footer"))?;
         if self.postscript.compression_block_size() > MAX_BLOCK_BYTES {
             return Err(fault("its blocks are too long"));
         } else if !matches!(self.postscript.compression.unwrap_or(0), 0..=2 | 4 | 5) {

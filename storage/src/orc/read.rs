@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Decimal128Type, Fields, Schema, TimeUnit, TimestampMicrosecondType};
+use hil_columns::Loaded;
 use itertools::Itertools;
 use orc_rust::ArrowReaderBuilder;
 use orc_rust::proto::CalendarKind;
@@ -12,7 +13,6 @@ use orc_rust::proto::r#type::Kind;
 use super::{check, damaged};
 use crate::guard::guarded;
 use crate::hadoop::{calendar, leaves};
-use crate::held::Loaded;
 use crate::{Error, Location, Result, Typed};
 
 /// Fewer than other readers take, since one row may have long lists.

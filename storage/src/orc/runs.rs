@@ -47,7 +47,7 @@ pub(super) fn run(bytes: &mut &[u8]) -> Result<Vec<u64>> {
             let base = packed(bytes, 1, base_bits)?[0];
             let base = if base >> (base_bits - 1) == 1 { (base ^ 1 << (base_bits - 1)).wrapping_neg() } else { base };
             let lows = packed(bytes, count, bits)?.into_iter().map(|low| low.wrapping_add(base));
-            let entry_bits = (0..32).map(width).find(|&own| own > patch_bits + usize::from(fourth >> 5));
+            let entry_bits = (0..32).map(width).find(|&bits| bits > patch_bits + usize::from(fourth >> 5));
             let patches =
                 packed(bytes, usize::from(fourth & 31), entry_bits.ok_or_else(|| fault("a patch is too wide"))?)?;
             let high = |patch: u64| (patch & ((1 << patch_bits) - 1)).unbounded_shl(bits as u32);

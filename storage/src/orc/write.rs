@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use arrow::array::BooleanBufferBuilder;
+use hil_columns::Batch;
 use orc_rust::proto::stream::Kind as Stream;
 use orc_rust::proto::r#type::Kind;
 use orc_rust::proto::{self, CalendarKind, CompressionKind};
@@ -12,7 +13,6 @@ use prost::Message;
 use super::MAGIC;
 use crate::hadoop::datum::{Datum, each_row};
 use crate::hadoop::types::{Column, Type};
-use crate::held::Batch;
 use crate::{Error, Result};
 
 const STRIPE_BYTES: usize = 64 << 20;

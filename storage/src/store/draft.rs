@@ -21,8 +21,8 @@ impl<'a> Draft<'a> {
             return Ok(value.clone());
         }
         let mut found = None;
-        self.tree.scan(key, |own, value| {
-            found = (own == key).then(|| value.to_vec());
+        self.tree.scan(key, |first_key, value| {
+            found = (first_key == key).then(|| value.to_vec());
             false
         })?;
         Ok(found)

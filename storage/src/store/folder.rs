@@ -13,8 +13,8 @@ use super::database::LOG;
 use super::{Tree, damaged, sync_folder, unwritable};
 use crate::{Access, Error, Result};
 
-/// Format 1 has no journal, and no checksum of its model.
-const FORMAT: u64 = 2;
+/// Format 1 has no journal, and no checksum of its model. Format 2 differs from this one only within its model.
+const FORMAT: u64 = 3;
 
 pub const IN_USE: &str = "the store is in use by another process";
 
@@ -27,6 +27,8 @@ const GENERATION: &str = "data-";
 
 /// What does not change within a generation.
 const MODEL: &str = "model.json";
+/// It counts once the manifest has its checksum.
+const NEXT_MODEL: &str = "model.json.new";
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
@@ -42,6 +44,7 @@ pub struct Folder {
     path: PathBuf,
     /// 0 until the first is complete.
     generation: u64,
+    format: u64,
     is_own: bool,
     lock: File,
 }
@@ -100,7 +103,7 @@ impl Folder {
             }
         }
         Access::private().restrict(path)?;
-        let folder = Self { path: path.to_owned(), generation: 0, is_own, lock: lock(path)? };
+        let folder = Self { path: path.to_owned(), generation: 0, format: FORMAT, is_own, lock: lock(path)? };
         write_durably(&path.join(UNFINISHED), &[]).map_err(unwritable)?;
         // The right to write in a folder is not the right to open it.
         let _ = sync_folder(&path.join(".."));
@@ -125,7 +128,10 @@ impl Folder {
         if generation == 0 || !current.join(LOG).is_file() {
             return Err(damaged(format!("{} has no data", current.display())));
         }
-        let folder = Self { path: path.to_owned(), generation, is_own: false, lock };
+        let folder = Self { path: path.to_owned(), generation, format: format.max(2), is_own: false, lock };
+        if fs::read(current.join(NEXT_MODEL)).is_ok_and(|next| checksum(&next) == model_checksum) {
+            folder.take_next_model()?;
+        }
         let model =
             fs::read(current.join(MODEL)).map_err(|cause| damaged(format!("{MODEL}: {}", Error::from(cause))))?;
         let tree = if format == 1 {
@@ -140,7 +146,27 @@ impl Folder {
         Ok((folder, model, tree))
     }
 
-    /// From format 1. If it is interrupted, the next opening starts it again.
+    pub fn has_current_format(&self) -> bool {
+        self.format == FORMAT
+    }
+
+    /// From format 2, given its model in this one. If it is interrupted, the next opening starts it again or completes it.
+    pub fn upgrade(&mut self, model: &[u8]) -> Result<()> {
+        write_durably(&self.path_of(self.generation).join(NEXT_MODEL), model).map_err(unwritable)?;
+        self.format = FORMAT;
+        self.make_current(self.generation, checksum(model))?;
+        sync_folder(&self.path)?;
+        self.take_next_model()
+    }
+
+    fn take_next_model(&self) -> Result<()> {
+        let current = self.path_of(self.generation);
+        fs::rename(current.join(NEXT_MODEL), current.join(MODEL))
+            .and_then(|()| sync_folder(&current))
+            .map_err(unwritable)
+    }
+
+    /// From format 1 to format 2. If it is interrupted, the next opening starts it again.
     fn migrate(&self, model: &[u8]) -> Result<Tree> {
         let current = self.path_of(self.generation);
         [&self.path, &current].into_iter().try_for_each(|folder| Access::private().restrict(folder))?;
@@ -152,7 +178,7 @@ impl Folder {
 
     fn make_current(&self, generation: u64, model_checksum: String) -> Result<()> {
         let staged = self.path.join(NEXT_MANIFEST);
-        let manifest = Manifest { format: FORMAT, generation, model_checksum };
+        let manifest = Manifest { format: self.format, generation, model_checksum };
         let manifest = serde_json::to_string(&manifest).map_err(Error::new)? + "\n";
         sync_folder(&self.path_of(generation))
             .and_then(|()| write_durably(&staged, manifest.as_bytes()))

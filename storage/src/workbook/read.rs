@@ -8,14 +8,14 @@ use std::path::Path;
 
 use calamine::{Data, Reader, SheetVisible, Sheets};
 use chrono::{Datelike, NaiveDateTime, NaiveTime, TimeDelta};
+use hil_columns::{BATCH_ROWS, Memory};
+use hil_locations::expansion::check_archive;
 
 use super::merged::Merged;
 use super::padding::Padding;
-use crate::expansion::check_archive;
 use crate::grid::{Layout, SAMPLE_ROWS, SampleRow};
-use crate::held::Memory;
 use crate::render::Plain;
-use crate::{BATCH_ROWS, Error, ReadOptions, Result, Table, is_blank};
+use crate::{Error, ReadOptions, Result, Table, is_blank};
 
 /// How many times its own size a workbook takes in memory, in the formats that are read whole.
 const GROWTH: usize = 16;

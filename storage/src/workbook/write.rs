@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use arrow::datatypes::Schema;
+use hil_columns::{Batch, batch_len};
+use hil_locations::loaded;
 use rust_xlsxwriter::{DocProperties, ExcelDateTime, Workbook, XlsxError};
 
 use crate::WriteOptions;
-use crate::held::{Batch, batch_len};
-use crate::output::loaded;
 use crate::render::Renderer;
 
 const MAX_ROWS: usize = 1_048_576;

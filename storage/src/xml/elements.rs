@@ -7,7 +7,7 @@ use quick_xml::events::Event;
 
 use super::events::{Events, on_line};
 use crate::Error;
-use crate::document::{MAX_RECORD_BYTES, too_long};
+use crate::limits::{MAX_RECORD_BYTES, too_long};
 
 /// Gives `each` the text of every outermost element called `name`, with its tags.
 pub fn elements<E: From<Error>>(

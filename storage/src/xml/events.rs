@@ -5,7 +5,7 @@ use std::io::{BufReader, Read, Take};
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use crate::document::{MAX_DEPTH, MAX_RECORD_BYTES, too_deep, too_long};
+use crate::limits::{MAX_DEPTH, MAX_RECORD_BYTES, too_deep, too_long};
 use crate::{Error, Result};
 
 pub(super) struct Events<R> {

@@ -4,13 +4,14 @@ use std::io::Read;
 use std::sync::LazyLock;
 
 use encoding_rs::Encoding;
+use hil_locations::Lasting;
 use indexmap::IndexMap;
 use regex::bytes::Regex;
 
 use super::events::{Piece, attributes, walk};
 use super::outline::Outline;
-use crate::document::{Documents, MAX_RECORD_BYTES, OWN_TEXT, Value, too_long};
-use crate::location::Lasting;
+use crate::document::{Documents, OWN_TEXT, Value};
+use crate::limits::{MAX_RECORD_BYTES, too_long};
 use crate::text::Text;
 use crate::{Error, Location, ReadOptions, Result};
 
@@ -107,7 +108,7 @@ fn records(text: Text, is_record: impl Fn(&[String]) -> bool, documents: &mut Do
         if bytes > MAX_RECORD_BYTES {
             return Err(too_long().hint("`record:` names the element of a row"));
         }
-        documents.memory().require(4 * bytes, "or more to read one XML record")
+        Ok(documents.memory().require(4 * bytes, "or more to read one XML record")?)
     })?;
     Ok(count)
 }

@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 
 use arrow::array::{Array, AsArray, StructArray};
 use arrow::datatypes::{DataType, Fields, Schema};
+use hil_columns::{Batch, batch_len};
+use hil_locations::loaded;
 use itertools::Itertools;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::held::{Batch, batch_len};
-use crate::output::loaded;
 use crate::render::Renderer;
 use crate::{Error, Result, WriteOptions};
 

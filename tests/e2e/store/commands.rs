@@ -42,7 +42,7 @@ fn a_search_gives_reasons_and_stores_nothing() {
     let sandbox = with_store();
     let (before, found) = (sandbox.json("status s"), sandbox.json("search s crm email=ben@example.org phone=555-0101"));
     let reasons = |place: usize| {
-        found[place]["reasons"].as_array().unwrap().iter().map(|own| format!("{} {}", own["key"], own["rule"]))
+        found[place]["reasons"].as_array().unwrap().iter().map(|reason| format!("{} {}", reason["key"], reason["rule"]))
     };
     assert_eq!(reasons(0).collect::<Vec<_>>(), [r#""b" "by_phone""#, r#""c" "by_phone""#]);
     assert_eq!((&found[1]["golden"]["name"], reasons(1).count()), (&json!("Ben Ostrow"), 1));

@@ -47,6 +47,42 @@ fn a_store_of_format_2_opens_with_what_its_journal_holds() {
     assert_is_whole(&sandbox);
 }
 
+/// The new model is written, then the manifest, and then the model takes its name.
+#[test]
+fn an_upgrade_from_format_2_can_be_killed_at_any_step() {
+    let format_2 = || {
+        let sandbox = Sandbox::copy_of(&repository().join("tests/store/format-1"));
+        sandbox.copy(&repository().join("tests/store/format-2"), "s");
+        sandbox
+    };
+    let upgraded = format_2();
+    upgraded.store("status s").succeeded();
+    let [model, manifest] = ["s/data-1/model.json", "s/store.json"].map(|file| upgraded.read(file));
+    assert!(manifest.contains(r#""format":3"#), "{manifest}");
+    for (written, has_manifest) in [(model.len() / 2, false), (model.len(), false), (model.len(), true)] {
+        let sandbox = format_2();
+        sandbox.write("s/data-1/model.json.new", &model.as_bytes()[..written]);
+        if has_manifest {
+            sandbox.write("s/store.json", &manifest);
+        }
+        assert_is_whole(&sandbox);
+    }
+}
+
+/// Their statistics go by the ids of the plan's nodes, so this fails if one of those changes.
+#[test]
+fn a_store_of_format_3_opens_and_a_dump_of_format_2_is_restored() {
+    for command in ["status s", "restore new/dump.jsonl s"] {
+        let sandbox = Sandbox::copy_of(&repository().join("tests/store/format-1"));
+        sandbox.copy(&repository().join("tests/store/format-3"), "new");
+        if command.starts_with("status") {
+            std::fs::rename(sandbox.path("new/store"), sandbox.path("s")).unwrap();
+        }
+        sandbox.store(command).succeeded();
+        assert_is_whole(&sandbox);
+    }
+}
+
 /// It was made when `phone` read one of two spellings of a number wrongly.
 #[test]
 fn a_store_that_its_rules_no_longer_fit_is_resolved_again() {
@@ -79,10 +115,10 @@ fn a_store_in_which_same_split_entities_unites_them() {
 fn a_later_format_is_refused_by_name() {
     let sandbox = with_store();
     let dump = sandbox.store("dump s -").succeeded().stdout;
-    sandbox.write("later.jsonl", dump.replacen(r#"{"hil_dump":1}"#, r#"{"hil_dump":2}"#, 1));
-    sandbox.refuses("restore later.jsonl t", "this dump has format 2, and this hil reads up to 1");
+    sandbox.write("later.jsonl", dump.replacen(r#"{"hil_dump":2}"#, r#"{"hil_dump":3}"#, 1));
+    sandbox.refuses("restore later.jsonl t", "this dump has format 3, and this hil reads up to 2");
     sandbox.write("s/store.json", r#"{"format":7}"#);
-    sandbox.refuses("verify s", "this store has format 7, and this hil reads up to 2");
+    sandbox.refuses("verify s", "this store has format 7, and this hil reads up to 3");
 }
 
 #[test]

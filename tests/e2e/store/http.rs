@@ -69,7 +69,7 @@ fn assert_fits(value: &Value, schema: &Value, api: &Value) {
             schema["required"].as_array().unwrap().iter().all(|name| value.get(name.as_str().unwrap()).is_some()),
             "{value}"
         );
-        value.as_object().unwrap().iter().for_each(|(name, own)| assert_fits(own, &properties[name], api));
+        value.as_object().unwrap().iter().for_each(|(name, field)| assert_fits(field, &properties[name], api));
     }
     value.as_array().into_iter().flatten().for_each(|item| assert_fits(item, &schema["items"], api));
     assert!(schema["enum"].as_array().is_none_or(|names| names.contains(value)), "{value}");
@@ -107,7 +107,7 @@ fn every_route_answers_as_it_is_described() {
     assert_eq!(call("get", "store", Value::Null)["records"], 4);
     assert_eq!(
         routes,
-        api["paths"].as_object().unwrap().values().map(|own| own.as_object().unwrap().len()).sum::<usize>()
+        api["paths"].as_object().unwrap().values().map(|methods| methods.as_object().unwrap().len()).sum::<usize>()
     );
 }
 
@@ -174,7 +174,11 @@ fn eight_clients_at_once_lose_nothing() {
                     assert_eq!(client.upsert(&record).unwrap().1["added"], 1);
                     let (_, found) = client.ask("POST /api/v1/sources/crm/search", record.clone());
                     assert!(
-                        found["matches"][0]["reasons"].as_array().unwrap().iter().any(|own| own["key"] == record["id"])
+                        found["matches"][0]["reasons"]
+                            .as_array()
+                            .unwrap()
+                            .iter()
+                            .any(|reason| reason["key"] == record["id"])
                     );
                 }
             });

@@ -159,7 +159,7 @@ impl Follower {
         assert_eq!(self.groups, groups(&objects(&tables, "clusters")));
 
         for (id, members) in &before {
-            let share = |own: &BTreeSet<RecordId>| own.intersection(members).count();
+            let share = |group: &BTreeSet<RecordId>| group.intersection(members).count();
             let heir = self.redirects.get(id).unwrap_or(id);
             assert!(heir <= id, "{id} redirects to a younger id");
             let largest = self.groups.values().map(share).max().unwrap_or(0);
@@ -178,7 +178,7 @@ impl Follower {
             let id = std::iter::successors(Some(asked), |id| self.redirects.get(id).copied()).last().unwrap();
             let found = store
                 .get(asked)
-                .map(|entity| (entity.entity_id, entity.members.into_iter().map(|own| own.id).collect()));
+                .map(|entity| (entity.entity_id, entity.members.into_iter().map(|member| member.id).collect()));
             let expected = self.groups.get(&id).map(|members| (id, members.clone())).ok_or(ErrorKind::NotFound);
             assert_eq!(found.map_err(|error| error.kind()), expected);
         }

@@ -60,7 +60,7 @@ fn fmt_keeps_what_each_case_prints() {
         let is_changed = sandbox.command("fmt script.hil").status == 0 && sandbox.read("script.hil") != script;
         if is_changed {
             sandbox.printed("fmt --check script.hil");
-            let [before, after] = [&Sandbox::copy_of(case), &sandbox].map(|own| own.command("run script.hil"));
+            let [before, after] = [&Sandbox::copy_of(case), &sandbox].map(|sandbox| sandbox.command("run script.hil"));
             assert_eq!((before.status, before.stdout), (after.status, after.stdout), "{}", case.display());
         }
         is_changed

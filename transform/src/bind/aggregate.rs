@@ -3,7 +3,6 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use hil_fusion::Taxonomy;
 use hil_fusion::combine::Statistic;
 use hil_fusion::resolve::Function as Resolver;
 use hil_lang::{Diagnostic, ast};
@@ -11,9 +10,11 @@ use hil_lang::{Diagnostic, ast};
 use super::call::find;
 use super::resolve::Chain;
 use super::{Aggregates, Binder};
-use crate::expr::{Aggregate, Expr, Op};
-use crate::failure::{Failure, Result, error, fail};
+use crate::NodeId;
+use crate::expr::{Aggregate, Expr, Late, Op};
+use crate::failure::{Result, error, fail};
 use crate::functions::Shape;
+use crate::plan::Operator;
 use crate::reading::Target;
 use crate::types::Type;
 
@@ -136,19 +137,25 @@ impl Binder<'_> {
         Ok(Expr::new(Op::Distinct, [list.clone()], list.ty))
     }
 
-    /// The resolver of a summary that picks, given the number of the column for its [`Self::pick_key`].
-    pub(super) fn picker(&mut self, summary: Summary, extra: &[ast::Expr], key: usize) -> Result<Option<Resolver>> {
-        Ok(Some(match summary {
+    /// The resolver of a summary that picks, given the number of the column for its [`Self::pick_key`]; and any taxonomy.
+    pub(super) fn picker(
+        &mut self,
+        summary: Summary,
+        extra: &[ast::Expr],
+        key: usize,
+    ) -> Result<Option<(Resolver, Option<NodeId>)>> {
+        let resolver = match summary {
             Summary::First => Resolver::Coalesce,
             Summary::Min | Summary::Shortest => Resolver::Least(key),
             Summary::Max | Summary::Longest => Resolver::Greatest(key),
             Summary::Vote => Resolver::Vote,
             Summary::Random => Resolver::Random,
             Summary::Escalate => Resolver::Escalate,
-            Summary::MostAbstract => Resolver::MostAbstract(self.taxonomy(&extra[0])?),
-            Summary::MostSpecific => Resolver::MostSpecific(self.taxonomy(&extra[0])?),
+            Summary::MostAbstract => Resolver::MostAbstract(Arc::default()),
+            Summary::MostSpecific => Resolver::MostSpecific(Arc::default()),
             _ => return Ok(None),
-        }))
+        };
+        Ok(Some((resolver, extra.first().map(|taxonomy| self.taxonomy(taxonomy)).transpose()?)))
     }
 
     /// What a summary that picks the least or greatest goes by.
@@ -175,7 +182,7 @@ impl Binder<'_> {
             }
             _ => {}
         }
-        if let Some(resolver) = self.picker(summary, extra, 1)? {
+        if let Some((resolver, taxonomy)) = self.picker(summary, extra, 1)? {
             let mut lists = vec![
                 self.gather(values, true, |_, value| Ok(if extra.is_empty() { value } else { value.into_text() }))?,
             ];
@@ -183,7 +190,7 @@ impl Binder<'_> {
                 lists.push(self.gather(values, true, |binder, value| binder.pick_key(summary, value))?);
             }
             let ty = lists[0].ty.element().cloned().unwrap_or(Type::Null);
-            return Ok(Expr::new(Op::Pick(resolver), lists, ty));
+            return Ok(Expr::new(Op::Pick(resolver, taxonomy), lists, ty));
         }
         match summary {
             Summary::Statistic(statistic) => {
@@ -200,7 +207,7 @@ impl Binder<'_> {
             }
             Summary::Count => {
                 let list = self.gather(values, false, |_, value| Ok(value))?;
-                let present = self.map(list.clone(), |_, value| Ok(value.null_test().not()))?;
+                let present = self.map(list.clone(), |_, value| Ok(value.null_test().negated()))?;
                 let ty = list.ty.clone();
                 Ok(self
                     .call_builtin_named("size", vec![Expr::new(Op::Keep, [list, present], ty)])?
@@ -212,13 +219,17 @@ impl Binder<'_> {
             }
             Summary::CommonAncestor => {
                 let (taxonomy, texts) = (self.taxonomy(&extra[0])?, self.gather(values, false, as_text)?);
-                Ok(Expr::new(Op::CommonAncestor(taxonomy), [self.fit(texts, Shape::Texts)?], Type::text()))
+                Ok(Expr::new(
+                    Op::CommonAncestor(Late::Pending(taxonomy)),
+                    [self.fit(texts, Shape::Texts)?],
+                    Type::text(),
+                ))
             }
             _ => self.distinct_values(values),
         }
     }
 
-    fn taxonomy(&mut self, syntax: &ast::Expr) -> Result<Arc<Taxonomy>> {
+    fn taxonomy(&mut self, syntax: &ast::Expr) -> Result<NodeId> {
         let relation = self.relation_argument(syntax)?;
         let columns = match (relation.find("child")?, relation.find("parent")?, &relation.content()[..]) {
             (Some(child), Some(parent), _) | (_, _, &[child, parent]) => [child, parent],
@@ -226,8 +237,8 @@ impl Binder<'_> {
                 return fail(error(format!("`{}` needs the columns `child` and `parent`", relation.name), syntax.span));
             }
         };
-        let [children, parents] = super::forms::two_columns(&relation, columns)?;
-        let edges = children.iter().zip(&parents).filter_map(|(child, parent)| Some((child?, parent)));
-        Ok(Arc::new(Taxonomy::new(edges).map_err(|cycle| Failure::from(cycle).at(syntax.span))?))
+        let edges =
+            self.compiler.view(&relation.table, columns.map(|column| relation.table.expr(column).into_text()).into());
+        Ok(self.compiler.add_at(syntax.span, Operator::Taxonomy(edges.id), Vec::new()).id)
     }
 }

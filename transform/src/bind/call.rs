@@ -10,7 +10,7 @@ use hil_matcher::program::Relation as Comparison;
 use super::aggregate::{Summary, Values};
 use super::forms::Form;
 use super::measure::Likeness;
-use super::{Aggregates, Binder, Bound};
+use super::{Aggregates, Binder, Bound, OBSERVATIONS};
 use crate::expr::{Expr, Op};
 use crate::failure::{Failure, Result, all, error, fail};
 use crate::functions::{Arity, Function, Shape};
@@ -36,7 +36,7 @@ pub(super) fn find<T: Copy>(table: &[(&[&str], T)], name: &str) -> Option<T> {
     table.iter().find(|(names, _)| names.iter().any(|name| function_key(name) == key)).map(|&(_, entry)| entry)
 }
 
-pub(crate) fn check_arity(name: &str, given: usize, allowed: RangeInclusive<usize>) -> Result<()> {
+pub fn check_arity(name: &str, given: usize, allowed: RangeInclusive<usize>) -> Result<()> {
     let wanted = match (*allowed.start(), *allowed.end()) {
         _ if allowed.contains(&given) => return Ok(()),
         (0, 0) => "no arguments".to_owned(),
@@ -92,22 +92,29 @@ impl<'a> Binder<'a> {
         if function_key(&name.text) == "resolve" {
             return self.resolve(arguments, name.span);
         }
-        crate::inspect::observation(self, name, arguments).unwrap_or_else(|| fail(self.unknown_function(name)))
+        match (OBSERVATIONS.iter().any(|(known, _)| *known == function_key(&name.text)), self.observer) {
+            (true, Some(observe)) => observe(self, name, arguments),
+            (true, None) => fail(error(format!("`{}` works only inside `expect`", name.text), name.span)),
+            (false, _) => fail(self.unknown_function(name)),
+        }
     }
 
     pub(super) fn unknown_function(&self, name: &Name) -> Diagnostic {
         if super::resolve::ROW_FUNCTIONS.iter().any(|known| function_key(known) == function_key(&name.text)) {
             return error(format!("`{}` works only inside `resolve(…)`", name.text), name.span);
         }
-        if self.session.script.function(name).is_some() {
+        if self.compiler.script.function(name).is_some() {
             return error(format!("functions cannot be recursive: {0} -> {0}", name.text), name.span);
         }
         let unknown = error(format!("there is no function `{}`", name.text), name.span);
-        match self.session.script.pack_defining(&name.text) {
+        match self.compiler.script.pack_defining(&name.text) {
             Some(pack) => unknown.hint(format!("`import '{pack}';` provides it")),
             None => {
-                let own =
-                    self.session.script.function_names().chain(self.session.functions().iter().map(|own| own.name()));
+                let own = self
+                    .compiler
+                    .script
+                    .function_names()
+                    .chain(self.compiler.options.functions.iter().map(|function| function.name()));
                 unknown.suggest(&name.text, own.chain(function_names().into_iter().map(|name| name as &str)))
             }
         }
@@ -115,14 +122,14 @@ impl<'a> Binder<'a> {
 
     /// In a function's own body, its name means the built-in one.
     pub(super) fn user_function(&self, name: &Name) -> Option<&'a ast::Function> {
-        let function = self.session.script.function(name)?;
+        let function = self.compiler.script.function(name)?;
         self.calls.last().is_none_or(|current| !std::ptr::eq(*current, function)).then_some(function)
     }
 
     /// A row, a value or, failing those, a relation.
     pub(super) fn argument(&mut self, syntax: &ast::Expr) -> Result<Bound> {
         self.bind(syntax).or_else(|failure| match &syntax.kind {
-            ExprKind::Name(name) if self.session.is_relation(name) => {
+            ExprKind::Name(name) if self.compiler.is_relation(name) => {
                 self.relation_argument(syntax).map(Bound::Relation)
             }
             _ => Err(failure),
@@ -147,7 +154,7 @@ impl<'a> Binder<'a> {
         self.calls.pop();
         self.locals = outer;
         // A fault inside a pack is the caller's to mend.
-        let is_packed = self.session.script.is_pack(function.name.span.file);
+        let is_packed = self.compiler.script.is_pack(function.name.span.file);
         let blame = |diagnostic: Diagnostic| {
             Diagnostic { span: Some(call), ..diagnostic }.hint(format!("this happens inside `{name}`"))
         };
@@ -185,7 +192,7 @@ impl<'a> Binder<'a> {
         }))?;
         let mut origin = Origin::default();
         for value in &fitted {
-            value.ty.origin().inspect(|own| origin.merge(own));
+            value.ty.origin().inspect(|other| origin.merge(other));
             origin.marks_rewritten |=
                 value.as_text().is_some_and(|text| text.contains(['.', ','])) && name.contains("replace");
         }

@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use hil_lang::Diagnostic;
 
+use super::population::TextKind;
 use super::{Binder, ItemKind};
-use crate::expr::{Expr, Literal, Op};
-use crate::failure::{Result, fail};
+use crate::expr::{Expr, Literal, Op, Resolving, TextOrder};
+use crate::failure::{Failure, Result, fail};
 use crate::functions::{Function, Shape};
+use crate::plan::{Ambiguity, Operator};
 use crate::reading::profile::Kind;
-use crate::reading::{Reading, Tally, Target};
+use crate::reading::{Column, Convention, Reading, Target};
 use crate::relation::Hidden;
 use crate::types::Type;
 
 /// The values in the one type that holds them all.
-pub(crate) fn united(values: Vec<Expr>) -> Result<(Vec<Expr>, Type)> {
+pub fn united(values: Vec<Expr>) -> Result<(Vec<Expr>, Type)> {
     let mut ty = Type::Null;
     for value in &values {
         ty = ty
@@ -25,9 +27,8 @@ pub(crate) fn united(values: Vec<Expr>) -> Result<(Vec<Expr>, Type)> {
 }
 
 /// A call of a function that the catalogue is known to have.
-pub(crate) fn builtin(name: &str, args: impl Into<Vec<Expr>>, ty: Type) -> Result<Expr> {
-    let function =
-        Function::named(name).ok_or_else(|| crate::failure::Failure::internal(format!("`{name}` is missing")))?;
+pub fn builtin(name: &str, args: impl Into<Vec<Expr>>, ty: Type) -> Result<Expr> {
+    let function = Function::named(name).ok_or_else(|| Failure::internal(format!("`{name}` is missing")))?;
     Ok(Expr::new(Op::Call(function), args, ty))
 }
 
@@ -69,22 +70,49 @@ impl Binder<'_> {
     }
 
     fn read(&mut self, text: Expr, target: Target) -> Result<Expr> {
-        let ty = target.ty();
-        let wanted = target.description();
-        let origin = text.ty.origin().cloned().unwrap_or_default();
-        let reading = self.session.facts.reading(&origin, target)?;
-        if let Some(written) = text.as_text() {
-            // What the rule itself spells out must be readable.
-            let quiet = Arc::new(Reading { tally: Tally::default(), ..reading });
-            let value = Expr::new(Op::Read(quiet), [text.clone()], ty.clone()).folded()?;
-            if value.as_literal() == Some(&Literal::Null) && !hil_storage::is_blank(written) && self.calls.is_empty() {
-                self.session
-                    .warn(Diagnostic::warning(format!("'{written}' cannot be read as {wanted}, and counts as null")));
-            }
-            return Ok(value);
+        let (ty, reading) = (target.ty(), self.reading(&text.ty, target));
+        if text.as_text().is_none() || reading.pending().next().is_some() {
+            return Ok(Expr::new(Op::Read(Arc::new(reading)), self.with_row(text), ty));
         }
+        let (value, warning) = text.read_literal(reading)?;
+        warning.into_iter().filter(|_| self.calls.is_empty()).for_each(|warning| self.compiler.warn(warning));
+        Ok(value)
+    }
+
+    /// By the conventions of the source columns that a text of this type comes from.
+    fn reading(&self, ty: &Type, target: Target) -> Reading {
+        let origin = ty.origin().cloned().unwrap_or_default();
+        let columns = origin.columns.iter().map(|column| {
+            let (source, label) = (column.source.clone(), format!("`{}.{}`", column.source, column.name));
+            let Some((schema, input)) = self.compiler.sources.borrow().get(&source).cloned() else {
+                return Column { source, label, convention: Convention::default(), pending: None };
+            };
+            let (mut convention, is_numeric) =
+                (schema.convention, matches!(target, Target::Int | Target::Number | Target::Digits));
+            convention.decimal.take_if(|_| is_numeric && origin.marks_rewritten);
+            let is_open = match target {
+                Target::Date(None) | Target::Timestamp(None) => convention.order.is_none(),
+                _ => is_numeric && !origin.marks_rewritten && convention.decimal.is_none(),
+            };
+            let pending = is_open.then(|| {
+                let (path, column) = (column.path.clone(), column.name.clone());
+                let offset = format!("{source} {path:?} {}", if is_numeric { "decimal" } else { "dates" });
+                let (source, points_may_group) = (source.clone(), schema.points_may_group);
+                let ambiguity = Ambiguity { source, path, column, is_about_dates: !is_numeric, points_may_group };
+                let id = self.compiler.add(Operator::Convention(input, ambiguity.into()), Vec::new()).id;
+                self.compiler.statistics_by_offset.borrow_mut().insert(offset, id.clone());
+                id
+            });
+            Column { source, label, convention, pending }
+        });
+        let columns = columns.collect();
+        Reading::new(target, columns, !origin.detached, self.compiler.options.tally.clone())
+    }
+
+    /// The arguments of [`Op::Read`].
+    fn with_row(&self, text: Expr) -> Vec<Expr> {
         let row = self.row_of(&text);
-        Ok(Expr::new(Op::Read(Arc::new(reading)), [text].into_iter().chain(row).collect::<Vec<_>>(), ty))
+        [text].into_iter().chain(row).collect()
     }
 
     /// The source and number of the row that `value` comes from, if it comes from one.
@@ -107,33 +135,30 @@ impl Binder<'_> {
 
     /// Keys that order `values` among each other: by number or by time where text holds such, and else as they are.
     pub fn order_keys(&mut self, values: Vec<Expr>) -> Result<Vec<Expr>> {
-        let mut kinds = Vec::new();
+        let (mut kinds, mut pending_kinds) = (Vec::new(), Vec::new());
         for value in values.iter().filter(|value| value.ty.is_text()) {
-            kinds.extend(self.kind(value)?);
+            match self.kind(value)? {
+                TextKind::Known(kind) => kinds.extend(kind),
+                TextKind::Pending(id) => pending_kinds.push(id),
+            }
         }
-        let target = match kinds.first() {
-            _ if kinds.contains(&Kind::Text) => return Ok(values),
-            Some(Kind::Dates) if kinds.iter().all(|&kind| kind == Kind::Dates) => Target::Timestamp(None),
-            Some(_) if !kinds.contains(&Kind::Dates) => Target::Number,
-            _ => return Ok(values),
-        };
+        if kinds.contains(&Kind::Text) || kinds.is_empty() && pending_kinds.is_empty() {
+            return Ok(values);
+        }
         // A date that the rule spells out follows the column that it is compared with.
-        let column = values
-            .iter()
-            .find(|value| value.as_literal().is_none())
-            .map(|value| value.ty.clone())
-            .filter(Type::is_text);
-        let key = |mut value: Expr| {
-            if let Some(column) = column.clone().filter(|_| value.as_text().is_some() && target != Target::Number) {
-                value.ty = column;
+        let column = values.iter().find(|value| value.as_literal().is_none()).map(|value| value.ty.clone());
+        let key = |value: Expr| {
+            let text = value.into_text();
+            let dated = column.as_ref().filter(|_| text.as_text().is_some()).unwrap_or(&text.ty);
+            let (as_number, as_time) =
+                (self.reading(&text.ty, Target::Number), self.reading(dated, Target::Timestamp(None)));
+            let order = TextOrder { kinds: kinds.clone(), pending_kinds: pending_kinds.clone(), as_number, as_time };
+            let mut key = Expr::new(Op::TextOrder(order.into()), self.with_row(text), Type::Bytes);
+            // Constants are ordered now, since a rule may need the result as one.
+            if key.op.facts().is_empty() && key.args[0].nodes().all(|node| node.op.facts().is_empty()) {
+                key.resolve(&mut Resolving { fact: &|id| Err(Failure::internal(id)), warnings: Vec::new() })?;
             }
-            let key = self.convert(value.clone(), target.clone())?;
-            if !kinds.contains(&Kind::LongIntegers) {
-                return Ok(key);
-            }
-            // Where the numbers round to one, the digits decide.
-            let exact = Expr::new(Op::SortKey, [key.clone(), value.into_text()], Type::Bytes);
-            Ok(Expr::new(Op::Case, [key.null_test(), Expr::null(Type::Bytes), exact], Type::Bytes))
+            Ok(key)
         };
         values.into_iter().map(key).collect()
     }

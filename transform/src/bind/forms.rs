@@ -1,19 +1,17 @@
 //! Built-in functions whose types depend on their arguments.
 
-use std::sync::Arc;
-
-use arrow::array::{AsArray, StringViewArray};
 use hil_lang::ast;
 use hil_matcher::program::{Arithmetic, Relation as Comparison};
 
 use super::Binder;
 use super::call::{check_arity, find};
 use super::convert::{builtin, united};
-use crate::expr::{Expr, Op, SideTable, cast};
+use crate::NodeId;
+use crate::expr::{Expr, Late, Op};
 use crate::failure::{Result, all, error, fail};
 use crate::functions::{Shape, check_format};
+use crate::plan::Operator;
 use crate::reading::Target;
-use crate::relation::Relation;
 use crate::types::Type;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -125,7 +123,7 @@ impl Binder<'_> {
                 Ok(Expr::new(Op::Sort(vec![crate::expr::Direction::default()]), [list.clone(), keys], list.ty))
             }
             Form::Translate => {
-                let table = self.relation_argument(&rest[0]).and_then(|relation| translations(&relation, &rest[0]))?;
+                let table = Late::Pending(self.translations(&rest[0])?);
                 self.each(first, &|binder, value| {
                     Ok(Expr::new(Op::Translate(table.clone()), [binder.fit(value, Shape::Text)?], Type::text()))
                 })
@@ -159,27 +157,18 @@ impl Binder<'_> {
             [Expr::new(Op::List, values, Type::list(ty.clone())), Expr::new(Op::List, keys, Type::list(key_type))];
         let function =
             if greatest { hil_fusion::resolve::Function::Greatest } else { hil_fusion::resolve::Function::Least };
-        Ok(Expr::new(Op::Pick(function(1)), lists, ty))
+        Ok(Expr::new(Op::Pick(function(1), None), lists, ty))
     }
-}
 
-/// Two columns of `relation` as texts.
-pub(super) fn two_columns(relation: &Relation, columns: [usize; 2]) -> Result<[StringViewArray; 2]> {
-    let text = |column: usize| {
-        Ok::<_, crate::failure::Failure>(
-            cast(&relation.rows.column(column)?, &relation.fields[column].ty, &Type::text())?.as_string_view().clone(),
-        )
-    };
-    Ok([text(columns[0])?, text(columns[1])?])
-}
-
-fn translations(relation: &Relation, syntax: &ast::Expr) -> Result<Arc<SideTable>> {
-    let [from, to, ..] = relation.content()[..] else {
-        let problem = error(format!("`{}` needs two columns to translate by", relation.name), syntax.span);
-        return fail(problem.hint("the first is what to replace, and the second what to put in its place"));
-    };
-    let [from, to] = two_columns(relation, [from, to])?;
-    let keys = builtin("lower", [builtin("trim", [Expr::column(0, Type::text())], Type::text())?], Type::text())?;
-    let rows = to.iter().len();
-    Ok(SideTable::new(keys.evaluate(&[Arc::new(from)], rows)?.as_string_view().clone(), Arc::new(to)))
+    fn translations(&mut self, syntax: &ast::Expr) -> Result<NodeId> {
+        let relation = self.relation_argument(syntax)?;
+        let [from, to, ..] = relation.content()[..] else {
+            let problem = error(format!("`{}` needs two columns to translate by", relation.name), syntax.span);
+            return fail(problem.hint("the first is what to replace, and the second what to put in its place"));
+        };
+        let [from, to] = [from, to].map(|column| relation.table.expr(column).into_text());
+        let key = builtin("lower", [builtin("trim", [from], Type::text())?], Type::text())?;
+        let table = Operator::SideTable(self.compiler.view(&relation.table, vec![key, to]).id);
+        Ok(self.compiler.add_at(syntax.span, table, vec![Type::text()]).id)
+    }
 }

@@ -1,28 +1,17 @@
 //! Measures, and the statistics that some of them take from whole relations.
 
-use std::hash::BuildHasher;
-use std::sync::Arc;
-
-use arrow::array::{AsArray, Int64Array};
-use arrow::datatypes::Int64Type;
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, ExprKind};
-use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
-use hil_matcher::program::Relation as Comparison;
-use hil_storage::held::{Chunk, load_all};
-use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_64;
+use hil_matcher::measure::{NumericMeasure, SetMeasure, TextMeasure};
 
 use super::Binder;
 use super::call::{check_arity, find};
-use crate::expr::{Expr, Measure, Op, SideTable};
+use crate::NodeId;
+use crate::expr::{Expr, Late, Measure, Op};
 use crate::failure::{Result, all, error, fail};
 use crate::functions::Shape;
-use crate::plan::{Aggregator, Plan};
+use crate::plan::Operator;
 use crate::reading::Target;
-use crate::relation::{Hidden, identities, same_values};
-use crate::rows::Rows;
-use crate::runner::Runner;
 use crate::types::Type;
 
 #[derive(Clone, Copy)]
@@ -107,7 +96,7 @@ impl Binder<'_> {
             let (from, to) = (&self.items[own], self.items.get(1 - own)?);
             let (relation, other) = (
                 from.relation()?,
-                to.relation().filter(|other| Some(&other.name) != from.relation().map(|own| &own.name))?,
+                to.relation().filter(|other| Some(&other.name) != from.relation().map(|relation| &relation.name))?,
             );
             let mut complete = true;
             let mirrored = expr.replace(&mut |node| {
@@ -137,53 +126,39 @@ impl Binder<'_> {
         if let Some((_, known)) = self.weighted.iter().find(|(known, _)| *known == call) {
             return Ok(known.clone());
         }
+        let documents = self.documents(operands)?;
         let weighted = match measure {
-            Some(measure) => Measure::Sets(measure, Some(self.statistic("tokens", |binder| binder.corpus(operands))?)),
-            None => Measure::Wording(self.statistic("terms", |binder| binder.vocabulary(operands))?),
+            Some(measure) => {
+                Measure::Sets(measure, Some(Late::Pending(self.statistic("tokens", Operator::Corpus(documents)))))
+            }
+            None => Measure::Wording(Late::Pending(self.statistic("terms", Operator::Vocabulary(documents)))),
         };
         self.weighted.push((call, weighted.clone()));
         Ok(weighted)
     }
 
-    fn corpus(&self, operands: &[Expr]) -> Result<Arc<Corpus>> {
-        let mut corpus = Corpus::default();
-        self.documents(operands)?
-            .iter()
-            .try_for_each(|chunk| chunk.load().map(|documents| corpus.add(documents.as_list())))?;
-        Ok(Arc::new(corpus))
-    }
-
-    fn vocabulary(&self, operands: &[Expr]) -> Result<Arc<Vocabulary>> {
-        let documents = self.documents(operands)?;
-        let parts = documents.par_iter().map(|chunk| chunk.load().map(|texts| Vocabulary::of(texts.as_string_view())));
-        let count = || Ok(Arc::new(parts.try_reduce(Vocabulary::default, |a, b| Ok(a.merge(b)))?));
-        self.session.recall().vocabulary(&documents, count)
-    }
-
-    /// Each distinct column of documents counts once, however many aliases or lookups reach it.
-    fn documents(&self, operands: &[Expr]) -> Result<Vec<Chunk>> {
-        let mut columns: Vec<(Option<&str>, Vec<Chunk>)> = Vec::new();
+    /// Each with the relation whose equal columns count once, however many aliases or lookups reach them.
+    fn documents(&self, operands: &[Expr]) -> Result<Vec<(Option<String>, NodeId)>> {
         let all_constant = operands.iter().all(Expr::is_constant);
-        for operand in operands.iter().filter(|operand| all_constant || !operand.is_constant()) {
+        let documents = |operand: &Expr| {
             let is_looked_up = operand.nodes().any(|node| matches!(node.op, Op::Lookup(_)));
             let relation =
                 self.only_item(operand).and_then(|item| self.items[item].relation()).filter(|_| !is_looked_up);
-            let documents = self.population(operand)?.ok_or_else(|| {
+            let documents = self.population(operand).ok_or_else(|| {
                 Diagnostic::error("this measure weighs tokens by how many records hold them, so each argument must come from one relation")
             })?;
-            let name = relation.map(|relation| relation.name.as_str());
-            let known = columns.iter().filter(|(known, _)| *known == name && !all_constant);
-            if !all(known.map(|(_, known)| same_values(known, &documents)))?.contains(&true) {
-                columns.push((name, documents));
-            }
-        }
-        Ok(columns.into_iter().flat_map(|(_, documents)| documents).collect())
+            Ok((
+                (!all_constant).then(|| relation.map(|relation| relation.name.clone()).unwrap_or_default()),
+                documents.id,
+            ))
+        };
+        operands.iter().filter(|operand| all_constant || !operand.is_constant()).map(documents).collect()
     }
 
     /// How many records hold the value: of both sides in a link, and else of its relation.
     pub(super) fn frequency(&mut self, value: Expr) -> Result<Expr> {
         let key = self.fit(value, Shape::Text)?;
-        let mut batches = Vec::new();
+        let mut parts = Vec::new();
         for side in self.on_linked_sides(&key) {
             let item = self
                 .only_item(&side)
@@ -192,52 +167,15 @@ impl Binder<'_> {
             let Some((item, relation)) = item.and_then(|item| Some((item, item.relation()?))) else {
                 return fail(Diagnostic::error("`frequency` takes a value of one relation's records"));
             };
-            let [source, key] = [Hidden::Source, Hidden::Key].map(|hidden| relation.rows.expr(relation.hidden(hidden)));
-            batches.extend(relation.rows.views(&[side.renumber(|slot| slot - item.slots.start), source, key]).batches);
+            let value = side.renumber(|slot| slot - item.slots.start);
+            parts.push(self.compiler.view(&relation.table, [&[value][..], &relation.identity()].concat()));
         }
-        let shared = self.statistic("frequency", |binder| shared_values(binder.session, batches))?;
-        let counts = Int64Array::from_iter_values(shared.iter().map(|&(_, count)| count));
-        let table = SideTable::new(shared.iter().map(|(hash, _)| Some(hash.to_string())).collect(), Arc::new(counts));
+        let counts = Operator::Counts(self.compiler.union(&parts, vec![Type::text(); 3]).id);
+        let table = Late::Pending(self.statistic("frequency", counts));
         let digest = Expr::new(Op::Digest, [key.clone()], Type::text());
         let count = Expr::new(Op::Lookup(table), [digest], Type::Int).or_else(Expr::int(1));
         Ok(Expr::new(Op::Case, [key.null_test(), Expr::null(Type::Int), count], Type::Int))
     }
-}
-
-/// The values that several records hold, with their counts. Each batch has values, sources and keys.
-///
-/// They go by their hashes, since a store keeps this after their records are deleted.
-fn shared_values(runner: &Runner, batches: Vec<Vec<Chunk>>) -> Result<Vec<(u64, i64)>> {
-    let rows = Rows { types: vec![Type::text(); 3], batches };
-    if runner.remote_for(&[&rows]).is_some() {
-        return shared_by_plan(runner, &rows);
-    }
-    let state = foldhash::quality::FixedState::default();
-    let hashes = |batch: &Vec<Chunk>| {
-        let columns = load_all(batch)?;
-        let rows = columns[0].as_string_view().iter().zip(identities(&columns[1..]));
-        Ok(rows.filter_map(|(value, record)| Some((xxh3_64(value?.as_bytes()), state.hash_one(record)))).collect())
-    };
-    let mut held = rows.batches.par_iter().map(hashes).collect::<Result<Vec<Vec<_>>>>()?.concat();
-    held.par_sort_unstable();
-    // A record may have several rows.
-    held.dedup();
-    let runs = held.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1);
-    Ok(runs.map(|run| (run[0].0, run.len() as i64)).collect())
-}
-
-/// The same, with nothing held of a value that is not shared.
-fn shared_by_plan(runner: &Runner, rows: &Rows) -> Result<Vec<(u64, i64)>> {
-    let is_shared = Expr::column(1, Type::Int).compare(Comparison::Greater, Expr::int(1));
-    let distinct = Plan::scan(rows, 0)?.filter(vec![rows.expr(0).null_test().not()])?.aggregate(runner, 3, &[])?;
-    let counts = distinct.aggregate(runner, 1, &[Aggregator::Count.of(0, Type::Int)])?.filter(vec![is_shared])?;
-    let mut shared = Vec::new();
-    for batch in runner.collect(counts)?.batches {
-        let columns = load_all(&batch)?;
-        let hashes = columns[0].as_string_view().iter().flatten().map(hil_matcher::value_hash);
-        shared.extend(hashes.zip(columns[1].as_primitive::<Int64Type>().values().iter().copied()));
-    }
-    Ok(shared)
 }
 
 fn inner_measure(syntax: Option<&ast::Expr>) -> Result<TextMeasure> {

@@ -7,6 +7,7 @@ mod forms;
 mod jaql;
 mod measure;
 mod operator;
+mod params;
 mod population;
 mod registered;
 mod resolve;
@@ -15,24 +16,21 @@ mod select;
 
 use std::sync::Arc;
 
+pub use call::{check_arity, function_names};
+pub use convert::builtin;
 use hil_lang::Span;
 use hil_lang::ast::{self, ExprKind};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+pub use resolve::Fusing;
+pub use scope::{Item, ItemKind};
+pub use select::Selected;
 
+use crate::NodeId;
+use crate::compiler::Compiler;
 use crate::expr::{Expr, Literal, Op};
 use crate::failure::{Result, all, error, fail};
-use crate::live::keeping::Keeping;
+use crate::plan::Operator;
 use crate::relation::Relation;
-use crate::script::Session;
 use crate::types::Type;
-pub(crate) use call::check_arity;
-pub use call::function_names;
-pub(crate) use convert::builtin;
-pub(crate) use population::without_rows;
-pub(crate) use resolve::Fusing;
-pub(crate) use scope::{Item, ItemKind};
-pub(crate) use select::Selected;
 
 /// How large an expression may grow as functions are expanded, in nodes and in depth.
 const MAX_NODES: usize = 200_000;
@@ -40,7 +38,7 @@ const MAX_DEPTH: usize = 400;
 
 /// What a name or an argument can stand for.
 #[derive(Clone)]
-pub(crate) enum Bound {
+pub enum Bound {
     Value(Expr),
     /// The row of an item of the scope, with its `_source` and `_key`.
     Row(usize),
@@ -49,15 +47,21 @@ pub(crate) enum Bound {
 
 /// What functions such as `sum` may do with a value that is not a list.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Aggregates {
+pub enum Aggregates {
     Refused,
     /// There is no `group by`, so using one makes a single group.
     OverAll,
     OverGroup,
 }
 
-pub(crate) struct Binder<'a> {
-    pub session: &'a Session<'a>,
+/// Takes the name and the arguments of a call of one of [`OBSERVATIONS`].
+pub type Observer<'a> = &'a dyn Fn(&mut Binder, &ast::Name, &[ast::Expr]) -> Result<Expr>;
+
+/// The functions by which an `expect` sees the results, with how many records each takes.
+pub const OBSERVATIONS: [(&str, usize); 3] = [("same", 2), ("linked", 2), ("golden", 1)];
+
+pub struct Binder<'a> {
+    pub compiler: &'a Compiler<'a>,
     pub items: Vec<Item>,
     next_slot: usize,
     /// Names that come before columns: a link's `score`, or the columns of a `select` in its `order by`.
@@ -71,8 +75,8 @@ pub(crate) struct Binder<'a> {
     pub subject: Option<[Expr; 2]>,
     /// In a link, the two items whose statistics count together.
     pub linked: bool,
-    /// Whether it is for an `expect`.
-    pub expecting: bool,
+    /// In an `expect`, what binds the functions that see the results.
+    pub observer: Option<Observer<'a>>,
     pub fusing: Option<Fusing>,
     /// Arguments and Jaql's bindings, innermost last.
     locals: Vec<(String, Bound)>,
@@ -83,16 +87,16 @@ pub(crate) struct Binder<'a> {
     open_variables: Vec<usize>,
     weighted: Vec<measure::Weighted>,
     /// What some texts have been found to hold.
-    kinds: Vec<(Expr, Option<crate::reading::profile::Kind>)>,
+    kinds: Vec<(Expr, population::TextKind)>,
     nodes: usize,
     /// The statement that it is for, and the statistics which that has asked for.
     statement: Option<(Span, Vec<&'static str>)>,
 }
 
 impl<'a> Binder<'a> {
-    pub fn new(session: &'a Session<'a>) -> Self {
+    pub fn new(compiler: &'a Compiler<'a>) -> Self {
         Self {
-            session,
+            compiler,
             items: Vec::new(),
             next_slot: 0,
             preferred: Vec::new(),
@@ -101,7 +105,7 @@ impl<'a> Binder<'a> {
             focus: None,
             subject: None,
             linked: false,
-            expecting: false,
+            observer: None,
             fusing: None,
             locals: Vec::new(),
             calls: Vec::new(),
@@ -115,30 +119,24 @@ impl<'a> Binder<'a> {
     }
 
     /// For a statement that may take statistics from whole relations.
-    pub fn at(session: &'a Session<'a>, statement: Span) -> Self {
-        Self { statement: Some((statement, Vec::new())), ..Self::new(session) }
+    pub fn at(compiler: &'a Compiler<'a>, statement: Span) -> Self {
+        Self { statement: Some((statement, Vec::new())), ..Self::new(compiler) }
     }
 
-    /// In a pass that computes for a store, where that keeps the statement's next statistic.
-    pub fn site(&mut self, what: &'static str) -> Option<(&'a Keeping, String)> {
-        let keeping = self.session.keeping().filter(|_| !self.session.only_checks())?;
-        let (span, asked) = self.statement.as_mut()?;
+    /// Counts a statistic of the statement's, for [`Compiler::statistics_by_offset`].
+    pub(crate) fn note_offset(&mut self, what: &'static str, id: Option<&NodeId>) {
+        let Some((span, asked)) = &mut self.statement else { return };
         asked.push(what);
-        // Each kind has its own count, so that a new kind does not move those that stores already have.
-        let count = asked.iter().filter(|&&own| own == what).count();
-        Some((keeping, format!("{}:{} {what} {count}", span.file.number(), span.start)))
+        let count = asked.iter().filter(|&&earlier| earlier == what).count();
+        let offset = format!("{}:{} {what} {count}", span.file.number(), span.start);
+        self.compiler.statistics_by_offset.borrow_mut().extend(id.map(|id| (offset, id.clone())));
     }
 
-    /// Something that is computed from a whole relation, and so is fixed in a store.
-    fn statistic<T: Serialize + DeserializeOwned>(
-        &mut self,
-        what: &'static str,
-        compute: impl FnOnce(&Self) -> Result<T>,
-    ) -> Result<T> {
-        match self.site(what) {
-            Some((keeping, site)) => keeping.fixed(&site, || compute(self)),
-            None => compute(self),
-        }
+    /// Adds a node that takes something from whole relations.
+    fn statistic(&mut self, what: &'static str, operator: Operator) -> NodeId {
+        let id = self.compiler.add(operator, Vec::new()).id;
+        self.note_offset(what, Some(&id));
+        id
     }
 
     pub fn value(&mut self, syntax: &ast::Expr) -> Result<Expr> {
@@ -211,7 +209,7 @@ impl<'a> Binder<'a> {
                 let operand = self.value(operand)?;
                 self.arithmetic(ast::BinaryOp::Subtract, Expr::int(0), operand)?
             }
-            ExprKind::Not(operand) => self.condition(operand)?.not(),
+            ExprKind::Not(operand) => self.condition(operand)?.negated(),
             ExprKind::And(operands) => {
                 Expr::new(Op::And, all(operands.iter().map(|operand| self.condition(operand)))?, Type::Bool)
             }

@@ -18,7 +18,7 @@ impl Binder<'_> {
         if matches!(op, BinaryOp::Eq | BinaryOp::NotEq) && (is_null(left) || is_null(right)) {
             let warning =
                 Diagnostic::warning("a comparison with `null` is never true").hint("write `is null` or `is not null`");
-            self.session.warn(warning.at(left.span.to(right.span)));
+            self.compiler.warn(warning.at(left.span.to(right.span)));
         }
         let (left, right) = both(self.value(left), self.value(right))?;
         let comparison = match op {

@@ -16,21 +16,22 @@ use crate::types::Type;
 impl<'a> Binder<'a> {
     /// By its whole name, or else by what follows the last dot of that. A pack never sees these.
     pub fn registered(&self, name: &Name) -> Option<&'a Function> {
-        let (key, functions) = (function_key(&name.text), self.session.functions());
+        let (key, functions) = (function_key(&name.text), &self.compiler.options.functions);
         let find = |spelling: fn(&str) -> &str| {
             functions.iter().rfind(|function| function_key(spelling(function.name())) == key)
         };
         let found = find(|whole| whole).or_else(|| find(|whole| whole.rsplit('.').next().unwrap_or(whole)));
-        found.filter(|_| !self.session.script.is_pack(name.span.file))
+        found.filter(|_| !self.compiler.script.is_pack(name.span.file))
     }
 
     fn check_local(&self, function: &Function) -> Result<()> {
-        self.session.remote().map_or(Ok(()), |_| {
-            let name = function.name();
-            let refusal =
-                Diagnostic::error(format!("`{name}` is registered only in this process, so executors cannot call it"));
-            fail(refusal.hint("write it with `define`, or run the job without a cluster"))
-        })
+        if !self.compiler.options.is_distributed {
+            return Ok(());
+        }
+        let name = function.name();
+        let refusal =
+            Diagnostic::error(format!("`{name}` is registered only in this process, so executors cannot call it"));
+        fail(refusal.hint("write it with `define`, or run the job without a cluster"))
     }
 
     pub(super) fn registered_call(&mut self, function: &Function, arguments: &[ast::Expr]) -> Result<Expr> {

@@ -1,22 +1,22 @@
 //! `resolve(column, function, …)` in a fusion.
 
-use std::sync::Arc;
-
-use arrow::array::AsArray;
 use hil_fusion::resolve::Function as Resolver;
+use hil_lang::Span;
 use hil_lang::ast::{self, ExprKind, Name};
 use hil_lang::names::function_key;
-use hil_lang::{Diagnostic, Span};
 use hil_matcher::program::Relation as Comparison;
+use itertools::Itertools;
 
 use super::aggregate::{Summary, Values};
 use super::call::check_arity;
+use super::population::TextKind;
 use super::{Binder, Bound};
+use crate::NodeId;
 use crate::expr::{Aggregate, Expr, Op};
 use crate::failure::{Result, all, error, fail};
 use crate::reading::Target;
 use crate::reading::profile::Kind;
-use crate::relation::{Hidden, Relation};
+use crate::relation::{Hidden, SourceNames};
 use crate::types::Type;
 
 /// The resolvers that look at more of a row than the value.
@@ -25,19 +25,21 @@ pub(super) const ROW_FUNCTIONS: [&str; 6] =
 
 /// What `resolve` needs to know of its fusion.
 #[derive(Clone)]
-pub(crate) struct Fusing {
+pub struct Fusing {
     pub keep_all: bool,
     /// The names in `fuse from`.
     pub relations: Vec<String>,
     /// Which of those each row is from.
     pub place: Expr,
-    pub union: Arc<Relation>,
+    pub sources: SourceNames,
+    /// Those that `choose` names, where only the rows can say whether they exist.
+    pub named_sources: Vec<Name>,
 }
 
 /// The functions so far, and the columns that they read, of which the value is the first.
 #[derive(Clone)]
 pub(super) struct Chain {
-    functions: Vec<(Resolver, String)>,
+    functions: Vec<(Resolver, String, Option<NodeId>)>,
     columns: Vec<Expr>,
 }
 
@@ -85,7 +87,7 @@ impl Binder<'_> {
             let combined = self
                 .link_of_chain(&mut chain, &name, extra, &fusing, &collect)
                 .map_err(|failure| failure.at(syntax.span))?;
-            let ends = combined.is_some() || matches!(chain.functions.last(), Some((Resolver::Escalate, _)));
+            let ends = combined.is_some() || matches!(chain.functions.last(), Some((Resolver::Escalate, ..)));
             if let Some(next) = arguments.get(place + 1).filter(|_| ends) {
                 return fail(error(
                     format!("nothing can follow `{}`, which leaves no candidates to choose from", name.text),
@@ -97,7 +99,7 @@ impl Binder<'_> {
             }
         }
         if chain.functions.is_empty() {
-            chain.functions.push((Resolver::Coalesce, "coalesce".to_owned()));
+            chain.functions.push((Resolver::Coalesce, "coalesce".to_owned(), None));
         }
         let ty = chain.value().ty.clone();
         Ok(Expr::new(Op::Aggregate(Aggregate::Resolve(chain.functions)), chain.columns, ty))
@@ -119,7 +121,7 @@ impl Binder<'_> {
             .unwrap_or(&name.text)
             .to_owned();
         if let Some(function) = self.user_function(name) {
-            chain.functions.push((collect.clone(), function.name.text.clone()));
+            chain.functions.push((collect.clone(), function.name.text.clone(), None));
             let candidates = Bound::Value(chain.collected(chain.value().clone()));
             let arguments =
                 all([Ok(candidates)].into_iter().chain(extra.iter().map(|argument| self.argument(argument))))?;
@@ -127,26 +129,26 @@ impl Binder<'_> {
         }
         if let Some(function) = self.registered(name).filter(|function| function.takes_many()) {
             check_arity(function.name(), extra.len(), 0..=0)?;
-            chain.functions.push((collect.clone(), function.name().to_owned()));
+            chain.functions.push((collect.clone(), function.name().to_owned(), None));
             return self.registered_summary(function, &Values::Candidates(chain.clone())).map(Some);
         }
         let column = chain.columns.len();
-        let (resolver, reads) = match Summary::named(&name.text) {
+        let ((resolver, reads), taxonomy) = match Summary::named(&name.text) {
             Some(summary) => {
                 check_arity(&label, extra.len(), summary.arity().start() - 1..=summary.arity().end() - 1)?;
-                let Some(resolver) = self.picker(summary, extra, column)? else {
-                    chain.functions.push((collect.clone(), label));
+                let Some((resolver, taxonomy)) = self.picker(summary, extra, column)? else {
+                    chain.functions.push((collect.clone(), label, None));
                     return self.summarise(summary, &Values::Candidates(chain.clone()), extra).map(Some);
                 };
                 if !extra.is_empty() {
                     chain.columns[0] = chain.value().clone().into_text();
                 }
                 let is_keyed = matches!(resolver, Resolver::Least(_) | Resolver::Greatest(_));
-                (resolver, is_keyed.then(|| self.pick_key(summary, chain.value().clone())).transpose()?)
+                ((resolver, is_keyed.then(|| self.pick_key(summary, chain.value().clone())).transpose()?), taxonomy)
             }
-            None => self.row_function(name, extra, chain.value(), column, fusing)?,
+            None => (self.row_function(name, extra, chain.value(), column, fusing)?, None),
         };
-        chain.functions.push((resolver, label));
+        chain.functions.push((resolver, label, taxonomy));
         chain.columns.extend(reads);
         Ok(None)
     }
@@ -192,16 +194,25 @@ impl Binder<'_> {
             }
             "trust" => {
                 arity(0..=0)?;
-                let mut claim = value.clone().into_text();
+                let written = value.clone().into_text();
                 // Only the source knows its day-month order, so dates are brought to one spelling here.
-                if value.ty.is_text() && self.kind(value)? == Some(Kind::Dates) {
-                    claim = self.convert(value.clone(), Target::Timestamp(None))?.into_text().or_else(claim);
-                }
+                let as_date = |binder: &mut Self| {
+                    Result::Ok(
+                        binder.convert(value.clone(), Target::Timestamp(None))?.into_text().or_else(written.clone()),
+                    )
+                };
+                let claim = match value.ty.is_text().then(|| self.kind(value)).transpose()? {
+                    Some(TextKind::Known(Some(Kind::Dates))) => as_date(self)?,
+                    Some(TextKind::Pending(kind)) => {
+                        Expr::new(Op::IfDates(kind), [as_date(self)?, written], Type::text())
+                    }
+                    _ => written,
+                };
                 Ok((Resolver::Trust(column), Some(claim)))
             }
             _ => {
                 let known = self
-                    .session
+                    .compiler
                     .script
                     .function_names()
                     .chain(Summary::names().chain(ROW_FUNCTIONS).map(|name| name as &str));
@@ -216,30 +227,17 @@ impl Binder<'_> {
     /// Whether a row is from a source, or from a relation in `fuse from`.
     fn is_from(&mut self, syntax: &ast::Expr, fusing: &Fusing) -> Result<Expr> {
         let name = if let ExprKind::Name(name) = &syntax.kind { name.clone() } else { self.constant_text(syntax)? };
-        let (union, sources) = (&fusing.union, &fusing.union.sources);
-        let source = union.hidden(Hidden::Source);
-        let mut seen = std::collections::BTreeSet::new();
-        for chunk in union.rows.chunks(source).iter().filter(|_| sources.open && !sources.known.contains(&name)) {
-            seen.extend(
-                itertools::Itertools::unique(chunk.load()?.as_string_view().iter().flatten()).map(str::to_owned),
-            );
+        let is_known = fusing.sources.known.contains(&name);
+        if let Some(place) = fusing.relations.iter().position(|relation| *relation == name).filter(|_| !is_known) {
+            return Ok(fusing.place.clone().compare(Comparison::Eq, Expr::int(place as i64)));
         }
-        let place = fusing.relations.iter().position(|relation| *relation == name);
-        match place {
-            Some(place) if !sources.known.contains(&name) => {
-                Ok(fusing.place.clone().compare(Comparison::Eq, Expr::int(place as i64)))
-            }
-            _ if sources.known.contains(&name) || sources.open && (union.rows.len() == 0 || seen.contains(&name)) => {
-                Ok(self.items[0].column(source).compare(Comparison::Eq, Expr::text(&name)))
-            }
-            _ => {
-                let known = itertools::Itertools::unique(sources.known.iter().chain(&seen).map(String::as_str));
-                fail(
-                    Diagnostic::error(format!("`{name}` is not a source of this fusion"))
-                        .at(syntax.span)
-                        .suggest(&name, known),
-                )
-            }
+        if !is_known && !fusing.sources.open {
+            return fail(SourceNames::unknown(&name, fusing.sources.known.iter().unique()).at(syntax.span));
         }
+        if let Some(fusing) = self.fusing.as_mut().filter(|_| !is_known) {
+            fusing.named_sources.push(Name { text: name.clone(), span: syntax.span });
+        }
+        let source = self.items[0].hidden(Hidden::Source).unwrap_or_else(|| Expr::null(Type::text()));
+        Ok(source.compare(Comparison::Eq, Expr::text(&name)))
     }
 }

@@ -7,14 +7,13 @@ use hil_lang::ast::{self, Name};
 use hil_lang::{Diagnostic, names};
 
 use super::{Binder, Bound};
-use crate::expr::{Expr, Op};
+use crate::expr::{Expr, Late, Op};
 use crate::failure::{Result, all, error, fail};
-use crate::live::keeping::aside;
 use crate::relation::{Hidden, Relation, find_field};
 use crate::types::Type;
 
 /// One thing in a `from`.
-pub(crate) struct Item {
+pub struct Item {
     pub aliases: Vec<String>,
     pub kind: ItemKind,
     /// Its columns, and last a number that orders its rows.
@@ -23,7 +22,7 @@ pub(crate) struct Item {
     pub optional: bool,
 }
 
-pub(crate) enum ItemKind {
+pub enum ItemKind {
     Relation(Arc<Relation>),
     /// The elements of a list.
     Elements(Expr),
@@ -36,7 +35,7 @@ impl Item {
 
     pub fn column(&self, column: usize) -> Expr {
         let ty = match &self.kind {
-            ItemKind::Relation(relation) => &relation.rows.types[column],
+            ItemKind::Relation(relation) => &relation.table.types[column],
             ItemKind::Elements(list) => list.ty.element().unwrap_or(&Type::Null),
         };
         Expr::column(self.slots.start + column, ty.clone())
@@ -88,7 +87,7 @@ impl Binder<'_> {
                     .hint("give each an alias of its own"),
             );
         }
-        let width = if let ItemKind::Relation(relation) = &kind { relation.rows.types.len() } else { 1 };
+        let width = if let ItemKind::Relation(relation) = &kind { relation.table.types.len() } else { 1 };
         let slots = self.next_slot..self.next_slot + width + 1;
         self.next_slot = slots.end;
         self.items.push(Item {
@@ -120,7 +119,7 @@ impl Binder<'_> {
         match self.local(name) {
             Some(local) => local,
             None if name.is_empty() => fail(Diagnostic::error("`$` means the current element, and there is none here")),
-            None => self.session.param(name).map(Bound::Value),
+            None => self.compiler.param(name).map(Bound::Value),
         }
     }
 
@@ -196,7 +195,7 @@ impl Binder<'_> {
             known.extend(super::function_names().into_iter().chain(["exact"]).map(str::to_owned));
         }
         let error = Diagnostic::error(format!("there is no column or alias `{name}` here"));
-        if self.session.is_param(name) {
+        if self.compiler.is_param(name) {
             error.hint(format!("the param is written `${name}`"))
         } else if known.is_empty() {
             error.hint(format!("a text goes in quotes: '{name}'"))
@@ -243,9 +242,7 @@ impl Binder<'_> {
         };
         match self.local(name).transpose()? {
             Some(Bound::Relation(relation)) => Ok(relation),
-            _ => aside(self.session.keeping(), syntax.span, || {
-                self.session.relation(&Name { text: name.clone(), span: syntax.span })
-            }),
+            _ => self.compiler.definitions.relation(self.compiler, &Name { text: name.clone(), span: syntax.span }),
         }
     }
 
@@ -261,11 +258,11 @@ impl Binder<'_> {
     }
 
     pub(super) fn lookup(&mut self, name: &Name, key: &[ast::Named]) -> Result<Expr> {
-        let index = aside(self.session.keeping(), name.span, || self.session.index(name))?;
+        let index = self.compiler.definitions.index(self.compiler, name)?;
         let mut parts = self.fields(key)?;
         index.arrange(&mut parts, name)?;
         let key = Self::index_key(parts.into_iter().map(|(_, part)| part).collect());
-        let entries = Expr::new(Op::Lookup(index.table.clone()), [key], index.entries.clone());
+        let entries = Expr::new(Op::Lookup(Late::Pending(index.table.clone())), [key], index.entries.clone());
         Ok(entries.or_else(Expr::new(Op::List, [], index.entries.clone())))
     }
 }

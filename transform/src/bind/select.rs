@@ -11,7 +11,7 @@ use crate::failure::{Result, all, error, fail};
 use crate::types::Type;
 
 #[derive(Clone)]
-pub(crate) struct Selected {
+pub struct Selected {
     pub name: String,
     pub value: Expr,
     pub span: Span,
@@ -94,7 +94,7 @@ impl Binder<'_> {
                     resolved.nodes().find(|node| matches!(node.op, Op::Column(_))).unwrap_or(value),
                 )
             }
-            _ => self.session.script.sources().excerpt(syntax.span),
+            _ => self.compiler.script.text_of(syntax),
         }
     }
 

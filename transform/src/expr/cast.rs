@@ -10,17 +10,18 @@ use hil_storage::render::as_texts;
 
 use super::evaluate::field;
 use super::{integers, lists};
+use crate::arrays;
 use crate::failure::{Result, fail};
 use crate::types::{Type, align, arrow_fields};
 
-pub(crate) fn cast(array: &ArrayRef, from: &Type, to: &Type) -> Result<ArrayRef> {
+pub fn cast(array: &ArrayRef, from: &Type, to: &Type) -> Result<ArrayRef> {
     let data_type = to.data_type();
     Ok(match (from, to) {
         _ if *array.data_type() == data_type => array.clone(),
         (Type::Null, _) => new_null_array(&data_type, array.len()),
         (_, Type::Text(_)) => as_texts(array),
         (Type::List(from), Type::List(to)) => {
-            let list = lists::compact(array)?;
+            let list = arrays::compact(array)?;
             lists::with_values(&list, cast(list.values(), from, to)?)?
         }
         (Type::Record(from), Type::Record(to)) => {

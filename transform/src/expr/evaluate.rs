@@ -10,7 +10,9 @@ use arrow::compute::kernels::boolean;
 use arrow::compute::{interleave, take};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::resolve::unresolved;
 use super::{Expr, Op, cast, integers, lists, scalars};
+use crate::arrays;
 use crate::failure::{Failure, Result};
 use crate::functions::Arguments;
 use crate::types::{Type, arrow_fields};
@@ -57,7 +59,7 @@ impl Expr {
 
     /// The literal that a constant scalar comes to; any other expression as it is.
     pub fn folded(self) -> Result<Self> {
-        if self.args.is_empty() || self.ty.is_nested() || self.ty == Type::Bytes || !self.is_constant() {
+        if self.args.is_empty() || self.ty.is_nested() || self.ty == Type::Bytes || !self.is_known() {
             return Ok(self);
         }
         Ok(Self::literal(scalars::to_literal(&self.evaluate(&[], 1)?)?, self.ty))
@@ -81,7 +83,7 @@ impl Expr {
             Op::Literal(literal) => scalars::repeat(literal, &self.ty, frame.rows),
             Op::Call(function) => function.call(&operands()?),
             Op::Cast => cast(&arg(0)?, &self.args[0].ty, &self.ty),
-            Op::Read(reading) => reading.read(&args()?),
+            Op::Read(reading) if reading.pending().next().is_none() => reading.read(&args()?),
             Op::Not => Ok(Arc::new(boolean::not(arg(0)?.as_boolean())?)),
             Op::IsNull => Ok(Arc::new(boolean::is_null(&arg(0)?)?)),
             Op::And => self.junction(false, frame),
@@ -91,6 +93,7 @@ impl Expr {
             Op::Arithmetic(op) => scalars::arithmetic(*op, &self.ty, &operands()?),
             Op::Remainder => Ok(scalars::remainder(&self.ty, &operands()?)),
             Op::SortKey => scalars::sort_key(&args()?),
+            Op::OrderKey => scalars::order_key(&arg(0)?),
             Op::Measure(measure) => scalars::measure(measure, &args()?),
             Op::Record => {
                 let Type::Record(fields) = &self.ty else { return Err(Failure::internal("a record has another type")) };
@@ -99,8 +102,8 @@ impl Expr {
             Op::Field(place) => field(arg(0)?.as_struct(), *place),
             Op::List => lists::from_columns(&args()?, &self.ty, frame.rows),
             Op::Map(variable) => {
-                let list = lists::compact(&arg(0)?)?;
-                let elements = frame.select(lists::parents(&list), Some((*variable, list.values())));
+                let list = arrays::compact(&arg(0)?)?;
+                let elements = frame.select(arrays::parents(&list), Some((*variable, list.values())));
                 lists::with_values(&list, self.args[1].on(&elements)?)
             }
             Op::Flatten => lists::flatten(&arg(0)?),
@@ -115,16 +118,17 @@ impl Expr {
             Op::In => lists::contains(&arg(0)?, &arg(1)?),
             Op::Digest => Ok(Arguments { arrays: args()?, rows: frame.rows }
                 .map_text(|text, out| out.push_str(&xxh3_64(text.as_bytes()).to_string()))),
-            Op::Lookup(table) => table.lookup(&arg(0)?),
-            Op::Translate(table) => Ok(table.translate(&arg(0)?)),
-            Op::Pick(function) => lists::pick(function, &args()?),
+            Op::Lookup(table) => table.known()?.lookup(&arg(0)?),
+            Op::Translate(table) => Ok(table.known()?.translate(&arg(0)?)),
+            Op::Pick(function, None) => lists::pick(function, &args()?),
             Op::ExactSum => integers::sum(&arg(0)?),
             Op::ExactCast => integers::to_numbers(&arg(0)?),
             Op::Statistic(statistic) => lists::statistic(*statistic, &arg(0)?),
-            Op::CommonAncestor(taxonomy) => lists::common_ancestor(taxonomy, &arg(0)?),
+            Op::CommonAncestor(taxonomy) => lists::common_ancestor(taxonomy.known()?, &arg(0)?),
             Op::User(function) => function.evaluate(&args()?, frame.rows),
             Op::Pig(kernel) => kernel.evaluate(&operands()?),
             Op::Import => Ok(hil_storage::import(&arg(0)?, &[])?),
+            Op::Read(_) | Op::TextOrder(_) | Op::IfDates(_) | Op::Pick(..) => Err(unresolved("a statistic")),
             Op::Aggregate(_) => Err(Failure::internal("an aggregate was not planned")),
         }
     }

@@ -10,17 +10,11 @@ use hil_lang::Diagnostic;
 use hil_storage::render::Plain;
 use itertools::Itertools;
 
-use super::lists;
-use crate::failure::{Failure, Result};
+use crate::arrays;
+use crate::failure::{Failure, Result, overflow};
 
 /// A number holds every integer below this.
 const EXACT: f64 = (1_u64 << 53) as f64;
-
-pub(crate) fn overflow(what: impl Display) -> Failure {
-    Diagnostic::error(format!("{what} is too large for an integer"))
-        .hint(format!("integers go up to {}; `number(…)` gives a value that is larger, and rounded", i64::MAX))
-        .into()
-}
 
 fn rounded(what: impl Display, remedy: &str) -> Failure {
     Diagnostic::error(format!("{what} has more digits than a number holds")).hint(remedy).into()
@@ -53,7 +47,7 @@ pub(super) fn sum(array: &ArrayRef) -> Result<ArrayRef> {
             let total: Option<i128> = present(range).map(|place| i128::from(ints.value(place))).sum1();
             total.map(|total| i64::try_from(total).map_err(|_| overflow(format!("the sum {total}")))).transpose()
         };
-        return Ok(Arc::new(lists::ranges(list).map(of).collect::<Result<Int64Array>>()?));
+        return Ok(Arc::new(arrays::ranges(list).map(of).collect::<Result<Int64Array>>()?));
     }
     let (numbers, mut values) = (list.values().as_primitive::<Float64Type>(), Vec::new());
     let of = |range| {
@@ -70,5 +64,5 @@ pub(super) fn sum(array: &ArrayRef) -> Result<ArrayRef> {
         }
         Ok(total)
     };
-    Ok(Arc::new(lists::ranges(list).map(of).collect::<Result<Float64Array>>()?))
+    Ok(Arc::new(arrays::ranges(list).map(of).collect::<Result<Float64Array>>()?))
 }

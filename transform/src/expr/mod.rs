@@ -1,12 +1,14 @@
 //! Typed expressions over numbered columns.
 //!
 //! DataFusion sees each as one opaque function. Its optimiser can then neither lift a guarded part out of its
-//! guard nor change a type, and the same expression runs in a plan, in the matcher and on a single record.
+//! guard nor change a type, and the same expression runs in a join, in the matcher and on a single record.
 
 mod cast;
 mod evaluate;
-pub(crate) mod integers;
-pub(crate) mod lists;
+mod integers;
+mod lists;
+pub mod pig;
+mod resolve;
 mod scalars;
 mod side_table;
 
@@ -14,31 +16,32 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::compute::SortOptions;
+pub use cast::cast;
 use hil_fusion::Taxonomy;
 use hil_fusion::combine::Statistic;
 use hil_fusion::resolve::Function as Resolver;
 use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
 use hil_matcher::program::{Arithmetic, Relation as Comparison};
-use hil_matcher::shared;
+use pig::Kernel;
+pub use resolve::{Fact, Late, Resolving, TextOrder};
 use serde::{Deserialize, Serialize};
+pub use side_table::SideTable;
 
+use crate::NodeId;
 use crate::functions::user::Function as UserFunction;
 use crate::functions::{Arity, Function};
-use crate::pig::Kernel;
 use crate::reading::Reading;
 use crate::types::{Field, Type};
-pub(crate) use cast::cast;
-pub(crate) use side_table::SideTable;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Expr {
+pub struct Expr {
     pub op: Op,
     pub args: Vec<Expr>,
     pub ty: Type,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Op {
+pub enum Op {
     Column(usize),
     /// The element of an enclosing [`Op::Map`].
     Variable(usize),
@@ -62,6 +65,12 @@ pub(crate) enum Op {
     Coalesce,
     /// Bytes that sort as the arguments do, nulls last.
     SortKey,
+    /// Bytes that sort as one argument does, and null if that is.
+    OrderKey,
+    /// Of the arguments of [`Op::Read`]: bytes that order the text. It waits to know what such texts hold.
+    TextOrder(Arc<TextOrder>),
+    /// The first of two values if a text holds dates, and else the second.
+    IfDates(NodeId),
     Record,
     Field(usize),
     List,
@@ -85,17 +94,17 @@ pub(crate) enum Op {
     In,
     /// The decimal digits of a text's hash.
     Digest,
-    Lookup(#[serde(with = "shared")] Arc<SideTable>),
-    Translate(#[serde(with = "shared")] Arc<SideTable>),
+    Lookup(Late<SideTable>),
+    Translate(Late<SideTable>),
     Measure(Measure),
-    /// Of a list, and perhaps a list of keys.
-    Pick(Resolver),
+    /// Of a list, and perhaps a list of keys. It may wait for a taxonomy.
+    Pick(Resolver, Option<NodeId>),
     Statistic(Statistic),
     /// Of a list of integers, or of numbers that were read from text. It fails where it would lose a digit.
     ExactSum,
     /// An integer as a number. It fails where that would round it.
     ExactCast,
-    CommonAncestor(Arc<Taxonomy>),
+    CommonAncestor(Late<Taxonomy>),
     /// A function that the caller has registered, of values or of one list.
     User(#[serde(with = "crate::functions::user::by_name")] UserFunction),
     /// One of Pig's functions or operators.
@@ -107,7 +116,7 @@ pub(crate) enum Op {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Direction {
+pub struct Direction {
     pub descending: bool,
     pub nulls_first: bool,
 }
@@ -126,7 +135,7 @@ impl From<Direction> for SortOptions {
 
 /// A date or timestamp is an `Int` under its type.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Literal {
+pub enum Literal {
     Null,
     Bool(bool),
     Int(i64),
@@ -136,15 +145,15 @@ pub(crate) enum Literal {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Measure {
+pub enum Measure {
     Texts(TextMeasure),
-    Sets(SetMeasure, #[serde(with = "shared::optional")] Option<Arc<Corpus>>),
-    Wording(#[serde(with = "shared")] Arc<Vocabulary>),
+    Sets(SetMeasure, Option<Late<Corpus>>),
+    Wording(Late<Vocabulary>),
     Numbers(NumericMeasure),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Aggregate {
+pub enum Aggregate {
     Count,
     Min,
     Max,
@@ -152,10 +161,17 @@ pub(crate) enum Aggregate {
     Collect {
         ordered: bool,
     },
-    /// Each function with its name. Columns in them are numbers of arguments; the first is the value.
-    Resolve(Vec<(Resolver, String)>),
+    /// Each function with its name, and any taxonomy. Columns in them are numbers of arguments; the first is the value.
+    Resolve(Vec<(Resolver, String, Option<NodeId>)>),
     /// One that the caller has registered, which runs in three stages.
     User(#[serde(with = "crate::functions::user::by_name")] UserFunction),
+}
+
+impl Op {
+    /// Whether its arguments are a text and, where they are known, the source and number of its row.
+    pub fn reads_text(&self) -> bool {
+        matches!(self, Self::Read(_) | Self::TextOrder(_))
+    }
 }
 
 impl Expr {
@@ -219,7 +235,7 @@ impl Expr {
         self.cast(&Type::text())
     }
 
-    pub fn not(self) -> Self {
+    pub fn negated(self) -> Self {
         Self::new(Op::Not, [self], Type::Bool)
     }
 
@@ -247,6 +263,10 @@ impl Expr {
         if self.op == Op::And { self.args.into_iter().flat_map(Self::into_conjuncts).collect() } else { vec![self] }
     }
 
+    pub fn as_column(&self) -> Option<usize> {
+        if let Op::Column(slot) = self.op { Some(slot) } else { None }
+    }
+
     pub fn as_literal(&self) -> Option<&Literal> {
         if let Op::Literal(literal) = &self.op { Some(literal) } else { None }
     }
@@ -266,7 +286,7 @@ impl Expr {
     }
 
     pub fn slots(&self) -> BTreeSet<usize> {
-        self.nodes().filter_map(|expr| if let Op::Column(slot) = expr.op { Some(slot) } else { None }).collect()
+        self.nodes().filter_map(Self::as_column).collect()
     }
 
     pub fn has_aggregate(&self) -> bool {
@@ -284,8 +304,33 @@ impl Expr {
         free
     }
 
+    /// Whether it is the same for every row.
     pub fn is_constant(&self) -> bool {
         self.slots().is_empty() && !self.has_aggregate() && self.free_variables().is_empty()
+    }
+
+    /// Whether it has one value, which waits for no node.
+    pub fn is_known(&self) -> bool {
+        self.is_constant() && self.nodes().all(|node| node.op.facts().is_empty())
+    }
+
+    /// With `columns[i]` in place of column `i`.
+    pub fn substitute(&self, columns: &[Expr]) -> Expr {
+        self.replace(&mut |node| {
+            let value = match node.op {
+                Op::Column(slot) => columns[slot].clone(),
+                Op::Field(place) => node.args[0].substitute(columns).field(place),
+                _ => return None,
+            };
+            Some(Expr { ty: node.ty.clone(), ..value })
+        })
+    }
+
+    /// The same, with its readings no longer asking which row they are on.
+    pub fn without_rows(&self) -> Expr {
+        self.replace(&mut |node| {
+            node.op.reads_text().then(|| Expr::new(node.op.clone(), [node.args[0].without_rows()], node.ty.clone()))
+        })
     }
 
     /// Replaces each outermost node for which `replacement` gives something.
@@ -321,14 +366,12 @@ impl Expr {
     }
 
     pub fn renumber(&self, new_slot: impl Fn(usize) -> usize) -> Expr {
-        self.replace(&mut |expr| {
-            if let Op::Column(slot) = expr.op { Some(Self::column(new_slot(slot), expr.ty.clone())) } else { None }
-        })
+        self.replace(&mut |expr| Some(Self::column(new_slot(expr.as_column()?), expr.ty.clone())))
     }
 }
 
 /// The place of `expr` in `known`, to which it is added if it is new.
-pub(crate) fn place_in<T: PartialEq>(known: &mut Vec<T>, expr: T) -> usize {
+pub fn place_in<T: PartialEq>(known: &mut Vec<T>, expr: T) -> usize {
     known.iter().position(|other| *other == expr).unwrap_or_else(|| {
         known.push(expr);
         known.len() - 1

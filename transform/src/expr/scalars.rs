@@ -13,11 +13,9 @@ use arrow::row::{RowConverter, SortField};
 use hil_matcher::measure_rows;
 use hil_matcher::program::{Arithmetic, Number, Operand, Relation as Comparison};
 
-use super::integers::overflow;
-use super::{Literal, Measure, cast};
-use crate::failure::Result;
+use super::{Late, Literal, Measure, cast};
+use crate::failure::{Result, overflow};
 use crate::functions::Arguments;
-use crate::plan::within_thread_limit;
 use crate::types::Type;
 
 pub(super) const NULLS_LAST: SortOptions = SortOptions { descending: false, nulls_first: false };
@@ -106,15 +104,26 @@ pub(super) fn sort_key(columns: &[ArrayRef]) -> Result<ArrayRef> {
     Ok(Arc::new(RowConverter::new(fields)?.convert_columns(columns)?.try_into_binary()?))
 }
 
+/// As [`sort_key`] of one value, but null where that is.
+pub(super) fn order_key(values: &ArrayRef) -> Result<ArrayRef> {
+    if let Some(texts) = values.as_string_view_opt() {
+        return Ok(Arc::new(texts.iter().collect::<BinaryArray>()));
+    }
+    let (offsets, bytes, _) = sort_key(std::slice::from_ref(values))?.as_binary::<i32>().clone().into_parts();
+    Ok(Arc::new(BinaryArray::new(offsets, bytes, values.logical_nulls())))
+}
+
 /// Runs in the matcher, so that a measure has one definition inside and outside a link.
 pub(super) fn measure(measure: &Measure, operands: &[ArrayRef]) -> Result<ArrayRef> {
     let (a, b) = (Operand::left(0), Operand::right(0));
     let formula = match measure {
         Measure::Texts(measure) => Number::Texts(*measure, a, b),
-        Measure::Sets(measure, corpus) => Number::Sets(*measure, corpus.clone(), a, b),
-        Measure::Wording(vocabulary) => Number::Wording(vocabulary.clone(), a, b),
+        Measure::Sets(measure, corpus) => {
+            Number::Sets(*measure, corpus.as_ref().map(Late::known).transpose()?.cloned(), a, b)
+        }
+        Measure::Wording(vocabulary) => Number::Wording(vocabulary.known()?.clone(), a, b),
         Measure::Numbers(measure) => Number::Numbers(*measure, Box::new(Number::Value(a)), Box::new(Number::Value(b))),
     };
-    let values = within_thread_limit(|| measure_rows(formula, &operands[..1], &operands[1..]))??;
+    let values = hil_columns::threads::within_limit(|| measure_rows(formula, &operands[..1], &operands[1..]))??;
     Ok(Arc::new(values.into_iter().map(|value| value.is_finite().then_some(value)).collect::<Float64Array>()))
 }

@@ -18,7 +18,7 @@ use crate::functions::Arguments;
 /// In words.
 const LONGEST_PHRASE: usize = 5;
 
-pub(crate) struct SideTable {
+pub struct SideTable {
     keys: StringViewArray,
     values: ArrayRef,
     rows: HashTable<u32>,

@@ -8,7 +8,7 @@ use chrono::{DateTime, NaiveDateTime};
 use hil_storage::is_blank;
 
 /// Each array has `rows` values, or one that stands for all rows.
-pub(crate) struct Arguments {
+pub struct Arguments {
     pub arrays: Vec<ArrayRef>,
     pub rows: usize,
 }
@@ -48,7 +48,7 @@ impl Arguments {
         move |row| Some(DateTime::from_timestamp_micros(micros(row)?)?.naive_utc())
     }
 
-    /// The row of a list argument, for [`lists`](crate::expr::lists).
+    /// The row of a list argument, for [`arrays`](crate::arrays).
     pub fn list_row(&self, place: usize, row: usize) -> Option<usize> {
         self.position(place)(row)
     }

@@ -40,7 +40,7 @@ fn part(args: &Arguments, of: fn(NaiveDateTime) -> i64) -> Result<ArrayRef> {
     Ok(args.ints(|row| moment(row).map(of)))
 }
 
-pub(crate) fn check_format(format: &str) -> Result<()> {
+pub fn check_format(format: &str) -> Result<()> {
     if !format.contains('%') || StrftimeItems::new(format).any(|item| item == Item::Error) {
         return Err(Diagnostic::error(format!("'{format}' is not a date format"))
             .hint("one looks like '%d/%m/%Y' or '%Y-%m-%d %H:%M'")

@@ -9,21 +9,21 @@ mod pattern;
 mod phone;
 mod quantity;
 mod text;
-pub(crate) mod user;
+pub mod user;
 
 use std::fmt;
 
+pub use arguments::Arguments;
 use arrow::array::ArrayRef;
+pub use date::check_format;
 use hil_lang::names::function_key;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::failure::Result;
-pub(crate) use arguments::Arguments;
-pub(crate) use date::check_format;
 
 /// The type of an argument or a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub enum Shape {
     Bool,
     Int,
     Number,
@@ -34,7 +34,7 @@ pub(crate) enum Shape {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Arity {
+pub enum Arity {
     Fixed,
     /// This many of the last parameters may be left out.
     Optional(usize),
@@ -42,7 +42,7 @@ pub(crate) enum Arity {
     Repeating,
 }
 
-pub(crate) struct Builtin {
+pub struct Builtin {
     /// The first is the one in the manual.
     pub names: &'static [&'static str],
     pub parameters: &'static [Shape],
@@ -68,7 +68,7 @@ impl Builtin {
 
 /// An entry of the catalogue, which travels by name.
 #[derive(Clone, Copy)]
-pub(crate) struct Function(pub &'static Builtin);
+pub struct Function(pub &'static Builtin);
 
 impl Function {
     pub fn all() -> impl Iterator<Item = Self> {

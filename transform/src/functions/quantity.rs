@@ -11,7 +11,8 @@ use super::{Builtin, builtin};
 pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin(&["quantities"], &[Text], Texts, |args| {
         let text = args.text(0);
-        Ok(args.text_lists(|row, push| text(row).map(|text| quantities(text).iter().for_each(|own| push(own)))))
+        Ok(args
+            .text_lists(|row, push| text(row).map(|text| quantities(text).iter().for_each(|quantity| push(quantity)))))
     }),
     builtin(&["without_quantities"], &[Text], Text, |args| {
         Ok(args.map_text(|text, out| out.push_str(&QUANTITY.replace_all(text, " ").split_whitespace().join(" "))))

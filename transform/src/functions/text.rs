@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Arity::{Optional, Repeating};
 use super::Shape::{AnyList, Bool, Int, Text, Texts};
 use super::{Arguments, Builtin, builtin};
-use crate::expr::lists;
+use crate::arrays;
 use crate::failure::Result;
 
 const MAX_PADDED_LENGTH: i64 = 10_000;
@@ -91,14 +91,14 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         let (list, separator) = (args.arrays[0].as_list(), args.text(1));
         Ok(args.texts(|row, out| {
             let separator = if args.has(1) { separator(row)? } else { ", " };
-            out.extend(Itertools::intersperse(lists::texts(list, args.list_row(0, row)?), separator));
+            out.extend(Itertools::intersperse(arrays::texts(list, args.list_row(0, row)?), separator));
             Some(())
         }))
     })
     .with(Optional(1)),
     builtin(&["size"], &[AnyList], Int, |args| {
         let list = args.arrays[0].as_list();
-        Ok(args.ints(|row| Some(lists::range(list, args.list_row(0, row)?).len() as i64)))
+        Ok(args.ints(|row| Some(arrays::range(list, args.list_row(0, row)?).len() as i64)))
     }),
     builtin(&["||"], &[Text], Text, |args| {
         let parts = (0..args.arrays.len()).map(|place| args.text(place)).collect_vec();

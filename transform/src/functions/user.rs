@@ -10,7 +10,7 @@ use hil_lang::Diagnostic;
 use hil_storage::is_blank;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::expr::lists;
+use crate::arrays;
 use crate::failure::{Result, fail};
 use crate::types::Type;
 
@@ -127,32 +127,32 @@ impl Function {
         }))
     }
 
-    pub(crate) fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         &self.0.name
     }
 
-    pub(crate) fn parameters(&self) -> &[ValueType] {
+    pub fn parameters(&self) -> &[ValueType] {
         &self.0.parameters
     }
 
-    pub(crate) fn result(&self) -> Type {
+    pub fn result(&self) -> Type {
         self.0.result.ty()
     }
 
-    pub(crate) fn takes_many(&self) -> bool {
+    pub fn takes_many(&self) -> bool {
         !matches!(self.0.kind, Kind::Scalar(_))
     }
 
-    pub(crate) fn stages(&self) -> Option<&dyn Algebraic> {
+    pub fn stages(&self) -> Option<&dyn Algebraic> {
         if let Kind::Aggregate(stages) = &self.0.kind { Some(&**stages) } else { None }
     }
 
-    pub(crate) fn blame<T>(&self, outcome: std::result::Result<T, Cause>) -> Result<T> {
+    pub fn blame<T>(&self, outcome: std::result::Result<T, Cause>) -> Result<T> {
         outcome.or_else(|cause| fail(Diagnostic::error(format!("`{}` failed: {cause}", self.name()))))
     }
 
     /// Of its arguments or, if it takes many values, of one list.
-    pub(crate) fn evaluate(&self, arrays: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
+    pub fn evaluate(&self, arrays: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
         let of_row = |row| match &self.0.kind {
             Kind::Scalar(body) => body(&arrays.iter().map(|array| Value::at(array, row)).collect::<Vec<_>>()),
             Kind::Resolver(body) => body(&Value::present(&arrays[0].as_list::<i32>().value(row))),
@@ -166,7 +166,7 @@ impl Function {
         self.results(&self.blame((0..rows).map(of_row).collect::<std::result::Result<Vec<_>, _>>())?)
     }
 
-    pub(crate) fn results(&self, values: &[Value]) -> Result<ArrayRef> {
+    pub fn results(&self, values: &[Value]) -> Result<ArrayRef> {
         self.column(&values.iter().collect::<Vec<_>>(), &self.0.result)
     }
 
@@ -201,7 +201,7 @@ impl Function {
                 let lists =
                     values.iter().map(|value| if let Value::List(elements) = value { &elements[..] } else { &[] });
                 let nulls = NullBuffer::from_iter(values.iter().map(|value| **value != Value::Null));
-                lists::build(
+                arrays::build(
                     lists.clone().map(<[_]>::len),
                     self.column(&lists.flatten().collect::<Vec<_>>(), element)?,
                     Some(nulls),
@@ -212,7 +212,7 @@ impl Function {
 }
 
 impl ValueType {
-    pub(crate) fn ty(&self) -> Type {
+    pub fn ty(&self) -> Type {
         match self {
             Self::Bool => Type::Bool,
             Self::Int => Type::Int,
@@ -251,7 +251,7 @@ impl Value {
         }
     }
 
-    pub(crate) fn present(array: &ArrayRef) -> Vec<Self> {
+    pub fn present(array: &ArrayRef) -> Vec<Self> {
         (0..array.len()).filter(|&row| array.is_valid(row)).map(|row| Self::at(array, row)).collect()
     }
 }
@@ -269,7 +269,7 @@ impl fmt::Debug for Function {
 }
 
 /// How one stands in an expression that is to be sent: by a name that no other process knows.
-pub(crate) mod by_name {
+pub mod by_name {
     use super::{Deserialize, Deserializer, Function, Serialize, Serializer};
 
     pub fn serialize<S: Serializer>(function: &Function, serializer: S) -> Result<S::Ok, S::Error> {

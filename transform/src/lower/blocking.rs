@@ -1,19 +1,18 @@
 //! `block by`.
 
-use hil_lang::ast::{self, BinaryOp, BlockKey, ExprKind};
+use hil_lang::ast::{self, BinaryOp, ExprKind};
 use hil_lang::names::function_key;
-use hil_matcher::blocking::{Key, KeyKind};
+use hil_matcher::blocking::KeyKind;
 use hil_matcher::program::Side;
 
-use super::pair_program::Compiler;
 use crate::bind::Binder;
 use crate::expr::{Expr, Op};
 use crate::failure::{Result, all, error, fail};
-use crate::types::Type;
+use crate::plan::{BlockKey, Link};
 
-pub(super) fn lower(binder: &mut Binder, compiler: &mut Compiler, block: &BlockKey) -> Result<Key> {
+pub(super) fn lower(binder: &mut Binder, link: &Link, block: &ast::BlockKey) -> Result<BlockKey> {
     let neighbours = match &block.key.kind {
-        ExprKind::Call { name, arguments, .. } if binder.session.script.function(name).is_none() => {
+        ExprKind::Call { name, arguments, .. } if binder.compiler.script.function(name).is_none() => {
             match function_key(&name.text).as_str() {
                 "nearest" => Some((KeyKind::Nearest as fn(usize) -> KeyKind, name, arguments)),
                 "window" => Some((KeyKind::Window as fn(usize) -> KeyKind, name, arguments)),
@@ -38,22 +37,13 @@ pub(super) fn lower(binder: &mut Binder, compiler: &mut Compiler, block: &BlockK
         },
     };
     let parts = all(parts(syntax).into_iter().map(|part| {
-        let mut sides = both_sides(binder, compiler, part)?;
+        let mut sides = both_sides(binder, link, part)?;
         if let KeyKind::Window(_) = kind {
             sides = binder.order_keys(sides)?;
         }
-        let ty = match sides[0].ty.unite(&sides[1].ty) {
-            Some(ty) if matches!(kind, KeyKind::Window(_)) => Some(ty),
-            _ => None,
-        };
-        let mut column = |side: Side| {
-            let value = sides[side as usize].clone();
-            let texts = if value.ty.element().is_some() { Type::list(Type::text()) } else { Type::text() };
-            compiler.feature(&value.cast(ty.as_ref().unwrap_or(&texts)), side).column
-        };
-        Ok((column(Side::Left), column(Side::Right)))
+        Ok([sides.remove(0), sides.remove(0)])
     }))?;
-    Ok(Key { parts, kind })
+    Ok(BlockKey { parts, kind, text: binder.compiler.script.text_of(&block.key), span: block.key.span })
 }
 
 fn parts(key: &ast::Expr) -> Vec<&ast::Expr> {
@@ -64,11 +54,11 @@ fn parts(key: &ast::Expr) -> Vec<&ast::Expr> {
 }
 
 /// The left and the right value of one part of a key.
-fn both_sides(binder: &mut Binder, compiler: &Compiler, part: &ast::Expr) -> Result<Vec<Expr>> {
+fn both_sides(binder: &mut Binder, link: &Link, part: &ast::Expr) -> Result<Vec<Expr>> {
     if let ExprKind::Binary(BinaryOp::Eq, ..) = part.kind {
         let equality = binder.value(part)?;
         if let (Op::Compare(_), [a, b]) = (&equality.op, &equality.args[..]) {
-            match (compiler.side(a), compiler.side(b)) {
+            match (link.side(a), link.side(b)) {
                 (Some(Side::Left), Some(Side::Right)) if !a.is_constant() => return Ok(vec![a.clone(), b.clone()]),
                 (Some(Side::Right), Some(Side::Left)) if !b.is_constant() => return Ok(vec![b.clone(), a.clone()]),
                 _ => {}
@@ -76,7 +66,7 @@ fn both_sides(binder: &mut Binder, compiler: &Compiler, part: &ast::Expr) -> Res
         }
         return fail(error("a key with `=` has one record on each side of it, as in `a.zip = b.postcode`", part.span));
     }
-    if binder.value(part).is_ok_and(|value| compiler.side(&value).is_none()) {
+    if binder.value(part).is_ok_and(|value| link.side(&value).is_none()) {
         return fail(
             error("a key is worked out from one record, and this uses both", part.span)
                 .hint("put the condition in `match using`"),

@@ -1,29 +1,17 @@
 //! `compare`: levels and their weights.
 
+use hil_lang::Diagnostic;
 use hil_lang::ast::{self, Compare};
-use hil_lang::{Diagnostic, Span};
-use hil_matcher::program::{Comparison, Level, Model, Side};
-use hil_model::{Learned, Role, Written, WrittenComparison};
-use itertools::Itertools;
+use hil_model::{Role, Written, WrittenComparison};
 
-use super::pair_program::Compiler;
 use crate::bind::Binder;
 use crate::expr::Expr;
 use crate::failure::{Result, all, both, error, fail};
-use crate::script::Session;
+use crate::plan::{Comparison, Level, Link, PairCompiler, Scoring};
 
-/// What one `compare` learned, and how to write that into its text.
-#[derive(Clone, Debug)]
-pub struct Lesson {
-    pub learned: Learned,
-    /// Each text goes at the end of its span.
-    pub(crate) insertions: Vec<(Span, String)>,
-}
-
-/// In the model, what is not written is neutral.
-pub(super) fn lower(binder: &mut Binder, compiler: &mut Compiler, compare: &Compare) -> Result<(Model, Written)> {
+pub(super) fn lower(binder: &mut Binder, link: &Link, compare: &Compare) -> Result<(Scoring, Written)> {
     let comparisons = all(compare.comparisons.iter().map(|syntax| {
-        let comparison = comparison(binder, compiler, syntax);
+        let comparison = comparison(binder, link, syntax);
         binder.subject = None;
         comparison
     }));
@@ -33,39 +21,7 @@ pub(super) fn lower(binder: &mut Binder, compiler: &mut Compiler, compare: &Comp
     });
     let (comparisons, prior) = both(comparisons, prior.transpose())?;
     let (comparisons, written) = comparisons.into_iter().unzip();
-    Ok((Model { comparisons, prior: prior.unwrap_or(0.5) }, Written { comparisons: written, prior }))
-}
-
-pub(super) fn report(session: &Session, compare: &Compare, learned: Learned) {
-    if !learned.defaulted.is_empty() {
-        let names = learned.defaulted.iter().map(|&place| &compare.comparisons[place].name.text).join("`, `");
-        let warning =
-            format!("there are too few matches to learn from, so the weights of `{names}` are mostly defaults");
-        session.warn(
-            Diagnostic::warning(warning)
-                .at(compare.span)
-                .hint("a weight that is written, as in `exact => 6.5`, is not learned"),
-        );
-    }
-    if learned.unsure {
-        let warning =
-            Diagnostic::warning("the data does not show clearly where matches end, so the learned weights are careful");
-        session.warn(
-            warning
-                .at(compare.span)
-                .hint("the pairs just under the threshold deserve review; decided pairs can be given as `labels`"),
-        );
-    }
-    let (mut insertions, mut last) = (Vec::new(), compare.span);
-    for (comparison, weights) in compare.comparisons.iter().zip(&learned.weights) {
-        for (level, weight) in comparison.levels.iter().zip(weights) {
-            last = level.span;
-            insertions.extend(level.weight.is_none().then(|| (last, format!(" => {weight}"))));
-        }
-        insertions.extend(weights.get(comparison.levels.len()).map(|weight| (last, format!(" | else => {weight}"))));
-    }
-    insertions.extend(compare.prior.is_none().then(|| (last, format!("\nprior {}", learned.prior))));
-    session.lessons.borrow_mut().push(Lesson { learned, insertions });
+    Ok((Scoring::Model { comparisons, prior: prior.unwrap_or(0.5) }, Written { comparisons: written, prior }))
 }
 
 fn role(name: &ast::Name) -> Result<Role> {
@@ -75,11 +31,7 @@ fn role(name: &ast::Name) -> Result<Role> {
     })
 }
 
-fn comparison(
-    binder: &mut Binder,
-    compiler: &mut Compiler,
-    syntax: &ast::Comparison,
-) -> Result<(Comparison, WrittenComparison)> {
+fn comparison(binder: &mut Binder, link: &Link, syntax: &ast::Comparison) -> Result<(Comparison, WrittenComparison)> {
     let name = &syntax.name;
     let column = |side: usize| -> std::result::Result<Expr, Diagnostic> {
         let item = &binder.items[side];
@@ -96,33 +48,31 @@ fn comparison(
         match (test, &subject) {
             (Ok(_), Err(unknown)) if level.by_frequency => fail(unknown.clone()),
             (Err(_), Err(unknown)) if level.condition.as_ref().is_some_and(starts_bare) => fail(unknown.clone()),
-            (test, _) => Ok((test?, weight, level.by_frequency)),
+            (test, _) => Ok((test?, weight)),
         }
     }))?;
-    for (test, weight, by_frequency) in bound {
-        match test {
-            Some(test) => {
-                levels.push(Level { test: compiler.test(&test), weight: weight.unwrap_or(0.0), by_frequency });
+    for (level, (condition, weight)) in syntax.levels.iter().zip(bound) {
+        match condition.zip(level.condition.as_ref()) {
+            Some((condition, as_written)) => {
+                let text = binder.compiler.script.text_of(as_written);
+                levels.push(Level { condition, text, weight: weight.unwrap_or(0.0), by_frequency: level.by_frequency });
                 written.push(weight);
             }
             None => otherwise = weight,
         }
     }
-    let operands = |[left, right]: [Expr; 2]| {
-        (compiler.feature(&left.into_text(), Side::Left), compiler.feature(&right.into_text(), Side::Right))
-    };
     written.push(otherwise);
-    let (subject, otherwise) = (subject.ok().map(operands), otherwise.unwrap_or(0.0));
     let comparison = Comparison {
-        subject,
+        name: name.text.clone(),
+        subject: subject.ok().map(|sides| sides.map(Expr::into_text)),
         levels,
-        otherwise,
+        otherwise: otherwise.unwrap_or(0.0),
         by_degree: syntax.by_degree,
-        floors_frequency: syntax.role.is_some(),
-        frequencies: None,
-        counts: None,
+        has_role: syntax.role.is_some(),
     };
-    if syntax.by_degree && (0..written.len()).all(|level| comparison.slope(level).is_none()) {
+    let is_sloped =
+        |levels: hil_matcher::program::Comparison| (0..written.len()).any(|level| levels.slope(level).is_some());
+    if syntax.by_degree && !is_sloped(PairCompiler::new(link).levels(&comparison)) {
         let error = error("`by degree` needs falling thresholds on one similarity", name.span);
         return fail(error.hint("as in `title by degree: text_similarity >= 0.9 | text_similarity >= 0.5`"));
     }

@@ -1,20 +1,16 @@
 //! `from` and `where`: scans, joins and unnesting.
 
+use hil_lang::Span;
 use hil_lang::ast::{self, FromSource, JoinKind, Mapping, RelationRef};
-use hil_matcher::LinkPlan;
-use hil_matcher::program::{Program, Relation as Comparison};
+use hil_matcher::program::Relation as Comparison;
 
-use super::pair_program::Compiler;
-use super::reference;
+use super::{link, reference};
 use crate::bind::{Binder, ItemKind};
+use crate::compiler::Compiler;
 use crate::expr::{Expr, Op};
 use crate::failure::{Result, all, both, error, fail};
-use crate::live::flow::Stage;
-use crate::live::keeping::aside;
-use crate::operators::link::{Match, Pairs};
-use crate::plan::{JoinType, Plan};
-use crate::rows::Rows;
-use crate::script::Session;
+use crate::plan::{JoinType, Link, Operator, Pairs};
+use crate::query::Query;
 use crate::types::Type;
 
 /// How an item joins those before it.
@@ -22,6 +18,8 @@ pub(super) struct Join {
     item: usize,
     kind: JoinKind,
     on: Vec<Expr>,
+    /// Where its relation is written.
+    span: Option<Span>,
 }
 
 pub(super) struct Joined {
@@ -39,7 +37,8 @@ pub(super) fn bind(binder: &mut Binder, mapping: &Mapping) -> Result<Result<Join
             known.optional |= syntax.join == JoinKind::Full
                 || syntax.join == if place == item { JoinKind::Left } else { JoinKind::Right };
         }
-        steps.push(on.map(|on| Join { item, kind: syntax.join, on: on.unwrap_or_default() }));
+        let span = if let FromSource::Relation(relation) = &syntax.source { Some(relation.span()) } else { None };
+        steps.push(on.map(|on| Join { item, kind: syntax.join, on: on.unwrap_or_default(), span }));
     }
     let filter = mapping.filter.as_ref().map(|filter| binder.condition(filter).map(Expr::into_conjuncts)).transpose();
     Ok(both(all(steps), filter).map(|(steps, filter)| Joined { steps, conditions: filter.unwrap_or_default() }))
@@ -53,10 +52,7 @@ pub(super) fn alias(item: &ast::FromItem) -> Option<&ast::Name> {
 
 fn add_item(binder: &mut Binder, item: &ast::FromItem) -> Result<()> {
     let kind = match &item.source {
-        FromSource::Relation(relation) => {
-            let keeping = binder.session.keeping().filter(|_| !binder.items.is_empty());
-            ItemKind::Relation(aside(keeping, relation.span(), || reference::lower(binder.session, relation))?)
-        }
+        FromSource::Relation(relation) => ItemKind::Relation(reference::lower(binder.compiler, relation)?),
         FromSource::Elements(syntax) if matches!(item.join, JoinKind::Right | JoinKind::Full) => {
             return fail(error("a list can be joined only by `join` or `left join`", syntax.span));
         }
@@ -69,7 +65,7 @@ fn add_item(binder: &mut Binder, item: &ast::FromItem) -> Result<()> {
                         hil_lang::Diagnostic::warning("this is one row that holds the text, and no file is read")
                             .at(syntax.span);
                     binder
-                        .session
+                        .compiler
                         .warn(warning.hint(format!("`load t from {};` reads a file", hil_lang::quote::text(text))));
                 }
                 let ty = Type::list(value.ty.clone());
@@ -83,7 +79,7 @@ fn add_item(binder: &mut Binder, item: &ast::FromItem) -> Result<()> {
 }
 
 /// The rows of all items that meet `conditions`, each of which is applied as early as it can be.
-pub(super) fn join_all(binder: &mut Binder, mut steps: Vec<Join>, mut conditions: Vec<Expr>) -> Result<Plan> {
+pub(super) fn join_all(binder: &mut Binder, mut steps: Vec<Join>, mut conditions: Vec<Expr>) -> Result<Query> {
     // A right or full join brings back rows that an earlier filter would have removed.
     let is_outer = steps.iter().any(|step| matches!(step.kind, JoinKind::Right | JoinKind::Full));
     let mut last = if is_outer { std::mem::take(&mut conditions) } else { Vec::new() };
@@ -92,7 +88,7 @@ pub(super) fn join_all(binder: &mut Binder, mut steps: Vec<Join>, mut conditions
     if may_reorder {
         conditions.splice(..0, steps.iter_mut().flat_map(|step| std::mem::take(&mut step.on)));
     }
-    let mut plan: Option<Plan> = None;
+    let mut rows: Option<Query> = None;
     while !steps.is_empty() {
         let is_connected = |step: &Join| {
             let slots = &binder.items[step.item].slots;
@@ -101,53 +97,51 @@ pub(super) fn join_all(binder: &mut Binder, mut steps: Vec<Join>, mut conditions
                     condition.slots().into_iter().partition(|slot| slots.contains(slot));
                 !own.is_empty()
                     && !others.is_empty()
-                    && others.iter().all(|&slot| plan.as_ref().is_some_and(|plan| plan.has(slot)))
+                    && others.iter().all(|&slot| rows.as_ref().is_some_and(|rows| rows.has(slot)))
             };
             may_reorder && conditions.iter().any(joins)
         };
-        let Join { item, kind, mut on } = steps.remove(steps.iter().position(is_connected).unwrap_or(0));
+        let Join { item, kind, mut on, span } = steps.remove(steps.iter().position(is_connected).unwrap_or(0));
         let slots = binder.items[item].slots.clone();
-        let joined = match (&binder.items[item].kind, plan) {
-            (ItemKind::Relation(relation), None) => Plan::scan(&relation.rows.clone().numbered(), slots.start)?
-                .following(relation.flow.as_ref().map(|flow| flow.then(Stage::Number))),
+        let joined = match (&binder.items[item].kind, rows) {
+            (ItemKind::Relation(relation), None) => {
+                Query::scan(&binder.compiler.numbered(&relation.table), slots.start)
+            }
             (ItemKind::Relation(relation), Some(left)) => {
-                let right = Plan::scan(&relation.rows.clone().numbered(), slots.start)?;
+                let right = Query::scan(&binder.compiler.numbered(&relation.table), slots.start);
                 if kind == JoinKind::Inner {
                     on.extend(conditions.extract_if(.., |condition| {
                         condition.slots().iter().all(|&slot| left.has(slot) || right.has(slot))
                     }));
                 }
-                join(binder, left, right, kind, on)?
+                join(binder, left, right, kind, on, span)
             }
-            (ItemKind::Elements(list), plan) => {
+            (ItemKind::Elements(list), rows) => {
                 let list = list.clone();
-                let plan = plan.map_or_else(|| one_row(binder), Ok)?;
-                unnest(binder, plan, list, slots.start, kind, on)?
+                let rows = rows.unwrap_or_else(|| one_row(binder));
+                unnest(binder, rows, list, slots.start, kind, on)?
             }
         };
         let ready = conditions.extract_if(.., |condition| joined.covers(condition)).collect();
-        plan = Some(joined.filter(ready)?);
+        rows = Some(joined.filter(ready));
     }
     last.extend(conditions);
-    plan.map_or_else(|| one_row(binder), Ok)?.filter(last)
+    Ok(rows.unwrap_or_else(|| one_row(binder)).filter(last))
 }
 
-fn one_row(binder: &mut Binder) -> Result<Plan> {
-    Plan::scan(
-        &Rows { types: vec![Type::Int], batches: vec![vec![Expr::int(1).evaluate(&[], 1)?.into()]] },
-        binder.new_slot(),
-    )
+fn one_row(binder: &mut Binder) -> Query {
+    Query::scan(&binder.compiler.one_row(), binder.new_slot())
 }
 
 /// Puts each element in `slot`, and its position in the next.
 fn unnest(
     binder: &mut Binder,
-    plan: Plan,
+    rows: Query,
     mut list: Expr,
     slot: usize,
     kind: JoinKind,
     mut on: Vec<Expr>,
-) -> Result<Plan> {
+) -> Result<Query> {
     if kind == JoinKind::Left {
         let ty = list.ty.clone();
         if let Some(condition) = Expr::conjunction(std::mem::take(&mut on)) {
@@ -162,13 +156,20 @@ fn unnest(
         list = Expr::new(Op::Case, [is_filled, list, one_null], ty);
     }
     let positions = Expr::new(Op::Positions, [Expr::column(slot, list.ty.clone())], Type::list(Type::Int));
-    plan.extend(vec![(slot, list)])?.extend(vec![(slot + 1, positions)])?.unnest(&[slot, slot + 1])?.filter(on)
+    Ok(rows.extend(vec![(slot, list)]).extend(vec![(slot + 1, positions)]).unnest(&[slot, slot + 1]).filter(on))
 }
 
-fn join(binder: &mut Binder, mut left: Plan, mut right: Plan, kind: JoinKind, mut on: Vec<Expr>) -> Result<Plan> {
+fn join(
+    binder: &mut Binder,
+    mut left: Query,
+    mut right: Query,
+    kind: JoinKind,
+    mut on: Vec<Expr>,
+    span: Option<Span>,
+) -> Query {
     if matches!(kind, JoinKind::Inner | JoinKind::Left) {
-        let own = on.extract_if(.., |condition| right.covers(condition)).collect();
-        right = right.filter(own)?;
+        let of_right = on.extract_if(.., |condition| right.covers(condition)).collect();
+        right = right.filter(of_right);
     }
     let (mut keys, mut others) = (Vec::new(), Vec::new());
     for condition in on {
@@ -183,30 +184,34 @@ fn join(binder: &mut Binder, mut left: Plan, mut right: Plan, kind: JoinKind, mu
         };
         let flat = |key: &Expr| if key.ty.is_nested() { key.clone().into_text() } else { key.clone() };
         let slots = (binder.new_slot(), binder.new_slot());
-        (left, right) = (left.extend(vec![(slots.0, flat(a))])?, right.extend(vec![(slots.1, flat(b))])?);
+        (left, right) = (left.extend(vec![(slots.0, flat(a))]), right.extend(vec![(slots.1, flat(b))]));
         keys.push(slots);
     }
     let kind = match kind {
         JoinKind::Inner if keys.is_empty() && !others.is_empty() => {
-            return similarity_join(binder.session, left, right, others);
+            return similarity_join(binder.compiler, [left, right], others, span);
         }
         JoinKind::Inner => JoinType::Inner,
         JoinKind::Left => JoinType::Left,
         JoinKind::Right => JoinType::Right,
         JoinKind::Full => JoinType::Full,
     };
-    left.join(binder.session, right, kind, &keys, others)
+    left.join(right, kind, keys, others, span)
 }
 
 /// A join with no equality runs on the matcher, which derives blocks from the conditions.
-fn similarity_join(session: &Session, left: Plan, right: Plan, conditions: Vec<Expr>) -> Result<Plan> {
-    let slots: [Vec<usize>; 2] = [left.slots().collect(), right.slots().collect()];
-    let sides = [session.collect(left)?, session.collect(right)?];
-    let mut compiler = Compiler::new(slots.clone(), false);
-    let rules = Expr::conjunction(conditions).iter().map(|condition| compiler.test(condition)).collect();
-    let plan = LinkPlan { program: Program { rules, ..Program::default() }, ..LinkPlan::default() };
-    let matched = compiler.run(session, [&sides[0], &sides[1]], Match { plan, is_join: true, ..Match::default() })?;
-    let rows = Plan::scan(&matched.gather(session, Pairs::Links, [&sides[0], &sides[1]])?, 0)?;
-    let columns = rows.column_exprs();
-    rows.project_into(slots.concat().into_iter().zip(columns).collect())
+fn similarity_join(compiler: &Compiler, sides: [Query; 2], conditions: Vec<Expr>, right_at: Option<Span>) -> Query {
+    let slots: [Vec<usize>; 2] = sides.each_ref().map(|side| side.slots().collect());
+    let tables = sides.map(|side| side.collect(compiler));
+    let records = Operator::Records { sides: tables.iter().map(|table| table.id.clone()).collect(), is_join: true };
+    let rules = Expr::conjunction(conditions).into_iter().map(|condition| (String::new(), condition)).collect();
+    let link = Link {
+        records: compiler.add_at(right_at, records, Vec::new()).id,
+        slots: slots.clone(),
+        rules,
+        ..Link::default()
+    };
+    let link = compiler.add(Operator::Link { link: link.into(), weights: None }, Vec::new());
+    let rows = link::pairs(compiler, &link.id, Pairs::Links, &tables);
+    Query::scan(&rows, 0).project_into(slots.concat().into_iter().zip(rows.exprs()).collect())
 }

@@ -4,48 +4,47 @@ use std::sync::Arc;
 
 use hil_fusion::resolve::{Function, Fusion, Resolution, TieOrder};
 use hil_lang::Diagnostic;
-use hil_lang::ast::{self, FromSource, Query};
-use hil_storage::held::Chunk;
+use hil_lang::ast::{self, FromSource};
+use itertools::Itertools;
 
 use super::group::{joined_key, regroup};
 use super::query::{Projection, Provenance};
 use super::{from, reference};
+use crate::NodeId;
 use crate::bind::{Binder, Fusing, ItemKind, builtin};
+use crate::compiler::Compiler;
 use crate::expr::{Aggregate, Expr, Op, place_in};
 use crate::failure::{Result, all, both, error, fail};
-use crate::live::flow::Stage;
-use crate::operators::fuse::{Fuse, Label, Report};
-use crate::operators::unite::Unite;
-use crate::plan::Plan;
-use crate::relation::{Hidden, Relation, SourceNames};
-use crate::rows::Rows;
-use crate::script::Session;
+use crate::plan::{Check, Fuse, Label, Operator, Report, TableRef};
+use crate::query::Query;
+use crate::relation::{Hidden, Relation, SourceNames, align_relations};
 use crate::types::{Field, Type};
 
 const TRACE_COLUMNS: [&str; 5] = ["column", "value", "function", "source", "key"];
 
-pub(crate) fn lower(
-    session: &Session,
+/// The relations in `fuse from`.
+pub fn inputs(compiler: &Compiler, body: &ast::Fuse) -> Result<Vec<Arc<Relation>>> {
+    all(body.from.iter().map(|item| match &item.source {
+        FromSource::Relation(relation) => reference::lower(compiler, relation),
+        FromSource::Elements(list) => fail(error("`fuse from` takes relations", list.span)),
+    }))
+}
+
+pub fn lower(
+    compiler: &Compiler,
     name: &str,
-    query: &Query,
+    query: &ast::Query,
     body: &ast::Fuse,
     index_key: &[ast::Named],
     report: Report,
 ) -> Result<Relation> {
-    if matches!(report, Report::Lineage | Report::MergedLineage)
-        && let Some((fields, batches)) = session.lineages.ask(query.span, report)
-    {
-        return Ok(Relation::standalone(name, fields, batches));
+    if report.is_lineage() {
+        compiler.lineages.borrow_mut().insert(query.span, report);
     }
-    let parts = all(body.from.iter().map(|item| match &item.source {
-        FromSource::Relation(relation) => reference::lower(session, relation),
-        FromSource::Elements(list) => fail(error("`fuse from` takes relations", list.span)),
-    }))?;
-    let union = Arc::new(Relation::outer_union(
-        &parts.iter().map(|part| part.name.as_str()).collect::<Vec<_>>().join(", "),
-        &parts,
-    )?);
-    let mut binder = Binder::at(session, query.span);
+    let parts = inputs(compiler, body)?;
+    let relations = parts.iter().map(|part| part.name.clone()).collect_vec();
+    let union = Arc::new(compiler.outer_union(&relations.join(", "), &parts)?);
+    let mut binder = Binder::at(compiler, query.span);
     let aliases: Vec<_> = body.from.iter().filter_map(from::alias).collect();
     binder.add_item(&aliases, ItemKind::Relation(union.clone()))?;
     let place = binder.items[0].position();
@@ -55,20 +54,24 @@ pub(crate) fn lower(
         .iter()
         .map(|key| Ok((binder.value(&key.value).and_then(|value| binder.order_key(value))?, key.descending))));
     let ids = binder.values(&body.by);
-    let relations = parts.iter().map(|part| part.name.clone()).collect();
-    binder.fusing = Some(Fusing { keep_all: body.keep_all, relations, place: place.clone(), union: union.clone() });
+    let (sources, named_sources) = (union.sources.clone(), Vec::new());
+    binder.fusing = Some(Fusing { keep_all: body.keep_all, relations, place: place.clone(), sources, named_sources });
     let ((filter, on_order), (ids, mut projection)) =
         both(both(filter, on_order), both(ids, Projection::bind(&mut binder, query, index_key)))?;
 
-    let placed = (0..union.rows.types.len()).map(|column| union.rows.expr(column)).chain([Expr::int(0)]);
-    let flow = union.flow.as_ref().filter(|_| parts.len() == 1).map(|flow| flow.then(Stage::Project(placed.collect())));
-    let rows = Plan::scan(&with_places(&union, &parts), 0)?.following(flow).filter(filter.into_iter().collect())?;
+    let mut placed = with_places(compiler, &union, &parts)?;
+    for name in binder.fusing.iter().flat_map(|fusing| &fusing.named_sources) {
+        let (column, known) = (union.hidden(Hidden::Source), union.sources.known.clone());
+        let check = Check::HasSource { column, name: name.text.clone(), known };
+        placed = compiler.add_at(name.span, Operator::Check(placed.id, check), placed.types);
+    }
+    let rows = Query::scan(&placed, 0).filter(filter.into_iter().collect());
     let hidden = |hidden| binder.items[0].column(union.hidden(hidden));
     let mut content: Vec<Expr> = binder.items[0].content().into_iter().map(|(_, column)| column).collect();
     let mut planner = Planner::default();
     // Without an id, each row that the minimum union keeps is a group of its own.
     let (ids, rows) = if ids.is_empty() {
-        (vec![Expr::null(Type::Int)], minimum_union(session, rows, &union, &place)?)
+        (vec![Expr::null(Type::Int)], minimum_union(compiler, rows, &union, &place))
     } else {
         (ids, rows)
     };
@@ -84,10 +87,12 @@ pub(crate) fn lower(
         // Then the content is needed only to count nulls, if at all.
         let counts_nulls =
             planner.resolutions.iter().any(|resolution| resolution.chain.contains(&Function::MostComplete));
-        let is_never_null = |column: &Expr| union.rows.view(column).iter().all(Chunk::is_never_null);
-        content.retain(|column| counts_nulls && (union.flow.is_some() || !is_never_null(column)));
+        let plan = compiler.plan.borrow();
+        let may_be_null =
+            |column: &Expr| plan.origins(&union.table.id, column.clone()).iter().any(|(_, made)| made.op != Op::Record);
+        content.retain(|column| counts_nulls && may_be_null(column));
     }
-    let source_rank = session.source_rank(hidden(Hidden::Source));
+    let source_rank = compiler.source_rank(hidden(Hidden::Source));
     let mut column = |expr: Expr| place_in(&mut planner.inputs, expr);
     let fusion = Fusion {
         ids: ids.iter().cloned().map(&mut column).collect(),
@@ -104,99 +109,97 @@ pub(crate) fn lower(
         resolutions: planner.resolutions,
         reputation: None,
     };
-    let id_types = || ids.iter().map(|id| id.ty.clone());
-    let with_lineage = session.lineages.wanted(query.span).filter(|_| report == Report::Golden && index_key.is_empty());
-    let mut operator = session.sent(Fuse { fusion, report, with_lineage, labels: planner.labels })?;
-    let rows = rows.project(&planner.inputs)?;
-    let (flow, rows) = (rows.flow.clone(), session.stream(rows)?);
-    if let Some((keeping, site)) = binder.site("trust").filter(|_| operator.fusion.learns_trust()) {
-        operator.fusion.reputation = Some(keeping.fixed(&site, || operator.reputation(&rows, session.memory()))?);
+    let (learns_trust, mut paths) = (fusion.learns_trust(), Vec::new());
+    let Planner { inputs, labels, taxonomies, types, .. } = planner;
+    let columns = inputs.iter().map(|input| input.over_paths(&mut paths)).collect();
+    let fuse = Fuse { input: rows.project(&paths).stream(compiler).id, columns, fusion, labels, taxonomies };
+    let types = ids.iter().map(|id| id.ty.clone()).chain([Type::text(), Type::text()]).chain(types).collect();
+    let fused = compiler.add(Operator::Fuse(fuse.into()), types);
+    if learns_trust {
+        binder.note_offset("trust", Some(&compiler.add(Operator::Trust(fused.id.clone()), Vec::new()).id));
     }
-    let (batches, lineage) = operator.run(&rows, session)?;
-    let texts = |names: &[&str]| names.iter().map(|&name| Field::new(name, Type::text())).collect::<Vec<_>>();
-    let traced = [id_fields, texts(&TRACE_COLUMNS)].concat();
-    if let Some(kind) = with_lineage {
-        session.lineages.offer(query.span, kind, traced.clone(), lineage);
-    }
-    if report == Report::Golden {
-        let types = id_types().chain([Type::text(), Type::text()]).chain(planner.types).collect();
-        let flow = flow.map(|flow| flow.then(Stage::Fuse(Box::new(operator))));
-        let plan = Plan::scan(&Rows { types, batches }, 0)?.following(flow);
-        let (hidden, sources) = if body.by.is_empty() {
-            let columns = plan.column_exprs();
-            ([columns[1].clone(), columns[2].clone()], union.sources.clone())
-        } else {
-            ([Expr::text(name), golden_key(&plan, ids.len())?], SourceNames::one(name))
-        };
-        return golden(session, name, plan, hidden, sources, projection);
-    }
-
-    let fields: Vec<Field> = if report == Report::Accuracy {
-        [texts(&["column", "source"]), vec![Field::new("accuracy", Type::Number), Field::new("claims", Type::Int)]]
-            .concat()
-    } else {
-        traced
+    let texts = |names: &[&str]| names.iter().map(|&name| Field::new(name, Type::text())).collect_vec();
+    let fields = match report {
+        Report::Golden if body.by.is_empty() => {
+            return Ok(golden(
+                compiler,
+                name,
+                &fused,
+                [1, 2].map(|column| fused.expr(column)),
+                union.sources.clone(),
+                projection,
+            ));
+        }
+        Report::Golden => {
+            let identity = [Expr::text(name), golden_key(&fused, ids.len())?];
+            return Ok(golden(compiler, name, &fused, identity, SourceNames::one(name), projection));
+        }
+        Report::Accuracy => {
+            [texts(&["column", "source"]), vec![Field::new("accuracy", Type::Number), Field::new("claims", Type::Int)]]
+                .concat()
+        }
+        _ => [id_fields, texts(&TRACE_COLUMNS)].concat(),
     };
-    Ok(Relation::standalone(name, fields, batches))
+    let traced = compiler.add(Operator::Trace(fused.id, report), fields.iter().map(|field| field.ty.clone()).collect());
+    Ok(compiler.standalone(name, fields, &traced))
 }
 
 /// The rows of `union`, with the place in `parts` of the relation that each is from.
-fn with_places(union: &Relation, parts: &[Arc<Relation>]) -> Rows {
-    let places = parts.iter().zip(0..).flat_map(|(part, place)| part.rows.view(&Expr::int(place))).collect();
-    union.rows.clone().beside(Rows::of_columns(vec![Type::Int], &[places]))
+fn with_places(compiler: &Compiler, union: &Relation, parts: &[Arc<Relation>]) -> Result<TableRef> {
+    let (.., columns) = align_relations(&union.name, parts)?;
+    let placed = itertools::izip!(parts, columns, 0..)
+        .map(|(part, columns, place)| compiler.view(&part.table, [columns, vec![Expr::int(place)]].concat()));
+    Ok(compiler.union(&placed.collect_vec(), [&union.table.types[..], &[Type::Int]].concat()))
 }
 
 /// The rows that are neither duplicates nor subsumed, in the slots that they had.
-fn minimum_union(session: &Session, rows: Plan, union: &Relation, place: &Expr) -> Result<Plan> {
+fn minimum_union(compiler: &Compiler, rows: Query, union: &Relation, place: &Expr) -> Query {
     let (all, content) = (rows.column_exprs(), union.content());
     // The place travels as the row's number, which a fusion has no other use for.
     let hidden = [all[union.hidden(Hidden::Source)].clone(), all[union.hidden(Hidden::Key)].clone(), place.clone()];
     let inputs: Vec<Expr> = content.iter().map(|&column| all[column].clone()).chain(hidden).collect();
-    let operator = Unite { operator: hil_fusion::union::Operator::Minimum, arguments: Vec::new() };
-    let rows = session.stream(rows.project(&inputs)?)?;
-    let kept = Plan::scan(&Rows { batches: operator.run(&rows, session)?, ..rows }, 0)?;
+    let rows = rows.project(&inputs).stream(compiler);
+    let unite = Operator::Unite { inputs: vec![(rows.id, Vec::new())], operator: hil_fusion::union::Operator::Minimum };
+    let kept = compiler.add(unite, rows.types);
     let restored = all.iter().enumerate().map(|(slot, column)| {
-        let shown = union
-            .fields
-            .get(slot)
-            .and_then(|field| Hidden::named(&field.name))
-            .map(|hidden| &all[union.hidden(hidden)]);
-        let found = inputs.iter().position(|input| input == shown.unwrap_or(column));
-        found.map_or_else(|| Expr::null(column.ty.clone()), |found| Expr::column(found, inputs[found].ty.clone()))
+        let shown = union.fields.get(slot).and_then(|field| Hidden::named(&field.name));
+        let wanted = shown.map_or(column, |hidden| &all[union.hidden(hidden)]);
+        let found = inputs.iter().position(|input| input == wanted);
+        found.map_or_else(|| Expr::null(column.ty.clone()), |found| kept.expr(found))
     });
-    kept.project(&restored.collect::<Vec<_>>())
+    Query::scan(&kept, 0).project(&restored.collect_vec())
 }
 
 /// A row without an id stays alone, and is known by the record that it was.
-fn golden_key(plan: &Plan, ids: usize) -> Result<Expr> {
-    let columns = plan.column_exprs();
-    let alone = builtin("||", [columns[ids].clone(), Expr::text(":"), columns[ids + 1].clone()], Type::text())?;
-    Ok(joined_key(columns[..ids].to_vec())?.or_else(alone))
+fn golden_key(fused: &TableRef, ids: usize) -> Result<Expr> {
+    let alone = builtin("||", [fused.expr(ids), Expr::text(":"), fused.expr(ids + 1)], Type::text())?;
+    Ok(joined_key((0..ids).map(|id| fused.expr(id)))?.or_else(alone))
 }
 
 fn golden(
-    session: &Session,
+    compiler: &Compiler,
     name: &str,
-    plan: Plan,
+    fused: &TableRef,
     [source, key]: [Expr; 2],
     sources: SourceNames,
     projection: Projection,
-) -> Result<Relation> {
+) -> Relation {
     let hidden = Some([source, key, Expr::null(Type::Int)]);
     let is_in_order = !projection.distinct && projection.order.is_empty() && projection.limit.is_none();
-    let position = (!is_in_order).then(|| Expr::column(plan.column_exprs().len(), Type::Int));
-    let flow = plan.flow.as_ref().map(|flow| flow.then(Stage::Number));
-    let rows = session.collect(plan)?.numbered();
-    projection.finish(session, name, Plan::scan(&rows, 0)?.following(flow), Provenance { hidden, sources, position })
+    let position = (!is_in_order).then(|| Expr::column(fused.types.len(), Type::Int));
+    projection.finish(
+        compiler,
+        name,
+        Query::scan(&compiler.numbered(fused), 0),
+        Provenance { hidden, sources, position },
+    )
 }
 
 /// As in the golden record, unless the report has a column of that name itself.
 fn id_name(binder: &Binder, projection: &Projection, syntax: Option<&ast::Expr>, id: &Expr) -> String {
     let selected = projection.columns.iter().map(|column| (column.name.clone(), column.value.clone()));
     let own = selected.chain(binder.items[0].content()).find(|(_, column)| column == id).map(|(name, _)| name);
-    let name = own.unwrap_or_else(|| {
-        syntax.map_or("id".to_owned(), |syntax| binder.session.script.sources().excerpt(syntax.span))
-    });
+    let name = own.unwrap_or_else(|| syntax.map_or("id".to_owned(), |syntax| binder.compiler.script.text_of(syntax)));
     if TRACE_COLUMNS.contains(&name.as_str()) { format!("{name}_id") } else { name }
 }
 
@@ -207,6 +210,7 @@ struct Planner {
     resolutions: Vec<Resolution>,
     labels: Vec<Option<Label>>,
     types: Vec<Type>,
+    taxonomies: Vec<(usize, usize, NodeId)>,
 }
 
 impl Planner {
@@ -216,7 +220,7 @@ impl Planner {
         let planned = regroup(expr, ids, &mut |node| {
             let coalesce = || {
                 Expr::new(
-                    Op::Aggregate(Aggregate::Resolve(vec![(Function::Coalesce, "coalesce".to_owned())])),
+                    Op::Aggregate(Aggregate::Resolve(vec![(Function::Coalesce, "coalesce".to_owned(), None)])),
                     [node.clone()],
                     node.ty.clone(),
                 )
@@ -227,8 +231,11 @@ impl Planner {
         for resolve in own {
             let Op::Aggregate(Aggregate::Resolve(chain)) = resolve.op else { continue };
             let columns: Vec<usize> = resolve.args.iter().map(|arg| place_in(&mut self.inputs, arg.clone())).collect();
+            let taxonomies =
+                chain.iter().enumerate().filter_map(|(step, (.., taxonomy))| Some((step, taxonomy.clone()?)));
+            self.taxonomies.extend(taxonomies.map(|(step, taxonomy)| (self.resolutions.len(), step, taxonomy)));
             let (chain, functions): (Vec<_>, _) =
-                chain.into_iter().map(|(function, name)| (function.reading(|arg| columns[arg]), name)).unzip();
+                chain.into_iter().map(|(function, name, _)| (function.reading(|arg| columns[arg]), name)).unzip();
             let label = |column: &str| Label {
                 column: column.to_owned(),
                 functions,

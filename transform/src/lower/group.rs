@@ -6,7 +6,8 @@ use super::query::{Projection, Provenance};
 use crate::bind::{Binder, builtin};
 use crate::expr::{Aggregate, Direction, Expr, Op, place_in};
 use crate::failure::{Failure, Result};
-use crate::plan::{Aggregator, Plan};
+use crate::plan::Aggregator;
+use crate::query::Query;
 use crate::relation::SourceNames;
 use crate::types::Type;
 
@@ -19,7 +20,7 @@ pub(super) fn regroup(expr: &Expr, keys: &[Expr], other: &mut dyn FnMut(&Expr) -
     let args = match expr.op {
         Op::Column(_) | Op::Aggregate(_) => return other(expr),
         // A group has no one row for a reading to name.
-        Op::Read(_) => &expr.args[..1],
+        _ if expr.op.reads_text() => &expr.args[..1],
         _ => &expr.args[..],
     };
     Ok(Expr::new(
@@ -42,16 +43,16 @@ pub(super) fn joined_key(parts: impl IntoIterator<Item = Expr>) -> Result<Expr> 
     builtin("||", itertools::intersperse(parts, Expr::text("|")).collect::<Vec<_>>(), Type::text())
 }
 
-/// Groups the rows of `plan`, and rewrites `projection` to read the groups.
+/// Groups the rows of `rows`, and rewrites `projection` to read the groups.
 pub(super) fn lower(
     binder: &Binder,
     name: &str,
-    plan: Plan,
+    rows: Query,
     keys: Vec<Expr>,
     having: Option<Expr>,
     position: Expr,
     projection: &mut Projection,
-) -> Result<(Plan, Provenance)> {
+) -> Result<(Query, Provenance)> {
     let first_row = Expr::new(Op::Aggregate(Aggregate::Min), [position.clone()], position.ty.clone());
     let mut aggregates = vec![first_row];
     let mut other = |expr: &Expr| match expr.op {
@@ -75,10 +76,7 @@ pub(super) fn lower(
             _ => Aggregator::List.of(slot, Type::list(ty)),
         }
     });
-    let plan = plan
-        .project(&inputs)?
-        .aggregate(binder.session, keys.len(), &functions.collect::<Vec<_>>())?
-        .filter(having.into_iter().collect())?;
+    let rows = rows.project(&inputs).aggregate(keys.len(), functions.collect()).filter(having.into_iter().collect());
 
     let parts = keys
         .iter()
@@ -87,7 +85,7 @@ pub(super) fn lower(
     let key = if keys.is_empty() { Expr::text("1") } else { joined_key(parts)? };
     let hidden = Some([Expr::text(name), key, Expr::null(Type::Int)]);
     Ok((
-        plan,
+        rows,
         Provenance { hidden, sources: SourceNames::one(name), position: Some(Expr::column(keys.len(), position.ty)) },
     ))
 }

@@ -1,19 +1,18 @@
-//! From each kind of statement to a plan, and from its rows to a relation.
+//! From each kind of statement or clause to nodes of the plan.
 
 mod blocking;
-pub(crate) mod compare;
-pub(crate) mod entity;
+mod compare;
+pub mod entity;
 mod from;
-pub(crate) mod fuse;
+pub mod fuse;
 mod group;
-pub(crate) mod index;
-pub(crate) mod keys;
-pub(crate) mod known_pairs;
-pub(crate) mod link;
-pub(crate) mod load;
-pub(crate) mod options;
-mod pair_program;
-pub(crate) mod query;
-pub(crate) mod questions;
-pub(crate) mod reference;
-pub(crate) mod review;
+mod index;
+pub mod known_pairs;
+pub mod link;
+mod load;
+pub mod names;
+pub mod options;
+pub mod query;
+pub mod reference;
+pub mod results;
+pub mod review;

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use hil_lang::ast::{self, ExprKind, Named};
 use hil_lang::names::function_key;
-use hil_storage::{Compression, Escaping, Format, Header, Mode, Nulls, ReadOptions, WriteOptions};
+use hil_storage::{Compression, Escaping, Format, Header, Mode, Nulls, WriteOptions};
 
 use crate::bind::Binder;
+use crate::catalog::LoadOptions;
 use crate::failure::{Result, all, error, fail};
-use crate::reading::Convention;
 use crate::reading::date::DayOrder;
 use crate::reading::number::DecimalMark;
 
@@ -48,18 +48,10 @@ const STORE_OPTIONS: [&str; 11] = [
     "key",
 ];
 
-#[derive(Default)]
-pub(crate) struct LoadOptions {
-    pub read: ReadOptions,
-    pub convention: Convention,
-    pub bad_rows: Option<String>,
-    pub checksum: Option<String>,
-}
-
-/// A copybook's path starts at `folder`.
-pub(crate) fn for_load(binder: &mut Binder, options: &[Named], folder: &Path) -> Result<LoadOptions> {
+/// The paths among them start at `folder`.
+pub fn for_load(binder: &mut Binder, options: &[Named], folder: &Path) -> Result<LoadOptions> {
     let mut found = LoadOptions::default();
-    found.read.escaping = binder.session.escaping();
+    found.read.escaping = binder.compiler.options.escaping;
     each(options, &LOAD_OPTIONS, |name, value| {
         match name {
             "format" => found.read.format = Some(format(binder, value)?),
@@ -91,7 +83,7 @@ pub(crate) fn for_load(binder: &mut Binder, options: &[Named], folder: &Path) ->
             "keep_totals" => found.read.keep_totals = flag(binder, value)?,
             "escape_formulas" => found.read.escaping = escaping(binder, value)?,
             "checksum" => found.checksum = Some(binder.constant_text(value)?),
-            _ => found.bad_rows = Some(binder.constant_text(value)?),
+            _ => found.bad_rows = Some(hil_storage::joined(folder, binder.constant_text(value)?)),
         }
         Ok(())
     })?;
@@ -99,8 +91,8 @@ pub(crate) fn for_load(binder: &mut Binder, options: &[Named], folder: &Path) ->
     Ok(found)
 }
 
-pub(crate) fn for_store(binder: &mut Binder, options: &[Named]) -> Result<WriteOptions> {
-    let mut found = WriteOptions { escaping: binder.session.escaping(), ..WriteOptions::default() };
+pub fn for_store(binder: &mut Binder, options: &[Named]) -> Result<WriteOptions> {
+    let mut found = WriteOptions { escaping: binder.compiler.options.escaping, ..WriteOptions::default() };
     each(options, &STORE_OPTIONS, |name, value| {
         match name {
             "format" => found.format = Some(format(binder, value)?),

@@ -1,30 +1,28 @@
 //! `select`: the columns, and `distinct`, `order by` and `limit`.
 
 use hil_lang::Span;
-use hil_lang::ast::{self, ExprKind, Mapping, Query, QueryBody};
+use hil_lang::ast::{self, ExprKind, Mapping, QueryBody};
 
 use super::from::{Joined, join_all};
 use super::{fuse, group};
 use crate::bind::{Aggregates, Binder, Selected};
-use crate::expr::{Expr, Op};
+use crate::compiler::Compiler;
+use crate::expr::{Direction, Expr, Op};
 use crate::failure::{Result, all, both, error, fail};
-use crate::live::flow::Stage;
-use crate::operators::fuse::Report;
-use crate::plan::{Aggregator, Plan};
+use crate::plan::{Aggregator, Check, Operator, Report};
+use crate::query::Query;
 use crate::relation::{Hidden, Relation, SOURCE, SourceNames};
-use crate::script::Session;
 use crate::types::{Field, Type};
 
 /// What marks the parts of an index's key among the columns of its rules.
-pub(crate) const INDEX_KEY_PREFIX: &str = "![";
+pub const INDEX_KEY_PREFIX: &str = "![";
 
 /// The rows of one rule of the relation `name`.
-pub(crate) fn lower(session: &Session, name: &str, query: &Query, index_key: &[ast::Named]) -> Result<Relation> {
-    let relation = match &query.body {
-        QueryBody::Mapping(mapping) => self::mapping(session, name, query, mapping, index_key),
-        QueryBody::Fuse(body) => fuse::lower(session, name, query, body, index_key, Report::Golden),
-    };
-    relation.map_err(|failure| failure.at(Span { end: query.span.start + "select".len(), ..query.span }))
+pub fn lower(compiler: &Compiler, name: &str, query: &ast::Query, index_key: &[ast::Named]) -> Result<Relation> {
+    compiler.at(Span { end: query.span.start + "select".len(), ..query.span }, || match &query.body {
+        QueryBody::Mapping(mapping) => self::mapping(compiler, name, query, mapping, index_key),
+        QueryBody::Fuse(body) => fuse::lower(compiler, name, query, body, index_key, Report::Golden),
+    })
 }
 
 /// Everything that a query takes from the rows of a plan.
@@ -50,7 +48,7 @@ impl Projection {
         Self { columns, order: Vec::new(), distinct: false, limit: None }
     }
 
-    pub fn bind(binder: &mut Binder, query: &Query, index_key: &[ast::Named]) -> Result<Self> {
+    pub fn bind(binder: &mut Binder, query: &ast::Query, index_key: &[ast::Named]) -> Result<Self> {
         let key = all(index_key.iter().map(|ast::Named { name, value }| {
             Ok(Selected {
                 name: format!("{INDEX_KEY_PREFIX}{}", name.text),
@@ -67,7 +65,7 @@ impl Projection {
         }));
         binder.preferred.clear();
         columns.extend(key);
-        let limit = query.limit.as_ref().map(|limit| Binder::new(binder.session).count(limit, 0)).transpose()?;
+        let limit = query.limit.as_ref().map(|limit| Binder::new(binder.compiler).count(limit, 0)).transpose()?;
         Ok(Self { columns, order: order?, distinct: query.distinct, limit })
     }
 
@@ -82,7 +80,7 @@ impl Projection {
         Ok(())
     }
 
-    pub fn finish(self, session: &Session, name: &str, plan: Plan, provenance: Provenance) -> Result<Relation> {
+    pub fn finish(self, compiler: &Compiler, name: &str, rows: Query, provenance: Provenance) -> Relation {
         let Provenance { hidden, mut sources, position } = provenance;
         if let Some(source) = self.columns.iter().find(|column| column.name == SOURCE).map(|column| &column.value)
             && hidden.as_ref().is_none_or(|passed| passed[0] != *source)
@@ -102,44 +100,29 @@ impl Projection {
             self.order.iter().map(|(_, descending)| *descending).chain(position.as_ref().map(|_| false)).collect();
         exprs.extend(self.order.into_iter().map(|(key, _)| key).chain(position));
 
-        let mut plan = plan.project(&exprs)?;
+        let mut rows = rows.project(&exprs);
         if self.distinct {
-            plan = first_of_each(session, plan, fields.len())?;
+            rows = first_of_each(rows, fields.len());
         }
         // A query with a limit has a position, and so is sorted.
         if !descending.is_empty() {
-            // A store has no use for the order.
-            let flow = plan.flow.clone().filter(|_| self.limit.is_none());
-            plan = plan
-                .sort(
-                    session,
-                    &(width..).zip(descending.into_iter().map(crate::expr::Direction::nulls_last)).collect::<Vec<_>>(),
-                    self.limit,
-                )?
-                .following(flow);
+            rows = rows.sort((width..).zip(descending.into_iter().map(Direction::nulls_last)).collect(), self.limit);
         }
-        let kept = plan.column_exprs();
-        let plan = plan.project(&kept[..width])?;
-        let (flow, rows) = (plan.flow.clone(), session.collect(plan)?);
+        let kept = rows.column_exprs();
+        let table = rows.project(&kept[..width]).collect(compiler);
         let mut relation = match &hidden {
-            Some(_) => Relation { flow, ..Relation::new(name, fields, sources, rows.batches) },
-            None => Relation { sources, ..Relation::standalone(name, fields, rows.batches) },
+            Some(_) => Relation::new(name, fields, sources, table.id),
+            None => Relation { sources, ..compiler.standalone(name, fields, &table) },
         };
-        for (place, column) in self.columns.iter().enumerate() {
-            let Some(target) = Hidden::named(&column.name).map(|hidden| relation.hidden(hidden)) else { continue };
-            let values = session.compute(&relation.rows, &relation.rows.expr(place).into_text())?;
-            relation.rows.batches.iter_mut().zip(values).for_each(|(batch, values)| batch[target] = values);
-            let own = |column| relation.rows.expr(if column == target { place } else { column });
-            let exprs = (0..relation.rows.types.len()).map(|column| own(column).cast(&relation.rows.types[column]));
-            relation.flow = relation.flow.as_ref().map(|flow| flow.then(Stage::Project(exprs.collect())));
-            if let Some(row) = relation.first_null(target)? {
-                return fail(
-                    error(format!("`{}` is null in row {row} of `{name}`", column.name), column.span)
-                        .hint("every record needs one"),
-                );
-            }
+        for (place, selected) in self.columns.iter().enumerate() {
+            let Some(column) = Hidden::named(&selected.name).map(|hidden| relation.hidden(hidden)) else { continue };
+            let mut exprs = relation.table.exprs();
+            exprs[column] = exprs[place].clone().into_text();
+            let table = Query::scan(&relation.table, 0).project(&exprs).collect(compiler);
+            let check = Check::NotNull { column, name: selected.name.clone(), relation: name.to_owned() };
+            relation.table.id = compiler.add_at(selected.span, Operator::Check(table.id, check), table.types).id;
         }
-        Ok(relation)
+        relation
     }
 }
 
@@ -155,21 +138,21 @@ fn by_name_or_place(binder: &mut Binder, syntax: &ast::Expr, columns: &[Selected
 }
 
 /// Of the rows that agree on the first `keys` columns, the one that comes first by the last column.
-fn first_of_each(session: &Session, plan: Plan, keys: usize) -> Result<Plan> {
-    let first = Aggregator::FirstBy(plan.slots().last().unwrap_or_default());
-    let others = plan.slots().zip(plan.types()).skip(keys);
-    let aggregates: Vec<_> = others.map(|(slot, ty)| first.clone().of(slot, ty)).collect();
-    plan.aggregate(session, keys, &aggregates)
+fn first_of_each(rows: Query, keys: usize) -> Query {
+    let first = Aggregator::FirstBy(rows.slots().last().unwrap_or_default());
+    let others = rows.slots().zip(rows.column_exprs()).skip(keys);
+    let aggregates: Vec<_> = others.map(|(slot, column)| first.clone().of(slot, column.ty)).collect();
+    rows.aggregate(keys, aggregates)
 }
 
 fn mapping(
-    session: &Session,
+    compiler: &Compiler,
     name: &str,
-    query: &Query,
+    query: &ast::Query,
     mapping: &Mapping,
     index_key: &[ast::Named],
 ) -> Result<Relation> {
-    let mut binder = Binder::at(session, query.span);
+    let mut binder = Binder::at(compiler, query.span);
     let joined = super::from::bind(&mut binder, mapping)?;
     binder.aggregates = if mapping.group_by.is_empty() { Aggregates::OverAll } else { Aggregates::OverGroup };
     let (Joined { steps, conditions }, mut projection) = both(joined, Projection::bind(&mut binder, query, index_key))?;
@@ -182,7 +165,7 @@ fn mapping(
             value => Ok(value),
         }))?;
 
-    let plan = join_all(&mut binder, steps, conditions)?;
+    let rows = join_all(&mut binder, steps, conditions)?;
     let mut positions: Vec<Expr> = binder.items.iter().map(|item| item.position()).collect();
     let position = match positions.len() {
         0 => Expr::int(1),
@@ -192,8 +175,8 @@ fn mapping(
     let values =
         projection.columns.iter().map(|column| &column.value).chain(projection.order.iter().map(|(key, _)| key));
     if !keys.is_empty() || having.is_some() || values.into_iter().any(Expr::has_aggregate) {
-        let (plan, provenance) = group::lower(&binder, name, plan, keys, having, position, &mut projection)?;
-        return projection.finish(session, name, plan, provenance);
+        let (rows, provenance) = group::lower(&binder, name, rows, keys, having, position, &mut projection)?;
+        return Ok(projection.finish(compiler, name, rows, provenance));
     }
 
     // Where an outer join leaves the first relation's row out, the next one's stands in.
@@ -223,5 +206,10 @@ fn mapping(
         && !query.distinct
         && query.order_by.is_empty()
         && query.limit.is_none();
-    projection.finish(session, name, plan, Provenance { hidden, sources, position: (!is_in_order).then_some(position) })
+    Ok(projection.finish(
+        compiler,
+        name,
+        rows,
+        Provenance { hidden, sources, position: (!is_in_order).then_some(position) },
+    ))
 }

@@ -7,13 +7,11 @@ use hil_lang::Span;
 use hil_lang::ast::{Name, Query, QueryBody, RelationRef};
 use hil_lang::names::function_key;
 
-use super::{fuse, query, questions, review};
-use crate::expr::Expr;
+use super::{fuse, query, review};
+use crate::compiler::Compiler;
 use crate::failure::{Result, all, error, fail};
-use crate::operators::fuse::Report;
-use crate::operators::unite::Unite;
-use crate::relation::{Hidden, Relation};
-use crate::script::Session;
+use crate::plan::{Operator, Report};
+use crate::relation::{Hidden, Relation, align_relations};
 use crate::types::{Field, align};
 
 const OPERATORS: [&str; 12] = [
@@ -31,60 +29,59 @@ const OPERATORS: [&str; 12] = [
     "prioritized_merge",
 ];
 
-pub(crate) fn lower(session: &Session, reference: &RelationRef) -> Result<Arc<Relation>> {
-    let label = session.script.sources().excerpt(reference.span());
+pub fn lower(compiler: &Compiler, reference: &RelationRef) -> Result<Arc<Relation>> {
+    let label = compiler.script.sources().excerpt(reference.span());
     match reference {
-        RelationRef::Named(name) => session.relation(name),
+        RelationRef::Named(name) => compiler.relation(name),
         RelationRef::Query(syntax) => {
-            session.derived(&label, syntax.span, || query::lower(session, &label, syntax, &[]))
+            compiler.derived(&label, syntax.span, || query::lower(compiler, &label, syntax, &[]))
         }
-        RelationRef::Operator { name, arguments, on, span } => session.derived(&label, *span, || {
+        RelationRef::Operator { name, arguments, on, span } => compiler.derived(&label, *span, || {
             let key = function_key(&name.text);
             if let Some(column) = on.first().filter(|_| !key.ends_with("merge")) {
                 return fail(error("only `merge` and `prioritized_merge` take `on`", column.span));
             }
             match (key.as_str(), &arguments[..]) {
-                ("review", [RelationRef::Named(name)]) => review::lower(session, &label, name),
-                ("questions", [RelationRef::Named(name)]) => questions::lower(session, &label, name),
-                ("lineage", [fused]) => report(session, &label, fused, Report::Lineage),
-                ("mergedlineage", [fused]) => report(session, &label, fused, Report::MergedLineage),
-                ("conflicts", [fused]) => report(session, &label, fused, Report::Conflicts),
-                ("accuracy", [fused]) => report(session, &label, fused, Report::Accuracy),
+                ("review", [RelationRef::Named(name)]) => review::lower(compiler, &label, name),
+                ("questions", [RelationRef::Named(name)]) => review::questions(compiler, &label, name),
+                ("lineage", [fused]) => report(compiler, &label, fused, Report::Lineage),
+                ("mergedlineage", [fused]) => report(compiler, &label, fused, Report::MergedLineage),
+                ("conflicts", [fused]) => report(compiler, &label, fused, Report::Conflicts),
+                ("accuracy", [fused]) => report(compiler, &label, fused, Report::Accuracy),
                 ("review", _) => fail(error("`review` takes the name of one link or entity", *span)),
                 ("questions", _) => fail(error("`questions` takes the name of one entity", *span)),
                 ("lineage" | "mergedlineage" | "conflicts" | "accuracy", _) => {
                     fail(error(format!("`{}` takes one fused relation", name.text), *span))
                 }
-                _ => unite(session, &label, name, arguments, on, *span),
+                _ => unite(compiler, &label, name, arguments, on, *span),
             }
         }),
     }
 }
 
 /// The report of each rule that fuses into `fused`.
-fn report(session: &Session, label: &str, fused: &RelationRef, report: Report) -> Result<Relation> {
+fn report(compiler: &Compiler, label: &str, fused: &RelationRef, report: Report) -> Result<Relation> {
     let rules: Vec<&Query> = match fused {
-        RelationRef::Named(name) => session.rules(name)?,
+        RelationRef::Named(name) => compiler.rules(name)?,
         RelationRef::Query(query) => vec![query],
         RelationRef::Operator { .. } => Vec::new(),
     };
     let reports = rules.into_iter().filter_map(|query| match &query.body {
-        QueryBody::Fuse(body) => Some(fuse::lower(session, label, query, body, &[], report).map(Arc::new)),
+        QueryBody::Fuse(body) => Some(fuse::lower(compiler, label, query, body, &[], report).map(Arc::new)),
         QueryBody::Mapping(_) => None,
     });
     match all(reports)?.as_slice() {
         [] => fail(error("this relation is not made by `fuse by`, so there is nothing to trace", fused.span())),
         [only] => Ok(Relation::clone(only)),
         several => {
-            let union = Relation::outer_union(label, several)?;
-            let (_, batches) = union.batches();
-            Ok(Relation::standalone(label, union.fields, batches))
+            let union = compiler.outer_union(label, several)?;
+            Ok(compiler.standalone(label, union.fields, &union.table))
         }
     }
 }
 
 fn unite(
-    session: &Session,
+    compiler: &Compiler,
     label: &str,
     name: &Name,
     arguments: &[RelationRef],
@@ -95,8 +92,8 @@ fn unite(
     if !OPERATORS.iter().any(|known| function_key(known) == key) {
         return fail(error(format!("there is no operator `{}`", name.text), name.span).suggest(&name.text, OPERATORS));
     }
-    let parts = all(arguments.iter().map(|argument| lower(session, argument)))?;
-    let union = Relation::outer_union(label, &parts)?;
+    let parts = all(arguments.iter().map(|argument| lower(compiler, argument)))?;
+    let union = compiler.outer_union(label, &parts)?;
     let content = union.content();
     let fields: Vec<Field> = content.iter().map(|&column| union.fields[column].clone()).collect();
     let operator = match key.as_str() {
@@ -128,19 +125,17 @@ fn unite(
             Union::Merge { on: all(on.iter().map(column))?, prioritized: key != "merge" }
         }
     };
-    let mut next = 0;
-    let arguments = parts.iter().map(|part| {
-        let rows = next..next + part.rows.len() as u32;
-        next = rows.end;
-        (rows, align(&part.fields, &fields).into_iter().flatten().collect())
+    let kept = content.iter().copied().chain(Hidden::ALL.map(|hidden| union.hidden(hidden)));
+    let inputs = parts.iter().zip(align_relations(label, &parts)?.2).map(|(part, columns)| {
+        let view = compiler.view(&part.table, kept.clone().map(|column| columns[column].clone()).collect());
+        (view.id, align(&part.fields, &fields).into_iter().flatten().collect())
     });
-    let operator = session.sent(Unite { operator, arguments: arguments.collect() })?;
-    let columns = content.iter().copied().chain(Hidden::ALL.map(|hidden| union.hidden(hidden)));
-    let inputs: Vec<Expr> = columns.map(|column| Expr::column(column, union.rows.types[column].clone())).collect();
-    let batches = operator.run(&union.rows.views(&inputs), session)?;
-    Ok(if operator.keeps_rows() {
-        Relation::new(label, fields, union.sources, batches)
-    } else {
-        Relation::standalone(label, fields, batches)
+    // Only the minimum union gives rows of its input, which so keep their sources and keys.
+    let (keeps_rows, mut types) = (operator == Union::Minimum, Hidden::after(&fields));
+    types.truncate(if keeps_rows { types.len() } else { fields.len() });
+    let united = compiler.add(Operator::Unite { inputs: inputs.collect(), operator }, types);
+    Ok(match keeps_rows {
+        true => Relation::new(label, fields, union.sources, united.id),
+        false => compiler.standalone(label, fields, &united),
     })
 }

@@ -1,119 +1,121 @@
-//! `review`: the pairs for a person to decide.
+//! `review` and `questions`: the pairs for a person to decide.
 
 use std::sync::Arc;
 
-use arrow::array::AsArray;
-use arrow::datatypes::{Float64Type, Int64Type};
-use foldhash::HashSet;
 use hil_lang::ast::{self, Name};
-use hil_matcher::Link;
 use hil_matcher::measure::NumericMeasure;
 use hil_matcher::program::{Arithmetic, Relation as Comparison};
-use hil_storage::held::load_all;
-use itertools::{Itertools, izip};
 
-use super::known_pairs::{self, Memberships};
-use super::link::{self, LinkStep};
+use super::known_pairs;
+use super::link::{self, CompiledLink};
+use crate::compiler::Compiler;
 use crate::expr::{Direction, Expr, Literal, Measure, Op};
-use crate::failure::{Result, all};
-use crate::operators::link::Pairs;
-use crate::plan::{Aggregator, JoinType, Plan};
-use crate::relation::{Hidden, Relation};
-use crate::rows::Rows;
-use crate::script::Session;
-use crate::types::Type;
+use crate::failure::{Result, all, error, fail};
+use crate::plan::{Aggregator, JoinType, Operator, Pairs, Reported, TableRef};
+use crate::query::Query;
+use crate::relation::{PAIR_COLUMNS, Relation};
+use crate::types::{Field, Type};
+
+/// Those of `links.csv`.
+fn pair_fields() -> Vec<Field> {
+    let ends = PAIR_COLUMNS[..4].iter().map(|&name| Field::new(name, Type::text()));
+    ends.chain([Field::new("score", Type::Number), Field::new("rule", Type::text())]).collect()
+}
 
 /// Of a link or an entity.
-pub(super) fn lower(session: &Session, label: &str, name: &Name) -> Result<Relation> {
-    match session.script.entities().find(|entity| entity.name.text == name.text) {
-        Some(entity) => of_entity(session, label, entity),
-        None => of_link(session, name),
+pub(super) fn lower(compiler: &Compiler, label: &str, name: &Name) -> Result<Relation> {
+    match compiler.script.entities().find(|entity| entity.name.text == name.text) {
+        Some(entity) => of_entity(compiler, label, entity),
+        None => of_link(compiler, name),
     }
 }
 
-pub(crate) fn of_link(session: &Session, name: &Name) -> Result<Relation> {
-    link::relation(session, session.link_syntax(name)?, &*session.link(name)?, Pairs::Review, None)
+pub(super) fn of_link(compiler: &Compiler, name: &Name) -> Result<Relation> {
+    link::relation(compiler, compiler.link_syntax(name)?, &*compiler.link(name)?, Pairs::Review, None)
 }
 
-pub(crate) fn of_entity(session: &Session, label: &str, entity: &ast::Entity) -> Result<Relation> {
-    let open = all(entity.links.iter().map(|name| {
-        let step = session.link(name)?;
-        let pairs = open_pairs(session, &step, Some(entity))?;
-        session.count_doubts(&name.text, pairs.len());
-        link::listed(session, label, session.link_syntax(name)?, &step, &pairs).map(Arc::new)
+pub(super) fn of_entity(compiler: &Compiler, label: &str, entity: &ast::Entity) -> Result<Relation> {
+    let parts = all(entity.links.iter().map(|name| {
+        let link = compiler.link(name)?;
+        let open = compiler.step(&name.text, Reported::Review, &open_pairs(compiler, &link, Some(entity))?);
+        let columns = [0, 1, 3, 4, 6].map(|column| open.expr(column)).into_iter();
+        let listed = compiler.view(&open, columns.chain([link.link.rule_name(&open.expr(7))]).collect());
+        Ok(Arc::new(compiler.standalone(label, pair_fields(), &listed)))
     }))?;
-    Relation::outer_union(label, &open)
+    compiler.outer_union(label, &parts)
 }
 
-/// The pairs for review that still matter, the closest calls first.
+/// The pairs for review that still matter, the closest calls first: the source, the key and the row number of each
+/// record, the score, and the rule's place.
 ///
 /// With an entity, that is one for each two that no decision keeps apart. If it abstains, a link that did not join
 /// its records counts too.
-pub(crate) fn open_pairs(session: &Session, step: &LinkStep, entity: Option<&ast::Entity>) -> Result<Vec<Link>> {
-    let mut parted = HashSet::default();
-    if let Some(entity) = entity {
-        let different = known_pairs::decided(session, entity)?.into_iter().filter(|(_, same)| !same).collect_vec();
-        let records = different.iter().flat_map(|(ends, _)| *ends);
-        let known = Memberships::find(&*session.defined(&entity.name.text)?, records)?;
-        let entities = different.iter().filter_map(|([a, b], _)| Some([known.of(*a)?.0, known.of(*b)?.0]));
-        parted.extend(entities.map(|[a, b]| (Some(a.min(b)), Some(a.max(b)))));
-    }
-    let mut open = Vec::new();
-    for batch in by_closeness(session, step, entity)?.batches {
-        let columns = load_all(&batch[..6])?;
-        let [least, greatest, left, right, rules] =
-            [0, 1, 2, 3, 5].map(|column| columns[column].as_primitive::<Int64Type>());
-        let scores = columns[4].as_primitive::<Float64Type>();
-        let pairs = izip!(least.iter().zip(greatest), left.values(), right.values(), scores, rules);
-        open.extend(pairs.filter(|(ends, ..)| !parted.contains(ends)).map(|(_, &left, &right, score, rule)| Link {
-            left: left as u32,
-            right: right as u32,
-            score: score.unwrap_or(f64::NAN),
-            rule: rule.map(|rule| rule as u32),
-        }));
-    }
-    Ok(open)
-}
-
-/// The source and the key of each row, and one more column.
-fn identities(relation: &Relation, more: Rows) -> Rows {
-    relation.rows.only([Hidden::Source, Hidden::Key].map(|hidden| relation.hidden(hidden))).beside(more)
-}
-
-/// Two entities, or with none two nulls; the left and the right row; the score; and the rule.
-fn by_closeness(session: &Session, step: &LinkStep, entity: Option<&ast::Entity>) -> Result<Rows> {
-    const CLOSENESS: usize = 6;
-    let sides = step.sides.each_ref().map(|side| identities(side, side.rows.numbers(0)));
-    let mut pairs = step.matched.gather(session, Pairs::Review, sides.each_ref())?;
+pub fn open_pairs(compiler: &Compiler, link: &CompiledLink, entity: Option<&ast::Entity>) -> Result<TableRef> {
+    let sides = link.sides.each_ref().map(|side| {
+        let number = Expr::column(side.table.types.len(), Type::Int);
+        compiler.view(&compiler.numbered(&side.table), [&side.identity()[..], &[number]].concat())
+    });
+    let mut parts = vec![link::pairs(compiler, &link.id, Pairs::Review, &sides)];
     if entity.is_some_and(|entity| entity.abstains) {
-        pairs.batches.extend(step.matched.gather(session, Pairs::Links, sides.each_ref())?.batches);
+        parts.push(link::pairs(compiler, &link.id, Pairs::Links, &sides));
     }
-    if pairs.len() == 0 {
-        return Ok(Rows::empty([]));
-    }
-    let pairs = pairs.numbered();
-    let [left, right, score, rule, position] = [2, 5, 6, 7, 8].map(|column| pairs.expr(column));
-    let even = Expr::literal(Literal::Number(0.5), Type::Number);
-    let distance =
-        Expr::new(Op::Measure(Measure::Numbers(NumericMeasure::Distance)), [score.clone(), even], Type::Number);
-    let own = [left, right, score, rule, Expr::new(Op::SortKey, [distance, position], Type::Bytes)];
-
-    let mut plan = Plan::scan(&pairs, 0)?;
-    if let Some(entity) = entity {
-        let records = session.defined(&entity.name.text)?;
-        let (members, mut ids) = (identities(&records, records.rows.only([0])), Vec::new());
-        for (source, first) in [(0, 9), (3, 12)] {
-            let keys = [(source, first), (source + 1, first + 1)];
-            plan = plan.join(session, Plan::scan(&members, first)?, JoinType::Inner, &keys, Vec::new())?;
-            ids.push(Expr::column(first + 2, Type::Int));
+    let pairs = compiler.union(&parts, parts[0].types.clone());
+    let numbered = compiler.numbered(&pairs);
+    let (score, number, even) = (numbered.expr(6), numbered.expr(8), Expr::literal(Literal::Number(0.5), Type::Number));
+    let distance = Expr::new(Op::Measure(Measure::Numbers(NumericMeasure::Distance)), [score, even], Type::Number);
+    let ranking = [number.clone(), Expr::new(Op::SortKey, [distance, number], Type::Bytes)];
+    // Two entities, a pair's number and its closeness, in the slots from 0.
+    let closest = match entity {
+        None => Query::scan(&numbered, 0).project_into((2..).zip(ranking).collect()),
+        Some(entity) => {
+            let members = compiler.defined(&entity.name.text)?;
+            let (open, ends) = with_entities(compiler, Query::scan(&numbered, 0), [0, 3], &members);
+            let open = open.filter(vec![ends[0].clone().compare(Comparison::NotEq, ends[1].clone())]);
+            let first = (2..).zip(&ranking).map(|(slot, column)| Aggregator::FirstBy(3).of(slot, column.ty.clone()));
+            let open = open.project(&[&ends[..], &ranking].concat()).aggregate(2, first.collect());
+            match known_pairs::decisions(compiler, entity)? {
+                Some(decisions) => without_parted(compiler, open, decisions.table, &members),
+                None => open,
+            }
         }
-        let ends =
-            [Arithmetic::Least, Arithmetic::Greatest].map(|end| Expr::new(Op::Arithmetic(end), ids.clone(), Type::Int));
-        let closest = (2..).zip(&own).map(|(slot, column)| Aggregator::FirstBy(CLOSENESS).of(slot, column.ty.clone()));
-        plan = plan.filter(vec![ids[0].clone().compare(Comparison::NotEq, ids[1].clone())])?;
-        plan = plan.project(&[&ends[..], &own].concat())?.aggregate(session, 2, &closest.collect_vec())?;
-    } else {
-        plan = plan.project(&[&[Expr::null(Type::Int), Expr::null(Type::Int)][..], &own].concat())?;
+    };
+    let numbers = closest.sort(vec![(3, Direction::default())], None).project(&[Expr::column(2, Type::Int)]);
+    Ok(compiler.fetch(&pairs, &numbers.collect(compiler)))
+}
+
+/// Joins two records, whose sources and keys start at the slots of `ends`, to their entities. Gives the lower id first.
+fn with_entities(compiler: &Compiler, mut pairs: Query, ends: [usize; 2], members: &Relation) -> (Query, [Expr; 2]) {
+    let (table, mut ids) =
+        (compiler.view(&members.table, [&members.identity()[..], &[members.table.expr(0)]].concat()), Vec::new());
+    for source in ends {
+        let first = pairs.slots().count();
+        let keys = vec![(source, first), (source + 1, first + 1)];
+        pairs = pairs.join(Query::scan(&table, first), JoinType::Inner, keys, Vec::new(), None);
+        ids.push(Expr::column(first + 2, Type::Int));
     }
-    session.collect(plan.sort(session, &[(CLOSENESS, Direction::default())], None)?)
+    (pairs, [Arithmetic::Least, Arithmetic::Greatest].map(|end| Expr::new(Op::Arithmetic(end), ids.clone(), Type::Int)))
+}
+
+/// Those of `open`, which start with two entities, that no decision keeps apart.
+fn without_parted(compiler: &Compiler, open: Query, decisions: crate::NodeId, members: &Relation) -> Query {
+    let decisions = TableRef { id: decisions, types: known_pairs::types() };
+    let different = Query::scan(&decisions, 0).filter(vec![decisions.expr(4).negated()]);
+    let (different, ends) = with_entities(compiler, different, [0, 2], members);
+    let first = open.slots().count();
+    let parted = different.project_into((first..).zip(ends).collect());
+    let open = open.join(parted, JoinType::Left, vec![(0, first), (1, first + 1)], Vec::new(), None);
+    open.filter(vec![Expr::column(first, Type::Int).null_test()])
+}
+
+pub(super) fn questions(compiler: &Compiler, label: &str, name: &Name) -> Result<Relation> {
+    let Some(entity) = compiler.script.entities().find(|entity| entity.name.text == name.text) else {
+        return fail(error("`questions` takes the name of one entity", name.span));
+    };
+    let operator = Operator::Questions {
+        entities: compiler.defined(&name.text)?.table.id.clone(),
+        links: all(entity.links.iter().map(|link| Ok(compiler.link(link)?.id.clone())))?,
+        decisions: known_pairs::decisions(compiler, entity)?.map(|decisions| decisions.table),
+    };
+    let asked = compiler.add(operator, pair_fields().into_iter().map(|field| field.ty).collect());
+    Ok(compiler.standalone(label, pair_fields(), &asked))
 }

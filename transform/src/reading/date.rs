@@ -5,14 +5,14 @@ use chrono::{NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum DayOrder {
+pub enum DayOrder {
     Dmy,
     Mdy,
     Ymd,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Moment {
+pub struct Moment {
     pub local: NaiveDateTime,
     offset_seconds: i64,
     pub two_digit_year: bool,
@@ -51,7 +51,7 @@ enum Piece {
 }
 
 /// A two-digit year falls in the hundred years from `years_from`.
-pub(crate) fn parse(text: &str, order: DayOrder, years_from: i32) -> Option<Moment> {
+pub fn parse(text: &str, order: DayOrder, years_from: i32) -> Option<Moment> {
     let (pieces, rest) = date_pieces(text.trim())?;
     let (year, digits, month, day) = match pieces {
         [Piece::Number(year, 4), Piece::Number(month, 1..=2) | Piece::Month(month), Piece::Number(day, 1..=2)] => {
@@ -87,7 +87,7 @@ pub(crate) fn parse(text: &str, order: DayOrder, years_from: i32) -> Option<Mome
 }
 
 /// By a `strftime` format. A month or day that it leaves out is the first.
-pub(crate) fn parse_as(text: &str, format: &str, years_from: i32) -> Option<Moment> {
+pub fn parse_as(text: &str, format: &str, years_from: i32) -> Option<Moment> {
     let mut parsed = Parsed::new();
     chrono::format::parse(&mut parsed, text.trim(), StrftimeItems::new(format)).ok()?;
     if let Some(seconds) = parsed.timestamp() {

@@ -1,8 +1,8 @@
 //! Reading text as a number, a date or a truth value, by the conventions of the column that it came from.
 
-pub(crate) mod date;
-pub(crate) mod number;
-pub(crate) mod profile;
+pub mod date;
+pub mod number;
+pub mod profile;
 mod tally;
 
 use std::sync::Arc;
@@ -12,17 +12,19 @@ use arrow::array::{
     TimestampMicrosecondArray,
 };
 use arrow::datatypes::{Date32Type, Int64Type};
-use hil_lang::Diagnostic;
-use serde::{Deserialize, Serialize};
-
-use crate::failure::Result;
-use crate::types::Type;
 use date::{DayOrder, Moment};
+use hil_lang::Diagnostic;
+use itertools::Itertools;
 use number::DecimalMark;
-pub(crate) use tally::{Counted, Remark, Tally};
+use serde::{Deserialize, Serialize};
+pub use tally::{Counted, Remark, Tally};
+
+use crate::NodeId;
+use crate::failure::{Result, overflow};
+use crate::types::Type;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Target {
+pub enum Target {
     Bool,
     Int,
     Number,
@@ -56,7 +58,7 @@ impl Target {
 
 /// `None` is not known: a cell is then read if it has only one reading.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Convention {
+pub struct Convention {
     pub decimal: Option<DecimalMark>,
     pub order: Option<DayOrder>,
     pub years_from: Option<i32>,
@@ -70,24 +72,75 @@ impl Convention {
 
 /// How one column is read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Column {
+pub struct Column {
+    pub source: String,
     /// As messages name it.
     pub label: String,
     pub convention: Convention,
+    /// The node that settles what the options of its source leave open.
+    pub pending: Option<NodeId>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Reading {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
     pub target: Target,
-    /// For the rows of each source.
-    pub by_source: Vec<(String, Column)>,
+    /// Those that the text may come from, in the order of their sources.
+    columns: Vec<Column>,
+    /// What those of each source have in common, if a row's source says which applies.
+    by_source: Option<Vec<Column>>,
     /// For any other row.
-    pub otherwise: Column,
+    otherwise: Column,
     #[serde(skip, default = "Tally::ambient")]
-    pub tally: Tally,
+    tally: Tally,
+}
+
+/// What several columns have in common.
+fn agreed(columns: &[Column]) -> Column {
+    let conventions = || columns.iter().map(|column| column.convention);
+    let convention = Convention {
+        decimal: conventions().filter_map(|convention| convention.decimal).all_equal_value().ok(),
+        order: conventions().filter_map(|convention| convention.order).all_equal_value().ok(),
+        years_from: conventions().next().unwrap_or_default().years_from,
+    };
+    let label = columns.iter().map(|column| &column.label).join(" or ");
+    let source = columns.first().map(|column| column.source.clone()).unwrap_or_default();
+    Column {
+        source,
+        label: if columns.is_empty() { "an expression".to_owned() } else { label },
+        convention,
+        pending: None,
+    }
 }
 
 impl Reading {
+    pub fn new(target: Target, columns: Vec<Column>, goes_by_source: bool, tally: Tally) -> Self {
+        let by_source = goes_by_source.then(|| columns.chunk_by(|a, b| a.source == b.source).map(agreed).collect());
+        Self { target, by_source, otherwise: agreed(&columns), columns, tally }
+    }
+
+    /// For a text whose cells draw no warnings.
+    pub fn quiet(self) -> Self {
+        Self { tally: Tally::default(), ..self }
+    }
+
+    pub fn pending(&self) -> impl Iterator<Item = &NodeId> {
+        self.columns.iter().filter_map(|column| column.pending.as_ref())
+    }
+
+    /// `is_first` says whether the first of a column's two readings holds: the day first, or a decimal point.
+    pub fn resolved(&self, is_first: impl Fn(&NodeId) -> Result<Option<bool>>) -> Result<Self> {
+        let mut columns = self.columns.clone();
+        for Column { convention, pending, .. } in &mut columns {
+            let Some(answer) = pending.take().map(|id| is_first(&id)).transpose()?.flatten() else { continue };
+            if self.target.ty().is_temporal() {
+                convention.order = Some(if answer { DayOrder::Dmy } else { DayOrder::Mdy });
+            } else {
+                convention.decimal = Some(if answer { DecimalMark::Point } else { DecimalMark::Comma });
+            }
+        }
+        Ok(Self::new(self.target.clone(), columns, self.by_source.is_some(), self.tally.clone()))
+    }
+
     /// Takes the texts and, if they are known, the sources and numbers of their rows.
     pub fn read(&self, arguments: &[ArrayRef]) -> Result<ArrayRef> {
         let days = |moment: Moment| Date32Type::from_naive_date(moment.local.date());
@@ -123,8 +176,8 @@ impl Reading {
         let cell = |(place, text): (usize, Option<&str>)| {
             let Some(text) = text.filter(|text| !hil_storage::is_blank(text)) else { return Ok(None) };
             let source = sources.map(|sources| sources.value(place));
-            let own = self.by_source.iter().find(|(name, _)| Some(name.as_str()) == source);
-            let column = own.map_or(&self.otherwise, |(_, column)| column);
+            let of_source = self.by_source.iter().flatten().find(|column| Some(column.source.as_str()) == source);
+            let column = of_source.unwrap_or(&self.otherwise);
             let note = |remark| {
                 let row = source.zip(rows.filter(|rows| rows.is_valid(place)).map(|rows| rows.value(place)));
                 self.tally.note(&column.label, remark, row, text);
@@ -147,7 +200,7 @@ impl Column {
     fn int(&self, text: &str) -> Result<Option<(i64, bool)>> {
         let int = self.number(text, number::parse_int)?;
         if int.is_none() && self.number(text, number::parse)?.is_some() {
-            return Err(crate::expr::integers::overflow(format!("'{text}' in {}", self.label)));
+            return Err(overflow(format!("'{text}' in {}", self.label)));
         }
         Ok(int)
     }

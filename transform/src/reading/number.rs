@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum DecimalMark {
+pub enum DecimalMark {
     Point,
     Comma,
 }
@@ -16,7 +16,7 @@ impl DecimalMark {
 }
 
 /// Takes a sign, a currency symbol, an accountant's brackets, an exponent, and marks between groups of digits.
-pub(crate) fn parse(text: &str, mark: DecimalMark) -> Option<f64> {
+pub fn parse(text: &str, mark: DecimalMark) -> Option<f64> {
     let (point, separator) = mark.with_separator();
     let (negative, text) = strip_sign(text.trim())?;
     let (mantissa, exponent) = text.split_at(text.find(['e', 'E']).unwrap_or(text.len()));
@@ -33,7 +33,7 @@ pub(crate) fn parse(text: &str, mark: DecimalMark) -> Option<f64> {
 }
 
 /// Digits are read exactly, however many; a fraction is dropped.
-pub(crate) fn parse_int(text: &str, mark: DecimalMark) -> Option<i64> {
+pub fn parse_int(text: &str, mark: DecimalMark) -> Option<i64> {
     text.trim().parse().ok().or_else(|| {
         let (value, (point, separator)) = (parse(text, mark)?, mark.with_separator());
         let (negative, digits) = strip_sign(text.trim())?;
@@ -45,7 +45,7 @@ pub(crate) fn parse_int(text: &str, mark: DecimalMark) -> Option<i64> {
     })
 }
 
-pub(crate) fn digits(text: &str, mark: DecimalMark) -> Option<String> {
+pub fn digits(text: &str, mark: DecimalMark) -> Option<String> {
     let exact = text.trim().parse::<i64>().ok().map(|value| value.to_string());
     exact.or_else(|| parse(text, mark).map(|value| hil_storage::render::Plain(value).to_string()))
 }

@@ -1,8 +1,8 @@
 //! What a whole column says about how to read it.
 
-use arrow::array::AsArray;
-use hil_storage::held::{Chunk, Loaded};
-use rayon::prelude::*;
+use std::ops::Add;
+
+use arrow::array::StringViewArray;
 use serde::{Deserialize, Serialize};
 
 use super::date::{self, DayOrder};
@@ -29,10 +29,22 @@ pub enum Verdict {
     Moot,
 }
 
+impl Add for Evidence {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            first: self.first + other.first,
+            second: self.second + other.second,
+            ambiguous: self.ambiguous + other.ambiguous,
+        }
+    }
+}
+
 impl Evidence {
     /// Day first, or month first.
-    pub fn of_day_order(chunks: &[Chunk]) -> Loaded<Self> {
-        Self::gather(chunks, |text| {
+    pub fn of_day_order(texts: &StringViewArray) -> Self {
+        Self::gather(texts, |text| {
             // Most dates start with their year.
             if matches!(text.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'-', _, _, b'-', _, _]) {
                 return Self::default();
@@ -50,8 +62,8 @@ impl Evidence {
     }
 
     /// A decimal point, or a comma. Unless `points_may_group`, `1.250` alone is no reason to doubt the point.
-    pub fn of_decimal_mark(chunks: &[Chunk], points_may_group: bool) -> Loaded<Self> {
-        Self::gather(chunks, |text| {
+    pub fn of_decimal_mark(texts: &StringViewArray, points_may_group: bool) -> Self {
+        Self::gather(texts, |text| {
             if !text.contains(['.', ',']) {
                 return Self::default();
             }
@@ -71,16 +83,8 @@ impl Evidence {
         }
     }
 
-    fn gather(chunks: &[Chunk], of_cell: impl Fn(&str) -> Self + Sync) -> Loaded<Self> {
-        let add = |a: Self, b: Self| Self {
-            first: a.first + b.first,
-            second: a.second + b.second,
-            ambiguous: a.ambiguous + b.ambiguous,
-        };
-        let of_chunk = |chunk: &Chunk| {
-            Ok(chunk.load()?.as_string_view().iter().flatten().map(&of_cell).fold(Self::default(), add))
-        };
-        chunks.par_iter().map(of_chunk).try_reduce(Self::default, |a, b| Ok(add(a, b)))
+    fn gather(texts: &StringViewArray, of_cell: impl Fn(&str) -> Self) -> Self {
+        texts.iter().flatten().map(of_cell).fold(Self::default(), Self::add)
     }
 
     pub fn verdict(self) -> Verdict {
@@ -109,7 +113,7 @@ pub fn read_date(text: &str) -> Option<chrono::NaiveDateTime> {
 
 /// What a column of text mostly holds, which decides how it is ordered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Kind {
+pub enum Kind {
     Numbers,
     /// Some too long for a floating-point number to tell apart.
     LongIntegers,
@@ -117,31 +121,43 @@ pub(crate) enum Kind {
     Text,
 }
 
-impl Kind {
-    /// `None` if there are no values. Unless `most_will_do`, all must be of one kind.
-    pub fn of(chunks: &[Chunk], most_will_do: bool) -> Loaded<Option<Self>> {
+/// The filled cells, and among them the numbers, the long integers and the dates.
+#[derive(Clone, Copy, Default)]
+pub struct KindCounts([usize; 4]);
+
+impl Add for KindCounts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(std::array::from_fn(|place| self.0[place] + other.0[place]))
+    }
+}
+
+impl KindCounts {
+    pub fn of(texts: &StringViewArray) -> Self {
         const EXACT_DIGITS: usize = 15;
-        // The filled cells, and among them the numbers, the long integers and the dates.
-        let count = |chunk: &Chunk| {
-            let (texts, mut counts) = (chunk.load()?, [0; 4]);
-            for (text, times) in hil_matcher::text::counts(texts.as_string_view().iter().flatten()) {
-                let is_long = text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit());
-                let is_date = read_date(text).is_some();
-                // Most dates are written so, and no number is.
-                let is_iso = is_date && text.len() == 10 && text.as_bytes()[4] == b'-';
-                let holds = [true, !is_iso && read_number(text).is_some(), is_long, is_date];
-                counts.iter_mut().zip(holds).for_each(|(count, holds)| *count += times * usize::from(holds));
-            }
-            Loaded::Ok(counts)
+        let count = |(text, times): (&str, usize)| {
+            let is_long = text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit());
+            let is_date = read_date(text).is_some();
+            // Most dates are written so, and no number is.
+            let is_iso = is_date && text.len() == 10 && text.as_bytes()[4] == b'-';
+            Self(
+                [true, !is_iso && read_number(text).is_some(), is_long, is_date]
+                    .map(|holds| times * usize::from(holds)),
+            )
         };
-        let add = |a: [usize; 4], b: [usize; 4]| Ok(std::array::from_fn(|place| a[place] + b[place]));
-        let [filled, numbers, long, dates] = chunks.par_iter().map(count).try_reduce(|| [0; 4], add)?;
+        hil_matcher::text::counts(texts.iter().flatten()).into_iter().map(count).fold(Self::default(), Self::add)
+    }
+
+    /// `None` if there are no values. Unless `most_will_do`, all must be of one kind.
+    pub fn kind(self, most_will_do: bool) -> Option<Kind> {
+        let [filled, numbers, long, dates] = self.0;
         let suffices = |count: usize| count == filled || most_will_do && 2 * count > filled;
-        Ok(match filled {
+        match filled {
             0 => None,
-            _ if suffices(numbers) => Some(if long > 0 { Self::LongIntegers } else { Self::Numbers }),
-            _ if suffices(dates) => Some(Self::Dates),
-            _ => Some(Self::Text),
-        })
+            _ if suffices(numbers) => Some(if long > 0 { Kind::LongIntegers } else { Kind::Numbers }),
+            _ if suffices(dates) => Some(Kind::Dates),
+            _ => Some(Kind::Text),
+        }
     }
 }

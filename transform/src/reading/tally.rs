@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashSet;
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Remark {
+pub enum Remark {
     /// With what it was to be read as.
     Unreadable(String),
     /// With the first year of the hundred.
@@ -40,7 +41,7 @@ impl Cells {
 
 /// What a tally has counted, on its way from an executor.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Counted(BTreeMap<(String, Remark), Cells>);
+pub struct Counted(BTreeMap<(String, Remark), Cells>);
 
 thread_local! {
     static AMBIENT: RefCell<Option<Tally>> = const { RefCell::new(None) };
@@ -48,7 +49,7 @@ thread_local! {
 
 /// Shared by all the expressions of a run.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tally(Arc<Mutex<BTreeMap<(String, Remark), Cells>>>, Arc<AtomicBool>);
+pub struct Tally(Arc<Mutex<BTreeMap<(String, Remark), Cells>>>, Arc<AtomicBool>);
 
 /// Where warnings go is no part of what an expression means.
 impl PartialEq for Tally {

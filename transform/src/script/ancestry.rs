@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Definition, Script};
 
 /// The relations whose `_source` and `_key` are passed on to `start`, and that itself.
-pub(crate) fn owners<'a>(script: &'a Script, start: &'a ast::Name) -> Vec<&'a ast::Name> {
+pub fn owners<'a>(script: &'a Script, start: &'a ast::Name) -> Vec<&'a ast::Name> {
     let (mut found, mut next) = (vec![start], 0);
     while let Some(name) = found.get(next) {
         let inputs: Vec<&ast::Name> = match script.definitions.get(&name.text).map(|(_, definition)| definition) {
@@ -43,7 +43,21 @@ fn named(reference: &RelationRef) -> Vec<&ast::Name> {
 }
 
 impl Script {
-    pub(crate) fn entities(&self) -> impl Iterator<Item = &ast::Entity> {
+    pub fn loads(&self) -> impl Iterator<Item = &ast::Load> {
+        self.definitions.values().filter_map(|(_, definition)| match definition {
+            Definition::Relation { load, .. } => load.as_ref(),
+            _ => None,
+        })
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = &ast::Link> {
+        self.definitions.values().filter_map(|(_, definition)| match definition {
+            Definition::Link(link) => Some(&**link),
+            _ => None,
+        })
+    }
+
+    pub fn entities(&self) -> impl Iterator<Item = &ast::Entity> {
         self.definitions.values().filter_map(|(_, definition)| match definition {
             Definition::Entity(entity) => Some(entity),
             _ => None,
@@ -51,7 +65,7 @@ impl Script {
     }
 
     /// Each with the name of the relation that it feeds.
-    pub(crate) fn fusions(&self) -> impl Iterator<Item = (&str, &Query)> {
+    pub fn fusions(&self) -> impl Iterator<Item = (&str, &Query)> {
         let rules = self.definitions.iter().flat_map(|(name, (_, definition))| match definition {
             Definition::Relation { rules, .. } => rules.iter().map(|rule| (name.as_str(), &rule.query)).collect(),
             _ => Vec::new(),
@@ -68,7 +82,7 @@ impl Script {
     }
 
     /// The fusion of the entity by its id: the one called `Golden`, or else the first.
-    pub(crate) fn fusion_of(&self, entity: &ast::Entity) -> Option<(&str, &Query)> {
+    pub fn fusion_of(&self, entity: &ast::Entity) -> Option<(&str, &Query)> {
         let id = entity.key.as_ref().map_or("entity_id", |key| &key.text);
         let fuses_it = |(_, query): &(&str, &Query)| {
             let QueryBody::Fuse(ast::Fuse { by, .. }) = &query.body else { return false };

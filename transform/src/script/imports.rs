@@ -11,7 +11,7 @@ use crate::failure::error;
 
 /// A rule file and all that it imports, so that it means the same whatever becomes of those. Part of a store's format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Texts {
+pub struct Texts {
     main: Text,
     /// For each `import`, in the order that they are met; `None` for one of a file that is there already.
     imports: Vec<Option<Text>>,
@@ -32,19 +32,22 @@ pub(super) enum Imports<'a> {
 
 impl Script {
     /// Without passwords.
-    pub(crate) fn texts(&self) -> Texts {
+    pub fn texts(&self) -> Texts {
         let kept = |name: &str, text: &str, is_pack| {
             let name = Path::new(name).file_name().unwrap_or_default().to_string_lossy().into_owned();
             Text { name, text: masked_in_servers(text), is_pack }
         };
-        let imports = self.imported.iter().map(|own| own.as_ref().map(|own| kept(&own.name, &own.text, own.is_pack)));
+        let imports = self
+            .imported
+            .iter()
+            .map(|added| added.as_ref().map(|import| kept(&import.name, &import.text, import.is_pack)));
         Texts {
             main: kept(self.sources.name(self.root), self.sources.text(self.root), false),
             imports: imports.collect(),
         }
     }
 
-    pub(crate) fn of_texts(Texts { main, imports }: &Texts, packs: Packs) -> Self {
+    pub fn of_texts(Texts { main, imports }: &Texts, packs: Packs) -> Self {
         let mut script = Self::empty(packs);
         script.add(&main.name, &main.text, Some(PathBuf::new()), &mut Imports::Kept(imports.iter()));
         script

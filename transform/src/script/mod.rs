@@ -1,44 +1,24 @@
-//! A rule file with its imports: what it declares, and running it.
+//! A rule file with its imports, and what it declares.
 
 mod ancestry;
-mod collisions;
-mod delivery;
-mod facts;
 mod imports;
-mod job;
-mod lineages;
-mod prepare;
-mod recall;
-mod result_folder;
-mod results;
-mod run;
-mod session;
-mod targets;
+mod lessons;
 
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+pub use ancestry::owners;
 use hil_lang::ast::{self, Name, StatementKind};
 use hil_lang::names::function_key;
 use hil_lang::{Diagnostic, FileId, Sources, Span};
 use hil_storage::{Location, identity};
-use indexmap::IndexMap;
-
-use crate::failure::{Result, error};
-use crate::lower::compare::Lesson;
-use crate::pig::Program;
-pub(crate) use ancestry::owners;
-pub(crate) use facts::Sourced;
 use imports::Imports;
-pub(crate) use imports::Texts;
-pub use job::{Finished, Input, Job, Output, Progress, Step, StepKind, Stored};
-pub(crate) use recall::Blocking;
-pub use recall::Recall;
-pub use result_folder::{ResultFolder, Writer};
-pub use results::RESULTS;
-pub(crate) use run::with_errors_of;
-pub(crate) use session::Session;
+pub use imports::Texts;
+use indexmap::IndexMap;
+pub use lessons::Lesson;
+
+use crate::failure::error;
 
 /// The built-in rule packs and their word lists, each by its path, such as `people.hil`.
 pub type Packs = &'static [(&'static str, &'static str)];
@@ -48,7 +28,7 @@ const MAX_SCRIPT_BYTES: u64 = 16 << 20;
 
 /// What defines one name.
 #[derive(Clone, Debug)]
-pub(crate) enum Definition {
+pub enum Definition {
     /// A source, rules, or both.
     Relation {
         load: Option<ast::Load>,
@@ -56,32 +36,30 @@ pub(crate) enum Definition {
     },
     Link(Box<ast::Link>),
     Entity(ast::Entity),
-    /// The node that an alias of Pig Latin's stands for in the end.
+    /// The statement that an alias of Pig Latin's stands for in the end.
     Pig(usize),
 }
 
 #[derive(Clone, Debug)]
 pub struct Script {
-    sources: Sources,
+    pub sources: Sources,
     packs: Packs,
     /// The folder that each file's paths start at; `None` for a pack.
     folders: HashMap<FileId, Option<PathBuf>>,
-    pub(crate) root: FileId,
+    pub root: FileId,
     /// What each `import` added, in the order that they were met.
     imported: Vec<Option<imports::Text>>,
-    pub(crate) params: IndexMap<String, ast::Named>,
+    pub params: IndexMap<String, ast::Named>,
     /// By their [`function_key`], in the order that they were read.
     functions: IndexMap<String, Vec<ast::Function>>,
-    pub(crate) definitions: IndexMap<String, (Name, Definition)>,
+    pub definitions: IndexMap<String, (Name, Definition)>,
     /// `store`, `dump`, `select` and `@pig`.
-    pub(crate) outputs: Vec<ast::Statement>,
+    pub outputs: Vec<ast::Statement>,
     /// The conditions of the main file's `expect` statements.
-    pub(crate) expectations: Vec<ast::Expr>,
+    pub expectations: Vec<ast::Expr>,
     /// It is all Pig Latin, and no rule file.
-    pub(crate) is_pig: bool,
-    /// Empty until it is [prepared](Self::prepared).
-    pub(crate) program: Program,
-    errors: Vec<Diagnostic>,
+    pub is_pig: bool,
+    pub errors: Vec<Diagnostic>,
 }
 
 impl Script {
@@ -89,6 +67,15 @@ impl Script {
     pub fn parse(name: &str, text: &str, folder: &Path, packs: Packs) -> Self {
         let (mut script, seen) = (Self::empty(packs), vec![identity(Path::new(name))]);
         script.add(name, text, Some(folder.to_owned()), &mut Imports::Read(seen));
+        script
+    }
+
+    /// Of statements that were built and not parsed, so that there is no text for errors to point into.
+    pub fn of_tree(tree: ast::Script, folder: &Path, packs: Packs) -> Self {
+        let mut script = Self::empty(packs);
+        let file = script.sources.add("", "");
+        script.folders.insert(file, Some(folder.to_owned()));
+        script.declare(file, tree, &mut Imports::Read(Vec::new()));
         script
     }
 
@@ -113,7 +100,6 @@ impl Script {
             outputs: Vec::new(),
             expectations: Vec::new(),
             is_pig: false,
-            program: Program::default(),
             errors: Vec::new(),
         }
     }
@@ -142,15 +128,9 @@ impl Script {
         self.sources.text(self.root)
     }
 
-    /// The text of the rule file with what its own links learned written in; `None` if they learned nothing.
-    pub fn with_lessons(&self, lessons: &[Lesson]) -> Option<String> {
-        let own = lessons.iter().flat_map(|lesson| &lesson.insertions).filter(|(span, _)| span.file == self.root);
-        let mut insertions: Vec<_> = own.collect();
-        insertions.sort_by_key(|(span, _)| span.end);
-        let mut text = self.text().to_owned();
-        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        insertions.iter().rev().for_each(|(span, added)| text.insert_str(span.end, &added.replace('\n', line_end)));
-        (!insertions.is_empty()).then_some(text)
+    /// An expression as it is written.
+    pub fn text_of(&self, expr: &ast::Expr) -> String {
+        Some(self.sources.excerpt(expr.span)).filter(|text| !text.is_empty()).unwrap_or_else(|| expr.to_string())
     }
 
     /// The mistakes that show without reading any data.
@@ -169,7 +149,10 @@ impl Script {
     /// The name and the text of each function that it defines or imports.
     pub fn function_texts(&self) -> impl Iterator<Item = (String, String)> {
         let text = |span: Span| self.sources.text(span.file)[span.range()].to_owned();
-        self.functions.values().flatten().map(move |own| (own.name.text.clone(), text(own.name.span.to(own.body.span))))
+        self.functions
+            .values()
+            .flatten()
+            .map(move |function| (function.name.text.clone(), text(function.name.span.to(function.body.span))))
     }
 
     fn add(&mut self, name: &str, text: &str, folder: Option<PathBuf>, imports: &mut Imports) {
@@ -177,6 +160,10 @@ impl Script {
         self.folders.insert(file, folder);
         let (tree, errors) = hil_lang::parse(file, text);
         self.errors.extend(errors);
+        self.declare(file, tree, imports);
+    }
+
+    fn declare(&mut self, file: FileId, tree: ast::Script, imports: &mut Imports) {
         for statement in tree.statements {
             let outcome = match statement.kind {
                 StatementKind::Import(path) => self.import(&path, imports),
@@ -239,7 +226,7 @@ impl Script {
         Ok(())
     }
 
-    fn define(&mut self, name: Name, definition: Definition) -> std::result::Result<(), Diagnostic> {
+    pub fn define(&mut self, name: Name, definition: Definition) -> std::result::Result<(), Diagnostic> {
         let Some((_, known)) = self.definitions.get_mut(&name.text) else {
             self.definitions.insert(name.text.clone(), (name, definition));
             return Ok(());
@@ -268,7 +255,7 @@ impl Script {
     }
 
     /// The function that a call means: its own file's, else the user's, else a pack's. A pack never sees the user's.
-    pub(crate) fn function(&self, call: &Name) -> Option<&ast::Function> {
+    pub fn function(&self, call: &Name) -> Option<&ast::Function> {
         let file = |function: &ast::Function| function.name.span.file;
         let candidates = self.functions.get(&function_key(&call.text))?.iter();
         let visible = candidates.filter(|function| self.is_pack(file(function)) || !self.is_pack(call.span.file));
@@ -277,31 +264,28 @@ impl Script {
         })
     }
 
-    pub(crate) fn function_names(&self) -> impl Iterator<Item = &str> {
+    pub fn function_names(&self) -> impl Iterator<Item = &str> {
         self.functions.values().flatten().map(|function| function.name.text.as_str())
     }
 
     /// A pack that has this function, whether or not it is imported.
-    pub(crate) fn pack_defining(&self, function: &str) -> Option<&'static str> {
+    pub fn pack_defining(&self, function: &str) -> Option<&'static str> {
         self.pack_names().find(|pack| {
             self.packed(&format!("{pack}.hil")).is_some_and(|text| text.contains(&format!("define {function}(")))
         })
     }
 
-    pub(crate) fn is_pack(&self, file: FileId) -> bool {
+    pub fn is_pack(&self, file: FileId) -> bool {
         matches!(self.folders.get(&file), Some(None))
     }
 
-    pub(crate) fn folder(&self, file: FileId) -> &Path {
+    pub fn folder(&self, file: FileId) -> &Path {
         self.folders.get(&file).and_then(Option::as_deref).unwrap_or(Path::new(""))
     }
 
-    /// The files that a path in `file` names.
-    pub(crate) fn locate(&self, file: FileId, path: &str) -> Result<Vec<Location>> {
-        match self.packed(path).filter(|_| self.is_pack(file)) {
-            Some(text) => Ok(vec![Location::Embedded(path.into(), text)]),
-            None => Ok(hil_storage::expand(self.folder(file), Path::new(path))?),
-        }
+    /// Where `file` is a pack, and `path` names one of its word lists.
+    pub(crate) fn word_list(&self, file: FileId, path: &str) -> Option<Location> {
+        self.packed(path).filter(|_| self.is_pack(file)).map(|text| Location::Embedded(path.into(), text))
     }
 }
 

@@ -10,13 +10,13 @@ use hil_lang::Diagnostic;
 use hil_lang::names::find_columns;
 use hil_master_data::{Error, ErrorKind, RecordId, Result};
 use hil_model::audit::{Interval, Stratum, estimate};
-use hil_transform::inspect::StudiedLink;
 use hil_transform::read_truth;
 use itertools::Itertools;
 pub use summary::update_report;
 
 use crate::answers::{AnswerFile, lock};
 use crate::clusters::Clusters;
+use crate::inspect::StudiedLink;
 
 pub const FILE: &str = "audit.csv";
 

@@ -7,10 +7,10 @@ use hil_learn::SavedJob;
 use hil_master_data::Result;
 use hil_model::audit::{Stratum, allocate};
 use hil_model::{Random, Status};
-use hil_transform::inspect::StudiedLink;
 use itertools::Itertools;
 
 use crate::clusters::Clusters;
+use crate::inspect::StudiedLink;
 use crate::sheet::Sheet;
 
 /// Links are in strata by their scores. Each has its least score, and a guess of the share that is wrong.
@@ -108,7 +108,8 @@ pub(super) fn draw(
     seed: u64,
 ) -> Result<(Vec<Stratum>, Vec<Sampled>)> {
     let is_right = right_side(folder, clusters, studied);
-    let members = Members::new(clusters, is_right.as_ref().map(|rows| |row| rows[row]).as_ref().map(|own| own as _));
+    let members =
+        Members::new(clusters, is_right.as_ref().map(|rows| |row| rows[row]).as_ref().map(|row_of| row_of as _));
     let scored = |table: &str| {
         let pairs = clusters.pairs(&Sheet::of_folder(folder, table)?).unwrap_or_default().into_iter();
         Result::Ok(pairs.map(|pair| (ordered(pair.rows), pair.score.unwrap_or(0.5))).collect_vec())

@@ -52,8 +52,9 @@ impl Audit {
 
     /// The figures of an earlier result say nothing of this one, so they go under `earlier`.
     pub fn to_json(&self) -> Value {
-        let of = |own: Interval| json!({"estimate": own.estimate, "low": own.low, "high": own.high});
-        let current = |own: Interval| of(if self.is_current { own } else { Interval::UNKNOWN });
+        let of =
+            |interval: Interval| json!({"estimate": interval.estimate, "low": interval.low, "high": interval.high});
+        let current = |measured: Interval| of(if self.is_current { measured } else { Interval::UNKNOWN });
         let earlier = (!self.is_current).then(|| json!({"precision": of(self.precision), "recall": of(self.recall)}));
         json!({
             "precision": current(self.precision), "recall": current(self.recall),
@@ -72,7 +73,7 @@ impl Audit {
 
 /// Has the report at `path` open with the audit of its folder. Gives its new text, if both are there.
 pub fn update_report(path: &Path, audit: Option<&Audit>) -> Result<Option<String>> {
-    let folder = path.parent().filter(|own| !own.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // A run is not to fail for a spoilt sample, which `hil audit` will explain.
     let Some(audit) = audit.cloned().or_else(|| Audit::of_folder(folder).ok()?) else { return Ok(None) };
     let Ok(report) = std::fs::read_to_string(path) else { return Ok(None) };

@@ -23,7 +23,7 @@ pub(crate) type Answer = Result<Response, Problem>;
 type Named<T> = Result<Path<T>, PathRejection>;
 pub(crate) type Body<T> = Result<Json<T>, JsonRejection>;
 
-pub(super) fn routes(store: Store) -> Router {
+pub(crate) fn routes(store: Store) -> Router {
     Router::new()
         .route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], OPENAPI)))
         .route("/api/v1/store", get(|State(store)| answer(store, Store::status)))

@@ -2,7 +2,8 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::Router;
@@ -23,7 +24,7 @@ use super::problem::Problem;
 /// A body earns a second more for this much of it.
 const LEAST_BYTES_PER_SECOND: f64 = 8192.0;
 
-pub(super) async fn serve(listener: std::net::TcpListener, routes: Router, patience: Duration) -> io::Result<()> {
+pub(crate) async fn serve(listener: std::net::TcpListener, routes: Router, patience: Duration) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let mut listener = tokio::net::TcpListener::from_std(listener)?;
     let service = TowerToHyperService::new(routes.layer(from_fn_with_state(patience, limit_body)));

@@ -4,30 +4,35 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
+use axum::http::StatusCode;
 use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
-use axum::http::{StatusCode, uri::Authority};
+use axum::http::uri::Authority;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
 use super::problem::Problem;
 
-pub(super) struct Guard {
+pub(crate) struct Guard {
     token: Option<String>,
+    /// Whether a path needs no token.
+    is_public: fn(&str) -> bool,
 }
 
 impl Guard {
-    pub fn new(token: Option<String>) -> Result<Self, String> {
+    pub fn new(token: Option<String>, is_public: fn(&str) -> bool) -> Result<Self, String> {
         if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
             return Err("a token goes in a header, so it must be ASCII with no spaces".to_owned());
         }
-        Ok(Self { token })
+        Ok(Self { token, is_public })
     }
 
     fn check(&self, path: &str, headers: &HeaderMap) -> Result<(), Problem> {
         let text = |name: HeaderName| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let host = text(header::HOST).unwrap_or_default();
-        let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, own)| own.eq_ignore_ascii_case(host));
+        let is_own = |origin: &str| {
+            origin.split_once("://").is_some_and(|(_, origin_host)| origin_host.eq_ignore_ascii_case(host))
+        };
         if !text(header::ORIGIN).is_none_or(is_own) {
             return Err(Problem::new(StatusCode::FORBIDDEN, "requests from the pages of other sites are refused"));
         }
@@ -41,7 +46,7 @@ impl Guard {
         };
         let given = text(header::AUTHORIZATION).and_then(|given| given.split_once(' '));
         let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).unwrap_or_default().1;
-        if crate::review::is_asset(path) || given.trim().as_bytes().ct_eq(token.as_bytes()).into() {
+        if (self.is_public)(path) || given.trim().as_bytes().ct_eq(token.as_bytes()).into() {
             return Ok(());
         }
         Err(Problem::new(StatusCode::UNAUTHORIZED, "the token is missing or wrong")
@@ -55,7 +60,7 @@ fn is_loopback(host: &str) -> bool {
     name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
-pub(super) async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+pub(crate) async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let mut response = match guard.check(request.uri().path(), request.headers()) {
         Ok(()) => next.run(request).await,
         Err(problem) => problem.into_response(),

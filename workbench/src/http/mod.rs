@@ -1,79 +1,10 @@
-//! The server: the review page, and a store over JSON. `openapi.json` describes the store's routes, which are kept for ever.
+//! What the review page and the API of a store share: requests, errors and who is admitted.
 
-mod api;
-mod connections;
-mod guard;
-mod problem;
-
-use std::io;
-use std::net::{SocketAddr, TcpListener};
-use std::sync::Arc;
-use std::time::Duration;
+pub(crate) mod api;
+pub(crate) mod connections;
+pub(crate) mod guard;
+pub(crate) mod problem;
 
 pub(crate) use api::{Answer, Body, answer};
-use axum::extract::DefaultBodyLimit;
-use axum::http::StatusCode;
-use axum::middleware::from_fn_with_state;
-use guard::Guard;
-use hil_master_data::Store;
-use problem::Problem;
 
-use crate::review::{self, Desk, Folder};
-
-const MAX_BODY_BYTES: usize = 16 << 20;
-
-/// How long a client may take over the head of a request, and then to start on its body.
-const PATIENCE: Duration = Duration::from_secs(15);
-
-/// Requests past these wait their turn.
-const MOST_AT_WORK: usize = 64;
-
-pub enum Served {
-    Store(Store),
-    Folder(Folder),
-}
-
-pub struct Server {
-    listener: TcpListener,
-    address: SocketAddr,
-    guard: Guard,
-}
-
-impl Server {
-    /// With a `token`, every request must have it.
-    pub fn bind(address: SocketAddr, token: Option<String>) -> Result<Self, String> {
-        let guard = Guard::new(token)?;
-        let bound = TcpListener::bind(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
-        let (address, listener) =
-            bound.map_err(|cause| format!("cannot listen on {address}: {}", hil_storage::Error::from(cause)))?;
-        Ok(Self { listener, address, guard })
-    }
-
-    pub fn address(&self) -> SocketAddr {
-        self.address
-    }
-
-    /// Until the process ends. The page calls it `name`.
-    pub fn run(self, name: String, served: Served) -> io::Result<()> {
-        let (routes, hint) = match served {
-            Served::Store(store) => (
-                review::routes(Desk::new(name, store.clone())).merge(api::routes(store)),
-                "`/openapi.json` describes the routes",
-            ),
-            Served::Folder(folder) => (
-                review::routes(Desk::new(name, folder)),
-                "on an output folder there is only the review page; the API needs a store",
-            ),
-        };
-        let routes = routes
-            .fallback(async move || Problem::new(StatusCode::NOT_FOUND, "there is no such route").hint(hint))
-            .method_not_allowed_fallback(async move || {
-                Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method").hint(hint)
-            })
-            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
-        let routes = routes.layer(from_fn_with_state(Arc::new(self.guard), guard::admit));
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().max_blocking_threads(MOST_AT_WORK).enable_all().build()?;
-        runtime.block_on(connections::serve(self.listener, routes, PATIENCE))
-    }
-}
+pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;

@@ -12,7 +12,7 @@ use super::MAX_BODY_BYTES;
 
 pub(crate) struct Problem(StatusCode, Vec<Diagnostic>);
 
-pub(super) fn messages_json(messages: &[Diagnostic]) -> Value {
+pub(crate) fn messages_json(messages: &[Diagnostic]) -> Value {
     messages.iter().map(|message| json!({"text": message.message, "hints": message.hints})).collect()
 }
 

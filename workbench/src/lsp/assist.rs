@@ -25,11 +25,12 @@ impl<'a> Around<'a> {
     fn new(document: &'a Document, position: Position) -> Self {
         let (offset, mut words) = (document.offset(position), hil_lang::words(&document.text));
         let is_end = |(word, span): &(String, Span)| word == ";" && span.range().len() == 1;
-        words.truncate(words.iter().position(|own| is_end(own) && own.1.start >= offset).unwrap_or(words.len()));
+        words.truncate(words.iter().position(|word| is_end(word) && word.1.start >= offset).unwrap_or(words.len()));
         words.drain(..words.iter().rposition(is_end).map_or(0, |last| last + 1));
         let current =
             words.iter().find(|(word, span)| word != "." && (span.start..=span.end).contains(&offset)).cloned();
-        let before = words.partition_point(|(_, span)| span.start < current.as_ref().map_or(offset, |own| own.1.start));
+        let before =
+            words.partition_point(|(_, span)| span.start < current.as_ref().map_or(offset, |word| word.1.start));
         Self { document, words, before, current }
     }
 
@@ -63,10 +64,14 @@ fn documentation(reference: &str, function: &str) -> Option<String> {
     let rows = reference
         .lines()
         .filter_map(|line| Some(line.strip_prefix("| ")?.strip_suffix(" |")?.split(" | ").collect_vec()));
-    let is_other_name =
-        |cells: &Vec<&str>| cells.get(1).and_then(|own| own.split_once("Also ")).is_some_and(|(_, own)| names_it(own));
+    let is_other_name = |cells: &Vec<&str>| {
+        cells.get(1).and_then(|cell| cell.split_once("Also ")).is_some_and(|(_, aliases)| names_it(aliases))
+    };
     let Some(cells) = rows.clone().find(|cells| names_it(cells[0])).or_else(|| rows.clone().find(is_other_name)) else {
-        return reference.split("\n\n").find(|own| own.starts_with(&format!("`{function}("))).map(str::to_owned);
+        return reference
+            .split("\n\n")
+            .find(|paragraph| paragraph.starts_with(&format!("`{function}(")))
+            .map(str::to_owned);
     };
     let text = match &cells[..] {
         [meaning @ .., example, result] if meaning.len() > 1 => {
@@ -100,7 +105,7 @@ pub(super) fn hover(document: &Document, position: Position, reference: &str) ->
     let column = || {
         let columns = around.columns();
         let (relation, (name, ty)) =
-            columns[*find_columns(word, columns.iter().map(|(_, own)| own.0.as_str())).first()?];
+            columns[*find_columns(word, columns.iter().map(|(_, column)| column.0.as_str())).first()?];
         Some(code(&format!("{relation}.{}: {ty}", quote::name(name))))
     };
     let is_call = document.text[span.end..].trim_start().starts_with('(');

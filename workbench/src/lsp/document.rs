@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hil_lang::{FileId, Severity, line_starts};
-use hil_transform::{Job, Packs, Recall, Script};
+use hil_runner::{FileCache, Job, PreparedScript};
+use hil_transform::{Packs, Script};
 use lsp_types::{Diagnostic, DiagnosticSeverity, Position, Range, TextEdit, Uri};
 
 pub(super) struct Document {
@@ -14,14 +15,14 @@ pub(super) struct Document {
     pub relations: BTreeMap<String, Vec<(String, String)>>,
     /// With their definitions.
     pub functions: Vec<(String, String)>,
-    files: Recall,
+    files: FileCache,
     is_examined: bool,
 }
 
 impl Document {
     pub fn new(uri: Uri, text: String) -> Self {
         let (relations, functions) = Default::default();
-        Self { uri, text, relations, functions, files: Recall::everything(), is_examined: false }
+        Self { uri, text, relations, functions, files: FileCache::default(), is_examined: false }
     }
 
     pub fn replace(&mut self, text: String) {
@@ -29,7 +30,7 @@ impl Document {
     }
 
     pub fn forget_files(&mut self) {
-        (self.files, self.is_examined) = (Recall::everything(), false);
+        (self.files, self.is_examined) = (FileCache::default(), false);
     }
 
     fn path(&self) -> PathBuf {
@@ -50,12 +51,12 @@ impl Document {
         let found = if script.has_pig() {
             script.errors().to_vec()
         } else {
-            let checked =
-                script.examine(&Job { only_files: true, recall: self.files.clone(), ..Job::default() }, false);
+            let job = Job { only_files: true, files: Some(self.files.clone()), ..Job::default() };
+            let checked = crate::inspect::examine(&PreparedScript::new(&script, &job), &job, false);
             if checked.count(Severity::Error) == 0 {
                 self.relations.clear();
             }
-            self.relations.extend(checked.relations.into_iter().map(|own| (own.relation, own.columns)));
+            self.relations.extend(checked.relations.into_iter().map(|listed| (listed.relation, listed.columns)));
             checked.diagnostics
         };
         let diagnostic = |found: hil_lang::Diagnostic| {
@@ -94,8 +95,8 @@ impl Document {
     pub fn offset(&self, position: Position) -> usize {
         let start = line_starts(&self.text).nth(position.line as usize).unwrap_or(self.text.len());
         let (line, mut units) = (self.text[start..].split(['\n', '\r']).next().unwrap_or_default(), 0);
-        let is_before = |own: &char| {
-            units += own.len_utf16();
+        let is_before = |character: &char| {
+            units += character.len_utf16();
             units <= position.character as usize
         };
         start + line.chars().take_while(is_before).map(char::len_utf8).sum::<usize>()

@@ -80,7 +80,10 @@ impl Server {
     }
 
     fn examine(&mut self) -> Result<()> {
-        let changed = self.documents.values_mut().filter_map(|own| Some((own.uri.clone(), own.examine(self.packs)?)));
+        let changed = self
+            .documents
+            .values_mut()
+            .filter_map(|document| Some((document.uri.clone(), document.examine(self.packs)?)));
         changed.collect::<Vec<_>>().into_iter().try_for_each(|(uri, diagnostics)| self.publish(uri, diagnostics))
     }
 
@@ -93,7 +96,10 @@ impl Server {
             self.documents.insert(opened.uri.to_string(), Document::new(opened.uri, opened.text));
         } else if let Some(mut params) = params::<told::DidChangeTextDocument>(&notification) {
             let document = self.documents.get_mut(params.text_document.uri.as_str());
-            document.zip(params.content_changes.pop()).into_iter().for_each(|(own, change)| own.replace(change.text));
+            document
+                .zip(params.content_changes.pop())
+                .into_iter()
+                .for_each(|(document, change)| document.replace(change.text));
         } else if params::<told::DidSaveTextDocument>(&notification).is_some() {
             // It may be one that the others import.
             self.documents.values_mut().for_each(Document::forget_files);
@@ -113,7 +119,7 @@ impl Server {
                 Err(cause) => Response::new_err(request.id, ErrorCode::InvalidParams as i32, cause.to_string()),
             }
         }
-        let document = |own: &lsp_types::TextDocumentIdentifier| self.documents.get(own.uri.as_str());
+        let document = |identifier: &lsp_types::TextDocumentIdentifier| self.documents.get(identifier.uri.as_str());
         match request.method.as_str() {
             asked::HoverRequest::METHOD => by::<asked::HoverRequest>(request, |params| {
                 let place = params.text_document_position_params;

@@ -1,12 +1,12 @@
 //! What the report says of a link: its blocks, its evidence and its scores.
 
 use hil_matcher::program::bits;
-use hil_transform::inspect::LinkOverview;
 use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::charts::{self, Bin};
 use super::{percent, shown, tally};
+use crate::inspect::LinkOverview;
 use crate::text::{count, number, score};
 
 const BINS: usize = 40;
@@ -87,7 +87,7 @@ pub(super) fn scores(link: &LinkOverview) -> Markup {
     let counts = link.scores.iter().counts_by(|&score| ((share(score) * BINS as f64 + 1e-9) as usize).min(BINS - 1));
     let bin = |place: usize| {
         let [start, middle, end] = [0.0, 0.5, 1.0].map(|part| (place as f64 + part) / BINS as f64);
-        let reaches = |threshold: Option<f64>| threshold.is_some_and(|own| middle >= share(own));
+        let reaches = |threshold: Option<f64>| threshold.is_some_and(|threshold| middle >= share(threshold));
         let class = if reaches(link.threshold) {
             "linked"
         } else if reaches(link.review_threshold) {
@@ -103,7 +103,8 @@ pub(super) fn scores(link: &LinkOverview) -> Markup {
     };
     let steps = if is_chance { 6 } else { 5 };
     let ticks = (0..=steps).map(|step| f64::from(step) / f64::from(steps)).map(|at| (at, label(at))).collect_vec();
-    let threshold = link.threshold.map(|own| (share(own), format!("threshold: score {}", score(own))));
+    let threshold =
+        link.threshold.map(|threshold| (share(threshold), format!("threshold: score {}", score(threshold))));
     html! {
         p {
             @if (link.scores.len() as u64) < link.blocking.pairs { "A sample of " (number(link.scores.len() as u64)) " of the compared pairs" } @else { "The compared pairs" }
@@ -113,7 +114,7 @@ pub(super) fn scores(link: &LinkOverview) -> Markup {
         (charts::histogram(&(0..BINS).map(bin).collect_vec(), &ticks, threshold))
         @if let Some(threshold) = link.threshold { p.legend {
             span.apart { "too low" }
-            @if link.review_threshold.is_some_and(|own| own < threshold) { span.doubtful { "doubtful" } }
+            @if link.review_threshold.is_some_and(|review| review < threshold) { span.doubtful { "doubtful" } }
             span.linked { "high enough to link" }
         } }
     }

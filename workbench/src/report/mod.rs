@@ -4,11 +4,14 @@ mod charts;
 mod links;
 mod records;
 
-use hil_transform::inspect::{ColumnProfile, EntityOverview, LinkOverview, Overview, SourceProfile};
+use hil_lang::Diagnostic;
+use hil_runner::{Report, Session};
+use hil_transform::failure::Result;
 use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::text::{WIDE, clipped, count, number, telling_first};
+use crate::inspect::{ColumnProfile, EntityOverview, LinkOverview, Overview, SourceProfile, overview};
+use crate::text::{WIDE, clipped, count, distinctive_first, number};
 
 /// These keep the page small, whatever the data.
 const MOST_SOURCES: usize = 20;
@@ -28,11 +31,20 @@ pub(crate) fn with_accuracy(report: &str, words: &str) -> Option<String> {
 /// Of the columns of wide sources, the telling ones first. Empty if they are narrow.
 fn column_order(overview: &Overview) -> Vec<&str> {
     let mut columns = overview.sources.iter().flat_map(|source| &source.columns).collect_vec();
-    telling_first(&mut columns, |column| (column.filled, column.distinct));
+    distinctive_first(&mut columns, |column| (column.filled, column.distinct));
     if columns.len() > WIDE { columns.into_iter().map(|column| column.name.as_str()).collect() } else { Vec::new() }
 }
 
-pub fn report(overview: &Overview) -> String {
+pub fn report(
+    session: &Session,
+    report: &Report,
+    outputs: Vec<(String, usize)>,
+    warnings: &[Diagnostic],
+) -> Result<String> {
+    overview(session, report, outputs, warnings).map(|overview| page(&overview))
+}
+
+fn page(overview: &Overview) -> String {
     let order = column_order(overview);
     let any = |holds: fn(&LinkOverview) -> bool| overview.links.iter().any(holds);
     let of_links = |part: &dyn Fn(&LinkOverview) -> Markup| {
@@ -182,7 +194,7 @@ fn sources(overview: &Overview) -> Markup {
 
 fn telling_columns(source: &SourceProfile) -> Vec<&ColumnProfile> {
     let mut columns = source.columns.iter().collect_vec();
-    telling_first(&mut columns, |column| (column.filled, column.distinct));
+    distinctive_first(&mut columns, |column| (column.filled, column.distinct));
     columns
 }
 

@@ -1,14 +1,14 @@
 //! Records in the report, with their conflicts marked.
 
-use hil_transform::inspect::{Cells, EntityOverview, LinkOverview, Record};
 use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::{MOST_COLUMNS, omitted, shown};
+use crate::inspect::{Cells, EntityOverview, LinkOverview, Record};
 use crate::text::{count, score};
 
 fn value<'a>(cells: &'a Cells, name: &str) -> Option<&'a str> {
-    cells.iter().find(|(own, _)| own == name)?.1.as_deref()
+    cells.iter().find(|(column, _)| column == name)?.1.as_deref()
 }
 
 fn folded(value: &str) -> String {
@@ -18,15 +18,19 @@ fn folded(value: &str) -> String {
 /// A value is marked if the records disagree on its column, by more than case and spaces, and it is not the golden one.
 fn table(golden: Option<&Cells>, records: &[Record], order: &[&str]) -> Markup {
     // A column that holds the keys says no more than the header does.
-    let own = |record: &Record, name: &str| value(&record.cells, name).filter(|own| *own != record.id.key).map(folded);
+    let own =
+        |record: &Record, name: &str| value(&record.cells, name).filter(|text| *text != record.id.key).map(folded);
     let names = golden.into_iter().chain(records.iter().map(|record| &record.cells)).flatten().map(|(name, _)| name);
     let is_filled = |name: &&String| {
         let is_mapped = records.iter().any(|record| record.cells.iter().any(|(known, _)| known == *name));
         records.iter().any(|record| own(record, name).is_some())
             || !is_mapped && golden.is_some_and(|golden| value(golden, name).is_some())
     };
-    let names =
-        names.unique().filter(is_filled).sorted_by_key(|name| order.iter().position(|own| own == name)).collect_vec();
+    let names = names
+        .unique()
+        .filter(is_filled)
+        .sorted_by_key(|name| order.iter().position(|other| other == name))
+        .collect_vec();
     html! {
         div.scroll tabindex="0" { table.records {
             thead { tr {

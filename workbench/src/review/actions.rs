@@ -55,7 +55,7 @@ impl Actions {
         let is_own = |pair: &&[RecordId; 2]| {
             let pair = unordered(pair);
             answers.get(&pair) == Some(&same)
-                && self.by_pair.get(&pair).zip(action).is_none_or(|(own, action)| *own == action)
+                && self.by_pair.get(&pair).zip(action).is_none_or(|(known, action)| *known == action)
         };
         let own: Vec<_> = pairs.iter().filter(is_own).cloned().collect();
         let Some([a, b]) = pairs.first().filter(|_| own.is_empty()) else { return Ok(own) };
@@ -69,20 +69,26 @@ impl Actions {
     /// Runs of `decisions` that were one action, each with its number if that is known.
     pub fn grouped<'a>(&self, mut decisions: &'a [Decision]) -> Vec<(&'a [Decision], Option<u64>)> {
         let action =
-            |decision: &Decision| self.by_pair.get(&unordered(&decision.records)).copied().filter(|&own| own > 0);
+            |decision: &Decision| self.by_pair.get(&unordered(&decision.records)).copied().filter(|&number| number > 0);
         let mut groups = Vec::new();
         while let Some(first) = decisions.first() {
             let run = |is_in: &dyn Fn(&Decision) -> bool| {
                 decisions
                     .iter()
-                    .take_while(|own| own.same == first.same && action(own) == action(first) && is_in(own))
+                    .take_while(|decision| {
+                        decision.same == first.same && action(decision) == action(first) && is_in(decision)
+                    })
                     .count()
             };
-            let split = first.records.iter().map(|record| run(&|own| !own.same && own.records.contains(record))).max();
+            let split = first
+                .records
+                .iter()
+                .map(|record| run(&|decision| !decision.same && decision.records.contains(record)))
+                .max();
             let count = if action(first).is_some() {
                 run(&|_| true)
             } else {
-                split.filter(|&own| own >= FEWEST_IN_A_SPLIT).unwrap_or(1)
+                split.filter(|&count| count >= FEWEST_IN_A_SPLIT).unwrap_or(1)
             };
             groups.push((&decisions[..count], action(first)));
             decisions = &decisions[count..];

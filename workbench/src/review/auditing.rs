@@ -3,11 +3,11 @@
 use hil_master_data::{RecordId, Result};
 use serde_json::{Value, json};
 
-use super::{Desk, Folder};
+use super::{Folder, Review};
 use crate::answers::AnswerFile;
 use crate::audit::{self, Audit, update_report};
 
-impl Desk {
+impl Review {
     /// What the answers show so far, and the pairs that have none. `null` if no sample has been drawn.
     pub(super) fn audit(&self, folder: &Folder) -> Result<Value> {
         let Some((file, audit)) = self.read_audit(folder)? else { return Ok(json!({"audit": null})) };
@@ -31,12 +31,12 @@ impl Desk {
     fn read_audit(&self, folder: &Folder) -> Result<Option<(AnswerFile, Audit)>> {
         let path = folder.path.join(audit::FILE);
         let Some(file) = path.exists().then(|| AnswerFile::read(path)).transpose()? else { return Ok(None) };
-        let audit = Audit::read(&file, self.ledger()?.clusters.fingerprint())?;
+        let audit = Audit::read(&file, self.tables()?.clusters.fingerprint())?;
         Ok(Some((file, audit)))
     }
 
     fn report_audit(&self, folder: &Folder) -> Result<()> {
-        let (audit, path) = (self.read_audit(folder)?, folder.path.join(hil_transform::ResultFolder::REPORT));
+        let (audit, path) = (self.read_audit(folder)?, folder.path.join(hil_runner::ResultFolder::REPORT));
         update_report(&path, audit.as_ref().map(|(_, audit)| audit)).map(drop)
     }
 }

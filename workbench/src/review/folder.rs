@@ -7,13 +7,14 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use hil_lang::Diagnostic;
 use hil_learn::{SavedJob, is_sealed};
 use hil_master_data::{RecordId, Result};
-use hil_transform::inspect::{PairComparison, Report};
-use hil_transform::{Job, Packs, ResultFolder, Script};
+use hil_runner::comparison::PairComparison;
+use hil_runner::{Job, PreparedScript, Report, ResultFolder};
+use hil_transform::{Packs, Script};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::teaching::Teaching;
-use super::{Decision, Ledger, ReviewBackend, locked};
+use super::{Decision, ReviewBackend, ReviewTables, locked};
 use crate::answers::{AnswerFile, DECISIONS, decide};
 use crate::audit::update_report;
 use crate::clusters::Clusters;
@@ -55,7 +56,7 @@ impl Folder {
     pub(super) fn teaching(&self) -> Arc<Teaching> {
         let version = version_of(file_of(&self.path, "clusters").into_iter().chain([self.rules()]));
         let mut known = locked(&self.teaching);
-        known.take_if(|(own, _)| *own != version);
+        known.take_if(|(known_version, _)| *known_version != version);
         known.get_or_insert_with(|| (version, Teaching::start(&self.path, &self.job, self.packs))).1.clone()
     }
 
@@ -84,12 +85,13 @@ impl Folder {
                 let report = Some(Report { path: Some(path.clone()), render: report, notes, warnings });
                 let (script, job) =
                     (Script::parse(&rules.display().to_string(), &text, &self.path, self.packs), self.job.clone());
-                let job = Job { report, ..job };
                 let placed = |error: Diagnostic| match error.span.map(|span| script.sources().position(span)) {
                     Some((file, line)) => error.hint(format!("that is on line {line} of {file}")),
                     None => error,
                 };
-                script.prepared(&job).run(&job).map_err(|errors| errors.into_iter().map(placed).collect_vec())?;
+                PreparedScript::new(&script, &job)
+                    .run(&job, report.as_ref())
+                    .map_err(|errors| errors.into_iter().map(placed).collect_vec())?;
             }
         }
         update_report(&path, None).map(|_| is_learned)
@@ -101,9 +103,9 @@ impl ReviewBackend for Folder {
         Ok(version_of(TABLES.iter().chain(&["clusters"]).filter_map(|table| file_of(&self.path, table))))
     }
 
-    fn ledger(&self) -> Result<Ledger> {
+    fn tables(&self) -> Result<ReviewTables> {
         let [golden, lineage, links, review, questions] = TABLES.map(|table| Sheet::of_folder(&self.path, table));
-        Ledger::new(Clusters::of_folder(&self.path)?, [golden?, lineage?, links?, review?, questions?])
+        ReviewTables::new(Clusters::of_folder(&self.path)?, [golden?, lineage?, links?, review?, questions?])
     }
 
     fn decisions(&self) -> Result<Vec<Decision>> {
@@ -111,37 +113,37 @@ impl ReviewBackend for Folder {
         Ok(decided.map(|(records, same)| Decision { records, same, at: None }).collect())
     }
 
-    fn decide(&self, ledger: &Ledger, pairs: &[[RecordId; 2]], same: Option<bool>) -> Result<()> {
-        pairs.iter().flatten().filter(|_| same.is_some()).try_for_each(|record| ledger.row(record).map(drop))?;
+    fn decide(&self, tables: &ReviewTables, pairs: &[[RecordId; 2]], same: Option<bool>) -> Result<()> {
+        pairs.iter().flatten().filter(|_| same.is_some()).try_for_each(|record| tables.row(record).map(drop))?;
         if let Some([twice, _]) = pairs.iter().find(|[a, b]| a == b) {
             return Err(Diagnostic::error(format!("{twice} is named twice")).into());
         }
         decide(&self.path, &pairs.iter().map(|pair| (pair.clone(), same)).collect_vec())
     }
 
-    fn entity(&self, ledger: &Ledger, record: &RecordId) -> Result<(Value, Vec<RecordId>)> {
-        let (row, Ledger { clusters, golden, lineage, .. }) = (ledger.row(record)?, ledger);
+    fn entity(&self, tables: &ReviewTables, record: &RecordId) -> Result<(Value, Vec<RecordId>)> {
+        let (row, ReviewTables { clusters, golden, lineage, .. }) = (tables.row(record)?, tables);
         let rows_in = |sheet: &Sheet| {
             let id = sheet.find(clusters.id_name());
             (
                 id,
                 (0..sheet.len())
-                    .filter(|&own| id.is_some_and(|id| sheet.text(id, own) == clusters.id(row)))
+                    .filter(|&other| id.is_some_and(|id| sheet.text(id, other) == clusters.id(row)))
                     .collect_vec(),
             )
         };
         let (id, rows) = rows_in(golden);
         let golden =
-            rows.first().map(|&own| golden.cells((0..golden.names.len()).filter(|&column| Some(column) != id), own));
+            rows.first().map(|&row| golden.cells((0..golden.names.len()).filter(|&column| Some(column) != id), row));
         let traced = ["column", "value", "function", "source", "key"];
         let columns = lineage.require(traced)?;
-        let origin = |own: usize| {
-            traced.iter().zip(columns).map(|(&name, column)| (name, lineage.text(column, own))).collect::<Value>()
+        let origin = |row: usize| {
+            traced.iter().zip(columns).map(|(&name, column)| (name, lineage.text(column, row))).collect::<Value>()
         };
         let lineage: Value = rows_in(lineage).1.into_iter().map(origin).collect();
-        let members: Value = ledger.members(row).iter().map(|&row| ledger.record(row)).collect();
+        let members: Value = tables.members(row).iter().map(|&row| tables.record(row)).collect();
         let entity = json!({"entity_id": clusters.id(row), "golden": golden, "members": members, "lineage": lineage, "history": []});
-        Ok((entity, ledger.members(row).iter().map(|&row| clusters.record(row)).collect()))
+        Ok((entity, tables.members(row).iter().map(|&row| clusters.record(row)).collect()))
     }
 
     fn compare(&self, pair: [&RecordId; 2]) -> Result<PairComparison> {
@@ -151,8 +153,8 @@ impl ReviewBackend for Folder {
         Ok(found.next().transpose()?.unwrap_or_default())
     }
 
-    fn summary(&self, ledger: &Ledger) -> Result<Value> {
-        Ok(json!({"kind": "folder", "records": ledger.clusters.rows.len(), "entities": ledger.clusters.members.len()}))
+    fn summary(&self, tables: &ReviewTables) -> Result<Value> {
+        Ok(json!({"kind": "folder", "records": tables.clusters.rows.len(), "entities": tables.clusters.members.len()}))
     }
 
     fn as_folder(&self) -> Option<&Folder> {

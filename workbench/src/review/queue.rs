@@ -3,10 +3,10 @@
 use foldhash::HashSet;
 use hil_model::{Answer, Constraints};
 
-use super::Ledger;
+use super::ReviewTables;
 use crate::clusters::Pair;
 
-impl Ledger {
+impl ReviewTables {
     /// One for each two entities that no decision has yet joined or parted.
     pub(super) fn open_doubts(&self, answers: &[Answer]) -> Vec<&Pair> {
         let mut is_open = self.unsettled(answers);

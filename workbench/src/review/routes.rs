@@ -12,7 +12,7 @@ use hil_master_data::{Error, ErrorKind, RecordId, Result};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Desk, Folder};
+use super::{Folder, Review};
 use crate::http::{Answer, Body, answer};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
@@ -38,39 +38,45 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
 
 const MOST_AUDITED: usize = 10_000;
 
-type Shared = State<Arc<Desk>>;
+type Shared = State<Arc<Review>>;
 type Asked<T> = std::result::Result<Query<T>, QueryRejection>;
 
 /// These hold no data, and a browser cannot send a token for them.
 pub(crate) fn is_asset(path: &str) -> bool {
-    ASSETS.iter().any(|(own, ..)| *own == path)
+    ASSETS.iter().any(|(known, ..)| *known == path)
 }
 
-pub(crate) fn routes(desk: Desk) -> Router {
+pub(crate) fn routes(review: Review) -> Router {
     let with_asset = |router: Router<_>, (path, kind, text)| {
         router.route(path, get(([(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)], text)))
     };
     ASSETS
         .into_iter()
         .fold(Router::new(), with_asset)
-        .route("/review/summary", get(|State(desk): Shared| answer(desk, |desk| desk.summary())))
+        .route("/review/summary", get(|State(review): Shared| answer(review, |review| review.summary())))
         .route("/review/queue", get(queue))
-        .route("/review/preview", get(|State(desk): Shared| answer(desk, |desk| desk.preview(folder(desk)?))))
+        .route("/review/preview", get(|State(review): Shared| answer(review, |review| review.preview(folder(review)?))))
         .route("/review/pair", post(pair))
-        .route("/review/decisions", get(|State(desk): Shared| answer(desk, |desk| desk.decisions())).post(decide))
+        .route(
+            "/review/decisions",
+            get(|State(review): Shared| answer(review, |review| review.decisions())).post(decide),
+        )
         .route("/review/undo", post(undo))
         .route("/review/search", get(search))
         .route("/review/entity", get(entity))
-        .route("/review/suspects", get(|State(desk): Shared| answer(desk, |desk| desk.suspects())))
+        .route("/review/suspects", get(|State(review): Shared| answer(review, |review| review.suspects())))
         .route("/review/apply", post(apply))
-        .route("/review/audit", get(|State(desk): Shared| answer(desk, |desk| desk.audit(folder(desk)?))).post(draw))
+        .route(
+            "/review/audit",
+            get(|State(review): Shared| answer(review, |review| review.audit(folder(review)?))).post(draw),
+        )
         .route("/review/audit/answers", post(answer_audit))
-        .with_state(Arc::new(desk))
+        .with_state(Arc::new(review))
 }
 
-fn folder(desk: &Desk) -> Result<&Folder> {
+fn folder(review: &Review) -> Result<&Folder> {
     let error = || Error::new(ErrorKind::NotFound, Diagnostic::error("this needs an output folder, and not a store"));
-    desk.backend.as_folder().ok_or_else(error)
+    review.backend.as_folder().ok_or_else(error)
 }
 
 #[derive(Deserialize)]
@@ -79,14 +85,14 @@ struct Offset {
     offset: usize,
 }
 
-async fn queue(State(desk): Shared, asked: Asked<Offset>) -> Answer {
+async fn queue(State(review): Shared, asked: Asked<Offset>) -> Answer {
     let Query(Offset { offset }) = asked?;
-    answer(desk, move |desk| desk.queue(offset)).await
+    answer(review, move |review| review.queue(offset)).await
 }
 
-async fn pair(State(desk): Shared, body: Body<[RecordId; 2]>) -> Answer {
+async fn pair(State(review): Shared, body: Body<[RecordId; 2]>) -> Answer {
     let Json(pair) = body?;
-    answer(desk, move |desk| desk.pair(&pair)).await
+    answer(review, move |review| review.pair(&pair)).await
 }
 
 #[derive(Deserialize)]
@@ -98,14 +104,14 @@ struct Action {
     action: Option<u64>,
 }
 
-async fn decide(State(desk): Shared, body: Body<Action>) -> Answer {
+async fn decide(State(review): Shared, body: Body<Action>) -> Answer {
     let Json(Action { pairs, same, .. }) = body?;
-    answer(desk, move |desk| desk.decide(&pairs, same).map(|action| json!({"action": action}))).await
+    answer(review, move |review| review.decide(&pairs, same).map(|action| json!({"action": action}))).await
 }
 
-async fn undo(State(desk): Shared, body: Body<Action>) -> Answer {
+async fn undo(State(review): Shared, body: Body<Action>) -> Answer {
     let Json(Action { pairs, same, action }) = body?;
-    answer(desk, move |desk| desk.undo(&pairs, same, action).map(|()| json!({}))).await
+    answer(review, move |review| review.undo(&pairs, same, action).map(|()| json!({}))).await
 }
 
 #[derive(Deserialize)]
@@ -113,26 +119,26 @@ struct Search {
     q: String,
 }
 
-async fn search(State(desk): Shared, asked: Asked<Search>) -> Answer {
+async fn search(State(review): Shared, asked: Asked<Search>) -> Answer {
     let Query(Search { q }) = asked?;
-    answer(desk, move |desk| desk.search(&q)).await
+    answer(review, move |review| review.search(&q)).await
 }
 
-async fn entity(State(desk): Shared, asked: Asked<RecordId>) -> Answer {
+async fn entity(State(review): Shared, asked: Asked<RecordId>) -> Answer {
     let Query(record) = asked?;
-    answer(desk, move |desk| desk.entity(&record)).await
+    answer(review, move |review| review.entity(&record)).await
 }
 
 #[derive(Deserialize)]
 struct Empty {}
 
 /// It takes JSON as the others do, which no form on another site can send.
-async fn apply(State(desk): Shared, body: Body<Empty>) -> Answer {
+async fn apply(State(review): Shared, body: Body<Empty>) -> Answer {
     let Json(Empty {}) = body?;
-    answer(desk, |desk| {
-        let before = desk.ledger()?.clusters.members.len();
-        let is_learned = folder(desk)?.apply()?;
-        Ok(json!({"is_learned": is_learned, "before": before, "after": desk.ledger()?.clusters.members.len()}))
+    answer(review, |review| {
+        let before = review.tables()?.clusters.members.len();
+        let is_learned = folder(review)?.apply()?;
+        Ok(json!({"is_learned": is_learned, "before": before, "after": review.tables()?.clusters.members.len()}))
     })
     .await
 }
@@ -142,9 +148,9 @@ struct Size {
     size: usize,
 }
 
-async fn draw(State(desk): Shared, body: Body<Size>) -> Answer {
+async fn draw(State(review): Shared, body: Body<Size>) -> Answer {
     let Json(Size { size }) = body?;
-    answer(desk, move |desk| desk.draw_audit(folder(desk)?, size.clamp(1, MOST_AUDITED))).await
+    answer(review, move |review| review.draw_audit(folder(review)?, size.clamp(1, MOST_AUDITED))).await
 }
 
 #[derive(Deserialize)]
@@ -153,7 +159,7 @@ struct AuditAnswer {
     same: Option<bool>,
 }
 
-async fn answer_audit(State(desk): Shared, body: Body<AuditAnswer>) -> Answer {
+async fn answer_audit(State(review): Shared, body: Body<AuditAnswer>) -> Answer {
     let Json(AuditAnswer { pair, same }) = body?;
-    answer(desk, move |desk| desk.answer_audit(folder(desk)?, &pair, same)).await
+    answer(review, move |review| review.answer_audit(folder(review)?, &pair, same)).await
 }

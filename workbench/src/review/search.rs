@@ -5,7 +5,7 @@ use hil_matcher::text::normalize;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::Ledger;
+use super::ReviewTables;
 
 /// The national and the international form of a phone number share so many digits at the end. It has that many at least.
 const PHONE_DIGITS: usize = 9;
@@ -20,19 +20,21 @@ fn digits(text: &str) -> String {
 
 /// Without case, accents and punctuation; then in Latin letters; and then its digits, if they could be a phone number.
 fn searchable(value: &str, out: &mut String) {
-    let (latin, digits) = (Some(value).filter(|own| !own.is_ascii()).map(any_ascii::any_ascii), digits(value));
-    for spelling in [Some(value), latin.as_deref(), Some(&*digits).filter(|own| own.len() >= FEWEST_PHONE_DIGITS)] {
+    let (latin, digits) = (Some(value).filter(|text| !text.is_ascii()).map(any_ascii::any_ascii), digits(value));
+    for spelling in [Some(value), latin.as_deref(), Some(&*digits).filter(|digits| digits.len() >= FEWEST_PHONE_DIGITS)]
+    {
         spelling.into_iter().for_each(|spelling| normalize(spelling, out));
         out.push(' ');
     }
 }
 
 fn is_near(word: &str, other: &str) -> bool {
-    let is_wordy = word.chars().count() >= SHORTEST_MISSPELT && !word.contains(|own: char| own.is_ascii_digit());
+    let is_wordy =
+        word.chars().count() >= SHORTEST_MISSPELT && !word.contains(|character: char| character.is_ascii_digit());
     is_wordy && word.len().abs_diff(other.len()) <= 2 && strsim::osa_distance(word, other) <= 1
 }
 
-impl Ledger {
+impl ReviewTables {
     /// A row of each entity that the query names, and then of each with a record that has all its words. If there is
     /// none, each word may have one wrong letter.
     pub fn search(&self, query: &str) -> Vec<usize> {
@@ -58,11 +60,11 @@ impl Ledger {
         }
         // Whole words are the better match.
         found.sort_by_cached_key(|&row| {
-            words.iter().filter(|word| !texts[row].split(' ').any(|own| own == **word)).count()
+            words.iter().filter(|word| !texts[row].split(' ').any(|other| other == **word)).count()
         });
         if found.is_empty() && !words.is_empty() {
             found = find(&|text| {
-                words.iter().all(|word| text.contains(word) || text.split(' ').any(|own| is_near(word, own)))
+                words.iter().all(|word| text.contains(word) || text.split(' ').any(|other| is_near(word, other)))
             });
         }
 

@@ -1,12 +1,13 @@
 //! Review on a store, where an answer takes effect at once.
 
 use hil_master_data::{Event, EventKind, Joined, RecordId, Result, Store, Trigger};
-use hil_transform::inspect::{Cells, PairComparison};
+use hil_runner::comparison::PairComparison;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Decision, Ledger, ReviewBackend};
+use super::{Decision, ReviewBackend, ReviewTables};
 use crate::clusters::Clusters;
+use crate::inspect::Cells;
 use crate::sheet::Sheet;
 
 /// A longer list in a sentence is cut short.
@@ -17,14 +18,14 @@ impl ReviewBackend for Store {
         Ok(self.status()?.cursor.into())
     }
 
-    fn ledger(&self) -> Result<Ledger> {
+    fn tables(&self) -> Result<ReviewTables> {
         let tables = self.tables()?;
         let sheet = |name: &str| match tables.iter().find(|table| table.name == name) {
             Some(table) => Sheet::new(name.to_owned(), &table.schema, &table.batches),
             None => Ok(Sheet::default()),
         };
         // An entity is shown from the store itself, so its golden record and lineage are not needed here.
-        Ledger::new(
+        ReviewTables::new(
             Clusters::new(sheet("clusters")?)?,
             [Sheet::default(), Sheet::default(), sheet("links")?, sheet("review")?, Sheet::default()],
         )
@@ -32,14 +33,20 @@ impl ReviewBackend for Store {
 
     fn decisions(&self) -> Result<Vec<Decision>> {
         let all = Store::decisions(self)?.into_iter().sorted_by(|a, b| a.at.cmp(&b.at));
-        Ok(all.map(|own| Decision { records: [own.left, own.right], same: own.same, at: Some(own.at) }).collect())
+        Ok(all
+            .map(|decision| Decision {
+                records: [decision.left, decision.right],
+                same: decision.same,
+                at: Some(decision.at),
+            })
+            .collect())
     }
 
-    fn decide(&self, _: &Ledger, pairs: &[[RecordId; 2]], same: Option<bool>) -> Result<()> {
+    fn decide(&self, _: &ReviewTables, pairs: &[[RecordId; 2]], same: Option<bool>) -> Result<()> {
         self.decide_all(&pairs.iter().map(<[_; 2]>::each_ref).collect_vec(), same).map(drop)
     }
 
-    fn entity(&self, _: &Ledger, record: &RecordId) -> Result<(Value, Vec<RecordId>)> {
+    fn entity(&self, _: &ReviewTables, record: &RecordId) -> Result<(Value, Vec<RecordId>)> {
         let entity = self.entity_of(record)?;
         let (id, size) = (entity.entity_id.to_string(), entity.members.len());
         let members = entity.members.iter().map(|member| {
@@ -59,7 +66,7 @@ impl ReviewBackend for Store {
         Store::compare(self, pair)
     }
 
-    fn summary(&self, _: &Ledger) -> Result<Value> {
+    fn summary(&self, _: &ReviewTables) -> Result<Value> {
         let status = self.status()?;
         Ok(json!({"kind": "store", "records": status.records, "entities": status.entities}))
     }

@@ -10,12 +10,13 @@ use hil_learn::{SavedJob, answer_hash, is_sealed};
 use hil_master_data::Result;
 use hil_matcher::Cardinality;
 use hil_model::{ActiveLearner, Outlook, Pool, PoolPair, Tunables};
-use hil_transform::inspect::{StudiedLink, StudiedPair};
-use hil_transform::{Job, Packs, ResultFolder, Script};
+use hil_runner::{Job, PreparedScript, ResultFolder};
+use hil_transform::{Packs, Script};
 use itertools::Itertools;
 
-use super::{Decision, Ledger, locked};
+use super::{Decision, ReviewTables, locked};
 use crate::clusters::Pair;
+use crate::inspect::{StudiedLink, StudiedPair};
 
 const MOST_QUESTIONS: usize = 200;
 
@@ -29,11 +30,11 @@ pub fn study(folder: &Path, job: &Job, packs: Packs) -> Result<Vec<StudiedLink>>
     if script.has_pig() {
         return Err(Diagnostic::error(format!("{} has Pig Latin, so it is not run unasked", path.display())).into());
     }
-    Ok(script.prepared(job).study(job)?.0)
+    Ok(crate::inspect::study(&PreparedScript::new(&script, job), job)?.0)
 }
 
 /// There is none for a link without a `compare`.
-type LearnerFor = (Weak<Ledger>, Option<Arc<ActiveLearner>>);
+type LearnerFor = (Weak<ReviewTables>, Option<Arc<ActiveLearner>>);
 
 /// The links of one result, which are run in the background.
 pub(super) struct Teaching {
@@ -51,11 +52,13 @@ impl Teaching {
         let is_learned = Script::read_text(&folder.join(ResultFolder::RULES)).is_ok_and(|rules| is_sealed(&rules));
         let saved = SavedJob::of_folder(folder).filter(|_| is_learned);
         let (learned, (links, learner)) =
-            (saved.iter().flat_map(|own| own.answers.clone()).collect(), Default::default());
+            (saved.iter().flat_map(|saved| saved.answers.clone()).collect(), Default::default());
         let teaching = Arc::new(Self { started: Instant::now(), links, job: saved, learned, learner });
         let (own, folder, job) = (teaching.clone(), folder.to_owned(), job.clone());
         std::thread::spawn(move || {
-            let cause = |error: hil_master_data::Error| error.diagnostics.iter().map(|own| &own.message).join("; ");
+            let cause = |error: hil_master_data::Error| {
+                error.diagnostics.iter().map(|diagnostic| &diagnostic.message).join("; ")
+            };
             own.links.get_or_init(|| study(&folder, &job, packs).map_err(cause));
         });
         teaching
@@ -84,13 +87,13 @@ impl Teaching {
     }
 
     /// `None` if there is no new answer, or nothing to learn with.
-    pub fn questions(&self, ledger: &Arc<Ledger>, decisions: &[Decision]) -> Result<Option<Vec<Pair>>> {
+    pub fn questions(&self, tables: &Arc<ReviewTables>, decisions: &[Decision]) -> Result<Option<Vec<Pair>>> {
         // It is made before the first answer, which then need not wait for it.
         let (learner, [learned, new]) =
-            (self.learner(ledger)?, self.learned_and_new(decisions).map(|own| ledger.answers(&own)));
+            (self.learner(tables)?, self.learned_and_new(decisions).map(|decisions| tables.answers(&decisions)));
         let asked = learner
             .filter(|_| !new.is_empty())
-            .map(|own| own.questions(&learned, &new, MOST_QUESTIONS, &Tunables::default()));
+            .map(|learner| learner.questions(&learned, &new, MOST_QUESTIONS, &Tunables::default()));
         let pair = |(rows, score): ([u32; 2], f64)| Pair {
             rows: rows.map(|row| row as usize),
             score: Some(score),
@@ -99,35 +102,37 @@ impl Teaching {
         Ok(asked.map(|asked| asked.into_iter().map(pair).collect()))
     }
 
-    pub fn outlook(&self, ledger: &Arc<Ledger>, decisions: &[Decision]) -> Result<Option<Outlook>> {
-        let (Some(learner), Some(job)) = (self.learner(ledger)?, &self.job) else { return Ok(None) };
-        let [learned, new] = self.learned_and_new(decisions).map(|own| ledger.answers(&own));
+    pub fn outlook(&self, tables: &Arc<ReviewTables>, decisions: &[Decision]) -> Result<Option<Outlook>> {
+        let (Some(learner), Some(job)) = (self.learner(tables)?, &self.job) else { return Ok(None) };
+        let [learned, new] = self.learned_and_new(decisions).map(|decisions| tables.answers(&decisions));
         let outlook =
             |untaught| learner.outlook(untaught, job.corrections.threshold, [&learned, &new], &Tunables::default());
         Ok(job.untaught.as_ref().map(outlook))
     }
 
-    /// Its records are the rows of the ledger.
-    fn learner(&self, ledger: &Arc<Ledger>) -> Result<Option<Arc<ActiveLearner>>> {
+    /// Its records are the rows of the tables.
+    fn learner(&self, tables: &Arc<ReviewTables>) -> Result<Option<Arc<ActiveLearner>>> {
         let Some(Ok([link])) = self.job.as_ref().and_then(|_| self.links()).map(|links| links.as_deref()) else {
             return Ok(None);
         };
         let mut known = locked(&self.learner);
-        if let Some((_, learner)) = known.as_ref().filter(|(own, _)| own.as_ptr() == Arc::as_ptr(ledger)) {
+        if let Some((_, learner)) =
+            known.as_ref().filter(|(learned_from, _)| learned_from.as_ptr() == Arc::as_ptr(tables))
+        {
             return Ok(learner.clone());
         }
-        let row = |record: u32| Some(*ledger.clusters.rows.get(&link.records[record as usize])? as u32);
+        let row = |record: u32| Some(*tables.clusters.rows.get(&link.records[record as usize])? as u32);
         let placed = |&StudiedPair { records, chance, status }: &StudiedPair| {
             Some((records, PoolPair { records: [row(records[0])?, row(records[1])?], score: chance, status }))
         };
-        let (studied, pairs): (Vec<_>, Vec<_>) = link.pairs.iter().filter_map(placed).unique_by(|own| own.0).unzip();
+        let (studied, pairs): (Vec<_>, Vec<_>) = link.pairs.iter().filter_map(placed).unique_by(|pair| pair.0).unzip();
         let (pool, single) =
-            (Pool { records: ledger.clusters.pool_records(), pairs }, Cardinality::single_sides(link.cardinality));
+            (Pool { records: tables.clusters.pool_records(), pairs }, Cardinality::single_sides(link.cardinality));
         let threshold = link.threshold().unwrap_or(0.5);
         let learner = link
             .observe(&studied)?
             .map(|(weights, seen)| Arc::new(ActiveLearner::new(pool, seen, weights, threshold, single)));
-        *known = Some((Arc::downgrade(ledger), learner.clone()));
+        *known = Some((Arc::downgrade(tables), learner.clone()));
         Ok(learner)
     }
 }

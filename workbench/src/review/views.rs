@@ -3,11 +3,11 @@
 use foldhash::HashSet;
 use hil_master_data::{RecordId, Result};
 use hil_model::{Asking, Outlook, WeakLink, weak_links};
-use hil_transform::inspect::PairComparison;
+use hil_runner::comparison::PairComparison;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Decision, Desk, Folder, Ledger, locked};
+use super::{Decision, Folder, Review, ReviewTables, locked};
 use crate::clusters::Pair;
 
 const PAGE: usize = 50;
@@ -17,38 +17,38 @@ const MOST_ACTIONS: usize = 500;
 const MOST_SHOWN: usize = 4;
 const MOST_CUT: usize = 200;
 
-impl Desk {
+impl Review {
     pub(super) fn summary(&self) -> Result<Value> {
-        let (ledger, decisions) = (self.ledger()?, self.backend.decisions()?);
-        let mut summary = self.backend.summary(&ledger)?;
+        let (tables, decisions) = (self.tables()?, self.backend.decisions()?);
+        let mut summary = self.backend.summary(&tables)?;
         summary["name"] = json!(self.name);
-        summary["doubtful"] = json!(ledger.open_doubts(&ledger.answers(&decisions)).len());
+        summary["doubtful"] = json!(tables.open_doubts(&tables.answers(&decisions)).len());
         summary["decided"] = json!(locked(&self.actions).grouped(&decisions).len());
         summary["columns"] =
-            json!(ledger.clusters.content().map(|own| &ledger.clusters.sheet.names[own]).collect_vec());
+            json!(tables.clusters.content().map(|column| &tables.clusters.sheet.names[column]).collect_vec());
         summary["teaching"] = self.backend.as_folder().map(|folder| teaching(folder, &decisions)).into();
         Ok(summary)
     }
 
     pub(super) fn queue(&self, offset: usize) -> Result<Value> {
-        let (ledger, decisions) = (self.ledger()?, self.backend.decisions()?);
-        let refitted = self.backend.as_folder().map(|folder| folder.teaching().questions(&ledger, &decisions));
+        let (tables, decisions) = (self.tables()?, self.backend.decisions()?);
+        let refitted = self.backend.as_folder().map(|folder| folder.teaching().questions(&tables, &decisions));
         let refitted = refitted.transpose()?.flatten();
-        let questions = refitted.as_ref().unwrap_or(&ledger.questions);
-        let queue = ledger.queue(questions, &ledger.answers(&decisions));
-        let pair = |pair: &&Pair| json!({"records": pair.rows.map(|row| ledger.clusters.record(row)), "score": pair.score, "rule": pair.rule});
+        let questions = refitted.as_ref().unwrap_or(&tables.questions);
+        let queue = tables.queue(questions, &tables.answers(&decisions));
+        let pair = |pair: &&Pair| json!({"records": pair.rows.map(|row| tables.clusters.record(row)), "score": pair.score, "rule": pair.rule});
         Ok(json!({"pending": queue.len(), "pairs": queue.iter().skip(offset).take(PAGE).map(pair).collect::<Value>()}))
     }
 
     /// What applying the new answers would do. It takes longer than the next question, so the page asks for it apart.
     pub(super) fn preview(&self, folder: &Folder) -> Result<Value> {
-        let (ledger, decisions, teaching) = (self.ledger()?, self.backend.decisions()?, folder.teaching());
+        let (tables, decisions, teaching) = (self.tables()?, self.backend.decisions()?, folder.teaching());
         let [_, new] = teaching.learned_and_new(&decisions);
         let actions = locked(&self.actions).grouped(&new);
-        let corrects = |(own, _): &&(&[Decision], _)| {
-            ledger.answers(*own).iter().any(|&(rows, same)| ledger.is_inside(rows.map(|row| row as usize)) != same)
+        let corrects = |(group, _): &&(&[Decision], _)| {
+            tables.answers(*group).iter().any(|&(rows, same)| tables.is_inside(rows.map(|row| row as usize)) != same)
         };
-        let preview = teaching.outlook(&ledger, &decisions)?.map(|Outlook { gained, lost, is_settled }| {
+        let preview = teaching.outlook(&tables, &decisions)?.map(|Outlook { gained, lost, is_settled }| {
             let (answers, corrections) = (actions.len(), actions.iter().filter(corrects).count());
             json!({"answers": answers, "corrections": corrections, "gained": gained, "lost": lost, "is_settled": is_settled})
         });
@@ -56,76 +56,81 @@ impl Desk {
     }
 
     pub(super) fn pair(&self, [a, b]: &[RecordId; 2]) -> Result<Value> {
-        let ledger = self.ledger()?;
+        let tables = self.tables()?;
         let (rows, PairComparison { attributes, weights }) =
-            ([ledger.row(a)?, ledger.row(b)?], self.backend.compare([a, b])?);
+            ([tables.row(a)?, tables.row(b)?], self.backend.compare([a, b])?);
         let known =
-            ledger.doubts.iter().chain(&ledger.links).find(|pair| pair.rows == rows || pair.rows == [rows[1], rows[0]]);
+            tables.doubts.iter().chain(&tables.links).find(|pair| pair.rows == rows || pair.rows == [rows[1], rows[0]]);
         let (score, rule) = (known.and_then(|pair| pair.score), known.and_then(|pair| pair.rule.as_ref()));
         Ok(
-            json!({"records": rows.map(|row| ledger.record(row)), "attributes": attributes, "weights": weights, "score": score, "rule": rule}),
+            json!({"records": rows.map(|row| tables.record(row)), "attributes": attributes, "weights": weights, "score": score, "rule": rule}),
         )
     }
 
     pub(super) fn decisions(&self) -> Result<Value> {
-        Ok(json!({"actions": self.actions_of(&*self.ledger()?, &self.backend.decisions()?, |_| true)}))
+        Ok(json!({"actions": self.actions_of(&*self.tables()?, &self.backend.decisions()?, |_| true)}))
     }
 
     /// The latest first.
-    fn actions_of(&self, ledger: &Ledger, decisions: &[Decision], is_wanted: impl Fn(&Decision) -> bool) -> Value {
-        let action = |(own, action): (&[Decision], Option<u64>)| {
-            let is_in_all = |record: &&RecordId| own.iter().all(|decision| decision.records.contains(record));
-            let first = own[0].records.iter().find(is_in_all).unwrap_or(&own[0].records[0]);
-            let second = own[0].records.iter().find(|record| *record != first).unwrap_or(first);
+    fn actions_of(
+        &self,
+        tables: &ReviewTables,
+        decisions: &[Decision],
+        is_wanted: impl Fn(&Decision) -> bool,
+    ) -> Value {
+        let action = |(group, action): (&[Decision], Option<u64>)| {
+            let is_in_all = |record: &&RecordId| group.iter().all(|decision| decision.records.contains(record));
+            let first = group[0].records.iter().find(is_in_all).unwrap_or(&group[0].records[0]);
+            let second = group[0].records.iter().find(|record| *record != first).unwrap_or(first);
             let (pairs, records) = (
-                own.iter().map(|decision| &decision.records).collect_vec(),
-                [first, second].map(|own| ledger.named(own)),
+                group.iter().map(|decision| &decision.records).collect_vec(),
+                [first, second].map(|row| tables.named(row)),
             );
-            json!({"records": records, "pairs": pairs, "same": own[0].same, "at": own[0].at, "action": action})
+            json!({"records": records, "pairs": pairs, "same": group[0].same, "at": group[0].at, "action": action})
         };
         let actions = locked(&self.actions).grouped(decisions).into_iter().rev();
-        actions.filter(|(own, _)| own.iter().any(&is_wanted)).take(MOST_ACTIONS).map(action).collect()
+        actions.filter(|(group, _)| group.iter().any(&is_wanted)).take(MOST_ACTIONS).map(action).collect()
     }
 
     pub(super) fn search(&self, query: &str) -> Result<Value> {
-        let ledger = self.ledger()?;
-        let rows = ledger.search(query);
+        let tables = self.tables()?;
+        let rows = tables.search(query);
         Ok(
-            json!({"records": rows.iter().take(PAGE).map(|&row| ledger.record(row)).collect::<Value>(), "more": rows.len() > PAGE}),
+            json!({"records": rows.iter().take(PAGE).map(|&row| tables.record(row)).collect::<Value>(), "more": rows.len() > PAGE}),
         )
     }
 
     pub(super) fn entity(&self, record: &RecordId) -> Result<Value> {
-        let (ledger, decisions) = (self.ledger()?, self.backend.decisions()?);
-        let (mut entity, members) = self.backend.entity(&ledger, record)?;
+        let (tables, decisions) = (self.tables()?, self.backend.decisions()?);
+        let (mut entity, members) = self.backend.entity(&tables, record)?;
         let rows: HashSet<usize> =
-            members.iter().filter_map(|record| ledger.clusters.rows.get(record).copied()).collect();
-        let links = ledger.links.iter().filter(|pair| pair.rows.iter().all(|row| rows.contains(row)));
+            members.iter().filter_map(|record| tables.clusters.rows.get(record).copied()).collect();
+        let links = tables.links.iter().filter(|pair| pair.rows.iter().all(|row| rows.contains(row)));
         let links = links.sorted_by(|a, b| a.score.unwrap_or(1.0).total_cmp(&b.score.unwrap_or(1.0))).collect_vec();
-        let link = |pair: &&Pair| json!({"records": pair.rows.map(|row| ledger.clusters.record(row)), "score": pair.score, "rule": pair.rule});
+        let link = |pair: &&Pair| json!({"records": pair.rows.map(|row| tables.clusters.record(row)), "score": pair.score, "rule": pair.rule});
         (entity["links"], entity["link_count"]) = (links.iter().take(PAGE).map(link).collect(), json!(links.len()));
         let members: HashSet<&RecordId> = members.iter().collect();
-        entity["actions"] =
-            self.actions_of(&ledger, &decisions, |own| own.records.iter().any(|own| members.contains(own)));
+        entity["actions"] = self
+            .actions_of(&tables, &decisions, |decision| decision.records.iter().any(|record| members.contains(record)));
         Ok(entity)
     }
 
     /// The entities that are likeliest to be two.
     pub(super) fn suspects(&self) -> Result<Value> {
-        let ledger = self.ledger()?;
-        let (pool, answers) = (ledger.pool_of_links(), ledger.answers(&self.backend.decisions()?));
+        let tables = self.tables()?;
+        let (pool, answers) = (tables.pool_of_links(), tables.answers(&self.backend.decisions()?));
         let found = weak_links(&pool, &answers, PAGE, &Asking::default());
-        let links_of = ledger.links.iter().into_group_map_by(|link| ledger.clusters.entities[link.rows[0]]);
+        let links_of = tables.links.iter().into_group_map_by(|link| tables.clusters.entities[link.rows[0]]);
         let suspect = |WeakLink { pair, groups }: &WeakLink| {
             let (best, sides) = (
-                &ledger.links[*pair],
+                &tables.links[*pair],
                 groups.each_ref().map(|rows| rows.iter().map(|&row| row as usize).collect::<HashSet<_>>()),
             );
             let is_across = |link: &&Pair| sides.iter().all(|side| link.rows.iter().any(|row| side.contains(row)));
             let across =
-                links_of[&ledger.clusters.entities[best.rows[0]]].iter().copied().filter(is_across).collect_vec();
-            let ids = |link: &&Pair| link.rows.map(|row| ledger.clusters.record(row));
-            let group = |rows: &Vec<u32>| json!({"size": rows.len(), "records": rows.iter().take(MOST_SHOWN).map(|&row| ledger.record(row as usize)).collect_vec()});
+                links_of[&tables.clusters.entities[best.rows[0]]].iter().copied().filter(is_across).collect_vec();
+            let ids = |link: &&Pair| link.rows.map(|row| tables.clusters.record(row));
+            let group = |rows: &Vec<u32>| json!({"size": rows.len(), "records": rows.iter().take(MOST_SHOWN).map(|&row| tables.record(row as usize)).collect_vec()});
             let cut = [&best].into_iter().chain(&across).map(ids).unique().take(MOST_CUT).collect_vec();
             json!({"groups": groups.each_ref().map(group), "score": best.score, "links": across.len(), "pairs": cut})
         };

@@ -12,7 +12,7 @@ use super::ast::Statement;
 use super::lexer::{Token, gap_length, scan};
 use super::{Expanded, Field};
 use crate::ast::Name;
-use crate::parser::MAX_NESTING;
+use crate::source::MAX_NESTING;
 use crate::{Diagnostic, Span};
 
 /// Statements with errors are left out.

@@ -7,13 +7,13 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use itertools::Itertools;
+pub(super) use puts::{Puts, target};
 use regex::bytes::{Captures, Regex};
+pub(super) use scan::Scan;
 
 use super::thrift::{Client, Endpoint, Fault, Value, with_port};
 use super::{Url, only_table};
 use crate::{Error, Result};
-pub(super) use puts::{Puts, target};
-pub(super) use scan::Scan;
 
 const DEFAULT_PORT: u16 = 9090;
 
@@ -34,7 +34,7 @@ fn endpoint(url: &mut Url) -> Result<Endpoint> {
         Some(own) if own != usual && own != other => {
             Err(Error::new(format!("the {name} '{own}' is not one of '{usual}', '{other}'")))
         }
-        own => Ok(own.is_some_and(|own| own == other)),
+        own => Ok(own.is_some_and(|given| given == other)),
     };
     Ok(Endpoint {
         name: "HBase's Thrift gateway",
@@ -64,7 +64,7 @@ impl Gateway {
     fn families(&mut self, table: &str) -> Result<Vec<String>> {
         let client = self.client()?;
         let names = client.call("getTableNames", [])?.items().iter().map(Value::text).collect_vec();
-        if !names.iter().any(|own| own == table.strip_prefix("default:").unwrap_or(table)) {
+        if !names.iter().any(|name| name == table.strip_prefix("default:").unwrap_or(table)) {
             only_table(Some(table), names)?;
         }
         let families = client.call("getColumnDescriptors", [Value::string(table)])?;
@@ -130,7 +130,7 @@ impl Selector {
 }
 
 fn check_family(family: &str, families: &[String]) -> Result<()> {
-    if families.iter().any(|own| own == family) {
+    if families.iter().any(|known| known == family) {
         return Ok(());
     }
     Err(Error::new(format!("the table has no column family '{family}'"))

@@ -1,16 +1,16 @@
 //! Writing to HBase. It has no transactions, so all rows are checked first, and sent once the run has succeeded.
 
 use arrow::datatypes::Schema;
+use hil_columns::Batch;
 use itertools::Itertools;
 
 use super::{Gateway, Selector, check_family, endpoint, usual_family};
+use crate::database::Transaction;
 use crate::database::target::{Target, names};
 use crate::database::thrift::{Endpoint, Value, check_parameters};
-use crate::database::{Transaction, Url};
 use crate::hadoop::datum::{Datum, each_row};
 use crate::hadoop::types::{Column, Type};
-use crate::held::Batch;
-use crate::{Error, Mode, Result};
+use crate::{Error, Mode, Result, Url};
 
 const BATCH_ROWS: usize = 1000;
 const BATCH_BYTES: usize = 2 << 20;
@@ -82,9 +82,9 @@ impl Rows {
             sent += count;
             Ok(())
         };
-        let outcome = self.each(|key, changes, own| {
+        let outcome = self.each(|key, changes, cells| {
             batch.push(Value::of([(1, Value::string(key)), (2, Value::structs(changes))]));
-            size += own;
+            size += cells;
             if batch.len() < BATCH_ROWS && size < BATCH_BYTES {
                 return Ok(());
             }
@@ -114,7 +114,7 @@ impl Puts {
     fn selectors(&self, names: &[String], target: &Target, families: &[String]) -> Result<Vec<Selector>> {
         let usual = usual_family(self.family.as_ref(), families)?;
         let own = |name: &String| {
-            let parts = name.split_once(':').filter(|(family, _)| families.iter().any(|own| own == family));
+            let parts = name.split_once(':').filter(|(family, _)| families.iter().any(|known| known == family));
             let (family, qualifier) = parts.or(usual.as_deref().zip(Some(name.as_str()))).ok_or_else(|| {
                 Error::new(format!("the table has several column families, and `{name}` names none")).hint(format!(
                     "add `?family=` to the URL with one of '{}', or list `columns:`",
@@ -133,7 +133,7 @@ impl Puts {
         } else if names.is_empty() {
             Err(Error::new("an HBase row needs a column besides its key"))
         } else if let Some(column) =
-            selectors.iter().filter(|own| !own.is_wildcard).map(Selector::column).duplicates().next()
+            selectors.iter().filter(|selector| !selector.is_wildcard).map(Selector::column).duplicates().next()
         {
             Err(Error::new(format!("two columns would be stored as '{column}'")))
         } else {
@@ -148,10 +148,11 @@ impl Transaction for Puts {
         let (mut names, key) = (names(schema), target.key.first().copied().unwrap_or(0));
         let key_column = Column::new(names.remove(key), Type::Binary);
         let selectors = self.selectors(&names, target, &families)?;
-        let ty = |own: &Selector| {
-            if own.is_wildcard { Type::Map(Box::new([Type::Binary, Type::Binary])) } else { Type::Binary }
+        let ty = |selector: &Selector| {
+            if selector.is_wildcard { Type::Map(Box::new([Type::Binary, Type::Binary])) } else { Type::Binary }
         };
-        let mut columns = names.into_iter().zip(&selectors).map(|(name, own)| Column::new(name, ty(own))).collect_vec();
+        let mut columns =
+            names.into_iter().zip(&selectors).map(|(name, selector)| Column::new(name, ty(selector))).collect_vec();
         columns.insert(key, key_column);
         let rows =
             Rows { table: target.table.clone(), mode: target.mode, key, columns, selectors, batches: batches.to_vec() };

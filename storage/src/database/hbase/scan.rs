@@ -2,17 +2,16 @@
 
 use std::collections::VecDeque;
 
+use hil_columns::Memory;
 use itertools::Itertools;
 
 use super::{Gateway, Selector, check_family, endpoint, unescaped, usual_family};
-use crate::database::Url;
 use crate::database::thrift::{Endpoint, Value, check_parameters};
 use crate::document::{self, Documents, Shape};
 use crate::hadoop::datum::{self, Datum};
 use crate::hadoop::types::{Column, Type};
-use crate::held::Memory;
 use crate::import::spelt;
-use crate::{Error, ReadOptions, Result, Typed};
+use crate::{Error, ReadOptions, Result, Typed, Url};
 
 /// Pages start small, and grow while they stay under so many bytes.
 const FIRST_PAGE_ROWS: usize = 16;
@@ -53,8 +52,8 @@ impl Scan {
         if query.is_some() {
             return Err(Error::new("HBase takes no query").hint("choose rows as in `?start=a&stop=n&limit=500`"));
         }
-        let limit = limit.map_or(Ok(u64::MAX), |own| {
-            own.parse().map_err(|_| Error::new(format!("the limit '{own}' is not a number of rows")))
+        let limit = limit.map_or(Ok(u64::MAX), |text| {
+            text.parse().map_err(|_| Error::new(format!("the limit '{text}' is not a number of rows")))
         })?;
         let [start, stop] = [start, stop].map(|key| unescaped(&key.unwrap_or_default()));
         Ok(Self {
@@ -84,8 +83,10 @@ impl Scan {
 
     fn request(&self) -> [Value; 3] {
         // To the server, one column after its whole family would mean that column alone.
-        let is_whole = |family: &String| self.selectors.iter().any(|own| own.is_wildcard && own.family == *family);
-        let column = |own: &Selector| if is_whole(&own.family) { own.family.clone() } else { own.column() };
+        let is_whole =
+            |family: &String| self.selectors.iter().any(|selector| selector.is_wildcard && selector.family == *family);
+        let column =
+            |selector: &Selector| if is_whole(&selector.family) { selector.family.clone() } else { selector.column() };
         let scan = Value::of([
             (1, Value::string(&self.start)),
             (2, Value::string(&self.stop)),
@@ -110,7 +111,8 @@ impl Scan {
         for row in rows.items() {
             let cells = row.field(2).entries().iter().map(|(column, cell)| (column.bytes(), cell.field(1).bytes()));
             let is_wanted = |column: &[u8]| {
-                self.selectors.is_empty() || self.selectors.iter().any(|own| own.qualifier_of(column).is_some())
+                self.selectors.is_empty()
+                    || self.selectors.iter().any(|selector| selector.qualifier_of(column).is_some())
             };
             let cells = cells.inspect(|(_, value)| size += value.len()).filter(|(column, _)| is_wanted(column));
             let cells = cells.map(|(column, value)| (column.to_vec(), value.to_vec())).sorted().collect_vec();
@@ -121,7 +123,7 @@ impl Scan {
     }
 
     fn next(&mut self) -> Result<Option<Row>> {
-        let is_open = |own: &Self| own.limit > 0 && (own.stop.is_empty() || own.start < own.stop);
+        let is_open = |scan: &Self| scan.limit > 0 && (scan.stop.is_empty() || scan.start < scan.stop);
         while self.page.is_empty() && is_open(self) && self.turn_page()? {}
         let row = self.page.pop_front().filter(|_| self.limit > 0);
         self.limit = if row.is_some() { self.limit - 1 } else { 0 };
@@ -130,9 +132,9 @@ impl Scan {
 
     /// The key and then each of the listed columns, as bytes. A wildcard is a map. It connects for the first row.
     pub fn typed(mut self) -> Result<Typed> {
-        let column = |own: &Selector| match own.is_wildcard {
-            true => Column::new(own.column(), Type::Map(Box::new([Type::String, Type::Binary]))),
-            false => Column::new(own.column(), Type::Binary),
+        let column = |selector: &Selector| match selector.is_wildcard {
+            true => Column::new(selector.column(), Type::Map(Box::new([Type::String, Type::Binary]))),
+            false => Column::new(selector.column(), Type::Binary),
         };
         let columns = [Column::new(KEY, Type::Binary)].into_iter().chain(self.selectors.iter().map(column)).collect();
         Ok(datum::typed(columns, move || {
@@ -163,7 +165,11 @@ impl Scan {
             let is_plain = usual.as_ref() == Some(&family) && !qualifier.is_empty() && !qualifier.contains(':');
             if is_plain && qualifier != key { qualifier } else { format!("{family}:{qualifier}") }
         };
-        let listed = self.selectors.iter().filter(|own| !own.is_wildcard).map(|own| name(own.column().as_bytes()));
+        let listed = self
+            .selectors
+            .iter()
+            .filter(|selector| !selector.is_wildcard)
+            .map(|selector| name(selector.column().as_bytes()));
         let columns = [key.to_owned()].into_iter().chain(listed).map(|name| (name, Shape::Text));
         let mut documents = Documents::new(columns, memory);
         while let Some(row) = self.next()? {

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 
-use crate::document::MAX_DEPTH;
 use crate::hadoop::datum::Datum;
 use crate::hadoop::text_cells::scalar;
 use crate::hadoop::tokens::Tokens;
 use crate::hadoop::types::Column;
+use crate::limits::MAX_DEPTH;
 use crate::{Error, Result};
 
 const OPERATORS: [(&str, &[Ordering]); 8] = [
@@ -51,8 +51,8 @@ impl Filter {
     pub fn holds(&self, values: &[Datum]) -> bool {
         match self {
             Self::Compare(key, allowed, other) => {
-                let own = values.get(*key).filter(|own| !own.is_null());
-                own.and_then(|own| own.partial_cmp(other)).is_some_and(|order| allowed.contains(&order))
+                let own = values.get(*key).filter(|value| !value.is_null());
+                own.and_then(|value| value.partial_cmp(other)).is_some_and(|order| allowed.contains(&order))
             }
             Self::All(filters) => filters.iter().all(|filter| filter.holds(values)),
             Self::Any(filters) => filters.iter().any(|filter| filter.holds(values)),
@@ -75,7 +75,7 @@ impl Parser<'_> {
     }
 
     fn any(&mut self, room: usize) -> Result<Filter> {
-        self.list("or", |own| own.list("and", |own| own.one(room)).map(Filter::All)).map(Filter::Any)
+        self.list("or", |outer| outer.list("and", |parser| parser.one(room)).map(Filter::All)).map(Filter::Any)
     }
 
     fn one(&mut self, room: usize) -> Result<Filter> {
@@ -86,7 +86,7 @@ impl Parser<'_> {
         let key = self
             .tokens
             .read("a partition column", |name| keys.iter().position(|key| key.name.eq_ignore_ascii_case(name)))?;
-        let value = |own: &mut Self, allowed| {
+        let value = |parser: &mut Self, allowed| {
             let read = |token: &str| match token.strip_prefix('\'') {
                 Some(quoted) => scalar(&quoted.strip_suffix('\'')?.replace("''", "'"), &keys[key].ty),
                 // A fraction would be cut off, and a bare word is more likely a column.
@@ -94,15 +94,16 @@ impl Parser<'_> {
                 None if keys[key].ty.is_text() => token.parse::<i64>().ok().and_then(|_| scalar(token, &keys[key].ty)),
                 None => scalar(token, &keys[key].ty),
             };
-            own.tokens
+            parser
+                .tokens
                 .read(&format!("a value of the type {}", keys[key].ty), read)
                 .map(|value| Filter::Compare(key, allowed, value))
         };
         if self.tokens.takes("in") {
-            let choices = self.tokens.expect("(").and_then(|()| self.list(",", |own| value(own, &[Equal])))?;
+            let choices = self.tokens.expect("(").and_then(|()| self.list(",", |parser| value(parser, &[Equal])))?;
             return self.tokens.expect(")").map(|()| Filter::Any(choices));
         }
-        let operator = |token: &str| OPERATORS.iter().find(|(own, _)| *own == token).map(|(_, allowed)| *allowed);
+        let operator = |token: &str| OPERATORS.iter().find(|(known, _)| *known == token).map(|(_, allowed)| *allowed);
         let allowed = self.tokens.read("a comparison", operator)?;
         value(self, allowed)
     }

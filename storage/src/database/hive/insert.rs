@@ -9,21 +9,21 @@ use std::sync::Arc;
 
 use arrow::array::{NullArray, UInt32Array};
 use arrow::datatypes::Schema;
+use hil_columns::{Batch, Chunk, batch_len};
+use hil_locations::Draft;
 use itertools::Itertools;
 
 use super::foreign::FolderCheck;
 use super::metastore::Metastore;
 use super::table::{Partition, Table};
+use crate::database::Transaction;
 use crate::database::target::{Target, names};
 use crate::database::thrift::check_parameters;
-use crate::database::{Transaction, Url};
 use crate::grid::find_column;
 use crate::hadoop::datum::{Datum, of_column};
 use crate::hadoop::text_cells::scalar;
 use crate::hadoop::types::Column;
-use crate::held::{Batch, Chunk, batch_len, new_name};
-use crate::staging::Draft;
-use crate::{Access, Error, Mode, Object, Result, Staging, housekeeping, identity};
+use crate::{Access, Error, Mode, Object, Result, StagedFiles, Url, housekeeping, identity, new_name};
 
 /// More is likely a mistake, such as an id where a day was meant.
 const MAX_PARTITIONS: usize = 10_000;
@@ -102,7 +102,7 @@ impl Mapping {
                 let own = |place: usize| of_column(&batch[place].load()?, column);
                 match key {
                     Key::Column(place) => own(*place),
-                    Key::Given(value, Some(place)) if own(*place)?.iter().any(|own| own != value) => Err(Error::new(
+                    Key::Given(value, Some(place)) if own(*place)?.iter().any(|cell| cell != value) => Err(Error::new(
                         format!("a row's `{}` is not that of the partition which is named", column.name),
                     )),
                     Key::Given(value, _) => Ok(vec![value.clone(); batch_len(batch)]),
@@ -144,7 +144,7 @@ pub(in crate::database) fn check(url: &Url, target: &Target, schema: &Schema) ->
 /// What one `store` has written.
 struct Insert {
     table: Table,
-    staging: Staging,
+    staging: StagedFiles,
     /// Each partition that rows go to, with its new file.
     files: Vec<(Partition, Option<PathBuf>)>,
     replaced: Vec<PathBuf>,
@@ -161,15 +161,19 @@ impl Insert {
         };
         known.iter().try_for_each(|partition| metastore.forget_statistics(table, partition))?;
         let partitions = self.files.iter().map(|(partition, _)| partition);
-        let new = partitions.filter(|own| known.binary_search_by(|other| other.name.cmp(&own.name)).is_err());
+        let new =
+            partitions.filter(|partition| known.binary_search_by(|other| other.name.cmp(&partition.name)).is_err());
         let remove = |path: &PathBuf| housekeeping::remove(path, false);
-        self.staging.commit_and(|| {
-            metastore.add(new.map(|partition| partition.record.clone()).collect()).inspect_err(|_| {
-                self.files.iter().flat_map(|(_, file)| file).for_each(|file| drop(remove(file)));
-            })?;
-            let removed = self.replaced.iter().try_for_each(remove);
-            removed.map_err(|error| error.hint("the table has the new rows and some earlier ones; run this again"))
-        })
+        self.staging.commit_between(
+            || Ok(()),
+            || {
+                metastore.add(new.map(|partition| partition.record.clone()).collect()).inspect_err(|_| {
+                    self.files.iter().flat_map(|(_, file)| file).for_each(|file| drop(remove(file)));
+                })?;
+                let removed = self.replaced.iter().try_for_each(remove);
+                removed.map_err(|error| error.hint("the table has the new rows and some earlier ones; run this again"))
+            },
+        )
     }
 }
 
@@ -234,7 +238,7 @@ impl Transaction for Inserts {
         let (mut metastore, mapping) = Mapping::new(&self.url, target, schema)?;
         let (divided, table) = (mapping.divided(batches)?, mapping.table);
         let mut known = existing(&mut metastore, &table, &divided)?;
-        let (mut staging, mut files, mut replaced) = (Staging::new(self.access.clone()), Vec::new(), Vec::new());
+        let (mut staging, mut files, mut replaced) = (StagedFiles::new(self.access.clone()), Vec::new(), Vec::new());
         let (mut folders, is_hive_4) = (FolderCheck::default(), metastore.is_hive_4());
         for (texts, batches) in divided {
             let partition = known.remove(&texts).map_or_else(|| table.new_partition(&texts), Ok)?;

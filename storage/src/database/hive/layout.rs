@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 
 use arrow::array::{ArrayRef, RecordBatch, new_null_array};
 use arrow::datatypes::Schema;
+use hil_columns::Batch;
 use itertools::Itertools;
 
 use super::parquet_file;
 use super::table::{columns_in, properties};
 use crate::charset::Charset;
 use crate::database::thrift::Value;
-use crate::document::{MAX_RECORD_BYTES, too_long};
 use crate::hadoop::codec;
 use crate::hadoop::datum::{self, Datum, array, datums, each_row};
 use crate::hadoop::text_cells::Dialect;
 use crate::hadoop::types::{Column, Type, schema_of};
-use crate::held::Batch;
+use crate::limits::{MAX_RECORD_BYTES, too_long};
 use crate::rcfile::{self, Cells};
 use crate::sequence::{self, Writable};
 use crate::typed::Misfits;
@@ -90,13 +90,13 @@ impl Layout {
     }
 
     fn is_on(&self, name: &str) -> bool {
-        self.property(name).is_some_and(|own| own.eq_ignore_ascii_case("true"))
+        self.property(name).is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
     /// How many lines are skipped at the start of each file, and at its end.
     fn skipped(&self) -> [usize; 2] {
         ["skip.header.line.count", "skip.footer.line.count"]
-            .map(|name| self.property(name).and_then(|own| own.parse().ok()).unwrap_or(0))
+            .map(|name| self.property(name).and_then(|value| value.parse().ok()).unwrap_or(0))
     }
 
     fn dialect(&self) -> Dialect {
@@ -116,7 +116,11 @@ impl Layout {
             byte("collection.delim").or(byte("colelction.delim")),
             byte("mapkey.delim"),
         ];
-        dialect.separators.iter_mut().zip(given).for_each(|(own, given)| *own = given.unwrap_or(*own));
+        dialect
+            .separators
+            .iter_mut()
+            .zip(given)
+            .for_each(|(separator, given)| *separator = given.unwrap_or(*separator));
         dialect.null = self.property("serialization.null.format").map_or(dialect.null, Vec::from);
         dialect
     }
@@ -148,7 +152,8 @@ impl Layout {
     /// A file's rows as `columns`. `None` if it has no bytes, which is how Hive writes an empty bucket.
     pub fn open(&self, path: PathBuf, columns: &[Column], misfits: &Misfits) -> Result<Option<Typed>> {
         let location = Location::File(path.clone());
-        if open_raw(&path).and_then(|mut own| Ok(own.read(&mut [0])?)).map_err(|error| error.in_file(&location))? == 0 {
+        if open_raw(&path).and_then(|mut file| Ok(file.read(&mut [0])?)).map_err(|error| error.in_file(&location))? == 0
+        {
             return Ok(None);
         }
         let open = || {
@@ -200,11 +205,11 @@ impl Layout {
             }
             let Some((line, number)) = ahead.pop_front() else { return Ok(None) };
             let row = || {
-                let decoded = charset
-                    .as_ref()
-                    .map(|own| own.decode(&line).ok_or_else(|| Error::new("it is not in the table's encoding")));
+                let decoded = charset.as_ref().map(|charset| {
+                    charset.decode(&line).ok_or_else(|| Error::new("it is not in the table's encoding"))
+                });
                 let decoded = decoded.transpose()?;
-                let cells = dialect.split(decoded.as_ref().map_or(&line, |own| own.as_bytes()), 0, most);
+                let cells = dialect.split(decoded.as_ref().map_or(&line, |text| text.as_bytes()), 0, most);
                 cells.zip(&columns).map(|(cell, column)| dialect.read(cell, column, &misfits)).try_collect()
             };
             row().map(Some).map_err(|error: Error| error.at(format!("line {number}")))
@@ -212,7 +217,8 @@ impl Layout {
     }
 
     pub fn check_writable(&self) -> Result<()> {
-        let is_utf8 = self.property("serialization.encoding").is_none_or(|own| own.eq_ignore_ascii_case("utf-8"));
+        let is_utf8 =
+            self.property("serialization.encoding").is_none_or(|encoding| encoding.eq_ignore_ascii_case("utf-8"));
         let why = match () {
             () if self.is_bucketed => "is bucketed",
             () if self.property("spark.sql.sources.schema.numBuckets").is_some() => "is bucketed by Spark",

@@ -2,16 +2,15 @@
 
 use std::path::PathBuf;
 
+use hil_locations::site;
 use itertools::Itertools;
 use thrift::protocol::TType;
 
 use super::filter::Filter;
 use super::table::{Partition, Table};
-use crate::database::Url;
 use crate::database::thrift::{Client, Endpoint, Fault, Value, with_port};
 use crate::hadoop::datum::Datum;
-use crate::hadoop::site;
-use crate::{Error, Result};
+use crate::{Error, Result, Url};
 
 const DEFAULT_PORT: u16 = 9083;
 const PARTITIONS_AT_ONCE: usize = 300;
@@ -30,12 +29,15 @@ fn configured() -> Result<Option<String>> {
 impl Metastore {
     /// To the first that answers, where several are listed with commas.
     pub fn connect(url: &Url) -> Result<Self> {
-        let named = Some(url.address().to_owned()).filter(|own| !own.is_empty()).or(std::env::var("HIL_HIVE").ok());
+        let named =
+            Some(url.address().to_owned()).filter(|address| !address.is_empty()).or(std::env::var("HIL_HIVE").ok());
         let mut client = Err(Error::new("no Hive metastore is named")
             .hint("write `hive://HOST:PORT/DATABASE.TABLE`, set HIL_HIVE to HOST:PORT, or set HIVE_CONF_DIR"));
         let listed = named.map_or_else(configured, |named| Ok(Some(named)))?.unwrap_or_default();
-        for address in
-            listed.split(',').map(|uri| uri.rsplit("://").next().unwrap_or(uri).trim()).filter(|own| !own.is_empty())
+        for address in listed
+            .split(',')
+            .map(|uri| uri.rsplit("://").next().unwrap_or(uri).trim())
+            .filter(|address| !address.is_empty())
         {
             let endpoint = Endpoint {
                 name: "the Hive metastore",
@@ -82,7 +84,7 @@ impl Metastore {
         for names in names.chunks(PARTITIONS_AT_ONCE) {
             let found =
                 self.0.call("get_partitions_by_names", table.names().into_iter().chain([Value::strings(names)]))?;
-            partitions.extend(found.items().iter().map(|own| table.partition(own.clone())));
+            partitions.extend(found.items().iter().map(|item| table.partition(item.clone())));
         }
         let partitions: Vec<Partition> = partitions.into_iter().try_collect()?;
         Ok(partitions.into_iter().sorted_by(|a, b| a.name.cmp(&b.name)).collect())

@@ -14,18 +14,18 @@ use std::vec::IntoIter;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Fields, Schema};
+use filter::Filter;
+use foreign::FolderCheck;
+pub(super) use insert::{Filled, Inserts, check};
 use itertools::Itertools;
+use metastore::Metastore;
+use table::{Partition, Table};
 
 use super::Url;
 use crate::hadoop::datum::array;
 use crate::hadoop::types::Column;
 use crate::typed::Misfits;
 use crate::{PARTITION, Result, Typed};
-use filter::Filter;
-use foreign::FolderCheck;
-pub(super) use insert::{Filled, Inserts, check};
-use metastore::Metastore;
-use table::{Partition, Table};
 
 /// `query` chooses partitions. None is listed until a row is asked for.
 pub(super) fn open(url: &Url, name: Option<&str>, query: Option<&str>) -> Result<Typed> {

@@ -5,6 +5,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use hil_columns::{BATCH_ROWS, Batch, batch_len};
 use itertools::Itertools;
 use parquet::basic::{Compression, ConvertedType, Repetition, Type as PhysicalType};
 use parquet::column::writer::ColumnWriter;
@@ -19,8 +20,7 @@ use crate::hadoop::calendar::{DAY_MICROS, FIRST_GREGORIAN_DAY, to_julian};
 use crate::hadoop::datum::{Datum, of_column};
 use crate::hadoop::parquet_times::{IS_GREGORIAN, ZONE};
 use crate::hadoop::types::{Column, Type};
-use crate::held::{Batch, batch_len};
-use crate::{BATCH_ROWS, Error, Result};
+use crate::{Error, Result};
 
 const GROUP_ROWS: usize = 8 * BATCH_ROWS;
 

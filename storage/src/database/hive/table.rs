@@ -33,7 +33,7 @@ pub(super) struct Partition {
 }
 
 pub(super) fn columns_in(list: &Value) -> Result<Vec<Column>> {
-    let spelt = |own: &Value| format!("`{}` {}", own.field(1).text().replace('`', "``"), own.field(2).text());
+    let spelt = |column: &Value| format!("`{}` {}", column.field(1).text().replace('`', "``"), column.field(2).text());
     if list.items().is_empty() { Ok(Vec::new()) } else { parse_columns(&list.items().iter().map(spelt).join(",")) }
 }
 

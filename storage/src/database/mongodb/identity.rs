@@ -7,8 +7,7 @@ use itertools::Itertools;
 use mongodb::sync::Database;
 
 use super::{Access, collection_name, connect, pipeline};
-use crate::Result;
-use crate::database::Url;
+use crate::{Result, Url};
 
 /// A replica set by its members, which each of them knows, and any other server by its process.
 fn identity(database: &Database, url: &Url) -> Result<String> {

@@ -7,36 +7,18 @@ mod write;
 use std::time::Duration;
 
 use bson::{Bson, Document, RawDocumentBuf, doc};
+use hil_columns::Memory;
+pub(super) use identity::{database_identity, table_written, tables_read};
 use itertools::Itertools;
 use mongodb::options::{ClientOptions, ReadConcern, Tls};
 use mongodb::sync::{Client, Database};
+pub(super) use write::begin;
 
 use super::{Url, only_table};
 use crate::document::Documents;
-use crate::held::Memory;
 use crate::{Error, Result};
-pub(super) use identity::{database_identity, table_written, tables_read};
-pub(super) use write::begin;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-
-impl From<mongodb::error::Error> for Error {
-    fn from(error: mongodb::error::Error) -> Self {
-        match &*error.kind {
-            mongodb::error::ErrorKind::Command(refusal) => Self::new(format!("MongoDB says: {}", refusal.message)),
-            mongodb::error::ErrorKind::InsertMany(own)
-                if let Some(refusal) = own.write_errors.iter().flatten().next() =>
-            {
-                Self::new(format!("MongoDB says: {}", refusal.message))
-            }
-            mongodb::error::ErrorKind::ServerSelection { message, .. } => {
-                let cause = message.rsplit_once("Kind: ").and_then(|(_, cause)| cause.split(", labels").next());
-                Self::new(format!("cannot reach the server: {}", cause.unwrap_or(message)))
-            }
-            other => Self::new(other),
-        }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Access {

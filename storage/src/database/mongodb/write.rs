@@ -4,6 +4,8 @@
 use arrow::datatypes::Schema;
 use bson::oid::ObjectId;
 use bson::{Bson, Document, doc};
+use hil_columns::Batch;
+use hil_locations::loaded;
 use itertools::Itertools;
 use mongodb::sync::{Collection, Database};
 
@@ -12,11 +14,9 @@ use super::{Access, connect};
 use crate::database::originals::{Compared, Originals};
 use crate::database::target::{Target, names, needs_key};
 use crate::database::unchanged::given_row;
-use crate::database::{Fit, Service, Site, Transaction, Url};
+use crate::database::{Fit, Service, Site, Transaction};
 use crate::document::{Shape, Value};
-use crate::held::Batch;
-use crate::output::loaded;
-use crate::{Error, Mode, Result};
+use crate::{Error, Mode, Result, Url};
 
 /// How many documents show the types of a collection that is only appended to.
 const APPEND_SAMPLE: i32 = 1000;

@@ -13,7 +13,8 @@ use super::read::selected;
 use crate::database::originals::{Compared, Loader, Originals};
 use crate::database::sql::{self, Existing, Incoming, quoted};
 use crate::database::unchanged::plain_time;
-use crate::document::{MAX_DEPTH, Shape, Value};
+use crate::document::{Shape, Value};
+use crate::limits::MAX_DEPTH;
 use crate::{Error, Mode, Result};
 
 /// The temporary table of an upsert's keys.

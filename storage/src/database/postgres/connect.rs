@@ -14,8 +14,7 @@ use postgres::{Client, Config};
 use super::passfile;
 use super::settings::Settings;
 use super::tls::Tls;
-use crate::database::Url;
-use crate::{Error, Result};
+use crate::{Error, Result, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const DEFAULT_PORT: u16 = 5432;

@@ -7,9 +7,9 @@ use super::connect::connect;
 use super::open;
 use super::read::query_of;
 use super::write::spellings;
-use crate::Result;
 use crate::database::sql::Rows;
-use crate::database::{Fit, Site, Url};
+use crate::database::{Fit, Site};
+use crate::{Result, Url};
 
 /// A standby has its primary's, and a copy that was restored or promoted has another timeline.
 const CLUSTER: &str =

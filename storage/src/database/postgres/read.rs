@@ -1,5 +1,6 @@
 //! Reading a table or a query, as rows of JSON.
 
+use hil_columns::Memory;
 use itertools::Itertools;
 use postgres::Client;
 use postgres::binary_copy::BinaryCopyOutIter;
@@ -7,11 +8,11 @@ use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{Kind, Type};
 
 use super::open;
-use crate::Result;
+use crate::database::only_table;
 use crate::database::sql::{self, Connection, Rows, quoted};
-use crate::database::{Url, only_table};
-use crate::document::{Documents, MAX_DEPTH, Shape, Value};
-use crate::held::Memory;
+use crate::document::{Documents, Shape, Value};
+use crate::limits::MAX_DEPTH;
+use crate::{Result, Url};
 
 /// A column's shape, and the SQL that gives its values as JSON can hold them.
 pub(super) fn selected(column: &str, own: &Type) -> (Shape, String) {

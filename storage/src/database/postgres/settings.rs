@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use hil_locations::url::{Url, decoded};
 use itertools::Itertools;
 
-use crate::database::url::{Url, decoded};
 use crate::{Error, Result};
 
 /// Each with its variable, if it has one.

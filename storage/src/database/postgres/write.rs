@@ -3,6 +3,8 @@
 use std::io::Write;
 
 use arrow::array::ArrayRef;
+use hil_columns::batch_len;
+use hil_locations::loaded;
 use itertools::Itertools;
 use postgres::Client;
 
@@ -11,8 +13,6 @@ use crate::database::originals::Originals;
 use crate::database::sql::{self, Column, Connection, Existing, INCOMING, Incoming, quoted};
 use crate::database::unchanged::{changed_json, given_row};
 use crate::database::{Fit, Site};
-use crate::held::batch_len;
-use crate::output::loaded;
 use crate::{Error, Mode, Result};
 
 /// The server cuts a longer name short without a word.

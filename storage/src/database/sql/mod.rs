@@ -3,13 +3,13 @@
 mod store;
 
 use arrow::datatypes::DataType;
+use hil_columns::Batch;
 use itertools::Itertools;
-
-use super::{Fit, Site};
-use crate::held::Batch;
-use crate::{Error, Mode, Result};
 #[cfg(feature = "postgres")]
 pub(super) use store::copy_to_temporary;
+
+use super::{Fit, Site};
+use crate::{Error, Mode, Result};
 
 /// The temporary table of an upsert.
 pub(super) const INCOMING: &str = "hil_incoming";

@@ -1,13 +1,13 @@
 //! Replacing, appending and upserting, in the SQL that SQLite and PostgreSQL share.
 
 use arrow::datatypes::{DataType, Schema};
+use hil_columns::Batch;
 use itertools::Itertools;
 
 use super::{Column, Connection, Existing, INCOMING, Incoming, listed, quoted};
 use crate::database::target::{Target, check_keys, names, needs_key};
 use crate::database::{Fit, Service, Site, Transaction};
 use crate::grid::find_column;
-use crate::held::Batch;
 use crate::{Error, Mode, Result};
 
 fn type_name(data_type: &DataType) -> &'static str {

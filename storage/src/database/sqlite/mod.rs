@@ -8,27 +8,22 @@ use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
+use hil_columns::Memory;
+pub(super) use identity::{file_identity, table_written, tables_read};
 use itertools::Itertools;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
+pub(super) use write::begin;
 
 use super::only_table;
 use super::sql::{self, Rows, quoted};
-use crate::document::{Documents, MAX_DEPTH, Shape, Value};
-use crate::held::Memory;
+use crate::document::{Documents, Shape, Value};
 use crate::import::spelt;
+use crate::limits::MAX_DEPTH;
 use crate::{Error, Result};
-pub(super) use identity::{file_identity, table_written, tables_read};
-pub(super) use write::begin;
 
 /// How long another program may hold the database.
 const PATIENCE: Duration = Duration::from_secs(10);
-
-impl From<rusqlite::Error> for Error {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::new(format!("SQLite says: {error}"))
-    }
-}
 
 fn open(path: &Path, flags: OpenFlags) -> Result<Connection> {
     // SQLite would not say why it cannot be opened.
@@ -106,7 +101,8 @@ pub(super) fn read<'a>(path: &Path, rows: Rows, memory: &'a Memory) -> Result<Do
     let mut connection = open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let (_, query) = query_of(&mut connection, rows)?;
     let mut statement = connection.prepare(&query)?;
-    let columns = statement.columns().map(|own| (own.name().to_owned(), Declared::of(own.decl_type()))).collect_vec();
+    let columns =
+        statement.columns().map(|column| (column.name().to_owned(), Declared::of(column.decl_type()))).collect_vec();
     sql::check_columns(columns.iter().map(|(name, _)| name.as_str()))?;
     if !statement.readonly() {
         return Err(Error::new("the query would change the database"));

@@ -9,6 +9,8 @@ use arrow::datatypes::{DataType, Float64Type, Int64Type};
 use bson::spec::BinarySubtype;
 use bson::{Binary, Bson, Document};
 use chrono::NaiveDateTime;
+use hil_columns::batch_len;
+use hil_locations::loaded;
 use itertools::Itertools;
 use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
@@ -18,9 +20,7 @@ use crate::database::originals::{Compared, Loader, Originals};
 use crate::database::sql::{self, Column, Existing, Incoming, quoted};
 use crate::database::unchanged::{changed_json, given, given_row};
 use crate::document::Value;
-use crate::held::batch_len;
 use crate::import::unspelt;
-use crate::output::loaded;
 use crate::render::Renderer;
 use crate::{Access, Error, Mode, Provisional, Result, is_blank};
 

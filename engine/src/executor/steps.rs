@@ -1,0 +1,105 @@
+//! The named steps of a run, for its progress, its summary and its errors.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use arrow::array::AsArray;
+use arrow::datatypes::Int64Type;
+use hil_lang::Diagnostic;
+use hil_transform::NodeId;
+use hil_transform::failure::{Failure, Result};
+use hil_transform::plan::{Pairs, Reported};
+
+use super::{Executor, Value};
+use crate::rows::Rows;
+
+/// Is told the names of steps.
+#[derive(Clone)]
+pub struct Progress(pub Arc<dyn Fn(&str) + Send + Sync>);
+
+impl std::fmt::Debug for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("Progress")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub name: String,
+    pub kind: StepKind,
+    pub rows: usize,
+    pub elapsed: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StepKind {
+    Source,
+    Relation,
+    Link { candidates: u64, review: usize },
+    Entity { entities: usize },
+}
+
+/// Entities are numbered from 1, and their rows are in that order.
+fn count_entities(rows: &Rows) -> Result<usize> {
+    let Some(ids) = rows.chunks(0).into_iter().rfind(|ids| ids.rows() > 0) else { return Ok(0) };
+    Ok(ids.load()?.as_primitive::<Int64Type>().value(ids.rows() - 1) as usize)
+}
+
+impl Executor {
+    /// Says which step the work is on now.
+    fn announce(&self) {
+        if let Some(name) = self.open.borrow().last() {
+            self.memory().enter(name);
+            self.environment.activity.iter().for_each(|Progress(tell)| tell(name));
+        }
+    }
+
+    /// Its errors are reported here, so that the steps which need it stay quiet.
+    pub(super) fn step(
+        &self,
+        id: &NodeId,
+        input: &NodeId,
+        name: &str,
+        reported: Reported,
+        hints: &[String],
+    ) -> Result<Value> {
+        let (started, earlier) = (Instant::now(), self.steps.borrow().len());
+        self.open.borrow_mut().push(name.to_owned());
+        self.announce();
+        let value = self.value(input);
+        self.open.borrow_mut().pop();
+        self.announce();
+        let value = value.map_err(|failure| {
+            let errors = failure.at(self.plan()[id].span).0.into_iter();
+            self.diagnostics.borrow_mut().extend(errors.map(|error| hints.iter().fold(error, Diagnostic::hint)));
+            self.results.borrow_mut().insert(id.clone(), None);
+            Failure::default()
+        })?;
+        let mut steps = self.steps.borrow_mut();
+        let (kind, rows) = match (reported, &value) {
+            (Reported::Source, Value::Rows(rows)) => (StepKind::Source, rows.len()),
+            (Reported::Relation, Value::Rows(rows)) => (StepKind::Relation, rows.len()),
+            (Reported::Entity, Value::Rows(rows)) => (StepKind::Entity { entities: count_entities(rows)? }, rows.len()),
+            (Reported::Link, Value::Link(link)) => {
+                let (candidates, count) = (link.matched.linked.candidates, |pairs| link.matched.count(pairs));
+                (StepKind::Link { candidates, review: count(Pairs::Review) }, count(Pairs::Links))
+            }
+            (Reported::Review, Value::Rows(rows)) => {
+                for (_, step) in steps.iter_mut().filter(|(_, step)| step.name == name) {
+                    if let StepKind::Link { review, .. } = &mut step.kind {
+                        *review = rows.len();
+                    }
+                }
+                return Ok(value);
+            }
+            _ => return Ok(value),
+        };
+        self.environment.progress.iter().for_each(|Progress(tell)| tell(name));
+        let waited: Duration = steps[earlier..].iter().map(|(_, step)| step.elapsed).sum();
+        steps.push((
+            id.clone(),
+            Step { name: name.to_owned(), kind, rows, elapsed: started.elapsed().saturating_sub(waited) },
+        ));
+        Ok(value)
+    }
+}

@@ -1,0 +1,68 @@
+//! Filters, projections and unnesting, on one batch at a time.
+
+use arrow::array::{Array, ArrayRef, AsArray, new_empty_array};
+use arrow::compute::{FilterBuilder, take};
+use arrow::datatypes::DataType;
+use hil_columns::{BATCH_ROWS, Batch, Memory, batch_len};
+use hil_transform::arrays;
+use hil_transform::expr::Expr;
+use hil_transform::failure::{Result, in_order};
+use hil_transform::plan::{Pipeline, RowOperator};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::rows::Rows;
+
+/// Keeps the results in `memory`, in the order of their rows.
+pub fn run_all(pipeline: &Pipeline, rows: &Rows, memory: &Memory) -> Result<Vec<Batch>> {
+    let read = match pipeline.0.first() {
+        Some(RowOperator::Project(exprs)) => exprs.iter().flat_map(Expr::slots).unique().collect_vec(),
+        _ => (0..rows.types.len()).collect(),
+    };
+    let of_batch = |batch: &Batch| {
+        let (mut columns, mut results) = (vec![new_empty_array(&DataType::Null); batch.len()], Vec::new());
+        for &column in &read {
+            columns[column] = batch[column].load()?;
+        }
+        run(&pipeline.0, columns, batch_len(batch), &mut |columns| {
+            results.push(memory.keep_all(columns)?);
+            Ok(())
+        })?;
+        Result::Ok(results)
+    };
+    Ok(in_order(rows.batches.par_iter().with_max_len(1).map(of_batch))?.concat())
+}
+
+/// Gives `emit` the results of so many `rows`, in batches that are not empty.
+pub fn run(
+    operators: &[RowOperator],
+    columns: Vec<ArrayRef>,
+    rows: usize,
+    emit: &mut dyn FnMut(Vec<ArrayRef>) -> Result<()>,
+) -> Result<()> {
+    match operators {
+        _ if rows == 0 => Ok(()),
+        [] => emit(columns),
+        [RowOperator::Project(exprs), rest @ ..] => run(rest, project(exprs, &columns, rows)?, rows, emit),
+        [RowOperator::Filter(condition), rest @ ..] => {
+            let kept = FilterBuilder::new(condition.evaluate(&columns, rows)?.as_boolean()).optimize().build();
+            run(rest, columns.iter().map(|column| kept.filter(column)).try_collect()?, kept.count(), emit)
+        }
+        [RowOperator::Unnest(places), rest @ ..] => {
+            let lists: Vec<_> = places.iter().map(|&place| arrays::compact(&columns[place])).try_collect()?;
+            let parents = arrays::parents(&lists[0]);
+            (0..parents.len()).step_by(BATCH_ROWS).try_for_each(|start| {
+                let rows = BATCH_ROWS.min(parents.len() - start);
+                let column = |(place, column): (usize, &ArrayRef)| match places.iter().position(|&list| list == place) {
+                    Some(list) => Ok(lists[list].values().slice(start, rows)),
+                    None => take(column, &parents.slice(start, rows), None),
+                };
+                run(rest, columns.iter().enumerate().map(column).try_collect()?, rows, emit)
+            })
+        }
+    }
+}
+
+pub fn project(exprs: &[Expr], columns: &[ArrayRef], rows: usize) -> Result<Vec<ArrayRef>> {
+    exprs.iter().map(|expr| expr.evaluate(columns, rows)).collect()
+}

@@ -1,0 +1,61 @@
+//! Everything that has been decided about a rule file.
+
+use hil_lang::ast::Expr;
+use hil_model::Learned;
+
+use crate::entity_type::EntityType;
+use crate::evidence::Evidence;
+use crate::features::Features;
+use crate::given::Answer;
+use crate::pack::TypePack;
+use crate::profile::Table;
+use crate::schema::Attribute;
+
+pub(crate) struct Source {
+    pub name: String,
+    /// From the output folder.
+    pub path: String,
+    /// The options of `load`.
+    pub options: Vec<(String, String)>,
+    /// Why an option that nobody asked for is there.
+    pub remarks: Vec<String>,
+}
+
+pub(crate) struct Design {
+    pub sources: Vec<Source>,
+    pub tables: Vec<Table>,
+    /// Whether only pairs across the two sources count.
+    pub across: bool,
+    pub attributes: Vec<Attribute>,
+    pub entity_type: EntityType,
+    pub pack: TypePack,
+    pub features: Features,
+    /// The attribute that names sources which are each free of duplicates.
+    pub origin: Option<usize>,
+    /// How many of its nearest neighbours each record is compared with.
+    pub neighbours: Option<usize>,
+    /// The formula of a person's name, where each comes up too often for all its pairs to be compared.
+    pub common_name: Option<Expr>,
+    pub evidence: Evidence,
+    /// As the user gave it.
+    pub threshold: Option<f64>,
+    /// Decisions that are in no file, so that the rules must hold them.
+    pub answers: Vec<Answer>,
+    pub learned: Option<Learned>,
+}
+
+impl Design {
+    pub fn rows(&self) -> usize {
+        self.tables.iter().map(|table| table.rows).sum()
+    }
+
+    /// The score from which a pair is linked.
+    pub fn threshold(&self) -> f64 {
+        self.threshold.or(self.learned.as_ref().map(|learned| learned.policy.threshold)).unwrap_or(0.5)
+    }
+
+    /// A name for a relation of the rules' own, which no source has.
+    pub fn relation(&self, wanted: &str) -> String {
+        hil_lang::names::unused(wanted, |name| self.sources.iter().any(|source| source.name == name))
+    }
+}
