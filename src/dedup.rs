@@ -45,6 +45,7 @@ impl Dedup {
             folder: None,
             extension: "csv".to_owned(),
             golden: None,
+            ids_from: None,
             force: false,
             report: false,
             job: hil_runner::Job::default(),
@@ -133,6 +134,25 @@ impl Dedup {
     /// answers move it.
     pub fn threshold(mut self, threshold: f64) -> Self {
         self.request.corrections.threshold = Some(threshold);
+        self
+    }
+
+    /// How a golden column is settled, as in [`Fuse::resolve`](crate::Fuse::resolve): `functions` such as
+    /// `vote, longest`. The column `*` stands for all the others.
+    pub fn resolve(mut self, column: impl Into<String>, functions: impl Into<String>) -> Self {
+        self.request.corrections.resolutions.push((column.into(), functions.into()));
+        self
+    }
+
+    /// Takes golden values from this source wherever it has a valid one. Of several, the first counts most.
+    pub fn prefer(mut self, source: impl Into<String>) -> Self {
+        self.request.corrections.preferred.push(source.into());
+        self
+    }
+
+    /// Keeps the entity ids of the run that wrote `folder`, which may be this run's own. No id is given out twice.
+    pub fn ids_from(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.request.ids_from = Some(folder.into());
         self
     }
 
@@ -231,7 +251,8 @@ impl Dedup {
         self
     }
 
-    /// Blocks until done. [`Outcome::table`] then has `golden`, `clusters`, `links`, `review`, `lineage` and `questions`.
+    /// Blocks until done. [`Outcome::table`] then has `golden`, `clusters`, `links`, `review`, `lineage`, `questions` and
+    /// `values`.
     ///
     /// # Errors
     /// If a file cannot be read or written, or an input, an edited rule file or a file that no earlier run wrote would be lost. No file has then been changed.

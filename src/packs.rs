@@ -20,6 +20,7 @@ pub(crate) const PACKS: hil_transform::Packs = packed![
     "publications.hil",
     "publications/venue_words.csv",
     "publications/venues.csv",
+    "types/golden.hil",
     "types/organisations.hil",
     "types/people.hil",
     "types/places.hil",

@@ -9,6 +9,7 @@ mod copies;
 mod error;
 mod groups;
 pub mod resolve;
+mod spelling;
 mod subsumption;
 mod taxonomy;
 mod trust;

@@ -257,6 +257,8 @@ pub struct Entity {
     pub one_per_source: bool,
     pub abstains: bool,
     pub decisions: Option<RelationRef>,
+    /// `ids from`.
+    pub earlier_ids: Option<RelationRef>,
 }
 
 /// `cluster by`, with its threshold.

@@ -96,7 +96,10 @@ pub(crate) fn columns(design: &Design) -> Vec<ColumnUse> {
             name: attribute.name.clone(),
             is_compared: feature.is_some() || as_part.is_some(),
             description: as_part.unwrap_or_else(|| description.to_owned()),
-            survives: attribute.opt_out(&design.tables).map(|opt_out| opt_out.description()),
+            survives: attribute
+                .opt_out(&design.tables)
+                .filter(|_| design.preferences.keeps_opt_outs(place))
+                .map(|opt_out| opt_out.description()),
         }
     };
     design.attributes.iter().enumerate().map(column).collect()

@@ -122,17 +122,23 @@ fn is_year_first(value: &Value) -> bool {
     value.digits() == 8 && (year == 4 || year == 8) || read_date(&value.written).is_none()
 }
 
-/// Makes one list of the phones or e-mails, if a record can have several.
-fn join_list(columns: &mut Vec<ComparedColumn>, kind: Kind, attributes: &[Attribute], tables: &[Table]) {
-    let places = columns.iter().positions(|column| column.kind == kind).collect_vec();
-    let sources = places.iter().flat_map(|&place| attributes[columns[place].attributes[0]].columns(tables));
-    let has_several = |value: &Value| match kind {
+/// Whether one cell has several phones or e-mails.
+pub(crate) fn has_several(kind: Kind, value: &Value) -> bool {
+    match kind {
         Kind::Email => {
             value.written.split([';', ',', '|', ':', '/', '\n', ' ']).filter(|part| part.contains('@')).count() > 1
         }
         _ => value.written.split([';', ',', '|', ':', '/', '\n']).filter(|part| count_digits(part) >= 7).count() > 1,
-    };
-    if places.len() > 1 || { sources }.any(|source| source.is_list || source.values.distinct.iter().any(has_several)) {
+    }
+}
+
+/// Makes one list of the phones or e-mails, if a record can have several.
+fn join_list(columns: &mut Vec<ComparedColumn>, kind: Kind, attributes: &[Attribute], tables: &[Table]) {
+    let places = columns.iter().positions(|column| column.kind == kind).collect_vec();
+    let sources = places.iter().flat_map(|&place| attributes[columns[place].attributes[0]].columns(tables));
+    if places.len() > 1 || { sources }
+        .any(|source| source.is_list || source.values.distinct.iter().any(|value| has_several(kind, value)))
+    {
         let pack_name = format!("{}s", kind.pack_name());
         let value = joined(places.iter().map(|&place| columns[place].value.clone()), "; ");
         replace(columns, &places, |first| ComparedColumn { name: pack_name.clone(), pack_name, value, ..first });

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::entity_type::EntityType;
+use crate::fusing::parse_chain;
 use crate::profile::{Kind, Table};
 use crate::schema::Attribute;
 
@@ -16,6 +17,12 @@ pub struct Corrections {
     /// A column and its kind.
     pub kinds: Vec<(String, String)>,
     pub threshold: Option<f64>,
+    /// A column or `*`, and its resolution functions.
+    #[serde(default)]
+    pub resolutions: Vec<(String, String)>,
+    /// The sources whose values come first, in order.
+    #[serde(default)]
+    pub preferred: Vec<String>,
 }
 
 impl Corrections {
@@ -23,6 +30,7 @@ impl Corrections {
     pub(crate) fn validate(&self) -> Result<(), Diagnostic> {
         self.entity_type()?;
         self.kinds.iter().try_for_each(|(_, kind)| Kind::named(kind).map(drop))?;
+        self.resolutions.iter().try_for_each(|(_, functions)| parse_chain(functions).map(drop))?;
         match self.threshold.filter(|&threshold| !(threshold > 0.0 && threshold < 1.0)) {
             Some(odd) => Err(Diagnostic::error(format!("a threshold is above 0 and below 1, and {odd} is not"))),
             None => Ok(()),

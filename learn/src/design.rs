@@ -1,12 +1,14 @@
 //! Everything that has been decided about a rule file.
 
 use hil_lang::ast::Expr;
+use hil_lang::names::{loose, unused};
 use hil_model::Learned;
 
 use crate::entity_type::EntityType;
 use crate::evidence::Evidence;
 use crate::features::Features;
 use crate::given::Answer;
+use crate::golden::Preferences;
 use crate::pack::TypePack;
 use crate::profile::Table;
 use crate::schema::Attribute;
@@ -42,6 +44,9 @@ pub(crate) struct Design {
     /// Decisions that are in no file, so that the rules must hold them.
     pub answers: Vec<Answer>,
     pub learned: Option<Learned>,
+    pub preferences: Preferences,
+    /// The path of the ids that the records had in an earlier run.
+    pub earlier_ids: Option<String>,
 }
 
 impl Design {
@@ -54,8 +59,13 @@ impl Design {
         self.threshold.or(self.learned.as_ref().map(|learned| learned.policy.threshold)).unwrap_or(0.5)
     }
 
+    /// The name under which a mapped record holds the row as it was written.
+    pub fn written(&self) -> String {
+        unused("written", |name| self.attributes.iter().any(|attribute| loose(&attribute.name) == name))
+    }
+
     /// A name for a relation of the rules' own, which no source has.
     pub fn relation(&self, wanted: &str) -> String {
-        hil_lang::names::unused(wanted, |name| self.sources.iter().any(|source| source.name == name))
+        unused(wanted, |name| self.sources.iter().any(|source| source.name == name))
     }
 }

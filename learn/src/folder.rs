@@ -116,7 +116,7 @@ impl Folder {
 
     /// The file that a table will be kept in, which is none of the `sources`.
     pub fn copy_of(&mut self, table: &Output, name: &str, sources: &[Given]) -> PathBuf {
-        let path = |stem: &str| self.path.join(format!("{stem}.input.parquet"));
+        let path = |stem: &str| copy_path(&self.path, stem);
         let is_taken = |stem: &str| {
             let is_read =
                 |source: &Given| matches!(&source.rows, Rows::File(file) if identity(file) == identity(&path(stem)));
@@ -196,6 +196,10 @@ impl Folder {
 /// As [`Folder::path_to`]. Rules that are in no folder start at the working directory.
 pub(crate) fn path_from(folder: Option<&Folder>, target: &Path) -> Result<String, Diagnostic> {
     folder.map_or_else(|| as_text(target).map(str::to_owned), |folder| folder.path_to(target))
+}
+
+pub(crate) fn copy_path(folder: &Path, stem: &str) -> PathBuf {
+    folder.join(format!("{stem}.input.parquet"))
 }
 
 /// A source may have any name, and that must not lead out of the folder.

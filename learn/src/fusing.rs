@@ -99,7 +99,7 @@ impl Fusing {
                 vec![source(RelationRef::Query(Box::new(query)), None)]
             }
         };
-        let fusion = insert(&self.relation(), fuse_all(items, from, ids.into_iter().map(variable).collect()));
+        let fusion = insert(&self.relation(), fuse_all(items, from, None, ids.into_iter().map(variable).collect()));
         let definitions = OptOut::definitions(opt_outs.iter().map(|(_, opt_out)| opt_out));
         let described = opt_outs.iter().map(|(column, opt_out)| ColumnUse {
             name: (*column).to_owned(),
@@ -112,7 +112,7 @@ impl Fusing {
 }
 
 /// Whether a function reports on all the candidates, and does not pick one.
-fn combines(function: &Expr) -> bool {
+pub(crate) fn combines(function: &Expr) -> bool {
     let is_combiner = |word: &str| ["count", "sum", "avg", "mean", "group", "concat", "escalate"].contains(&word);
     function.to_string().to_lowercase().split(|c: char| !c.is_alphanumeric() && c != '_').any(is_combiner)
 }

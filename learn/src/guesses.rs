@@ -6,6 +6,7 @@ use hil_lang::Diagnostic;
 use hil_transform::reading::profile::Verdict;
 
 use crate::design::Design;
+use crate::golden::needs_plain_numbers;
 use crate::profile::Kind;
 
 /// Where a column leaves its day order or decimal mark open, the rules state a guess.
@@ -13,6 +14,9 @@ pub(crate) fn settle_readings(design: &mut Design, warnings: &mut Vec<Diagnostic
     for (place, (source, table)) in design.sources.iter_mut().zip(&design.tables).enumerate() {
         let columns = |kinds: &'static [Kind]| {
             let attributes = design.attributes.iter().filter(|attribute| kinds.contains(&attribute.kind));
+            let attributes = attributes.filter(|attribute| {
+                attribute.kind != Kind::PerRecord || needs_plain_numbers(attribute, &design.tables)
+            });
             attributes
                 .flat_map(|attribute| &attribute.columns[place])
                 .map(|&column| &table.columns[column])
@@ -20,7 +24,7 @@ pub(crate) fn settle_readings(design: &mut Design, warnings: &mut Vec<Diagnostic
         };
         let dates = columns(&[Kind::BirthDate, Kind::Date, Kind::Timestamp])
             .map(|column| Loaded::Ok((column, day_order(&column.cells.chunks)?)));
-        let amounts = columns(&[Kind::Amount, Kind::Latitude, Kind::Longitude])
+        let amounts = columns(&[Kind::Amount, Kind::Latitude, Kind::Longitude, Kind::PerRecord])
             .map(|column| Ok((column, decimal_mark(&column.cells.chunks, true)?)));
         for (option, question, answers, verdicts) in [
             ("dates", "whether the day or the month comes first", ["dmy", "mdy"], dates.collect::<Loaded<Vec<_>>>()?),

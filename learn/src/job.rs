@@ -19,12 +19,14 @@ use crate::account::{ColumnUse, blanks, columns, doubts, notes, wrapped_rows};
 use crate::cells::Cells;
 use crate::corrections::Corrections;
 use crate::design::{Design, Source};
+use crate::earlier_ids::{self, EARLIER_IDS};
 use crate::entity_type::EntityType;
 use crate::evidence::Evidence;
 use crate::fault::Fault;
 use crate::features::Features;
 use crate::folder::{Folder, REPORT, RULES, path_from, sealed};
 use crate::given::{Answer, Given, Rows};
+use crate::golden::Preferences;
 use crate::guesses::settle_readings;
 use crate::pack::TypePack;
 use crate::profile::{Lexicon, Table};
@@ -47,6 +49,8 @@ pub struct Request {
     pub folder: Option<PathBuf>,
     pub extension: String,
     pub golden: Option<PathBuf>,
+    /// The folder of an earlier run, whose entity ids are kept.
+    pub ids_from: Option<PathBuf>,
     pub force: bool,
     /// Whether there is a report even with no folder.
     pub report: bool,
@@ -116,6 +120,15 @@ impl Request {
                 );
             }
         }
+        if let Some(earlier) = &self.ids_from {
+            let ids = earlier_ids::table(&self.read_earlier(earlier)?, &design, &read, &mut warnings)?;
+            let path = folder.as_mut().map_or_else(
+                || Given::table(ids.clone()).path(),
+                |folder| folder.copy_of(&ids, EARLIER_IDS, &self.sources),
+            );
+            design.earlier_ids = Some(path_from(folder.as_ref(), &path)?);
+            self.job.inputs.push((ids.name.clone(), Input::Table(ids)));
+        }
         let workspace = Workspace::new(&Job { tables: write::result_names(&design), ..self.job.clone() });
         if design.features.can_identify() {
             self.stage("choosing keys", || self.choose(&mut design, &workspace))?;
@@ -163,6 +176,7 @@ impl Request {
                 corrections: self.corrections.clone(),
                 options: self.options_from(Some(folder))?,
                 extension: self.extension.clone(),
+                keeps_ids: self.ids_from.is_some(),
                 golden: golden.as_deref().map(without_password),
                 escapes_formulas: self.job.escaping != Escaping::None,
                 ignored: columns
@@ -296,6 +310,19 @@ impl Request {
         Ok(Inputs { sources, read, decided, read_set: workspace.read_set() })
     }
 
+    /// They may be in the folder that this job writes, so they do not count among its inputs.
+    fn read_earlier(&self, folder: &Path) -> Result<Vec<(PathBuf, Output)>, Fault> {
+        let read = |file: PathBuf| {
+            let source =
+                Source { name: EARLIER_IDS.to_owned(), path: String::new(), options: Vec::new(), remarks: Vec::new() };
+            let job =
+                Job { inputs: vec![(source.name.clone(), Input::Path(file.clone()))], files: None, ..self.job.clone() };
+            let loads = write::reading(&[source], None);
+            Ok((file, self.ask(&Workspace::new(&job), loads, |session| Ok(session.defined(EARLIER_IDS)?.output()))?))
+        };
+        earlier_ids::files(folder)?.into_iter().map(read).collect()
+    }
+
     fn profile(&self, sources: Vec<Source>, read: &[Output]) -> Result<Design, Fault> {
         let names = || read.iter().flat_map(|read| read.schema.fields()).map(|field| field.name().as_str());
         if let Some(key) = self.key.as_ref().filter(|key| find_columns(key, names()).is_empty()) {
@@ -318,6 +345,7 @@ impl Request {
         let pack = TypePack::new(self.packs, entity_type);
         let features = Features::new(&pack, &attributes, &tables, self.across);
         let neighbours = choices::neighbours(&features, tables.iter().map(|table| table.rows).sum());
+        let preferences = Preferences::new(&self.corrections, &sources, &attributes, &tables)?;
         Ok(Design {
             sources,
             tables,
@@ -333,6 +361,8 @@ impl Request {
             threshold: self.corrections.threshold,
             answers: self.answers.clone(),
             learned: None,
+            preferences,
+            earlier_ids: None,
         })
     }
 }

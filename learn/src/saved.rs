@@ -26,6 +26,9 @@ pub struct SavedJob {
     pub(crate) options: Vec<(String, String)>,
     pub(crate) extension: String,
     pub(crate) golden: Option<String>,
+    /// Whether its ids came from an earlier run, so that they must last.
+    #[serde(default)]
+    pub(crate) keeps_ids: bool,
     pub(crate) escapes_formulas: bool,
     /// The golden columns that are not compared.
     pub ignored: Vec<String>,

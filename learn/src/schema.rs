@@ -26,6 +26,8 @@ pub(crate) struct Attribute {
     pub kind: Kind,
     /// For each source, the columns that are joined to give it.
     pub columns: Vec<Vec<usize>>,
+    /// For each source, the column that is this attribute itself, and not a part of it.
+    pub own: Vec<Option<usize>>,
     /// Whether another attribute holds it, and is compared in its place.
     pub is_part: bool,
     /// Whether it changes from one mention of a person to the next, as the date of an order does.
@@ -45,6 +47,10 @@ impl Attribute {
             .iter()
             .zip(tables)
             .flat_map(|(columns, table)| columns.iter().map(|&column| &table.columns[column]))
+    }
+
+    pub fn own_columns<'a>(&self, tables: &'a [Table]) -> impl Iterator<Item = &'a Column> + Clone {
+        self.own.iter().zip(tables).filter_map(|(own, table)| Some(&table.columns[(*own)?]))
     }
 
     pub fn opt_out(&self, tables: &[Table]) -> Option<OptOut> {
@@ -152,6 +158,7 @@ pub(crate) fn unite(tables: &[Table]) -> Vec<Attribute> {
             let (attribute, kind) = (&mut attributes[attribute], columns[column].column.kind);
             if attribute.columns[source].is_empty() && !std::mem::replace(&mut placed[column], true) {
                 attribute.columns[source].push(column);
+                attribute.own[source] = Some(column);
                 // A key is no evidence in any source; otherwise the kind that says most counts.
                 if kind == Kind::Key
                     || !attribute.kind.is_specific() && kind.is_specific()
@@ -172,6 +179,7 @@ pub(crate) fn unite(tables: &[Table]) -> Vec<Attribute> {
             attributes.push(Attribute {
                 name: unused(&column.name, is_taken),
                 kind: column.kind,
+                own: columns.iter().map(|columns| columns.first().copied()).collect(),
                 columns,
                 is_part: false,
                 is_incidental: false,

@@ -1,10 +1,10 @@
 //! Short ways to build the nodes of a rule file.
 
-use hil_lang::Span;
 use hil_lang::ast::{
     BinaryOp, Expr, ExprKind, FromItem, FromSource, Fuse, Insert, JoinKind, Mapping, Name, Named, Query, QueryBody,
     RelationRef, SelectItem, Statement, StatementKind,
 };
+use hil_lang::{FileId, Span};
 
 pub(crate) fn name(text: &str) -> Name {
     Name { text: text.to_owned(), span: Span::default() }
@@ -20,6 +20,10 @@ pub(crate) fn expr(kind: ExprKind) -> Expr {
 
 pub(crate) fn text(value: &str) -> Expr {
     expr(ExprKind::Text(value.to_owned()))
+}
+
+pub(crate) fn null() -> Expr {
+    expr(ExprKind::Null)
 }
 
 pub(crate) fn int(value: usize) -> Expr {
@@ -88,6 +92,47 @@ pub(crate) fn only_when(condition: Expr, value: Expr) -> Expr {
     expr(ExprKind::Case { subject: None, branches: vec![(condition, value)], otherwise: None })
 }
 
+pub(crate) fn record(fields: impl IntoIterator<Item = (&'static str, Expr)>) -> Expr {
+    expr(ExprKind::Record(fields.into_iter().map(|(label, value)| named(label, value)).collect()))
+}
+
+pub(crate) fn coalesce(values: impl IntoIterator<Item = Expr>) -> Expr {
+    one_or(|values| call("coalesce", values), values)
+}
+
+/// `case subject when 'label' then value … else otherwise end`.
+pub(crate) fn case_of(subject: Expr, branches: Vec<(&str, Expr)>, otherwise: Option<Expr>) -> Expr {
+    if branches.is_empty() {
+        return otherwise.unwrap_or_else(null);
+    }
+    let branches = branches.into_iter().map(|(label, value)| (text(label), value)).collect();
+    expr(ExprKind::Case { subject: Some(Box::new(subject)), branches, otherwise: otherwise.map(Box::new) })
+}
+
+/// The expressions of `template`, which commas part, with each `$name` filled in. One that lacks a value is left out.
+pub(crate) fn formulas(template: &str, values: &[(&str, Option<&Expr>)]) -> Vec<Expr> {
+    let parsed = hil_lang::parse_resolvers(FileId::default(), template).expect("a template is valid");
+    let filled = |mut formula: Expr| {
+        let mut is_whole = true;
+        formula.visit_mut(&mut |part| {
+            part.span = Span::default();
+            let ExprKind::Dollar(wanted) = &part.kind else { return true };
+            match values.iter().find(|(name, _)| name == wanted).and_then(|(_, value)| *value) {
+                Some(value) => part.clone_from(value),
+                None => is_whole = false,
+            }
+            false
+        });
+        is_whole.then_some(formula)
+    };
+    parsed.into_iter().filter_map(filled).collect()
+}
+
+/// One expression about `$x`.
+pub(crate) fn formula(template: &str, x: &Expr) -> Expr {
+    formulas(template, &[("x", Some(x))]).remove(0)
+}
+
 pub(crate) fn item(value: Expr) -> SelectItem {
     SelectItem::Value { value, alias: None }
 }
@@ -115,13 +160,26 @@ pub(crate) fn source(relation: RelationRef, alias: Option<&str>) -> FromItem {
     FromItem { source: FromSource::Relation(relation), alias: alias.map(name), join: JoinKind::Inner, on: None }
 }
 
+/// A list to unnest.
+pub(crate) fn elements(list: Expr, alias: &str) -> FromItem {
+    FromItem { source: FromSource::Elements(list), alias: Some(name(alias)), join: JoinKind::Inner, on: None }
+}
+
 fn query(items: impl IntoIterator<Item = SelectItem>, body: QueryBody) -> Query {
     let items = items.into_iter().collect();
     Query { distinct: false, items, body, order_by: Vec::new(), limit: None, span: Span::default() }
 }
 
 pub(crate) fn select(items: impl IntoIterator<Item = SelectItem>, from: FromItem, filter: Option<Expr>) -> Query {
-    query(items, QueryBody::Mapping(Mapping { from: vec![from], filter, ..Mapping::default() }))
+    select_joined(items, vec![from], filter)
+}
+
+pub(crate) fn select_joined(
+    items: impl IntoIterator<Item = SelectItem>,
+    from: Vec<FromItem>,
+    filter: Option<Expr>,
+) -> Query {
+    query(items, QueryBody::Mapping(Mapping { from, filter, ..Mapping::default() }))
 }
 
 /// `select` with no `from`.
@@ -130,8 +188,13 @@ pub(crate) fn one_row(items: impl IntoIterator<Item = SelectItem>) -> Query {
 }
 
 /// `select … fuse all from … fuse by (…)`.
-pub(crate) fn fuse_all(items: impl IntoIterator<Item = SelectItem>, from: Vec<FromItem>, by: Vec<Expr>) -> Query {
-    query(items, QueryBody::Fuse(Fuse { keep_all: true, from, filter: None, by, on_order: Vec::new() }))
+pub(crate) fn fuse_all(
+    items: impl IntoIterator<Item = SelectItem>,
+    from: Vec<FromItem>,
+    filter: Option<Expr>,
+    by: Vec<Expr>,
+) -> Query {
+    query(items, QueryBody::Fuse(Fuse { keep_all: true, from, filter, by, on_order: Vec::new() }))
 }
 
 pub(crate) fn statement(kind: StatementKind) -> Statement {

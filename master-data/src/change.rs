@@ -227,6 +227,7 @@ impl<'a, 'v> Change<'a, 'v> {
         let mut before = kept.chain(old).cloned().collect_vec();
         compiled.sort(&mut before);
         let succession = Succession {
+            earlier_ids: None,
             before: Version { compiled, records: &before },
             after: Version { compiled, records: &records },
             prepared: &compiled.prepare(&records, self.memory)?,

@@ -1,7 +1,5 @@
 //! A store's rules, as they apply to the records that it holds.
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use std::collections::BTreeMap;
 
 use hil_columns::{BATCH_ROWS, Memory};
@@ -10,6 +8,8 @@ use hil_runner::Job;
 use hil_transform::Packs;
 use itertools::Itertools;
 use rayon::prelude::*;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::layout::StoredRecord;
 use crate::rules::{Fused, Model, OffsetModel, Posting, Prepared, Record, Rules};

@@ -56,7 +56,7 @@ enum Line<'a> {
 }
 
 pub(crate) fn write(out: &mut impl Write, model: &Model, snapshot: &Snapshot, memory: &Memory) -> io::Result<()> {
-    let (Snapshot { state, records, pairs, decisions, retired, events }, mut sum) = (snapshot, Xxh3::new());
+    let (Snapshot { state, records, pairs, decisions, retired, events, .. }, mut sum) = (snapshot, Xxh3::new());
     writeln!(out, "{}", serde_json::to_string(&Header { hil_dump: FORMAT })?)?;
     let mut put = |line: Line| {
         memory.proceed()?;
@@ -154,7 +154,7 @@ struct Dump {
 
 impl Dump {
     fn add(&mut self, line: Line) -> Option<()> {
-        let Snapshot { state, records, pairs, decisions, retired, events } = &mut self.snapshot;
+        let Snapshot { state, records, pairs, decisions, retired, events, .. } = &mut self.snapshot;
         match line {
             Line::Model(model) if self.model.is_none() => {
                 self.sources = serde_json::from_str::<Sources>(model.get()).ok()?.sources;

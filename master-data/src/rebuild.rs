@@ -1,5 +1,6 @@
 //! A rule file's statistics and records, for a new store or for one that is resolved again.
 
+use hil_engine::operators::renumber::EarlierIds;
 use hil_lang::{Diagnostic, Sources};
 use hil_runner::{Input, Job, Output, PreparedScript};
 use hil_storage::Table;
@@ -20,6 +21,7 @@ pub(crate) struct Rebuilt {
     pub warnings: Vec<Diagnostic>,
     /// The texts that the warnings point into.
     pub sources: Option<Sources>,
+    pub earlier_ids: Option<EarlierIds>,
 }
 
 impl Rebuilt {
@@ -34,12 +36,12 @@ impl Rebuilt {
         let script = PreparedScript::new(script, job);
         let seed =
             Seed::new(&script, job, entity, decisions).map_err(|errors| Error::from(errors).within(script.sources()));
-        let Seed { model, records, decisions, mut warnings } = seed?;
+        let Seed { model, records, decisions, mut warnings, earlier_ids } = seed?;
         let compiled = Compiled::new(model, job, packs)?;
         warnings.extend(compiled.rules.remarks());
         let mut records = records.into_iter().enumerate().flat_map(|(source, rows)| stored(source, rows)).collect_vec();
         compiled.sort(&mut records);
-        Ok(Self { compiled, records, decisions, warnings, sources: Some(script.sources().clone()) })
+        Ok(Self { compiled, records, decisions, warnings, earlier_ids, sources: Some(script.sources().clone()) })
     }
 
     /// By the rules and the tables that a store has, on these records.

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use hil_columns::Memory;
+use hil_engine::operators::renumber::EarlierIds;
+use hil_lang::Diagnostic;
 use hil_runner::Job;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -14,7 +17,7 @@ use crate::layout::{
 use crate::rules::{Pair, Prepared};
 use crate::succession::{Succession, Version};
 use crate::view::{View, places};
-use crate::{Decision, Error, Event, Result, Trigger};
+use crate::{Decision, Error, Event, RecordId, Result, Trigger};
 
 #[derive(Default)]
 pub(crate) struct Snapshot {
@@ -28,6 +31,8 @@ pub(crate) struct Snapshot {
     pub retired: BTreeMap<u64, IdState>,
     /// Each with the id of its entity, in the order of their cursors, which count from 1.
     pub events: Vec<(u64, Box<str>)>,
+    /// Of a new store: the ids that its records had in an earlier run.
+    pub earlier_ids: Option<HashMap<RecordId, u64>>,
 }
 
 /// Takes entries in the order of their keys.
@@ -41,6 +46,20 @@ impl View<'_> {
 }
 
 impl Snapshot {
+    /// An empty store, which goes on from the ids of an earlier run.
+    pub fn after_run((ids, last_id): EarlierIds) -> Result<Self> {
+        // It keeps an entry for each id that there has been.
+        const MOST_UNUSED_IDS: u64 = 10_000_000;
+        let used: HashSet<u64> = ids.values().copied().collect();
+        if last_id - used.len() as u64 > MOST_UNUSED_IDS {
+            let problem = format!("the earlier ids go up to {last_id}, and a store can skip at most {MOST_UNUSED_IDS}");
+            return Err(Diagnostic::error(problem).into());
+        }
+        let retired = (1..=last_id).filter(|id| !used.contains(id)).map(|id| (id, IdState::Removed)).collect();
+        let state = State { last_id, entities: used.len() as u64, ..State::default() };
+        Ok(Self { state, retired, earlier_ids: Some(ids), ..Self::default() })
+    }
+
     /// All but its past.
     pub fn of_present(view: &View, memory: &Memory) -> Result<Self> {
         let sources = view.compiled.model.sources().len();
@@ -92,6 +111,7 @@ impl Snapshot {
             decisions: &self.decisions,
             trigger,
             decided: &[],
+            earlier_ids: self.earlier_ids.as_ref(),
         };
         let heirs = succession.resolve(&mut self.state, &job.memory)?;
         let renewed = |((stored, entity), number): ((&StoredRecord, _), _)| StoredRecord {

@@ -30,6 +30,7 @@ mod row_set;
 pub mod sample;
 mod scorer;
 pub mod shared;
+pub mod succession;
 mod tables;
 pub mod text;
 mod trial;

@@ -39,6 +39,9 @@ class Corrections:
         ignore: str | Iterable[str],
         kind: Mapping[str, str] | None,
         threshold: float | None,
+        resolve: Mapping[str, str | Iterable[str]] | None,
+        prefer: str | Iterable[str],
+        ids_from: Path | None,
     ) -> None:
         if isinstance(key, list | tuple | set):
             raise TypeError("`key` is one column; join several into one, or leave it out")
@@ -47,6 +50,9 @@ class Corrections:
         self.ignored = [str(column) for column in listed(ignore)]
         self.kinds = [(str(column), str(own)) for column, own in entries("kind", kind)]
         self.threshold = None if threshold is None else float(threshold)
+        self.resolutions = [(str(column), ", ".join(listed(chain))) for column, chain in entries("resolve", resolve)]
+        self.preferred = [str(source) for source in listed(prefer)]
+        self.ids_from = ids_from
         self.answers: list[Answer] = []
 
 

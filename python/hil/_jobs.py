@@ -19,6 +19,9 @@ def dedup(
     ignore: str | Iterable[str] = (),
     kind: Mapping[str, str] | None = None,
     threshold: float | None = None,
+    resolve: Mapping[str, str | Iterable[str]] | None = None,
+    prefer: str | Iterable[str] = (),
+    ids_from: Path | None = None,
     teach: Teacher | None = None,
     questions: int = 100,
     read: Mapping[str, Any] | None = None,
@@ -38,6 +41,9 @@ def dedup(
         ignore: The columns that are not to be compared.
         kind: What some columns hold, such as `{"contact": "phone"}`.
         threshold: The chance of a match from which two records are linked. By default 0.5, until answers move it.
+        resolve: How to settle some golden columns, such as `{"city": "vote, longest"}`. `"*"` stands for all the others.
+        prefer: The sources whose values come first, the best first.
+        ids_from: The output folder of an earlier run, whose entity ids are kept.
         teach: A function that is given two records, as dicts, and returns whether they are the same, or `None` to skip
             them. It is asked the most useful questions, and the rules are learned again as it answers. It may raise
             `StopIteration` to end early.
@@ -51,7 +57,7 @@ def dedup(
         work: A folder that all of that cluster can write.
     """
     limits = Limits(threads, memory, cluster, work)
-    corrections = Corrections(key, type, ignore, kind, threshold)
+    corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from)
     return _learn(_numbered(sources), False, corrections, read, output, force, limits, teach, questions)
 
 
@@ -64,6 +70,9 @@ def link(
     ignore: str | Iterable[str] = (),
     kind: Mapping[str, str] | None = None,
     threshold: float | None = None,
+    resolve: Mapping[str, str | Iterable[str]] | None = None,
+    prefer: str | Iterable[str] = (),
+    ids_from: Path | None = None,
     teach: Teacher | None = None,
     questions: int = 100,
     read: Mapping[str, Any] | None = None,
@@ -75,7 +84,8 @@ def link(
     work: Path | None = None,
 ) -> Result:
     """As `dedup`, for the pairs across two tables only. Their columns may differ. Frames are named `a` and `b`."""
-    limits, corrections = Limits(threads, memory, cluster, work), Corrections(key, type, ignore, kind, threshold)
+    limits = Limits(threads, memory, cluster, work)
+    corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from)
     return _learn([("a", a), ("b", b)], True, corrections, read, output, force, limits, teach, questions)
 
 

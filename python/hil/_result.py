@@ -11,7 +11,7 @@ from hil import _native
 from hil._errors import warn
 from hil._frames import Frames
 
-RESULTS = ("golden", "clusters", "links", "review", "lineage", "questions")
+RESULTS = ("golden", "clusters", "links", "review", "lineage", "questions", "values")
 
 # In a `load` that `dedup` wrote.
 LOCAL_PATH = re.compile(r"(from |copybook: |bad_rows: )'(?![\w+]+://|sqlite:)((?:[^']|'')*)'")
@@ -76,6 +76,11 @@ class Result:
     def questions(self) -> Any:
         """The pairs whose answers would teach most, the most useful first."""
         return self._table("questions")
+
+    @property
+    def values(self) -> Any:
+        """Each entity's every distinct phone, e-mail, address, name and source id."""
+        return self._table("values")
 
     @property
     def rules(self) -> str:

@@ -101,6 +101,9 @@ pub struct Corrections {
     kinds: Vec<(String, String)>,
     threshold: Option<f64>,
     answers: Vec<(Name, Name, bool)>,
+    resolutions: Vec<(String, String)>,
+    preferred: Vec<String>,
+    ids_from: Option<PathBuf>,
 }
 
 impl Corrections {
@@ -110,6 +113,10 @@ impl Corrections {
         let record = |(source, key): Name| RecordId::new(source, key);
         let dedup =
             self.answers.into_iter().fold(dedup, |dedup, (a, b, same)| dedup.answer(record(a), record(b), same));
+        let dedup =
+            self.resolutions.into_iter().fold(dedup, |dedup, (column, functions)| dedup.resolve(column, functions));
+        let dedup = self.preferred.into_iter().fold(dedup, Dedup::prefer);
+        let dedup = self.ids_from.into_iter().fold(dedup, Dedup::ids_from);
         let dedup = self.entity_type.into_iter().fold(dedup, Dedup::entity_type);
         let dedup = self.ignored.into_iter().fold(dedup, Dedup::ignore);
         self.kinds.into_iter().fold(dedup, |dedup, (column, kind)| dedup.kind(column, kind))

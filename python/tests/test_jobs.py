@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 
-TABLES = ["golden", "clusters", "links", "review", "lineage", "questions"]
+TABLES = ["golden", "clusters", "links", "review", "lineage", "questions", "values"]
 
 
 def written(name):

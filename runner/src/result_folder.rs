@@ -61,6 +61,7 @@ impl ResultFolder<'_> {
             let fits = |names: &[String]| match name {
                 "golden" => has(names, &[golden]) || has(names, &["entity_id"]),
                 "clusters" => has(names, &["_source", "_key"]),
+                "values" => has(names, &["entity_id", "attribute", "value"]),
                 "lineage" => has(names, &["column", "value", "function"]),
                 _ => has(names, &PAIR_COLUMNS[..4]),
             };

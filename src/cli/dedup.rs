@@ -6,13 +6,14 @@ use std::time::Instant;
 use hil::{Dedup, Outcome, StepKind};
 use serde_json::{Value, json};
 
+use crate::cli::fuse::resolution;
 use crate::cli::progress::Progress;
 use crate::cli::reading::Reading;
 use crate::cli::report::{self, count, say};
 use crate::cli::{Common, Fault};
 
 /// The stages of learning and the steps of the rules, for the progress bar.
-const STEPS: u64 = 12;
+const STEPS: u64 = 15;
 
 /// A longer list of columns is cut short.
 const COLUMNS_SHOWN: usize = 30;
@@ -56,6 +57,15 @@ struct Options {
     /// The chance of a match from which two records are linked [default: 0.5, until answers move it]
     #[arg(long, value_name = "P")]
     threshold: Option<f64>,
+    /// How to settle a golden column, such as `city=vote,longest`; `*` sets all the others; may be repeated
+    #[arg(long, value_name = "COLUMN=FUNCTION", value_parser = resolution)]
+    resolve: Vec<(String, String)>,
+    /// Take golden values from this source wherever it has a valid one; may be repeated, best first
+    #[arg(long, value_name = "SOURCE")]
+    prefer: Vec<String>,
+    /// Keep the entity ids of the earlier run that wrote this folder
+    #[arg(long, value_name = "DIR")]
+    ids_from: Option<PathBuf>,
     /// The format of the tables
     #[arg(long, value_name = "FORMAT", default_value = "csv", value_parser = ["csv", "xlsx", "parquet"])]
     output_format: String,
@@ -92,6 +102,9 @@ fn run(dedup: Dedup, options: &Options, common: &Common) -> Result<(), Fault> {
     let dedup = options.threshold.into_iter().fold(dedup, Dedup::threshold);
     let dedup = options.ignore.iter().fold(dedup, Dedup::ignore);
     let dedup = options.kind.iter().fold(dedup, |dedup, (column, kind)| dedup.kind(column, kind));
+    let dedup = options.resolve.iter().fold(dedup, |dedup, (column, functions)| dedup.resolve(column, functions));
+    let dedup = options.prefer.iter().fold(dedup, Dedup::prefer);
+    let dedup = options.ids_from.iter().fold(dedup, Dedup::ids_from);
     let dedup = options.golden.iter().fold(dedup, Dedup::golden);
     let dedup = common.threads.into_iter().fold(dedup, Dedup::threads);
     let dedup = common.memory.into_iter().fold(dedup, |dedup, size| dedup.memory(size.0));
@@ -166,6 +179,7 @@ fn summarise(outcome: &Outcome, options: &Options, started: Instant) {
         table("golden"),
         table("clusters")
     ));
+    say(format_args!("  {} has every phone, e-mail, address, name and id of each entity", table("values")));
     say(format_args!("  {} shows what was found; open it in a browser", folder.join("report.html").display()));
     if doubtful > 0 {
         say(format_args!("  {} has the doubtful pairs", table("review")));

@@ -29,7 +29,7 @@ pub struct Arguments {
     reading: Reading,
 }
 
-fn resolution(argument: &str) -> Result<(String, String), String> {
+pub(super) fn resolution(argument: &str) -> Result<(String, String), String> {
     let (column, functions) = name_and_value(argument)?;
     hil_learn::parse_chain(&functions).map_err(|error| error.message)?;
     Ok((column, functions))

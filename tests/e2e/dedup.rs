@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::sandbox::{Sandbox, csv_rows, repository};
 
-const TABLES: [&str; 6] = ["golden", "clusters", "links", "review", "lineage", "questions"];
+const TABLES: [&str; 7] = ["golden", "clusters", "links", "review", "lineage", "questions", "values"];
 
 const FAMILY: &str = "id,first_name,last_name,born,street,city,phone,updated\n\
     1,Ada,Quill,1984-03-19,7 Mill Lane,Leeds,0113 496 0001,2020-01-05\n\
@@ -48,7 +48,7 @@ pub fn dedup(text: &str) -> (Sandbox, String) {
     (sandbox, stderr)
 }
 
-fn tables(sandbox: &Sandbox, folder: &str) -> [String; 6] {
+fn tables(sandbox: &Sandbox, folder: &str) -> [String; 7] {
     TABLES.map(|name| sandbox.read(&format!("{folder}/{name}.csv")))
 }
 

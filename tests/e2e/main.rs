@@ -7,6 +7,7 @@ mod dedup;
 mod diagnostics;
 mod entity_types;
 mod functions;
+mod golden;
 mod invariants;
 mod invented;
 mod layout;

@@ -16,7 +16,7 @@ use super::{Executor, Value, mismatch};
 use crate::operators::bags::Bagging;
 use crate::operators::fuse::Fuser;
 use crate::operators::unite::Unite;
-use crate::operators::{checks, rank};
+use crate::operators::{checks, rank, renumber};
 use crate::rows::{Rows, computed_parts};
 
 impl Executor {
@@ -48,6 +48,7 @@ impl Executor {
             (Operator::Project { exprs, is_stored: false, .. }, [rows]) => rows.views(exprs),
             (Operator::Project { input, exprs, .. }, [rows]) => self.compute(input, rows, exprs, self.is_kept(id))?,
             (Operator::Pipeline { pipeline, .. }, [rows]) => backend.pipeline(rows, pipeline, &node.types)?,
+            (Operator::Renumber { .. }, [entities, earlier]) => renumber::run(entities, earlier, self.memory())?,
             (Operator::Number(_), [rows]) => rows.clone().numbered(),
             (Operator::Union(_), _) => Rows::chain(inputs),
             (Operator::Join { join, .. }, [left, right]) => match join.kind {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
+use hil_columns::Chunk;
 use hil_lang::Diagnostic;
 use hil_transform::NodeId;
 use hil_transform::failure::{Failure, Result};
@@ -39,10 +40,10 @@ pub enum StepKind {
     Entity { entities: usize },
 }
 
-/// Entities are numbered from 1, and their rows are in that order.
+/// Their rows are in the order of their ids, and a batch has whole entities.
 fn count_entities(rows: &Rows) -> Result<usize> {
-    let Some(ids) = rows.chunks(0).into_iter().rfind(|ids| ids.rows() > 0) else { return Ok(0) };
-    Ok(ids.load()?.as_primitive::<Int64Type>().value(ids.rows() - 1) as usize)
+    let count = |ids: &Chunk| Ok(ids.load()?.as_primitive::<Int64Type>().values().chunk_by(|a, b| a == b).count());
+    rows.chunks(0).iter().map(count).sum()
 }
 
 impl Executor {

@@ -13,6 +13,7 @@ pub mod known_pairs;
 pub mod link;
 pub mod pipeline;
 pub mod questions;
+pub mod renumber;
 pub mod statistics;
 mod trace;
 pub mod unite;

@@ -13,6 +13,9 @@ use rayon::prelude::*;
 
 use crate::rows::Rows;
 
+/// Up to this size, what one batch is unnested to stays one batch, and so keeps its entities whole.
+const MOST_UNNESTED: usize = 8 * BATCH_ROWS;
+
 /// Keeps the results in `memory`, in the order of their rows.
 pub fn run_all(pipeline: &Pipeline, rows: &Rows, memory: &Memory) -> Result<Vec<Batch>> {
     let read = match pipeline.0.first() {
@@ -51,8 +54,8 @@ pub fn run(
         [RowOperator::Unnest(places), rest @ ..] => {
             let lists: Vec<_> = places.iter().map(|&place| arrays::compact(&columns[place])).try_collect()?;
             let parents = arrays::parents(&lists[0]);
-            (0..parents.len()).step_by(BATCH_ROWS).try_for_each(|start| {
-                let rows = BATCH_ROWS.min(parents.len() - start);
+            (0..parents.len()).step_by(MOST_UNNESTED).try_for_each(|start| {
+                let rows = MOST_UNNESTED.min(parents.len() - start);
                 let column = |(place, column): (usize, &ArrayRef)| match places.iter().position(|&list| list == place) {
                     Some(list) => Ok(lists[list].values().slice(start, rows)),
                     None => take(column, &parents.slice(start, rows), None),

@@ -2,12 +2,15 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::meaning::Meanings;
 use super::{Function, Resolution};
 use crate::cells::Cells;
 use crate::coded::Coded;
 use crate::copies;
+use crate::spelling::quality;
 use crate::trust::Trust;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,29 +30,36 @@ pub(super) struct Resolver<'a> {
     pub trust: &'a Trust,
 }
 
+/// One resolution's turn on a group.
+pub(super) struct Turn<'a> {
+    pub resolutions: &'a [Resolution],
+    pub place: usize,
+    /// The row that has won each resolution so far.
+    pub winners: &'a [Option<u32>],
+    /// The places of those that have [`Function::DistinctValue`].
+    pub distinct: &'a [usize],
+    pub is_second: bool,
+}
+
 impl Resolver<'_> {
     /// The verdict on `rows`, which are in tie order, and the place of the function that decided.
     ///
-    /// `winners` has the row that won each resolution that this one depends on. The rows still standing are left in `candidates`.
+    /// The rows still standing are left in `candidates`.
     #[inline]
-    pub fn run(
-        &self,
-        place: usize,
-        resolution: &Resolution,
-        rows: &[u32],
-        winners: &[Option<u32>],
-        candidates: &mut Vec<u32>,
-    ) -> (Verdict, usize) {
+    pub fn run(&self, turn: &Turn, rows: &[u32], candidates: &mut Vec<u32>) -> (Verdict, usize) {
+        let (place, resolution, winners) = (turn.place, &turn.resolutions[turn.place], turn.winners);
         let values = &self.cells[resolution.column];
         candidates.clear();
         candidates.extend(rows.iter().filter(|&&row| values.is_present(row)));
         // Most groups are one row, which leaves nothing to decide.
-        if let ([row], [_], false) =
-            (rows, &candidates[..], matches!(resolution.chain.last(), Some(Function::Collect { .. })))
-        {
+        if let ([row], [_], false) = (
+            rows,
+            &candidates[..],
+            matches!(resolution.chain.last(), Some(Function::Collect { .. })) || turn.distinct.contains(&place),
+        ) {
             return (Verdict::Picked(*row), 0);
         }
-        let mut decider = 0;
+        let (mut decider, mut meanings) = (0, Meanings { meanings: values, values });
         for (step, function) in resolution.chain.iter().enumerate() {
             let before = candidates.len();
             match *function {
@@ -66,7 +76,19 @@ impl Resolver<'_> {
                     Some(winner) if !values.is_present(winner) => candidates.clear(),
                     winner => keep_best(candidates, |row| (Some(row) == winner).then_some(())),
                 },
-                _ if before > 1 => self.narrow(function, place, values, candidates),
+                Function::ByMeaning(column) => meanings.meanings = &self.cells[column],
+                Function::DistinctValue(is_own) => {
+                    let others =
+                        turn.distinct.iter().filter(|&&other| turn.resolutions[other].column == resolution.column);
+                    let is_taken = |row| {
+                        others
+                            .clone()
+                            .filter_map(|&other| winners[other])
+                            .any(|winner| meanings.get(winner) == meanings.get(row))
+                    };
+                    candidates.retain(|&row| (turn.is_second || self.cells[is_own].is_present(row)) && !is_taken(row));
+                }
+                _ if before > 1 => self.narrow_by_meaning(function, place, meanings, rows, candidates),
                 _ => {}
             }
             if candidates.len() < before {
@@ -83,12 +105,45 @@ impl Resolver<'_> {
         (candidates.first().copied().or_else(followed).map_or(Verdict::Null, Verdict::Picked), decider)
     }
 
+    fn narrow_by_meaning(
+        &self,
+        function: &Function,
+        resolution: usize,
+        by: Meanings,
+        rows: &[u32],
+        candidates: &mut Vec<u32>,
+    ) {
+        let (cells, has_meanings) =
+            (|column: Option<usize>| column.map(|column| &self.cells[column]), !std::ptr::eq(by.meanings, by.values));
+        match *function {
+            Function::Vote => keep_commonest(by.meanings, candidates),
+            Function::WithoutTypos { context, prior } => by.drop_typos(rows, candidates, cells(context), cells(prior)),
+            Function::WithoutSwaps { pair, prior } => {
+                Meanings { meanings: &self.cells[pair], ..by }.drop_swaps(rows, candidates, cells(prior))
+            }
+            Function::InFull(forms) => by.drop_short_forms(candidates, cells(forms)),
+            Function::BestWritten(texts) => {
+                let (first, texts) = (by.get(candidates[0]), cells(texts).unwrap_or(by.values));
+                candidates.retain(|&row| !has_meanings || by.get(row) == first);
+                if !candidates.iter().map(|&row| texts.get(row)).all_equal() {
+                    keep_best(candidates, |row| texts.text(row).map(quality));
+                }
+            }
+            _ if !has_meanings => self.narrow(function, resolution, by.values, candidates),
+            _ if candidates.iter().map(|&row| by.get(row)).all_equal() => {}
+            _ => {
+                let before = candidates.clone();
+                self.narrow(function, resolution, by.values, candidates);
+                by.restore(before, candidates);
+            }
+        }
+    }
+
     fn narrow(&self, function: &Function, resolution: usize, values: &Cells, candidates: &mut Vec<u32>) {
         match function {
             Function::Coalesce => candidates.truncate(1),
             Function::Least(column) => keep_best(candidates, |row| self.cells[*column].get(row).map(Reverse)),
             Function::Greatest(column) => keep_best(candidates, |row| self.cells[*column].get(row)),
-            Function::Vote => keep_commonest(values, candidates),
             Function::Random => {
                 // Seeded by the candidates themselves, so that neither row order nor partitioning shows.
                 let hash = |row, seed| xxh3_64_with_seed(values.get(row).unwrap_or_default(), seed);
@@ -105,7 +160,7 @@ impl Resolver<'_> {
             }
             Function::MostSpecific(taxonomy) => keep_best(candidates, |row| taxonomy.depth(values.text(row)?)),
             Function::Trust(_) => keep_best(candidates, |row| self.trust.support(resolution, row)),
-            Function::SameRowAs(_) | Function::Escalate | Function::Collect { .. } => {}
+            _ => {}
         }
     }
 

@@ -1,6 +1,7 @@
 //! `FUSE BY`: one value for each column of each group, chosen by a chain of functions.
 
 mod chain;
+mod meaning;
 mod tie_order;
 
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use arrow::array::{Array, ArrayRef, ListArray, UInt32Array};
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::take;
 use arrow::datatypes::Field;
-use chain::{Resolver, Verdict};
+use chain::{Resolver, Turn, Verdict};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 pub use tie_order::{TieOrder, key_order};
@@ -33,6 +34,10 @@ pub struct Fusion {
 }
 
 impl Resolution {
+    fn is_distinct(&self) -> bool {
+        self.chain.iter().any(|function| matches!(function, Function::DistinctValue(_)))
+    }
+
     /// Whether it looks at all that a row holds, and not only at which of its values are null.
     pub fn compares_rows(&self) -> bool {
         self.chain.contains(&Function::Collect { keep_all: false })
@@ -70,6 +75,24 @@ pub enum Function {
     MostSpecific(Arc<Taxonomy>),
     /// Takes a column that has the values as text, with dates in one spelling.
     Trust(usize),
+    /// From here on, values that are equal in this column stand or fall together.
+    ByMeaning(usize),
+    /// With columns of texts that may mention a value, and of numbers that settle ties.
+    WithoutTypos {
+        context: Option<usize>,
+        prior: Option<usize>,
+    },
+    /// `pair` has two texts with a tab between them.
+    WithoutSwaps {
+        pair: usize,
+        prior: Option<usize>,
+    },
+    /// With a column of the words that each value can be short for.
+    InFull(Option<usize>),
+    /// Judges the texts of this column, or else the values.
+    BestWritten(Option<usize>),
+    /// The values that no other such resolution of the column has taken. Those where this column is not null come first.
+    DistinctValue(usize),
     /// Ends a chain.
     Escalate,
     /// Ends a chain with the list of candidates, for a function that combines them.
@@ -79,13 +102,22 @@ pub enum Function {
 }
 
 impl Function {
-    /// The same function with the number in it replaced.
+    /// The same function with the numbers in it replaced.
     #[must_use]
     pub fn reading(mut self, new: impl Fn(usize) -> usize) -> Self {
-        if let Self::Least(number) | Self::Greatest(number) | Self::SameRowAs(number) | Self::Trust(number) = &mut self
-        {
-            *number = new(*number);
-        }
+        let numbers = match &mut self {
+            Self::Least(number)
+            | Self::Greatest(number)
+            | Self::SameRowAs(number)
+            | Self::Trust(number)
+            | Self::ByMeaning(number)
+            | Self::DistinctValue(number) => [Some(number), None],
+            Self::WithoutTypos { context, prior } => [context.as_mut(), prior.as_mut()],
+            Self::WithoutSwaps { pair, prior } => [Some(pair), prior.as_mut()],
+            Self::InFull(column) | Self::BestWritten(column) => [column.as_mut(), None],
+            _ => [None, None],
+        };
+        numbers.into_iter().flatten().for_each(|number| *number = new(*number));
         self
     }
 
@@ -204,15 +236,24 @@ fn resolve(
     const CHUNK: usize = 4096;
     let order = evaluation_order(resolutions)
         .map_err(|places| crate::Error::Cycle(places.iter().map(usize::to_string).collect()))?;
+    let distinct: Vec<usize> = (0..resolutions.len()).filter(|&place| resolutions[place].is_distinct()).collect();
+    // Those that none of their own values is left for get a second turn.
+    let turns: Vec<_> =
+        order.iter().map(|&place| (place, false)).chain(distinct.iter().map(|&place| (place, true))).collect();
     let chunks = (0..groups.len().div_ceil(CHUNK)).into_par_iter().map(|chunk| {
         let (mut chosen, mut witnesses) = (vec![Chosen::default(); resolutions.len()], Vec::new());
         let (mut winners, mut candidates) = (vec![None; resolutions.len()], Vec::new());
         for group in chunk * CHUNK..groups.len().min((chunk + 1) * CHUNK) {
             let rows = groups.get(group);
             let first_witness = witnesses.len();
-            for &place in &order {
+            winners.fill(None);
+            for &(place, is_second) in &turns {
                 let resolution = &resolutions[place];
-                let (verdict, function) = resolver.run(place, resolution, rows, &winners, &mut candidates);
+                if is_second && (winners[place].is_some() || chosen[place].picked.pop().is_none()) {
+                    continue;
+                }
+                let turn = Turn { resolutions, place, winners: &winners, distinct: &distinct, is_second };
+                let (verdict, function) = resolver.run(&turn, rows, &mut candidates);
                 let winner = if let Verdict::Picked(row) = verdict { Some(row) } else { None };
                 winners[place] = winner;
                 if verdict == Verdict::Collected {

@@ -62,6 +62,7 @@ impl Printer<'_> {
             clause(" ", entity.one_per_source.then_some("one per source")),
             clause(" ", entity.abstains.then_some("abstain")),
             clause(" decisions ", entity.decisions.as_ref().map(|decisions| self.relation(decisions))),
+            clause(" ids from ", entity.earlier_ids.as_ref().map(|ids| self.relation(ids))),
         ]
         .concat()
     }

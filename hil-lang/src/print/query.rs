@@ -44,7 +44,7 @@ impl Printer<'_> {
             };
             text += &match &item.source {
                 FromSource::Relation(relation) => self.relation(relation),
-                FromSource::Elements(list) => list.to_string(),
+                FromSource::Elements(list) => wrapped(list),
             };
             text.extend([clause(" ", item.alias.as_ref().map(name)), clause(" on ", item.on.as_ref())]);
         }
@@ -75,6 +75,30 @@ pub(super) fn select_items(items: &[SelectItem]) -> String {
     listed(items, separator, |item| match item {
         SelectItem::Star { of: None, .. } => "*".to_owned(),
         SelectItem::Star { of: Some(record), .. } => format!("{record}.*"),
-        SelectItem::Value { value, alias } => format!("{value}{}", clause(" as ", alias.as_ref().map(name))),
+        SelectItem::Value { value, alias } => format!("{}{}", wrapped(value), clause(" as ", alias.as_ref().map(name))),
     })
+}
+
+/// A long call or list is broken between its parts.
+fn wrapped(value: &Expr) -> String {
+    const WIDTH: usize = 100;
+    let whole = value.to_string();
+    let (mut text, parts, end) = match &value.kind {
+        _ if whole.len() <= WIDTH => return whole,
+        ExprKind::Call { name, arguments, distinct: false } => {
+            (format!("{}(", crate::quote::function(&name.text)), arguments, ")")
+        }
+        ExprKind::List(elements) => ("[".to_owned(), elements, "]"),
+        _ => return whole,
+    };
+    for (place, part) in parts.iter().map(wrapped).enumerate() {
+        let line = text.rsplit('\n').next().unwrap_or_default();
+        text += match place {
+            0 => "",
+            _ if line.len() + part.len() > WIDTH => ",\n  ",
+            _ => ", ",
+        };
+        text += &part;
+    }
+    text + end
 }

@@ -32,7 +32,10 @@ impl TypePack {
             for statement in &file.script.statements {
                 let node = statement.kind.clone();
                 if self.is_import_of(&node, &used) {
-                    imports.push(Explained { node, reason: String::new() });
+                    let is_new = |import: &Explained<StatementKind>| imported(&import.node) != imported(&node);
+                    if imports.iter().all(is_new) {
+                        imports.push(Explained { node, reason: String::new() });
+                    }
                 } else if functions(&node).iter().any(|function| used.contains(&function.name.text)) {
                     definitions.push(Explained { node, reason: file.comment_above(statement.span.start) });
                 }
@@ -43,13 +46,17 @@ impl TypePack {
 
     /// Whether it imports a pack that has one of `names`.
     fn is_import_of(&self, statement: &StatementKind, names: &BTreeSet<String>) -> bool {
-        let StatementKind::Import(pack) = statement else { return false };
+        let Some(pack) = imported(statement) else { return false };
         let has_one = |statement: &StatementKind| match statement {
             StatementKind::Load(load) => names.contains(&load.name.text),
             _ => functions(statement).iter().any(|function| names.contains(&function.name.text)),
         };
-        PackFile::read(self.packs, &format!("{}.hil", pack.text)).is_some_and(|file| file.statements().any(has_one))
+        PackFile::read(self.packs, &format!("{pack}.hil")).is_some_and(|file| file.statements().any(has_one))
     }
+}
+
+fn imported(statement: &StatementKind) -> Option<&str> {
+    if let StatementKind::Import(pack) = statement { Some(&pack.text) } else { None }
 }
 
 fn functions(statement: &StatementKind) -> &[Function] {

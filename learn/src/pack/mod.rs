@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use crate::entity_type::EntityType;
 
-/// The file of the type, and then the one for all records, which it overrides.
+/// The functions for golden records, the file of the type, and then the one for all records, which that overrides.
 pub(crate) struct TypePack {
     pub files: Vec<PackFile>,
     packs: Packs,
@@ -46,7 +46,7 @@ impl PackFile {
 
 impl TypePack {
     pub fn new(packs: Packs, entity_type: EntityType) -> Self {
-        let names = [entity_type.name(), EntityType::Records.name()].into_iter().dedup();
+        let names = ["golden", entity_type.name(), EntityType::Records.name()].into_iter().dedup();
         Self { files: names.filter_map(|name| PackFile::read(packs, &format!("types/{name}.hil"))).collect(), packs }
     }
 

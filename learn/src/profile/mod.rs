@@ -8,10 +8,11 @@ mod opt_out;
 mod serials;
 mod values;
 
-use arrow::array::StringViewArray;
+use arrow::array::{Array, StringViewArray};
 use arrow::datatypes::DataType;
 use hil_columns::{Loaded, batch_len};
 use hil_lang::Diagnostic;
+use hil_lang::ast::Expr;
 use hil_lang::names::find_columns;
 use hil_runner::{Job, Output};
 use hints::{Hint, names_a_key};
@@ -25,6 +26,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::cells::{Cells, cell, map_rows};
 use crate::fault::Fault;
+use crate::syntax::{call, field_of, list, text};
 
 /// Columns are judged on about this many rows, chosen by a hash of their keys or cells.
 const SAMPLE_ROWS: usize = 20_000;
@@ -48,6 +50,16 @@ pub(crate) struct Column {
 impl Column {
     pub fn is_nested(&self) -> bool {
         self.is_list || !self.fields.is_empty()
+    }
+
+    /// The formula of its value in a row of its source, with placeholders left out.
+    pub fn value_in(&self, row: Expr) -> Expr {
+        let value = field_of(row, &self.name);
+        let value = if self.has_serials { call("from_excel_date", [value]) } else { value };
+        if self.values.placeholders.is_empty() {
+            return value;
+        }
+        call("known", [value, list(self.values.placeholders.iter().map(|placeholder| text(placeholder)))])
     }
 }
 
@@ -127,6 +139,7 @@ impl Table {
         };
         let mut columns = cells.par_iter().enumerate().map(column).collect::<Loaded<Vec<_>>>()?;
         find_family_name(&mut columns);
+        keep_none_as_answer(&mut columns, picked.iter().any(|cells| cells.null_count() > 0));
         let cells = |column: usize| read.batches.iter().map(|batch| batch[column].clone()).collect();
         let checksum =
             key.is_none().then(|| hil_runner::checksum(&(0..fields.len()).map(cells).collect_vec())).transpose()?;
@@ -174,5 +187,20 @@ fn find_family_name(columns: &mut [Column]) {
         [given + 1, given.wrapping_sub(1)].into_iter().find(|&place| columns.get(place).is_some_and(fits))
     {
         columns[place].kind = Kind::FamilyName;
+    }
+}
+
+/// "None" answers a question such as `allergies`, unless it is how the whole file writes an empty cell.
+fn keep_none_as_answer(columns: &mut [Column], has_empty_cells: bool) {
+    let is_question = |column: &Column| {
+        use Kind::{Category, Empty, Flag, LongText, PerRecord, Text, Word};
+        Hint::of(&column.name).is_none()
+            && matches!(column.kind, Category | Empty | Flag | LongText | PerRecord | Text | Word)
+    };
+    let has_none = |column: &&Column| column.values.placeholders.iter().any(|value| value == "none");
+    if has_empty_cells || columns.iter().filter(has_none).filter(|column| !is_question(column)).count() < 2 {
+        for column in columns.iter_mut().filter(|column| is_question(column)) {
+            column.values.placeholders.retain(|value| value != "none");
+        }
     }
 }

@@ -1,104 +1,107 @@
-//! The clusters, and a resolution function for each kind of column.
+//! The clusters, the golden records and the list of each entity's values.
 
-use hil_lang::ast::Expr;
-use itertools::Itertools;
+use hil_lang::ast::{Expr, ExprKind, SelectItem};
 
 use super::Rules;
-use super::mapping::written;
 use crate::design::Design;
-use crate::profile::hints::{Hint, words};
-use crate::profile::{Column, Kind};
-use crate::schema::Attribute;
-use crate::syntax::{call, field, field_of, fuse_all, insert, item, relation, select, source, star, variable};
+use crate::golden::{Formula, Golden};
+use crate::syntax::{
+    call, case_of, elements, field, field_of, formula, fuse_all, insert, is_not_null, item, item_as, list, null,
+    record, relation, select, select_joined, source, star, text, variable,
+};
+
+fn items(formulas: &[Formula]) -> impl Iterator<Item = SelectItem> {
+    formulas.iter().map(|(name, value)| item_as(value.clone(), name))
+}
 
 impl Rules {
-    pub(super) fn fuse(&mut self, design: &Design) {
-        let [entity, clusters, member, golden] =
-            ["Entity", "Clusters", "Member", "Golden"].map(|name| design.relation(name));
+    pub(super) fn fuse(&mut self, design: &Design, golden: &Golden) {
+        let [entity, clusters, written, member, contact] =
+            ["Entity", "Clusters", "Written", "Member", "Contact"].map(|name| design.relation(name));
         let from_entity = |items| select(items, source(relation(&entity), Some("e")), None);
         let [id, origin, key] = ["entity_id", "_source", "_key"].map(|name| item(field("e", name)));
-        let row = star(Some(field_of(field("e", "mapped"), &written(design))));
+        let row = star(Some(field_of(field("e", "mapped"), &design.written())));
         self.add("", insert(&clusters, from_entity(vec![id.clone(), origin, key, row])));
 
-        let timestamps = design.attributes.iter().filter(|attribute| attribute.kind == Kind::Timestamp);
-        let newest = timestamps
-            .min_by_key(|timestamp| is_creation(timestamp))
-            .map(|timestamp| call("most_recent", [column(timestamp)]));
-        let addresses = addresses(design);
-        let how = match newest {
-            Some(_) => "the newest value wins, but a given name or birth date does not change, and goes by vote.",
-            None => "there is no timestamp, so the commonest value wins.",
+        let columns = [id, star(Some(field("e", "mapped")))].into_iter().chain(items(&golden.written));
+        self.add("Write each record in the golden record's formats.", insert(&written, from_entity(columns.collect())));
+        let columns = [star(Some(variable("w")))].into_iter().chain(items(&golden.filled));
+        let comment =
+            if golden.filled.is_empty() { "" } else { "Fill each part of a name or an address from the others." };
+        self.add(comment, insert(&member, select(columns, source(relation(&written), Some("w")), None)));
+
+        let mut comment = "Pool the columns of one kind, so that each can take any of the entity's values.";
+        for (name, entries) in &golden.pools {
+            let from = vec![source(relation(&member), Some("m")), elements(entries.clone(), "c")];
+            let columns = [item(field("m", "entity_id")), item_as(variable("c"), name)];
+            self.add(
+                std::mem::take(&mut comment),
+                insert(&contact, select_joined(columns, from, Some(is_not_null(field("c", "value"))))),
+            );
+        }
+
+        let how = match golden.time {
+            Some(_) => {
+                "the newest value wins, unless it is a dummy or a typo. A given name or birth date does not change, and goes by vote."
+            }
+            None => "there is no timestamp, so the commonest value wins, unless it is a dummy.",
         };
-        let whole = if addresses.is_empty() { "" } else { " An address comes whole from one record." };
         let has_opt_outs = design.attributes.iter().any(|attribute| attribute.opt_out(&design.tables).is_some());
         let opt_outs = if has_opt_outs { " An opt-out or a death in any record survives." } else { "" };
-        let members = from_entity(vec![id, star(Some(field("e", "mapped")))]);
-        self.add(&format!("Fuse: {how}{whole}{opt_outs}"), insert(&member, members));
-
-        let resolved = design.attributes.iter().enumerate().map(|(place, attribute)| {
-            let leader = addresses.iter().find(|address| address.contains(&place)).map(|address| address[0]);
-            let functions = match leader {
-                Some(leader) if leader != place => vec![call("choose_depending", [column(&design.attributes[leader])])],
-                _ if attribute.columns(&design.tables).any(Column::is_nested) => vec![variable("coalesce")],
-                _ => resolvers(attribute, newest.as_ref()),
-            };
-            let opt_out = attribute
-                .opt_out(&design.tables)
-                .map(|opt_out| opt_out.resolvers(&column(attribute)))
-                .unwrap_or_default();
-            item(call("resolve", [column(attribute)].into_iter().chain(opt_out).chain(functions)))
-        });
-        let items = [item(variable("entity_id"))].into_iter().chain(resolved);
-        self.add(
-            "",
-            insert(&golden, fuse_all(items, vec![source(relation(&member), Some("m"))], vec![variable("entity_id")])),
+        let relations = [&member].into_iter().chain((!golden.pools.is_empty()).then_some(&contact));
+        let from = relations.map(|name| source(relation(name), Some("m"))).collect();
+        let columns = golden.columns();
+        let fusion = fuse_all(
+            [item(variable("entity_id"))].into_iter().chain(resolved(&columns)),
+            from,
+            None,
+            vec![variable("entity_id")],
         );
+        let comment = format!("Fuse: {how} Values are compared by meaning, and the best spelling is kept.{opt_outs}");
+        self.add(&comment, insert(&design.relation("Golden"), fusion));
+        self.values(design, golden);
+    }
+
+    fn values(&mut self, design: &Design, golden: &Golden) {
+        let [written, seen] = ["Written", "Seen"].map(|name| design.relation(name));
+        let lists = golden
+            .listed
+            .iter()
+            .map(|listed| record([("attribute", text(&listed.attribute)), ("values", listed.values.clone())]));
+        let from = vec![
+            source(relation(&written), Some("w")),
+            elements(list(lists), "a"),
+            elements(field("a", "values"), "v"),
+        ];
+        let meanings = golden.listed.iter().map(|listed| (listed.attribute.as_str(), listed.meaning.clone()));
+        let columns = [
+            item(field("w", "entity_id")),
+            item(field("a", "attribute")),
+            item_as(variable("v"), "value"),
+            item_as(case_of(field("a", "attribute"), meanings.collect(), None), "meaning"),
+            item_as(golden.time.as_ref().map_or_else(|| call("text", [null()]), |time| field("w", time)), "last_seen"),
+        ];
+        let comment = "List each entity's distinct values, so that none is lost.";
+        self.add(comment, insert(&seen, select_joined(columns, from, Some(is_not_null(variable("v"))))));
+
+        let columns = [
+            item(variable("entity_id")),
+            item(variable("attribute")),
+            item_as(formula("resolve($x, best_written)", &field("s", "value")), "value"),
+            item_as(formula("resolve($x, concat('; '))", &field("s", "_source")), "sources"),
+            item_as(formula("resolve($x, max)", &field("s", "last_seen")), "last_seen"),
+        ];
+        let by = ["entity_id", "attribute", "meaning"].map(variable).into();
+        let fusion =
+            fuse_all(columns, vec![source(relation(&seen), Some("s"))], Some(is_not_null(field("s", "meaning"))), by);
+        self.add("", insert(&design.relation("Values"), fusion));
     }
 }
 
-fn column(attribute: &Attribute) -> Expr {
-    field("m", &attribute.name)
-}
-
-fn is_creation(attribute: &Attribute) -> bool {
-    attribute.name.to_lowercase().contains("creat")
-}
-
-/// `newest` prefers the latest record, if the records have a timestamp.
-fn resolvers(attribute: &Attribute, newest: Option<&Expr>) -> Vec<Expr> {
-    let only = |functions: &[&str]| functions.iter().map(|function| variable(function)).collect_vec();
-    let around_newest = |before, after| only(before).into_iter().chain(newest.cloned()).chain(only(after)).collect();
-    match attribute.kind {
-        Kind::Key | Kind::Id | Kind::Nested | Kind::Empty => only(&["coalesce"]),
-        Kind::Timestamp if is_creation(attribute) => only(&["min"]),
-        Kind::Timestamp => only(&["max"]),
-        Kind::GivenName => only(&["vote", "longest"]),
-        Kind::BirthDate => around_newest(&["vote"], &["most_complete"]),
-        Kind::Name | Kind::FamilyName | Kind::FullName | Kind::Organisation | Kind::Text | Kind::LongText => {
-            around_newest(&[], &["vote", "longest"])
-        }
-        _ => around_newest(&[], &["vote", "most_complete"]),
-    }
-}
-
-/// The attributes of each address, with the one that decides it first. `billing_city` goes with `billing_street`.
-fn addresses(design: &Design) -> Vec<Vec<usize>> {
-    let is_part = |name: &str| matches!(Hint::of(name), Some(Hint::Street | Hint::Postcode | Hint::Place));
-    let parts = design.attributes.iter().enumerate().filter(|(_, attribute)| {
-        attribute.kind.is_evidence()
-            && attribute.opt_out(&design.tables).is_none()
-            && (matches!(attribute.kind, Kind::Street | Kind::Postcode) || is_part(&attribute.name))
-    });
-    let owner = |attribute: &Attribute| {
-        let first = words(&attribute.name).into_iter().next().filter(|first| !is_part(first) && first != "post");
-        first.filter(|_| is_part(&attribute.name))
-    };
-    let groups = parts.into_group_map_by(|(_, attribute)| owner(attribute)).into_values();
-    let ranked = |group: Vec<(usize, &Attribute)>| {
-        let rank = |attribute: &Attribute| {
-            [Kind::Street, Kind::Postcode].iter().position(|&kind| kind == attribute.kind).unwrap_or(2)
-        };
-        group.into_iter().sorted_by_key(|(_, attribute)| rank(attribute)).map(|(place, _)| place).collect_vec()
-    };
-    groups.filter(|group| group.len() > 1).map(ranked).collect()
+/// A column that is resolved from itself needs no name.
+fn resolved(columns: &[Formula]) -> impl Iterator<Item = SelectItem> {
+    let is_itself = |name: &str, value: &Expr| matches!(&value.kind, ExprKind::Call { name: function, arguments, .. } if function.text == "resolve" && arguments[0] == field("m", name));
+    columns.iter().map(
+        move |(name, value)| if is_itself(name, value) { item(value.clone()) } else { item_as(value.clone(), name) },
+    )
 }

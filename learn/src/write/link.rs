@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use super::{Rules, signature};
 use crate::design::Design;
+use crate::earlier_ids::EARLIER_IDS;
 use crate::pack::Explained;
 use crate::syntax::{binary, call, expr, field, int, name, named, number, relation, statement, variable};
 
@@ -171,6 +172,7 @@ impl Rules {
             one_per_source: false,
             abstains: true,
             decisions: has_decisions.then(|| relation(&design.relation("decisions"))),
+            earlier_ids: design.earlier_ids.as_ref().map(|_| relation(&design.relation(EARLIER_IDS))),
         };
         let comment = format!("{reason}A record that fits two conflicting entities joins neither, and goes to review.");
         self.add(&comment, statement(StatementKind::Entity(entity)));

@@ -11,17 +11,12 @@ use crate::features::{Feature, Features};
 use crate::profile::{Column, Kind, Table};
 use crate::schema::{Attribute, OWN_COLUMNS};
 use crate::syntax::{
-    all, any, binary, call, expr, field, field_of, insert, int, is_not_null, item_as, joined, list, named, only_when,
+    all, any, binary, call, expr, field, field_of, insert, int, is_not_null, item_as, joined, named, only_when,
     relation, select, source, star, text, variable,
 };
 
 /// Of a long text, this many characters count towards the whole record.
 const LONG_TEXT_START: usize = 100;
-
-/// The name under which a mapped record holds the row as it was written.
-pub(super) fn written(design: &Design) -> String {
-    unused("written", |name| design.attributes.iter().any(|attribute| loose(&attribute.name) == name))
-}
 
 impl Rules {
     pub(super) fn clean(&mut self, design: &Design) {
@@ -33,7 +28,7 @@ impl Rules {
                 let parts = attribute.columns[place].iter().map(|&column| value(&table.columns[column]));
                 item_as(joined(parts, " "), &attribute.name)
             });
-            let items = [item_as(row(design, table), &written(design))].into_iter().chain(attributes);
+            let items = [item_as(row(design, table), &design.written())].into_iter().chain(attributes);
             let query = select(items, source(relation(&own.name), Some("r")), None);
             self.add(std::mem::take(&mut comment), insert(&mapped, query));
         }
@@ -113,12 +108,7 @@ fn whole(design: &Design) -> Expr {
 }
 
 pub(super) fn value(column: &Column) -> Expr {
-    let value = field("r", &column.name);
-    let value = if column.has_serials { call("from_excel_date", [value]) } else { value };
-    if column.values.placeholders.is_empty() {
-        return value;
-    }
-    call("known", [value, list(column.values.placeholders.iter().map(|placeholder| text(placeholder)))])
+    column.value_in(variable("r"))
 }
 
 /// The row as a record, with other names for any columns that the output has already.

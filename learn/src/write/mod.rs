@@ -6,7 +6,7 @@ mod mapping;
 
 use std::path::Path;
 
-use hil_lang::ast::{ExprKind, Load, RelationRef, Script, Statement, StatementKind, Store};
+use hil_lang::ast::{Expr, ExprKind, Load, RelationRef, Script, Statement, StatementKind, Store};
 use hil_lang::{Comments, quote};
 use hil_runner::ResultFolder;
 use hil_storage::{Escaping, Url};
@@ -15,7 +15,9 @@ use itertools::Itertools;
 pub(crate) use mapping::{are_copies, signature};
 
 use crate::design::{Design, Source};
+use crate::earlier_ids::EARLIER_IDS;
 use crate::folder::DECISIONS;
+use crate::golden::Golden;
 use crate::load_options;
 use crate::pack::Explained;
 use crate::profile::OptOut;
@@ -29,11 +31,12 @@ struct Rules {
 }
 
 impl Rules {
-    /// With the imports, loads and functions that the design needs.
-    fn of(design: &Design, loads_decisions: bool) -> Self {
+    /// With the imports, loads and functions that the design and `others` need.
+    fn of(design: &Design, loads_decisions: bool, others: &[Expr]) -> Self {
         let mapped = design.tables.iter().flat_map(|table| &table.columns).map(mapping::value).collect_vec();
         let formulas = design.features.list.iter().map(|feature| &feature.formula);
-        let [imports, definitions] = design.pack.preamble(formulas.chain(&mapped).chain(design.evidence.expressions()));
+        let [imports, definitions] =
+            design.pack.preamble(formulas.chain(&mapped).chain(design.evidence.expressions()).chain(others));
         let mut rules = Self::default();
         rules.statements.extend(imports.into_iter().map(|import| statement(import.node)));
         for (source, table) in design.sources.iter().zip(&design.tables) {
@@ -83,21 +86,21 @@ pub(crate) fn reading(sources: &[Source], decisions: Option<&str>) -> Script {
 
 /// The statements up to `Clean`.
 pub(crate) fn cleaning(design: &Design) -> Script {
-    let mut rules = Rules::of(design, false);
+    let mut rules = Rules::of(design, false, &[]);
     rules.clean(design);
     Script { statements: rules.statements }
 }
 
 /// The statements up to the link, which learns from the decisions if there are any.
 pub(crate) fn learning(design: &Design, has_decisions: bool) -> Script {
-    let mut rules = Rules::of(design, has_decisions);
+    let mut rules = Rules::of(design, has_decisions, &[]);
     rules.clean(design);
     rules.link(design, has_decisions || !design.answers.is_empty());
     Script { statements: rules.statements }
 }
 
 /// Each of [`RESULTS`], as a relation of the rules and any operator on it.
-fn results(design: &Design) -> [(Option<&'static str>, String); 6] {
+fn results(design: &Design) -> [(Option<&'static str>, String); 7] {
     let results = [
         (None, "Golden"),
         (None, "Clusters"),
@@ -105,6 +108,7 @@ fn results(design: &Design) -> [(Option<&'static str>, String); 6] {
         (Some("review"), "Entity"),
         (Some("merged_lineage"), "Golden"),
         (Some("questions"), "Entity"),
+        (None, "Values"),
     ];
     results.map(|(operator, relation)| (operator, design.relation(relation)))
 }
@@ -121,13 +125,20 @@ pub(crate) fn result_names(design: &Design) -> Vec<String> {
 ///
 /// Without an `extension` it has no folder: it dumps its tables, and reads no file of decisions.
 pub(crate) fn rules(design: &Design, extension: Option<&str>, golden: Option<&str>, escaping: Escaping) -> String {
-    let mut rules = Rules::of(design, extension.is_some());
+    let fusion = Golden::new(design);
+    let mut rules = Rules::of(design, extension.is_some(), &fusion.expressions());
     let opt_outs = design.attributes.iter().filter_map(|attribute| attribute.opt_out(&design.tables)).collect_vec();
     rules.statements.extend(OptOut::definitions(&opt_outs));
     rules.clean(design);
     rules.link(design, false);
+    if let Some(path) = &design.earlier_ids {
+        rules.add(
+            "The ids of an earlier run, which the entities keep.",
+            load(&design.relation(EARLIER_IDS), path, None, &[]),
+        );
+    }
     rules.entity(design, extension.is_some() || !design.answers.is_empty());
-    rules.fuse(design);
+    rules.fuse(design, &fusion);
 
     let tables = results(design)
         .map(|(applied, name)| applied.map_or(relation(&name), |function| operator(function, [name.as_str()])));

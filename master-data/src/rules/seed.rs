@@ -6,14 +6,15 @@ use arrow::array::{ArrayRef, AsArray, BooleanArray, StringViewArray};
 use hil_columns::{Batch, Chunk, batch_len, load_all};
 use hil_engine::Aim;
 use hil_engine::operators::known_pairs::answered;
+use hil_engine::operators::renumber::{EarlierIds, earlier_ids};
 use hil_lang::{Diagnostic, masked_in_servers};
 use hil_runner::{Dataset, Input, Job, PreparedScript, Session, Workspace};
 use hil_storage::row;
-use hil_transform::NodeId;
 use hil_transform::failure::{Failure, Result, fail, in_order};
-use hil_transform::lower::known_pairs;
+use hil_transform::lower::{entity, known_pairs};
 use hil_transform::plan::{Operator, Statistic};
 use hil_transform::relation::Hidden;
+use hil_transform::{NodeId, RecordId};
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::value::{RawValue, to_raw_value};
@@ -28,6 +29,8 @@ pub struct Seed {
     /// Those that the rules have.
     pub decisions: Vec<Decided>,
     pub warnings: Vec<Diagnostic>,
+    /// For a new store, those of `ids from` that are of its records.
+    pub earlier_ids: Option<EarlierIds>,
 }
 
 /// The source and key of two records, and whether they are the same.
@@ -48,9 +51,21 @@ impl Seed {
             let (outline, mut workspace) = (Outline::new(script, entity)?, Workspace::new(job));
             workspace.options.stored_entity = Some(outline.entity.name.text.clone());
             let session = script.session(&workspace);
-            let decisions = session.with_errors(run(&session, &outline, decisions))?;
-            Self::of_run(&session, &outline, decisions)
+            let mut seed = Self::of_run(&session, &outline, session.with_errors(run(&session, &outline, decisions))?)?;
+            // Read last, so that the store does not keep them as a table.
+            if decisions.is_none() {
+                seed.earlier_ids = session.with_errors(seed.read_earlier_ids(&session, &outline))?;
+            }
+            Result::Ok(seed)
         })?)
+    }
+
+    fn read_earlier_ids(&self, session: &Session, outline: &Outline) -> Result<Option<EarlierIds>> {
+        let Some(table) = entity::earlier_ids(&session.compiler, outline.entity)? else { return Ok(None) };
+        let (mut ids, last_id) = earlier_ids(&session.executor.rows(&table.id)?, session.executor.memory())?;
+        let sources = self.model.sources.iter().zip(&self.records);
+        let records = sources.flat_map(|(source, rows)| rows.iter().map(|(key, _)| RecordId::new(&source.name, key)));
+        Ok(Some((records.filter_map(|record| ids.remove_entry(&record)).collect(), last_id)))
     }
 
     fn of_run(session: &Session, outline: &Outline, decisions: Vec<Decided>) -> Result<Self> {
@@ -99,7 +114,7 @@ impl Seed {
             references,
             statistics: statistics.try_collect().map_err(Failure::internal)?,
         };
-        Ok(Self { model, records, decisions, warnings: warnings.into_iter().unique().collect() })
+        Ok(Self { model, records, decisions, warnings: warnings.into_iter().unique().collect(), earlier_ids: None })
     }
 }
 

@@ -97,10 +97,11 @@ impl Store {
         let (mut folder, pool) =
             (Folder::create(path).map_err(|error| error.in_file(path.display()))?, Pool::new(job)?);
         let (compiled, (tree, generation), applied) = pool.run(|| {
-            let Rebuilt { compiled, records, decisions, warnings, sources } =
+            let Rebuilt { compiled, records, decisions, warnings, sources, earlier_ids } =
                 Rebuilt::new(script, job, job.entity.as_deref(), None, packs)?;
             let applied = Applied { added: records.len(), warnings, sources, ..Applied::default() };
-            let empty = Snapshot { decisions: decisions::imported(decisions, &events::now())?, ..Snapshot::default() };
+            let empty = earlier_ids.map(Snapshot::after_run).transpose()?.unwrap_or_default();
+            let empty = Snapshot { decisions: decisions::imported(decisions, &events::now())?, ..empty };
             let write = |snapshot: &Snapshot, prepared: &Prepared| fill(&folder, &compiled, snapshot, prepared, job);
             let advanced = empty.advance([&compiled; 2], records, Trigger::Init, job, write);
             let (next, _) = advanced.map_err(|error| error.within(compiled.rules.sources()))?;

@@ -6,7 +6,7 @@ mod ties;
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use golden::Digests;
 use hil_columns::Memory;
 use itertools::{EitherOrBoth, Itertools};
@@ -67,6 +67,8 @@ pub(crate) struct Succession<'a> {
     pub trigger: Trigger,
     /// The two records of a decision.
     pub decided: &'a [RecordId],
+    /// Of a new store: the ids that its records had in an earlier run.
+    pub earlier_ids: Option<&'a HashMap<RecordId, u64>>,
 }
 
 pub(crate) struct Heirs {
@@ -109,7 +111,8 @@ impl<'a> Succession<'a> {
         let groups = self.prepared.cluster(self.pairs, &decisions)?;
         let mut moves = self.moves();
         let last_before = state.last_id;
-        let (entities, retired) = ids::inherit(&groups, &moves, self.after.records.len(), &mut state.last_id);
+        let (entities, retired) =
+            ids::inherit(&groups, &moves, self.after.records.len(), self.earlier_ids, &mut state.last_id);
         moves.iter_mut().for_each(|moved| moved.to = moved.place.and_then(|place| entities[place as usize]));
 
         let ties = Ties::new(self, &decisions, &moves);

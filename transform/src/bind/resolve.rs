@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::aggregate::{Summary, Values};
 use super::call::check_arity;
 use super::population::TextKind;
-use super::{Binder, Bound};
+use super::{Binder, Bound, builtin};
 use crate::NodeId;
 use crate::expr::{Aggregate, Expr, Op};
 use crate::failure::{Result, all, error, fail};
@@ -20,8 +20,20 @@ use crate::relation::{Hidden, SourceNames};
 use crate::types::Type;
 
 /// The resolvers that look at more of a row than the value.
-pub(super) const ROW_FUNCTIONS: [&str; 6] =
-    ["most_complete", "most_recent", "choose", "choose_depending", "choose_where", "trust"];
+pub(super) const ROW_FUNCTIONS: [&str; 12] = [
+    "most_complete",
+    "most_recent",
+    "choose",
+    "choose_depending",
+    "choose_where",
+    "trust",
+    "by_meaning",
+    "without_typos",
+    "without_swaps",
+    "in_full",
+    "best_written",
+    "distinct_value",
+];
 
 /// What `resolve` needs to know of its fusion.
 #[derive(Clone)]
@@ -132,6 +144,10 @@ impl Binder<'_> {
             chain.functions.push((collect.clone(), function.name().to_owned(), None));
             return self.registered_summary(function, &Values::Candidates(chain.clone())).map(Some);
         }
+        if let Some(resolver) = self.meaning_function(name, extra, &mut chain.columns)? {
+            chain.functions.push((resolver, label, None));
+            return Ok(None);
+        }
         let column = chain.columns.len();
         let ((resolver, reads), taxonomy) = match Summary::named(&name.text) {
             Some(summary) => {
@@ -153,7 +169,68 @@ impl Binder<'_> {
         Ok(None)
     }
 
-    /// One of [`ROW_FUNCTIONS`], with what it reads as the chain's `column`.
+    /// `None` unless it is one of those that go by what values mean. What it reads is added to `columns`.
+    fn meaning_function(
+        &mut self,
+        name: &Name,
+        extra: &[ast::Expr],
+        columns: &mut Vec<Expr>,
+    ) -> Result<Option<Resolver>> {
+        let arity = |allowed| check_arity(&name.text, extra.len(), allowed);
+        let mut read = |value: Expr| {
+            columns.push(value);
+            columns.len() - 1
+        };
+        let lower = |binder: &mut Self, value: Expr| binder.call_builtin_named("lower", vec![value.into_text()]);
+        Ok(Some(match function_key(&name.text).as_str() {
+            "bymeaning" => {
+                arity(1..=1)?;
+                Resolver::ByMeaning(read(self.value(&extra[0])?.into_text()))
+            }
+            "withouttypos" => {
+                arity(0..=2)?;
+                let (mut numbers, mut texts): (Vec<_>, Vec<_>) =
+                    self.values(extra)?.into_iter().partition(|value| value.ty.is_numeric());
+                if numbers.len() > 1 || texts.len() > 1 {
+                    return fail(error("`without_typos` takes one text and one number at most", name.span));
+                }
+                let context = texts.pop().map(|text| lower(self, text)).transpose()?;
+                Resolver::WithoutTypos { context: context.map(&mut read), prior: numbers.pop().map(read) }
+            }
+            "withoutswaps" => {
+                arity(2..=3)?;
+                let [first, second] = [0, 1].map(|place| self.value(&extra[place]).and_then(|text| lower(self, text)));
+                let pair = builtin("||", [first?, Expr::text("\t"), second?], Type::text())?;
+                let prior =
+                    extra.get(2).map(|prior| self.value(prior).and_then(|prior| self.convert(prior, Target::Number)));
+                Resolver::WithoutSwaps { pair: read(pair), prior: prior.transpose()?.map(read) }
+            }
+            "infull" => {
+                arity(0..=1)?;
+                let forms = self
+                    .values(extra)?
+                    .pop()
+                    .map(|forms| self.call_builtin_named("join", vec![forms, Expr::text(" ")]));
+                Resolver::InFull(forms.transpose()?.map(read))
+            }
+            "bestwritten" => {
+                arity(0..=1)?;
+                Resolver::BestWritten(self.values(extra)?.pop().map(Expr::into_text).map(read))
+            }
+            "distinctvalue" => {
+                arity(0..=1)?;
+                let is_own = extra.first().map_or(Ok(Expr::bool(true)), |condition| self.condition(condition))?;
+                Resolver::DistinctValue(read(Expr::new(
+                    Op::Case,
+                    [is_own, Expr::int(1), Expr::null(Type::Int)],
+                    Type::Int,
+                )))
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Another of [`ROW_FUNCTIONS`], with what it reads as the chain's `column`.
     fn row_function(
         &mut self,
         name: &Name,

@@ -5,26 +5,40 @@ use hil_lang::Diagnostic;
 
 use super::Arity::Optional;
 use super::Shape::Text;
-use super::phone::{Region, write_e164};
+use super::phone::{Region, in_form, write_e164};
 use super::{Arguments, Builtin, builtin};
 use crate::failure::Result;
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin(&["phone"], &[Text, Text], Text, phone).with(Optional(1)),
+    builtin(&["format_phone"], &[Text, Text, Text], Text, format_phone).with(Optional(1)),
     builtin(&["email"], &[Text], Text, |args| Ok(args.map_text(|text, out| out.extend(email(text))))),
 ];
 
+/// The region of each row, from the argument at `place`.
+fn regions(args: &Arguments, place: usize) -> Result<impl Fn(usize) -> Option<&'static Region>> {
+    let (code, named) = (args.text(place), |code: &str| Region::named(&code.trim().to_uppercase().replace("UK", "GB")));
+    // A column of regions may hold a bad one; a region written in the rule must not be.
+    let is_written = args.arrays.get(place).is_some_and(|codes| codes.len() < args.rows);
+    let written = code(0).filter(|_| is_written).map(|code| named(code).ok_or(code)).transpose().map_err(|code| {
+        Diagnostic::error(format!("'{code}' is not a region")).hint("use a two-letter code, such as 'GB' or 'US'")
+    })?;
+    Ok(move |row| written.or_else(|| named(code(row)?)))
+}
+
 /// In E.164. A number need not be in service, but a text without enough digits is null.
 fn phone(args: &Arguments) -> Result<ArrayRef> {
-    let (text, region) = (args.text(0), args.text(1));
-    let parse_region = |code: &str| Region::named(&code.trim().to_uppercase().replace("UK", "GB"));
-    // A column of regions may hold a bad one; a region written in the rule must not be.
-    if let Some(code) = region(0).filter(|code| args.arrays[1].len() < args.rows && parse_region(code).is_none()) {
-        return Err(Diagnostic::error(format!("'{code}' is not a region"))
-            .hint("use a two-letter code, such as 'GB' or 'US'")
-            .into());
-    }
-    Ok(args.texts(|row, out| write_e164(text(row)?, region(row).and_then(parse_region), out)))
+    let (text, region) = (args.text(0), regions(args, 1)?);
+    Ok(args.texts(|row, out| write_e164(text(row)?, region(row), out)))
+}
+
+fn format_phone(args: &Arguments) -> Result<ArrayRef> {
+    let (text, form, region) = (args.text(0), args.text(1), regions(args, 2)?);
+    Ok(args.texts(|row, out| {
+        text(row).map(|text| {
+            out.push_str(form(row).and_then(|form| in_form(text, form, region(row))).as_deref().unwrap_or(text))
+        })
+    }))
 }
 
 /// The address in lower case, without a display name or `mailto:`.

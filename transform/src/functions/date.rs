@@ -7,10 +7,11 @@ use chrono::format::{Item, StrftimeItems};
 use chrono::{Datelike, NaiveDateTime, Timelike};
 use hil_lang::Diagnostic;
 
-use super::Shape::{Int, Text, Timestamp};
+use super::Shape::{Bool, Int, Text, Timestamp};
 use super::{Arguments, Builtin, builtin};
 use crate::failure::Result;
 use crate::reading::date::from_serial;
+use crate::reading::profile::read_date;
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin(&["year"], &[Timestamp], Int, |args| part(args, |moment| moment.year().into())),
@@ -24,6 +25,14 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         Ok(args.ints(|row| {
             a(row).zip(b(row)).and_then(|(a, b)| a.max(b).date().years_since(a.min(b).date())).map(i64::from)
         }))
+    }),
+    builtin(&["is_date"], &[Text], Bool, |args| {
+        let text = args.text(0);
+        Ok(args.truths(|row| Some(read_date(text(row)?).is_some())))
+    }),
+    builtin(&["is_estimated_date"], &[Text], Bool, |args| {
+        let text = args.text(0);
+        Ok(args.truths(|row| Some(read_date(text(row)?).is_some_and(|date| date.ordinal() == 1))))
     }),
     builtin(&["from_excel_date"], &[Text], Text, |args| {
         Ok(args.map_text(|text, out| out.push_str(from_serial(text).as_deref().unwrap_or(text))))

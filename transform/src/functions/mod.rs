@@ -1,8 +1,11 @@
 //! The catalogue of functions that have fixed types. Those whose types vary are in [`bind`](crate::bind).
 
+mod address;
 mod arguments;
+mod case;
 mod contact;
 mod date;
+mod dummy;
 mod keys;
 mod math;
 mod pattern;
@@ -13,10 +16,12 @@ pub mod user;
 
 use std::fmt;
 
+pub use address::AddressParts;
 pub use arguments::Arguments;
 use arrow::array::ArrayRef;
 pub use date::check_format;
 use hil_lang::names::function_key;
+pub use phone::{country_code, phone_form};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::failure::Result;
@@ -77,6 +82,9 @@ impl Function {
             pattern::FUNCTIONS,
             keys::FUNCTIONS,
             contact::FUNCTIONS,
+            address::FUNCTIONS,
+            case::FUNCTIONS,
+            dummy::FUNCTIONS,
             quantity::FUNCTIONS,
             date::FUNCTIONS,
             math::FUNCTIONS,

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::sync::{LazyLock, OnceLock};
 
+use itertools::Itertools;
 use phonenumber::Type;
 use phonenumber::metadata::{DATABASE, Metadata};
 use regex::{Regex, RegexBuilder};
@@ -152,4 +153,50 @@ pub(super) fn write_e164(text: &str, home: Option<&'static Region>, out: &mut St
     };
     DIGITS.contains(&national.len()).then_some(())?;
     write!(out, "+{}{national}", region.code).ok()
+}
+
+fn digits_of(text: &str) -> String {
+    text.chars().filter(char::is_ascii_digit).collect()
+}
+
+/// Whether it is one number, with no extension or remark.
+fn is_bare(text: &str) -> bool {
+    text.chars().all(|character| character.is_ascii_digit() || " +().-/".contains(character))
+}
+
+/// Of a number in international form.
+pub fn country_code(text: &str) -> Option<&'static str> {
+    international(&digits_of(text.strip_prefix('+')?)).map(|(region, _)| region.code.as_str())
+}
+
+/// The number with `#` for each digit, but for a country code and a leading 0.
+pub fn phone_form(text: &str) -> Option<String> {
+    let code = country_code(text).map_or(0, str::len);
+    let has_trunk = if code > 0 { text.contains("(0)") } else { digits_of(text).starts_with('0') };
+    let mut kept = 0..code + usize::from(has_trunk);
+    let masked =
+        text.chars().map(|character| if character.is_ascii_digit() && kept.next().is_none() { '#' } else { character });
+    is_bare(text).then(|| masked.collect())
+}
+
+/// `None` if it does not fit, or differs only in how its digits are grouped, which depends on the area.
+pub(super) fn in_form(text: &str, form: &str, home: Option<&'static Region>) -> Option<String> {
+    let (digits, prefix, places) = (digits_of(text), digits_of(form), form.matches('#').count());
+    let marks = |text| str::chars(text).filter(|character| !character.is_ascii_digit() && *character != '#').dedup();
+    if !is_bare(text) || marks(text).eq(marks(form)) && digits.len() == prefix.len() + places {
+        return None;
+    }
+    let national = if text.starts_with('+') || form.starts_with('+') || digits.len() != prefix.len() + places {
+        let (mut whole, region) =
+            (String::new(), country_code(form).map_or(home, |code| Region::named(&format!("+{code}")))?);
+        write_e164(text, home, &mut whole)?;
+        whole[1..]
+            .strip_prefix(&region.code)
+            .filter(|national| text.starts_with('+') || region.fits(national))?
+            .to_owned()
+    } else {
+        digits.strip_prefix(&prefix)?.to_owned()
+    };
+    let mut national = Some(national.chars()).filter(|_| national.len() == places)?;
+    form.chars().map(|character| if character == '#' { national.next() } else { Some(character) }).collect()
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use hil_lang::{ast, names};
 use hil_matcher::cluster::{Clustering, Linkage};
 
-use super::{known_pairs, link};
-use crate::bind::Binder;
+use super::{known_pairs, link, reference};
+use crate::bind::{Binder, ItemKind};
 use crate::compiler::Compiler;
 use crate::failure::{Result, all, both, error, fail};
-use crate::plan::{Entities, EntityLink, Operator};
-use crate::relation::Relation;
+use crate::plan::{Entities, EntityLink, Operator, TableRef};
+use crate::query::Query;
+use crate::reading::Target;
+use crate::relation::{KEY, Relation, SOURCE};
 use crate::types::{Field, Type};
 
 pub fn linkage(compiler: &Compiler, entity: &ast::Entity) -> Result<Linkage> {
@@ -20,6 +22,23 @@ pub fn linkage(compiler: &Compiler, entity: &ast::Entity) -> Result<Linkage> {
         ast::Linkage::Average(least) => Linkage::Average(binder.constant_number(least)?),
         ast::Linkage::Consensus(least) => Linkage::Consensus(binder.constant_number(least)?),
     })
+}
+
+/// Those of `ids from`, each with its source and key.
+pub fn earlier_ids(compiler: &Compiler, entity: &ast::Entity) -> Result<Option<TableRef>> {
+    let table = |syntax: &ast::RelationRef| {
+        let (relation, mut binder) = (reference::lower(compiler, syntax)?, Binder::new(compiler));
+        binder.add_item(&[], ItemKind::Relation(relation.clone()))?;
+        let id = entity.key.as_ref().map_or("entity_id", |key| &key.text);
+        let shape = format!("earlier ids have the columns `{id}`, `{SOURCE}` and `{KEY}`, as `clusters.csv` has");
+        let column = |name| {
+            relation.require(name).map(|column| relation.table.expr(column)).map_err(|unknown| unknown.hint(&shape))
+        };
+        let columns =
+            vec![binder.convert(column(id)?, Target::Int)?, column(SOURCE)?.into_text(), column(KEY)?.into_text()];
+        Ok(Query::scan(&relation.table, 0).project(&columns).stream(compiler))
+    };
+    entity.earlier_ids.as_ref().map(|syntax| compiler.at(syntax.span(), || table(syntax))).transpose()
 }
 
 pub(super) fn lower(compiler: &Compiler, entity: &ast::Entity) -> Result<Relation> {
@@ -54,7 +73,14 @@ pub(super) fn lower(compiler: &Compiler, entity: &ast::Entity) -> Result<Relatio
         clustering: Clustering { linkage, one_per_source: entity.one_per_source, abstains: entity.abstains },
         decisions: known_pairs::decisions(compiler, entity)?,
     };
-    let table = compiler.add(Operator::Entities(entities.into()), [vec![Type::Int], records.table.types].concat());
+    let mut table = compiler.add(Operator::Entities(entities.into()), [vec![Type::Int], records.table.types].concat());
+    // A store gives out its ids itself.
+    if compiler.options.stored_entity.as_ref() != Some(&entity.name.text)
+        && let Some((earlier, span)) =
+            earlier_ids(compiler, entity)?.zip(entity.earlier_ids.as_ref().map(ast::RelationRef::span))
+    {
+        table = compiler.add_at(span, Operator::Renumber { entities: table.id, earlier: earlier.id }, table.types);
+    }
     let fields = [Field::new(id, Type::Int)].into_iter().chain(records.fields).collect();
     Ok(Relation::new(&entity.name.text, fields, records.sources, table.id))
 }

@@ -201,11 +201,13 @@ fn mapping(
     {
         column.value.ty.detach();
     }
-    let is_in_order = binder.items.len() == 1
-        && !owners.is_empty()
-        && !query.distinct
-        && query.order_by.is_empty()
-        && query.limit.is_none();
+    // Unnesting keeps rows in order, and a join does not.
+    let is_in_order =
+        binder.items.iter().map(|item| item.relation().is_some()).eq((0..binder.items.len()).map(|place| place == 0))
+            && !owners.is_empty()
+            && !query.distinct
+            && query.order_by.is_empty()
+            && query.limit.is_none();
     Ok(projection.finish(
         compiler,
         name,

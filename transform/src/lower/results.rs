@@ -14,7 +14,7 @@ use crate::relation::{Hidden, KEY, Relation, SOURCE};
 use crate::script::{Definition, Script};
 use crate::types::{Field, Type};
 
-pub const RESULTS: [&str; 6] = ["golden", "clusters", "links", "review", "lineage", "questions"];
+pub const RESULTS: [&str; 7] = ["golden", "clusters", "links", "review", "lineage", "questions", "values"];
 
 /// How one of them is made.
 #[derive(Clone, Copy)]
@@ -49,6 +49,7 @@ impl Script {
                 QueryBody::Mapping(_) => None,
             }),
             entity.map(Recipe::Questions),
+            None,
         ];
         // Of several entities, a name does not say which it belongs to.
         let goes_by_name = entity.is_none() || self.entities().count() == 1;

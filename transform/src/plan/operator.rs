@@ -102,6 +102,11 @@ pub enum Operator {
     },
     /// The entity and then the columns of each record, in batches of whole entities.
     Entities(Box<Entities>),
+    /// The same rows, with the ids that `earlier` gives their records. That has ids, sources and keys.
+    Renumber {
+        entities: NodeId,
+        earlier: NodeId,
+    },
     /// The pairs whose answers would do most: two sources and keys, the score and the rule's name.
     Questions {
         entities: NodeId,
@@ -190,7 +195,7 @@ impl Operator {
             Self::Records { .. } => "records",
             Self::Link { .. } => "link",
             Self::Pairs { .. } | Self::Questions { .. } => "pairs",
-            Self::Entities(_) => "entities",
+            Self::Entities(_) | Self::Renumber { .. } => "entities",
             Self::Fuse(_) => "fusion",
             Self::Trace(..) => "trace",
             Self::SideTable(_) | Self::Index(_) | Self::Taxonomy(_) => "table",
@@ -236,6 +241,7 @@ impl Operator {
                 inputs.iter().collect()
             }
             Self::Join { sides, .. } => sides.iter().collect(),
+            Self::Renumber { entities, earlier } => vec![entities, earlier],
             Self::Fetch { table, numbers } => vec![table, numbers],
             Self::Bags(inputs) => inputs.iter().map(|(input, _)| input).collect(),
             Self::Unite { inputs, .. } => inputs.iter().map(|(input, _)| input).collect(),
