@@ -10,7 +10,17 @@ pub(crate) fn is_typo(a: &str, b: &str) -> bool {
     let shorter = a.chars().count().min(b.chars().count());
     let digits = |text| str::chars(text).filter(char::is_ascii_digit);
     let most = if shorter >= 12 && digits(a).eq(digits(b)) { 2 } else { 1 };
-    shorter >= 3 && a.len().max(b.len()) <= MOST_BYTES && strsim::osa_distance(a, b) <= most
+    shorter >= 3 && marks(a) == marks(b) && a.len().max(b.len()) <= MOST_BYTES && strsim::osa_distance(a, b) <= most
+}
+
+/// The characters, sorted, of the short numbers and letters among several words, as in "Apt 9" or "Grade II".
+fn marks(text: &str) -> Vec<char> {
+    let is_mark = |word: &&str| {
+        let is_numeral = word.chars().all(|letter| "ivx".contains(letter))
+            || word.contains(|character: char| character.is_ascii_digit());
+        word.len() < text.len() && (word.len() == 1 || word.len() <= 4 && is_numeral)
+    };
+    text.split(' ').filter(is_mark).flat_map(str::chars).sorted_unstable().collect()
 }
 
 /// Whether the words of `short` are among those of `long`, in order, each whole or abbreviated.
@@ -63,6 +73,15 @@ mod tests {
         );
         assert!(
             !is_typo("al", "ed") && !is_typo("smith", "smythe") && !is_typo("12 orchard close", "34 orchard close")
+        );
+    }
+
+    #[test]
+    fn another_number_is_no_typo_unless_its_digits_are_swapped() {
+        assert!(
+            !is_typo("12 main st", "14 main st")
+                && !is_typo("engineer i", "engineer ii")
+                && is_typo("12 main st", "21 main st")
         );
     }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::entity_type::EntityType;
-use crate::fusing::parse_chain;
+use crate::preferences::parse_chain;
 use crate::profile::{Kind, Table};
 use crate::schema::Attribute;
 

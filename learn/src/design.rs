@@ -8,8 +8,8 @@ use crate::entity_type::EntityType;
 use crate::evidence::Evidence;
 use crate::features::Features;
 use crate::given::Answer;
-use crate::golden::Preferences;
 use crate::pack::TypePack;
+use crate::preferences::Preferences;
 use crate::profile::Table;
 use crate::schema::Attribute;
 

@@ -1,12 +1,13 @@
 //! The rules of `hil fuse`.
 
-use hil_lang::ast::{Expr, RelationRef, Script, Statement};
+use hil_lang::ast::{RelationRef, Script, Statement};
 use hil_lang::names::{find_columns, loose, nearest, unused};
-use hil_lang::{Comments, Diagnostic, FileId};
+use hil_lang::{Comments, Diagnostic};
 use hil_runner::Output;
 use itertools::Itertools;
 
 use crate::cells::Cells;
+use crate::preferences::{combines, parse_chain};
 use crate::profile::OptOut;
 use crate::syntax::{call, fuse_all, insert, item, item_as, operator, relation, select, source, star, variable};
 use crate::{ColumnUse, Given, write};
@@ -21,11 +22,6 @@ pub struct Fusing {
     pub source_column: Option<String>,
     /// A column or `*`, and its functions.
     pub resolutions: Vec<(String, String)>,
-}
-
-/// A chain of resolution functions. An error has no span, since it is in no file.
-pub fn parse_chain(functions: &str) -> Result<Vec<Expr>, Diagnostic> {
-    hil_lang::parse_resolvers(FileId::default(), functions).map_err(|error| Diagnostic { span: None, ..error })
 }
 
 fn print(statements: impl IntoIterator<Item = Statement>) -> String {
@@ -109,12 +105,6 @@ impl Fusing {
         });
         Ok((print(self.load_statements().chain(definitions).chain([fusion])), described.collect()))
     }
-}
-
-/// Whether a function reports on all the candidates, and does not pick one.
-pub(crate) fn combines(function: &Expr) -> bool {
-    let is_combiner = |word: &str| ["count", "sum", "avg", "mean", "group", "concat", "escalate"].contains(&word);
-    function.to_string().to_lowercase().split(|c: char| !c.is_alphanumeric() && c != '_').any(is_combiner)
 }
 
 fn opt_out(column: &str, read: &[Output]) -> Result<Option<OptOut>, Diagnostic> {

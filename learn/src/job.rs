@@ -26,9 +26,9 @@ use crate::fault::Fault;
 use crate::features::Features;
 use crate::folder::{Folder, REPORT, RULES, path_from, sealed};
 use crate::given::{Answer, Given, Rows};
-use crate::golden::Preferences;
 use crate::guesses::settle_readings;
 use crate::pack::TypePack;
+use crate::preferences::Preferences;
 use crate::profile::{Lexicon, Table};
 use crate::reading::with_flag;
 use crate::saved::{PATH_OPTIONS, SavedJob, answer_hash, without_password};
@@ -90,6 +90,11 @@ impl Request {
         let mut folder =
             self.folder.as_ref().map(|path| Folder::open(path, &self.extension, self.force)).transpose()?;
         folder.iter().zip(&self.golden).try_for_each(|(folder, golden)| folder.refuse_own(golden))?;
+        // Ids that others rely on must not be lost for want of an option.
+        let keeps_ids = |folder: &PathBuf| {
+            SavedJob::of_folder(folder).is_some_and(|job| job.keeps_ids) && earlier_ids::files(folder).is_ok()
+        };
+        self.ids_from = self.ids_from.take().or_else(|| self.folder.clone().filter(keeps_ids));
         let mut warnings = Vec::new();
         self.job.connect().map_err(|errors| Fault { errors })?;
 
@@ -335,6 +340,7 @@ impl Request {
             Table::new(read, &source.label(), self.key.as_deref(), &lexicon, &self.job)
         };
         let mut tables: Vec<Table> = self.sources.iter().zip(read).map(table).try_collect()?;
+        schema::find_full_names(&mut tables);
         self.corrections.correct_columns(&mut tables)?;
         let mut attributes = schema::unite(&tables);
         schema::set_aside_unique_codes(&mut attributes, &tables);
@@ -345,7 +351,13 @@ impl Request {
         let pack = TypePack::new(self.packs, entity_type);
         let features = Features::new(&pack, &attributes, &tables, self.across);
         let neighbours = choices::neighbours(&features, tables.iter().map(|table| table.rows).sum());
-        let preferences = Preferences::new(&self.corrections, &sources, &attributes, &tables)?;
+        let preferences = Preferences::new(
+            &self.corrections.preferred,
+            &self.corrections.resolutions,
+            &self.sources,
+            &attributes,
+            &tables,
+        )?;
         Ok(Design {
             sources,
             tables,

@@ -33,7 +33,7 @@ impl SavedJob {
             folder: Some(folder.to_owned()),
             extension: self.extension,
             golden: self.golden.as_deref().map(placed),
-            ids_from: self.keeps_ids.then(|| folder.to_owned()),
+            ids_from: None,
             force: false,
             report: false,
             job: Job { escaping: if self.escapes_formulas { Escaping::default() } else { Escaping::None }, ..job },

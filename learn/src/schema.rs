@@ -1,10 +1,10 @@
 //! Which columns of several sources are the same thing, by their names, kinds and values.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use hil_lang::names::{loose, unused};
 use itertools::{Itertools, iproduct};
 
-use crate::profile::hints::words;
+use crate::profile::hints::{Hint, words};
 use crate::profile::{Column, Kind, OptOut, Table, Value};
 
 /// The least likeness of two columns that are one attribute.
@@ -136,6 +136,23 @@ impl Described<'_> {
             }
             _ => false,
         }
+    }
+}
+
+/// A column of names that are too rare to be recognised shows by another source's family names.
+pub(crate) fn find_full_names(tables: &mut [Table]) {
+    let has = |table: &Table, kind| table.columns.iter().any(|column| column.kind == kind);
+    let parted = tables.iter().filter(|table| has(table, Kind::GivenName)).flat_map(|table| &table.columns);
+    let families = parted.filter(|column| column.kind == Kind::FamilyName).flat_map(|column| &column.values.distinct);
+    let families: HashSet<String> = families.flat_map(Value::words).map(str::to_owned).collect();
+    let is_full_name = |column: &&mut Column| {
+        matches!(column.kind, Kind::Text | Kind::Word)
+            && Hint::of(&column.name) == Some(Hint::Name)
+            && (1.7..3.6).contains(&column.values.words())
+            && column.values.share(|value| value.words().any(|word| families.contains(word))) >= 0.2
+    };
+    for table in tables.iter_mut().filter(|table| !has(table, Kind::FullName) && !has(table, Kind::FamilyName)) {
+        table.columns.iter_mut().find(is_full_name).into_iter().for_each(|column| column.kind = Kind::FullName);
     }
 }
 

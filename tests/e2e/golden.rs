@@ -99,7 +99,7 @@ fn every_value_is_listed_once() {
             "name|AAD QUILL|billing|2024-06-01",
             "name|Ada Quill|crm|2021-01-05",
             "phone|(202) 555-0143|crm|2021-01-05",
-            "phone|(202) 555-0188|crm; billing|2024-06-01",
+            "phone|+1 2025550188|crm; billing|2024-06-01",
             "source_id|a1|crm|2020-01-05",
             "source_id|a2|crm|2021-01-05",
             "source_id|a3|billing|2024-06-01",
@@ -181,7 +181,7 @@ fn ids_last_through_new_and_deleted_records_and_none_is_given_twice() {
         };
         assert_eq!(run("jan.csv", &[2, 1, 0], ""), "Ada 3, Ben 2, Ida 1");
         assert_eq!(run("jan.csv", &[1, 2], "--ids-from hil-out"), "Ben 2, Ida 1");
-        assert_eq!(run("feb.csv", &[3, 1, 2], "--ids-from hil-out"), "Ben 2, Ida 1, Ott 4");
+        assert_eq!(run("feb.csv", &[3, 1, 2], ""), "Ben 2, Ida 1, Ott 4");
         let golden = sandbox.read("hil-out/golden.csv");
         sandbox.hil(&["run", "hil-out/rules.hil"]).succeeded();
         assert_eq!(golden, sandbox.read("hil-out/golden.csv"));
@@ -235,4 +235,31 @@ fn the_example_can_be_signed_off() {
         assert!(is_iso(&row["born"]) && is_iso(&row["modified"]), "{row:?}");
         assert!(row["phone"].is_empty() || row["phone"].starts_with("07700 9"), "{row:?}");
     }
+}
+
+#[test]
+fn a_mobile_stays_in_its_column_and_an_empty_column_is_filled() {
+    let crm = "id,name,phone,mobile,phone_2,updated\na1,Ada Quill,0113 496 0001,07700 900123,,2020-01-01\na2,Ada Quill,0113 496 0777,,,2019-01-01\n";
+    let shop = "id,name,phone,updated\na3,Ada Quill,+447700900123,2024-01-01\n";
+    let sandbox = fused(&[("crm.csv", crm), ("shop.csv", shop)], "");
+    assert_eq!(golden(&sandbox, "phone mobile phone_2"), ["0113 496 0001|07700 900123|0113 496 0777"]);
+}
+
+#[test]
+fn an_opt_out_among_the_phones_costs_nobody_a_number() {
+    let people = "id,name,phone,updated\na1,Ada Quill,do not call,2019-01-01\na2,Ada Quill,0113 496 0001,2020-01-01\n\
+        b1,Ben Ostrow,0113 496 0222,2020-01-01\nb2,Ben Ostrow,1,2021-01-01\nc1,Ida Lind,0113 496 0333,2020-01-01\n\
+        d1,Eva Roth,0113 496 0444,2020-01-01\ne1,Tom Kern,0113 496 0555,2020-01-01\n";
+    let sandbox = fused(&[("in.csv", people)], "");
+    assert_eq!(golden(&sandbox, "phone")[..2], ["do not call", "0113 496 0222"]);
+    assert!(sandbox.read("hil-out/values.csv").contains("1,phone,0113 496 0001"));
+}
+
+#[test]
+fn a_second_line_moves_with_its_address() {
+    let people = "id,Name,Straße,Adresszusatz,PLZ,Ort,Geändert\n\
+        a1,Anna Roth,Goethestraße 12a,3. OG links,50667,Köln,2019-01-01\na2,Anna Roth,Ringweg 1,,80331,München,2024-01-01\n\
+        b1,Jan Kern,Goethestraße 12a,,50667,Köln,2019-01-01\nb2,Jan Kern,Goethestr. 12 a,,50667,Koeln,2024-01-01\n";
+    let sandbox = fused(&[("in.csv", people)], "");
+    assert_eq!(golden(&sandbox, "Straße Adresszusatz Ort"), ["Ringweg 1||München", "Goethestraße 12a||Köln"]);
 }

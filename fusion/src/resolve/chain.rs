@@ -77,7 +77,7 @@ impl Resolver<'_> {
                     winner => keep_best(candidates, |row| (Some(row) == winner).then_some(())),
                 },
                 Function::ByMeaning(column) => meanings.meanings = &self.cells[column],
-                Function::DistinctValue(is_own) => {
+                Function::DistinctValue { is_own, .. } => {
                     let others =
                         turn.distinct.iter().filter(|&&other| turn.resolutions[other].column == resolution.column);
                     let is_taken = |row| {

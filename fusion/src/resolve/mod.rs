@@ -34,8 +34,11 @@ pub struct Fusion {
 }
 
 impl Resolution {
-    fn is_distinct(&self) -> bool {
-        self.chain.iter().any(|function| matches!(function, Function::DistinctValue(_)))
+    /// Of its [`Function::DistinctValue`], if it has one.
+    fn priority(&self) -> Option<i64> {
+        self.chain.iter().find_map(|function| {
+            if let Function::DistinctValue { priority, .. } = function { Some(*priority) } else { None }
+        })
     }
 
     /// Whether it looks at all that a row holds, and not only at which of its values are null.
@@ -91,8 +94,11 @@ pub enum Function {
     InFull(Option<usize>),
     /// Judges the texts of this column, or else the values.
     BestWritten(Option<usize>),
-    /// The values that no other such resolution of the column has taken. Those where this column is not null come first.
-    DistinctValue(usize),
+    /// The values that no other such resolution of the column has taken. Those where `is_own` is not null come first.
+    DistinctValue {
+        is_own: usize,
+        priority: i64,
+    },
     /// Ends a chain.
     Escalate,
     /// Ends a chain with the list of candidates, for a function that combines them.
@@ -111,7 +117,7 @@ impl Function {
             | Self::SameRowAs(number)
             | Self::Trust(number)
             | Self::ByMeaning(number)
-            | Self::DistinctValue(number) => [Some(number), None],
+            | Self::DistinctValue { is_own: number, .. } => [Some(number), None],
             Self::WithoutTypos { context, prior } => [context.as_mut(), prior.as_mut()],
             Self::WithoutSwaps { pair, prior } => [Some(pair), prior.as_mut()],
             Self::InFull(column) | Self::BestWritten(column) => [column.as_mut(), None],
@@ -135,6 +141,7 @@ impl Function {
 /// The places of `resolutions`, each after those that it depends on; or else the places that a cycle holds up.
 pub fn evaluation_order(resolutions: &[Resolution]) -> std::result::Result<Vec<usize>, Vec<usize>> {
     let (mut order, mut waiting) = (Vec::new(), (0..resolutions.len()).collect::<Vec<_>>());
+    waiting.sort_by_key(|&place| std::cmp::Reverse(resolutions[place].priority().unwrap_or(0)));
     while !waiting.is_empty() {
         let is_blocked = |function: &Function| matches!(function, Function::SameRowAs(other) if !order.contains(other));
         let ready: Vec<usize> =
@@ -236,7 +243,8 @@ fn resolve(
     const CHUNK: usize = 4096;
     let order = evaluation_order(resolutions)
         .map_err(|places| crate::Error::Cycle(places.iter().map(usize::to_string).collect()))?;
-    let distinct: Vec<usize> = (0..resolutions.len()).filter(|&place| resolutions[place].is_distinct()).collect();
+    let distinct: Vec<usize> =
+        (0..resolutions.len()).filter(|&place| resolutions[place].priority().is_some()).collect();
     // Those that none of their own values is left for get a second turn.
     let turns: Vec<_> =
         order.iter().map(|&place| (place, false)).chain(distinct.iter().map(|&place| (place, true))).collect();

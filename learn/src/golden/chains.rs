@@ -1,8 +1,9 @@
 //! The resolution functions for a column that is decided on its own.
 
-use hil_lang::ast::Expr;
+use hil_lang::ast::{Expr, ExprKind};
+use hil_lang::names::function_key;
 
-use super::formats::is_creation;
+use super::formats::{is_creation, needs_plain_numbers};
 use super::{Golden, Resolution};
 use crate::profile::{Column, Kind, Value};
 use crate::syntax::{call, field, formulas};
@@ -27,8 +28,11 @@ impl Golden<'_> {
 
     /// Of a value that is spelt like those of an attribute.
     pub(super) fn meaning_of(&self, place: usize, value: Expr) -> Expr {
-        let has_umlauts = self.has_value(place, |value| value.written.contains(['ä', 'ö', 'ü', 'Ä', 'Ö', 'Ü']));
-        call(if has_umlauts { "german_meaning" } else { "meaning" }, [value])
+        call(if self.has_umlauts(place) { "german_meaning" } else { "meaning" }, [value])
+    }
+
+    pub(super) fn has_umlauts(&self, place: usize) -> bool {
+        self.has_value(place, |value| value.written.contains(['ä', 'ö', 'ü', 'Ä', 'Ö', 'Ü']))
     }
 
     /// The format for attributes in which some records have one case throughout, though a source usually has both.
@@ -52,17 +56,7 @@ impl Golden<'_> {
 
     pub(super) fn plain_resolution(&self, place: usize) -> Resolution {
         let (attribute, value, kind) = (&self.design.attributes[place], self.member(place), self.kind(place));
-        let is_name = matches!(
-            kind,
-            Kind::Name
-                | Kind::Organisation
-                | Kind::Text
-                | Kind::LongText
-                | Kind::Word
-                | Kind::Town
-                | Kind::Brand
-                | Kind::Alias
-        );
+        let is_name = matches!(kind, Kind::Text | Kind::LongText | Kind::Word | Kind::Town | Kind::Brand | Kind::Alias);
         let template = match kind {
             _ if self.sources_of(place).any(Column::is_nested) => "$preferred, coalesce",
             Kind::Key | Kind::Id | Kind::Nested | Kind::Empty => "$preferred, coalesce",
@@ -73,8 +67,8 @@ impl Golden<'_> {
             }
             Kind::Date => "choose_where(is_date(text($x))), $preferred, most_recent($time), vote, most_complete",
             _ if !self.is_plain_text(place) => "$preferred, most_recent($time), vote, most_complete",
-            Kind::Amount
-            | Kind::Latitude
+            Kind::Amount => "choose_where(digits($x) is not null), $preferred, most_recent($time), vote, most_complete",
+            Kind::Latitude
             | Kind::Longitude
             | Kind::Coordinates
             | Kind::Number
@@ -83,7 +77,14 @@ impl Golden<'_> {
             | Kind::Origin
             | Kind::PerRecord => "$preferred, most_recent($time), vote, most_complete",
             Kind::Identifier | Kind::Postcode => {
-                "choose_where(not is_dummy($x)), $preferred, by_meaning(clean_code($x)), without_typos, most_recent($time), vote, most_complete, best_written"
+                "choose_where(is_code($x)), $preferred, by_meaning(clean_code($x)), without_typos, most_recent($time), vote, most_complete, best_written"
+            }
+            Kind::Code => {
+                "choose_where(is_code($x)), $preferred, by_meaning(clean_code($x)), most_recent($time), vote, most_complete, best_written"
+            }
+            // A name without its legal form is no new name.
+            Kind::Name | Kind::Organisation => {
+                "choose_where(not is_dummy($x)), $preferred, by_meaning($meaning), without_typos(usualness($wordy)), in_full, most_recent($time), vote, longest, best_written"
             }
             Kind::Website => {
                 "choose_where(not is_dummy($x)), $preferred, by_meaning(clean_website($x)), most_recent($time), vote, best_written"
@@ -101,18 +102,37 @@ impl Golden<'_> {
         let meaning = self.meaning(place);
         let wordy = (kind != Kind::LongText && self.is_wordy(place)).then_some(&meaning);
         let chain = self.chain(template, &[("x", Some(&value)), ("meaning", Some(&meaning)), ("wordy", wordy)]);
-        Resolution { chain: [self.opt_out(place), chain].concat(), value, format: None }
+        Resolution { chain, value, format: None }
     }
 
     /// The functions that let an opt-out survive, if it is such a column.
     pub(super) fn opt_out(&self, place: usize) -> Vec<Expr> {
         let opt_out = self.design.attributes[place].opt_out(&self.design.tables);
+        let opt_out = opt_out.filter(|_| self.design.preferences.keeps_opt_outs(place));
         opt_out.map(|opt_out| opt_out.resolvers(&self.member(place))).unwrap_or_default()
+    }
+
+    pub(super) fn obey_user(&mut self) {
+        for (&place, (chain, _)) in &self.design.preferences.chains {
+            let is_number = needs_plain_numbers(&self.design.attributes[place], &self.design.tables);
+            let value = if is_number { call("number", [self.member(place)]) } else { self.member(place) };
+            let with_time = |function: &Expr| match &function.kind {
+                ExprKind::Name(name) if function_key(name) == "mostrecent" => {
+                    self.chain("most_recent($time)", &[]).pop()
+                }
+                _ => None,
+            };
+            let chain = chain.iter().map(|function| with_time(function).unwrap_or_else(|| function.clone())).collect();
+            self.resolutions[place] = Resolution { value, chain, format: None };
+        }
     }
 
     /// Takes the value from the record that the first of `leaders` came from, of those that have one.
     pub(super) fn follow(&mut self, place: usize, leaders: &[usize]) {
-        let leaders = leaders.iter().filter(|&&leader| self.design.preferences.picks_one(leader));
+        // The leading record may lack an opt-out that must survive.
+        let leaders = leaders
+            .iter()
+            .filter(|&&leader| self.design.preferences.picks_one(leader) && self.opt_out(place).is_empty());
         let followed: Vec<Expr> =
             leaders.map(|&leader| call("choose_depending", [self.resolutions[leader].value.clone()])).collect();
         self.resolutions[place].chain.splice(..0, followed);

@@ -5,23 +5,41 @@ use hil_lang::ast::{BinaryOp, Expr};
 use hil_transform::functions::{country_code, phone_form};
 use itertools::Itertools;
 
-use super::{Golden, Resolution};
+use super::{Golden, Pool, Resolution};
 use crate::columns::{has_several, phone_digits};
-use crate::profile::hints::has_word;
+use crate::profile::hints::{Hint, has_word, words};
 use crate::profile::{Column, Kind, Value};
-use crate::syntax::{binary, call, field, field_of, formula, joined, list, record, text, variable};
+use crate::syntax::{binary, call, field, field_of, formula, int, joined, list, record, text, variable};
 
 /// A number in such a column is not one to reach the entity by.
 const OTHERS: &str = "fax telefax assistant emergency kin spouse partner parent guardian manager owner rep referrer";
 
-/// The form that most values have, of those that are `allowed`.
+/// Such a column says more of its values than a plain one, so it has the first pick.
+const SPECIFIC: &str = "mobile mobil cell cellphone handy portable movil gsm work";
+
+/// The function that gives each value in a cell.
+fn splitter(kind: Kind) -> &'static str {
+    if kind == Kind::Phone { "phones_written" } else { "emails_written" }
+}
+
+/// What an empty column is for, if its name leaves no doubt: `mobile_2`, and not `phone_verified`.
+pub(super) fn kind_of_empty(name: &str) -> Kind {
+    const PLAIN: &str = "phone telephone tel telefon mobile cell handy email mail e address number value home work other business alternate secondary";
+    let is_plain = words(name).iter().all(|word| has_word(word, PLAIN) || word.parse::<u8>().is_ok());
+    match Hint::of(name) {
+        Some(Hint::Phone) if is_plain => Kind::Phone,
+        Some(Hint::Email) if is_plain => Kind::Email,
+        _ => Kind::Empty,
+    }
+}
+
+/// The form that most values have, of those that are `allowed`. In a tie, the earlier column's.
 fn commonest_form<'a>(columns: impl Iterator<Item = &'a Column>, allowed: impl Fn(&String) -> bool) -> Option<String> {
     let values = columns.flat_map(|column| &column.values.distinct).filter(|value| value.digits() >= 7);
-    let counts = values
-        .filter_map(|value| Some((phone_form(&value.written).filter(&allowed)?, value.count)))
-        .into_grouping_map()
-        .sum();
-    counts.into_iter().map(|(form, count)| (count, form)).max().map(|(_, form)| form)
+    let forms =
+        values.filter_map(|value| Some((phone_form(&value.written).filter(&allowed)?, value.count))).collect_vec();
+    let counts = forms.iter().map(|(form, count)| (form, *count)).into_grouping_map().sum();
+    forms.iter().rev().map(|(form, _)| form).max_by_key(|form| counts[form]).cloned()
 }
 
 impl Golden<'_> {
@@ -31,27 +49,29 @@ impl Golden<'_> {
         for (kind, label, meaning) in
             [(Kind::Phone, "phone", phone_meaning.as_str()), (Kind::Email, "email", "email_meaning($x)")]
         {
-            let all = self
-                .design
-                .attributes
-                .iter()
-                .positions(|attribute| attribute.kind == kind && attribute.opt_out(&self.design.tables).is_none());
+            let all = (0..self.design.attributes.len()).filter(|&place| self.kind(place) == kind);
             let (others, own): (Vec<_>, Vec<_>) = all.partition(|&place| has_word(self.name(place), OTHERS));
             self.list_contacts(label, &own, meaning);
             others.iter().for_each(|&place| self.list_contacts(self.name(place), &[place], meaning));
 
-            let single = self.of_kind(kind).into_iter().filter(|&place| !self.holds_several(place)).collect_vec();
+            let is_free = |place: &usize| {
+                own.contains(place) && !self.design.preferences.is_given(*place) && self.opt_out(*place).is_empty()
+            };
+            let mut pooled = self.of_kind(kind).into_iter().filter(is_free).collect_vec();
+            if pooled.len() == 1 {
+                pooled.clear();
+            }
+            let single = self
+                .of_kind(kind)
+                .into_iter()
+                .filter(|&place| pooled.contains(&place) || !self.holds_several(place))
+                .collect_vec();
             for &place in &single {
                 let value = self.member(place);
                 self.resolutions[place] =
                     Resolution { chain: self.contact_chain(kind, &value, meaning, None), value, format: None };
             }
-            let pooled = single
-                .iter()
-                .copied()
-                .filter(|place| own.contains(place) && !self.design.preferences.is_given(*place))
-                .collect_vec();
-            if pooled.len() > 1 {
+            if !pooled.is_empty() {
                 self.pool(label, &pooled, meaning);
             }
             for &place in &single {
@@ -83,7 +103,7 @@ impl Golden<'_> {
         if places.iter().any(|&place| self.holds_several(place) || self.sources_of(place).any(|column| column.is_list))
             && !values.is_empty()
         {
-            let split = call(if is_phone { "phones_written" } else { "emails_written" }, [joined(values, "; ")]);
+            let split = call(splitter(self.kind(first)), [joined(values, "; ")]);
             self.list_all(label, split, &meaning);
         } else {
             self.list(label, values, &meaning);
@@ -99,10 +119,12 @@ impl Golden<'_> {
         };
         let part = |name| pooled.map(|(record, _)| field_of(record.clone(), name));
         let is_own = part("column").zip(pooled).map(|(column, (_, name))| binary(column, BinaryOp::Eq, text(name)));
+        let priority = pooled.filter(|(_, name)| has_word(name, SPECIFIC)).map(|_| int(1));
+        let distinct = is_own.map(|is_own| call("distinct_value", [is_own].into_iter().chain(priority)));
         let (beside, time) = (part("beside"), part("time").filter(|_| self.time.is_some()));
         let template = match pooled {
             Some(_) => {
-                "choose_where($is_valid), by_meaning($meaning), without_typos($beside, $prior), distinct_value($is_own), $preferred, most_recent($pooled_time), vote, best_written"
+                "choose_where($is_valid), by_meaning($meaning), without_typos($beside, $prior), $distinct, $preferred, most_recent($pooled_time), vote, best_written"
             }
             None => {
                 "choose_where($is_valid), $preferred, by_meaning($meaning), without_typos($prior), most_recent($time), vote, most_complete, best_written"
@@ -113,7 +135,7 @@ impl Golden<'_> {
             ("meaning", Some(&meaning)),
             ("prior", Some(&prior)),
             ("beside", beside.as_ref()),
-            ("is_own", is_own.as_ref()),
+            ("distinct", distinct.as_ref()),
             ("pooled_time", time.as_ref()),
         ];
         self.chain(template, &values)
@@ -129,7 +151,9 @@ impl Golden<'_> {
                 [("value", self.member(place)), ("column", text(self.name(place))), ("beside", field("m", &beside))];
             record(fields.into_iter().chain(self.time.as_ref().map(|time| ("time", field("m", time)))))
         };
-        self.pools.push((name.clone(), list(places.iter().map(entry))));
+        let has_several = places.iter().any(|&place| self.holds_several(place));
+        let split = has_several.then(|| call(splitter(self.kind(places[0])), [field("c", "value")]));
+        self.pools.push(Pool { name: name.clone(), entries: list(places.iter().map(entry)), split });
         let entry = field_of(variable("m"), &name);
         for &place in places {
             let value = field_of(entry.clone(), "value");
@@ -156,22 +180,25 @@ impl Golden<'_> {
             self.sources_of(place).filter_map(|column| commonest_form([column].into_iter(), |_| true)).collect_vec();
         let form = commonest_form(columns(), |form| own.is_empty() || own.contains(form))?;
         let has_other_form = |value: &Value| phone_form(&value.written).is_some_and(|other| other != form);
-        let home = home_region(&columns().flat_map(|column| &column.values.distinct).collect_vec(), &form);
+        let home = home_region(&columns().flat_map(|column| &column.values.distinct).collect_vec());
         let arguments = [form.clone()].into_iter().chain(home).map(|argument| text(&argument)).collect();
         alike.iter().any(|&place| self.has_value(place, has_other_form)).then_some(("format_phone", arguments))
     }
 }
 
-/// The country code of the numbers that have none, if the others show it beyond doubt.
-fn home_region(values: &[&Value], form: &str) -> Option<String> {
+/// The country code of the numbers that have none, if the data shows it beyond doubt.
+fn home_region(values: &[&Value]) -> Option<String> {
+    let numbers = values.iter().filter(|value| value.digits() >= 7);
     let (international, national): (Vec<&Value>, Vec<&Value>) =
-        values.iter().partition(|value| value.written.starts_with('+'));
+        numbers.partition(|value| value.written.starts_with('+'));
     let codes = international.iter().filter_map(|value| country_code(&value.written)).counts();
-    let Some((code, _)) = codes.iter().find(|&(_, count)| 10 * count >= 9 * international.len()) else {
-        // North America alone writes ten digits with no leading 0.
-        return (codes.is_empty() && form.matches('#').count() == 10 && !form.contains('0')).then(|| "+1".to_owned());
-    };
+    let code = codes.iter().find(|&(_, count)| 10 * count >= 9 * international.len()).map(|(code, _)| *code);
+    let is_north_american = |value: &&&Value| value.digits() == 10 && !value.normalized.starts_with(['0', '1']);
+    if (codes.is_empty() || code == Some("1")) && 2 * national.iter().filter(is_north_american).count() > national.len()
+    {
+        return Some("+1".to_owned());
+    }
     let ending = |value: &&Value| value.written.bytes().rev().filter(u8::is_ascii_digit).take(8).collect_vec();
     let endings: HashSet<_> = national.iter().map(ending).collect();
-    international.iter().any(|value| endings.contains(&ending(value))).then(|| format!("+{code}"))
+    code.filter(|_| international.iter().any(|value| endings.contains(&ending(value)))).map(|code| format!("+{code}"))
 }

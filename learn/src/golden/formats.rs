@@ -49,7 +49,7 @@ fn has_time(value: &Value) -> bool {
 /// Whether its sources write numbers in different ways. Sums in two currencies keep their signs.
 pub(crate) fn needs_plain_numbers(attribute: &Attribute, tables: &[Table]) -> bool {
     let columns = || attribute.own_columns(tables).filter(|column| column.values.filled > 0);
-    let are_numbers = |column: &Column| column.values.share(|value| read_number(&value.written).is_some()) >= 0.9;
+    let are_numbers = |column: &Column| column.values.share(|value| read_number(&value.written).is_some()) >= 0.7;
     if !matches!(attribute.kind, Kind::Amount | Kind::Latitude | Kind::Longitude | Kind::PerRecord)
         || columns().count() < 2
         || !columns().all(are_numbers)

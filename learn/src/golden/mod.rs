@@ -8,18 +8,16 @@ mod chains;
 mod contacts;
 mod formats;
 mod names;
-mod preferences;
 mod values;
 
 pub(crate) use formats::needs_plain_numbers;
 use hil_lang::ast::Expr;
 use hil_lang::names::{loose, unused};
 use itertools::{Itertools, izip};
-pub(crate) use preferences::Preferences;
 pub(crate) use values::Listed;
 
 use crate::design::Design;
-use crate::profile::{Column, Kind, Value};
+use crate::profile::{Column, Kind, OptOut, Value};
 use crate::syntax::{call, case_of, field, field_of, null};
 
 /// A column's name and formula.
@@ -31,14 +29,22 @@ pub(crate) struct Golden<'a> {
     pub written: Vec<Formula>,
     /// Over the written row `w`, likewise.
     pub filled: Vec<Formula>,
-    /// The phones or the e-mails of the member `m`, as a list of records.
-    pub pools: Vec<Formula>,
+    pub pools: Vec<Pool>,
     /// What `values` lists.
     pub listed: Vec<Listed>,
     /// The column that says when a record was last changed.
     pub time: Option<String>,
     /// Of each attribute.
     resolutions: Vec<Resolution>,
+}
+
+/// The phones or the e-mails of the member `m`.
+pub(crate) struct Pool {
+    pub name: String,
+    /// A list of records, each with the `value` of one column.
+    pub entries: Expr,
+    /// The values in the entry `c`, if a cell can have several.
+    pub split: Option<Expr>,
 }
 
 #[derive(Clone)]
@@ -80,7 +86,7 @@ impl<'a> Golden<'a> {
     /// The golden columns, over the member `m`.
     pub fn columns(&self) -> Vec<Formula> {
         let column = |(place, Resolution { value, chain, format }): (usize, Resolution)| {
-            let resolved = call("resolve", [value].into_iter().chain(chain));
+            let resolved = call("resolve", [value].into_iter().chain(self.opt_out(place)).chain(chain));
             let formatted = match format {
                 Some((function, arguments)) => call(function, [resolved].into_iter().chain(arguments)),
                 None => resolved,
@@ -91,9 +97,14 @@ impl<'a> Golden<'a> {
     }
 
     pub fn expressions(&self) -> Vec<Expr> {
-        let formulas = [self.written.clone(), self.filled.clone(), self.pools.clone(), self.columns()].concat();
+        let formulas = [self.written.clone(), self.filled.clone(), self.columns()].concat();
         let listed = self.listed.iter().flat_map(|listed| [listed.values.clone(), listed.meaning.clone()]);
-        formulas.into_iter().map(|(_, formula)| formula).chain(listed).collect()
+        formulas
+            .into_iter()
+            .map(|(_, formula)| formula)
+            .chain(listed)
+            .chain(self.pools.iter().filter_map(|pool| pool.split.clone()))
+            .collect()
     }
 
     fn name(&self, place: usize) -> &'a str {
@@ -101,7 +112,10 @@ impl<'a> Golden<'a> {
     }
 
     fn kind(&self, place: usize) -> Kind {
-        self.design.attributes[place].kind
+        match self.design.attributes[place].kind {
+            Kind::Empty => contacts::kind_of_empty(self.name(place)),
+            kind => kind,
+        }
     }
 
     fn member(&self, place: usize) -> Expr {
@@ -124,11 +138,11 @@ impl<'a> Golden<'a> {
         self.sources_of(place).any(|column| column.values.distinct.iter().any(&holds))
     }
 
-    /// Whether it is text, with no opt-out to keep.
+    /// Whether it is text, and no flag of an opt-out.
     fn is_plain_text(&self, place: usize) -> bool {
         let mut columns = self.sources_of(place);
         columns.clone().any(|column| column.is_text)
-            && columns.all(|column| !column.is_nested() && column.opt_out.is_none())
+            && columns.all(|column| !column.is_nested() && !column.opt_out.as_ref().is_some_and(OptOut::is_flag))
     }
 
     /// The attributes of plain text that have a kind.
@@ -174,7 +188,7 @@ impl<'a> Golden<'a> {
 
     /// For a column of the rules' own.
     fn free_name(&self, wanted: &str) -> String {
-        let helpers = || [&self.written, &self.filled, &self.pools].into_iter().flatten().map(|(name, _)| name);
+        let helpers = || self.written.iter().chain(&self.filled).map(|(name, _)| name);
         let names = || self.design.attributes.iter().map(|attribute| &attribute.name).chain(helpers());
         unused(wanted, |name| names().any(|known| loose(known) == loose(name)))
     }

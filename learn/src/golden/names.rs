@@ -39,11 +39,22 @@ impl Golden<'_> {
             .then(|| coalesce(names))
             .into_iter()
             .chain(others.iter().map(|&place| self.before_filling(place)));
-        self.list("name", listed.collect(), "case when not is_dummy($x) then meaning($x) end");
+        let has_umlauts = [full, given, family]
+            .into_iter()
+            .flatten()
+            .chain(others.iter().copied())
+            .any(|place| self.has_umlauts(place));
+        let meaning = if has_umlauts { "german_meaning" } else { "meaning" };
+        self.list("name", listed.collect(), &format!("case when not is_dummy($x) then {meaning}($x) end"));
 
         let format = self.ordinary_case(&[full, given, family].into_iter().flatten().collect_vec());
         for place in [full, given, middle, family].into_iter().flatten() {
             self.resolutions[place].format.clone_from(&format);
+        }
+        if let Some(middle) = middle {
+            let template = "choose_where(not is_dummy($x)), $preferred, by_meaning($meaning), without_typos, in_full, vote, most_recent($time), best_written";
+            self.resolutions[middle].chain =
+                self.chain(template, &[("x", Some(&self.member(middle))), ("meaning", Some(&self.meaning(middle)))]);
         }
         match full {
             Some(full) => self.resolve_together(full, [given, middle, family]),
@@ -64,14 +75,9 @@ impl Golden<'_> {
     }
 
     fn resolve_together(&mut self, full: usize, [given, middle, family]: [Option<usize>; 3]) {
-        self.rewrite(full, self.as_written(full, |_| given.is_none() || family.is_none()));
-        let parsed = field(
-            "w",
-            &self.add_helper(
-                "name_parts",
-                call("name_parts", [self.as_written(full, |_| given.is_none() || family.is_none())]),
-            ),
-        );
+        let written = self.as_written(full, |_| given.is_none() || family.is_none());
+        self.rewrite(full, written.clone());
+        let parsed = field("w", &self.add_helper("name_parts", call("name_parts", [self.fit_to_parse(full, written)])));
         let part = |name| field_of(parsed.clone(), name);
         let givens = if middle.is_some() { part("given") } else { call("given_names", [parsed.clone()]) };
         let mut members = Vec::new();
@@ -83,8 +89,15 @@ impl Golden<'_> {
             ));
             members.push(field("m", &name));
         }
-        if let Some(middle) = middle {
-            self.fill(middle, coalesce([self.before_filling(middle), part("middle")]));
+        let is_title = |place: &usize| {
+            self.is_plain_text(*place)
+                && (has_word(self.name(*place), "salutation anrede civilite honorific")
+                    || self.kind(*place) == Kind::Sex && has_word(self.name(*place), "title prefix"))
+        };
+        let (title, suffix) =
+            ((0..self.design.attributes.len()).find(is_title), self.of_kind(Kind::Suffix).first().copied());
+        for (place, name) in [(title, "title"), (middle, "middle"), (suffix, "suffix")] {
+            place.into_iter().for_each(|place| self.fill(place, coalesce([self.before_filling(place), part(name)])));
         }
         if let (Some(given), Some(family)) = (given, family) {
             let givens = [Some(given), middle].into_iter().flatten().map(|place| self.before_filling(place));
@@ -117,6 +130,20 @@ impl Golden<'_> {
             }
             self.follow(place, &[full]);
         }
+    }
+
+    fn fit_to_parse(&self, full: usize, name: Expr) -> Expr {
+        let has_family_first = |value: &Value| {
+            value.written.contains(char::is_lowercase)
+                && value.written.chars().take(3).all(char::is_uppercase)
+                && !value.written.contains(',')
+        };
+        let is_french = self.sources_of(full).any(|column| column.values.share(has_family_first) >= 0.2);
+        let has_couples = self.has_value(full, |value| {
+            [" and ", " & ", " und ", " et "].iter().any(|word| value.written.to_lowercase().contains(word))
+        });
+        let steps = [("without_couple", has_couples), ("family_first", is_french)];
+        steps.into_iter().filter(|(_, is_needed)| *is_needed).fold(name, |name, (function, _)| call(function, [name]))
     }
 
     /// With no full name, each part is decided on its own, so that a typo in one does not cost the other.

@@ -134,7 +134,8 @@ impl OptOut {
         let forbids = |value: &&String| {
             let value = Phrase(words(value));
             // Elsewhere, `dead` and `no email` are as likely to be about a lead and a missing address.
-            let is_plain = value.has(DEAD) || value.has(REFUSES) || is_named || name.has("vital");
+            // And `do not use` marks a duplicate.
+            let is_plain = value.has(DEAD) || value.has(REFUSES) && !value.has("use") || is_named || name.has("vital");
             value.0.len() <= 4 && is_plain && (value.forbidding_answer() == Some(true) || is_named && value.has("out"))
         };
         let statuses: BTreeSet<String> = values.iter().filter(forbids).cloned().collect();
@@ -172,6 +173,10 @@ impl OptOut {
         let forbids = any(self.answer.map(says).into_iter().chain(status));
         let may_forbid = self.answer.map(|truth| expr(ExprKind::Not(Box::new(says(!truth)))));
         [forbids].into_iter().chain(may_forbid).map(|condition| call("choose_where", [condition])).collect()
+    }
+
+    pub fn is_flag(&self) -> bool {
+        self.answer.is_some()
     }
 
     /// The functions that the resolvers of `opt_outs` call.

@@ -4,7 +4,7 @@ use hil_lang::ast::{Expr, ExprKind, SelectItem};
 
 use super::Rules;
 use crate::design::Design;
-use crate::golden::{Formula, Golden};
+use crate::golden::{Formula, Golden, Pool};
 use crate::syntax::{
     call, case_of, elements, field, field_of, formula, fuse_all, insert, is_not_null, item, item_as, list, null,
     record, relation, select, select_joined, source, star, text, variable,
@@ -31,9 +31,19 @@ impl Rules {
         self.add(comment, insert(&member, select(columns, source(relation(&written), Some("w")), None)));
 
         let mut comment = "Pool the columns of one kind, so that each can take any of the entity's values.";
-        for (name, entries) in &golden.pools {
-            let from = vec![source(relation(&member), Some("m")), elements(entries.clone(), "c")];
-            let columns = [item(field("m", "entity_id")), item_as(variable("c"), name)];
+        for Pool { name, entries, split } in &golden.pools {
+            let mut from = vec![source(relation(&member), Some("m")), elements(entries.clone(), "c")];
+            from.extend(split.clone().map(|values| elements(values, "v")));
+            let others = ["column", "beside"]
+                .into_iter()
+                .chain(golden.time.as_ref().map(|_| "time"))
+                .map(|name| (name, field("c", name)));
+            let entry = if split.is_some() {
+                record([("value", variable("v"))].into_iter().chain(others))
+            } else {
+                variable("c")
+            };
+            let columns = [item(field("m", "entity_id")), item_as(entry, name)];
             self.add(
                 std::mem::take(&mut comment),
                 insert(&contact, select_joined(columns, from, Some(is_not_null(field("c", "value"))))),

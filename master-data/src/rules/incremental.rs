@@ -23,7 +23,7 @@ pub(super) fn cannot_follow(name: &str, span: impl Into<Option<Span>>) -> Diagno
         ..Diagnostic::error(format!("a store cannot keep `{name}` up to date one record at a time"))
     }
     .hint(
-        "from its sources to its golden records, each `select` may filter, unnest, and join by an equality tables that do not change",
+        "from its sources to its golden records, each `select` may filter, unnest, and join tables that do not change",
     )
     .hint("it may not group, sum up, or have `distinct`, `limit`, a right or full join, a second fusion or Pig Latin")
 }

@@ -218,13 +218,15 @@ impl Binder<'_> {
                 Resolver::BestWritten(self.values(extra)?.pop().map(Expr::into_text).map(read))
             }
             "distinctvalue" => {
-                arity(0..=1)?;
+                arity(0..=2)?;
                 let is_own = extra.first().map_or(Ok(Expr::bool(true)), |condition| self.condition(condition))?;
-                Resolver::DistinctValue(read(Expr::new(
-                    Op::Case,
-                    [is_own, Expr::int(1), Expr::null(Type::Int)],
-                    Type::Int,
-                )))
+                let priority = match extra.get(1) {
+                    None => 0,
+                    Some(ast::Expr { kind: ExprKind::Int(priority), .. }) => *priority,
+                    Some(other) => return fail(error("a priority is a whole number, such as 1", other.span)),
+                };
+                let is_own = read(Expr::new(Op::Case, [is_own, Expr::int(1), Expr::null(Type::Int)], Type::Int));
+                Resolver::DistinctValue { is_own, priority }
             }
             _ => return Ok(None),
         }))

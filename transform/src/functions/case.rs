@@ -1,7 +1,7 @@
 //! Names and addresses in ordinary case.
 
 use super::Shape::Text;
-use super::{Builtin, builtin};
+use super::{AddressParts, Builtin, builtin};
 
 pub(super) const FUNCTIONS: &[Builtin] =
     &[builtin(&["ordinary_case"], &[Text], Text, |args| Ok(args.map_text(ordinary_case)))];
@@ -18,6 +18,11 @@ fn ordinary_case(text: &str, out: &mut String) {
     }
     let lower = text.to_lowercase();
     let is_among = |words: &str, word: &str| words.split(' ').any(|known| known == word);
+    let upper = text.to_uppercase();
+    let region = if text.contains(',') { AddressParts::of(&upper).region.to_lowercase() } else { String::new() };
+    let is_region = |word: &str, rest: &str| {
+        word == region && word.len() <= 3 && !rest.split([' ', ',']).any(|later| later == word)
+    };
     let mut start = 0;
     for piece in lower.split_inclusive(|character: char| !character.is_alphanumeric()) {
         let (word, before) = (piece.trim_end_matches(|character: char| !character.is_alphanumeric()), &lower[..start]);
@@ -31,7 +36,10 @@ fn ordinary_case(text: &str, out: &mut String) {
             || is_inside && is_among(PARTICLES, word)
         {
             out.push_str(piece);
-        } else if word.contains(|character: char| character.is_ascii_digit()) || is_among(CAPITALS, word) {
+        } else if word.contains(|character: char| character.is_ascii_digit())
+            || is_among(CAPITALS, word)
+            || is_region(word, &lower[start..])
+        {
             out.push_str(&piece.to_uppercase());
         } else {
             let is_capital = |place: usize| place == 0 || place == 2 && word.starts_with("mc");
@@ -54,6 +62,7 @@ mod tests {
             "Piet van der Meer",
             "12B St John's Road NW",
             "PO Box 7",
+            "4 Oak Ct, Hartford, CT 06103",
             "5 21st Street",
             "Émile Le",
             "Stoke-on-Trent",

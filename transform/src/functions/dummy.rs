@@ -75,6 +75,10 @@ fn is_dummy(text: &str, words: &mut String) -> bool {
             | "not given"
             | "not provided"
             | "do not use"
+            | "returned mail"
+            | "return to sender"
+            | "gone away"
+            | "address unknown"
     ) || words.split(' ').all(|word| is_dummy_word(word) || is_filler(word)) && words.split(' ').any(is_dummy_word)
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::golden::Golden;
 use crate::profile::hints::{Hint, has_word, words};
-use crate::profile::{Column, Kind, Value};
+use crate::profile::{Column, Kind, OptOut, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Part {
@@ -32,6 +32,7 @@ impl Address {
 }
 
 const NUMBERS: &str = "number no nr num numero";
+const DETAILS: &str = "adresszusatz zusatz complement complemento dadresse";
 const REGIONS: &str = "state county province region bundesland departement";
 const COUNTRIES: &str = "country land pays pais страна";
 /// They say which part a column is, and not whose address.
@@ -53,7 +54,7 @@ fn part_of(name: &str, kind: Kind) -> Option<Part> {
         _ if has(COUNTRIES) => Part::Country,
         _ if has(REGIONS) => Part::Region,
         _ if kind == Kind::Town || hint == Some(Hint::Place) || has("commune") => Part::Town,
-        Kind::Unit => Part::Detail,
+        _ if kind == Kind::Unit || has(DETAILS) => Part::Detail,
         _ if kind == Kind::Street || hint == Some(Hint::Street) => Part::Street,
         _ => return None,
     })
@@ -63,8 +64,7 @@ fn part_of(name: &str, kind: Kind) -> Option<Part> {
 fn owner(name: &str) -> Vec<String> {
     let is_part = |word: &String| {
         matches!(Hint::of(word), Some(Hint::Street | Hint::Postcode | Hint::Place))
-            || has_word(word, FILLERS)
-            || has_word(word, NUMBERS)
+            || [FILLERS, NUMBERS, DETAILS].iter().any(|known| has_word(word, known))
     };
     let mut words = words(name);
     words.pop_if(|last| last.bytes().all(|byte| byte.is_ascii_digit()));
@@ -84,7 +84,9 @@ pub(super) fn is_line(column: &Column, has_towns: bool) -> bool {
 impl Golden<'_> {
     pub(super) fn addresses(&self) -> Vec<Address> {
         let part = |place: usize| {
-            let is_plain = self.sources_of(place).all(|column| !column.is_nested() && column.opt_out.is_none());
+            let is_plain = self
+                .sources_of(place)
+                .all(|column| !column.is_nested() && !column.opt_out.as_ref().is_some_and(OptOut::is_flag));
             self.sources_of(place)
                 .find_map(|column| part_of(&column.name, self.kind(place)))
                 .filter(|_| is_plain)

@@ -9,11 +9,13 @@ use itertools::Itertools;
 
 use super::Golden;
 use crate::profile::{Column, Kind, Value};
-use crate::syntax::{all, call, case_of, coalesce, expr, field, formula, is_not_null, joined, null, only_when, text};
+use crate::syntax::{
+    all, call, case_of, coalesce, expr, field, formula, int, is_not_null, joined, null, only_when, text,
+};
 
 /// First the street, and then the whole address among the records that have that street.
-const CHAIN: &str = "choose_where(not is_dummy($x)), $preferred, by_meaning($street), without_typos, in_full, most_recent($time), vote, \
-    by_meaning($whole), without_typos, in_full, most_recent($time), vote, best_written($written)";
+const CHAIN: &str = "choose_where(not is_dummy($x)), $preferred, by_meaning($street), without_typos($street_prior), in_full, most_recent($time), vote, \
+    by_meaning($whole), without_typos($town_prior), in_full, most_recent($time), vote, best_written($written)";
 
 impl Golden<'_> {
     pub(super) fn resolve_addresses(&mut self) {
@@ -222,7 +224,7 @@ impl Golden<'_> {
         let of_part = |part| first(part).map(member);
         let cleaned = |&(part, place): &(Part, usize)| match part {
             Part::Postcode => call("clean_postcode", [member(place)]),
-            _ => call("clean_address", [member(place)]),
+            _ => call("street_meaning", [member(place)]),
         };
         let parts = address
             .parts
@@ -237,7 +239,7 @@ impl Golden<'_> {
                 .next()
                 .is_some_and(|(source, column)| self.is_line_in(address, source, column));
             let street = if is_line { formula("address_part($x, 'street')", &street) } else { street };
-            call("clean_address", [joined(of_part(Part::Number).into_iter().chain([street]), " ")])
+            call("street_meaning", [joined(of_part(Part::Number).into_iter().chain([street]), " ")])
         });
         let street = street.unwrap_or_else(|| {
             cleaned(&(if first(Part::Postcode).is_some() { Part::Postcode } else { Part::Town }, leader))
@@ -250,7 +252,12 @@ impl Golden<'_> {
             "choose_where(not is_dummy($x)), $preferred, by_meaning($whole), without_typos, in_full, most_recent($time), vote, best_written"
         };
         if parts.len() > 1 || first(Part::Street).is_some() {
+            let street_prior = formula("usualness(regex_replace($x, '[0-9]', ''))", &street);
+            let town_prior =
+                of_part(Part::Town).map_or_else(|| int(0), |town| formula("usualness(meaning($x))", &town));
             let values = [
+                ("street_prior", Some(&street_prior)),
+                ("town_prior", Some(&town_prior)),
                 ("x", Some(&member(leader))),
                 ("street", Some(&street)),
                 ("whole", Some(&whole)),

@@ -3,15 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use hil_lang::Diagnostic;
 use hil_lang::ast::{Expr, ExprKind};
 use hil_lang::names::{find_columns, function_key, loose};
+use hil_lang::{Diagnostic, FileId};
 use itertools::Itertools;
 
-use super::{Golden, Resolution, needs_plain_numbers};
-use crate::corrections::Corrections;
-use crate::design::Source;
-use crate::fusing::{combines, parse_chain};
+use crate::given::Given;
 use crate::profile::{Kind, Table};
 use crate::schema::Attribute;
 use crate::syntax::{call, field, formulas, text};
@@ -21,7 +18,7 @@ pub(crate) struct Preferences {
     /// The functions that put the preferred sources first.
     pub choices: Vec<Expr>,
     /// Of an attribute: its functions, and whether an opt-out still survives them.
-    chains: BTreeMap<usize, (Vec<Expr>, bool)>,
+    pub chains: BTreeMap<usize, (Vec<Expr>, bool)>,
 }
 
 /// By its name in the golden record, or in a source.
@@ -35,8 +32,8 @@ fn attribute_named(name: &str, attributes: &[Attribute], tables: &[Table]) -> Op
 }
 
 /// A source's name or file, or a value of a column that names sources.
-fn choice(name: &str, sources: &[Source], attributes: &[Attribute], tables: &[Table]) -> Result<Expr, Diagnostic> {
-    let is_file = |source: &&Source| Path::new(&source.path).file_name() == Path::new(name).file_name();
+fn choice(name: &str, sources: &[Given], attributes: &[Attribute], tables: &[Table]) -> Result<Expr, Diagnostic> {
+    let is_file = |source: &&Given| source.path().file_name() == Path::new(name).file_name();
     let by_name = sources
         .iter()
         .find(|source| source.name == name)
@@ -70,15 +67,15 @@ fn choice(name: &str, sources: &[Source], attributes: &[Attribute], tables: &[Ta
 
 impl Preferences {
     pub fn new(
-        corrections: &Corrections,
-        sources: &[Source],
+        preferred: &[String],
+        resolutions: &[(String, String)],
+        sources: &[Given],
         attributes: &[Attribute],
         tables: &[Table],
     ) -> Result<Self, Diagnostic> {
-        let choices =
-            corrections.preferred.iter().map(|name| choice(name, sources, attributes, tables)).try_collect()?;
+        let choices = preferred.iter().map(|name| choice(name, sources, attributes, tables)).try_collect()?;
         let mut chains = BTreeMap::new();
-        for (column, functions) in corrections.resolutions.iter().sorted_by_key(|(column, _)| column != "*") {
+        for (column, functions) in resolutions.iter().sorted_by_key(|(column, _)| column != "*") {
             let mut chain = parse_chain(functions)?;
             for function in &mut chain {
                 if let ExprKind::Call { name, arguments, .. } = &mut function.kind
@@ -125,13 +122,13 @@ fn use_golden_names(argument: &mut Expr, attributes: &[Attribute], tables: &[Tab
     });
 }
 
-impl Golden<'_> {
-    pub(super) fn obey_user(&mut self) {
-        for (&place, (chain, keeps_opt_outs)) in &self.design.preferences.chains {
-            let is_number = needs_plain_numbers(&self.design.attributes[place], &self.design.tables);
-            let value = if is_number { call("number", [self.member(place)]) } else { self.member(place) };
-            let opt_out = if *keeps_opt_outs { self.opt_out(place) } else { Vec::new() };
-            self.resolutions[place] = Resolution { value, chain: [opt_out, chain.clone()].concat(), format: None };
-        }
-    }
+/// A chain of resolution functions. An error has no span, since it is in no file.
+pub fn parse_chain(functions: &str) -> Result<Vec<Expr>, Diagnostic> {
+    hil_lang::parse_resolvers(FileId::default(), functions).map_err(|error| Diagnostic { span: None, ..error })
+}
+
+/// Whether a function reports on all the candidates, and does not pick one.
+pub(crate) fn combines(function: &Expr) -> bool {
+    let is_combiner = |word: &str| ["count", "sum", "avg", "mean", "group", "concat", "escalate"].contains(&word);
+    function.to_string().to_lowercase().split(|c: char| !c.is_alphanumeric() && c != '_').any(is_combiner)
 }
