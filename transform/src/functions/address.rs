@@ -40,7 +40,7 @@ northumberland,powys,somerset,suffolk,surrey,tyne and wear,west midlands,west su
 const STREET_WORDS: &str = "street st road rd avenue ave av lane ln drive dr close court ct crescent cres place pl way terrace \
 boulevard blvd parade circuit circle highway hwy parkway pkwy square sq grove gardens row trail mews walk";
 const DIRECTIONS: &str = "n s e w ne nw se sw";
-/// A number after one of these is no postcode, and a part that has one is no town.
+/// A number after one of these is seldom a postcode, and a part that has one is seldom a town.
 const UNIT_WORDS: &str = "flat apt apartment unit suite ste floor level room box postfach bp building etage rear";
 
 /// A part that is not there is empty. Whatever is not recognised stays in the street.
@@ -63,6 +63,14 @@ fn is_among(words: &str, word: &str) -> bool {
 
 fn has_digit(text: &str) -> bool {
     text.contains(|character: char| character.is_ascii_digit())
+}
+
+/// As "Ground Floor" and "Flat B" are, and the towns "Kangaroo Flat" and "Box Hill" are not.
+fn is_unit(segment: &str) -> bool {
+    const QUALIFIERS: &str = "po p.o gpo post office ground top first second third garden basement lower upper no";
+    let words = || segment.split_whitespace();
+    words().any(|word| is_among(UNIT_WORDS, word))
+        && words().all(|word| word.len() == 1 || is_among(UNIT_WORDS, word) || is_among(QUALIFIERS, word))
 }
 
 fn last_word(text: &str) -> &str {
@@ -109,7 +117,7 @@ fn split_town(text: &str, is_there: bool) -> Option<(&str, &str)> {
             |word: &str| word.len() > 1 && word.chars().all(char::is_alphabetic) && !is_among(UNIT_WORDS, word);
         let has_street = has_digit(before) && before.split([' ', ',']).any(is_name);
         let is_town = (has_street || !is_among(STREET_WORDS, last_word(last)))
-            && !words.iter().any(|word| is_among(UNIT_WORDS, word));
+            && !if is_there { is_unit(last) } else { words.iter().any(|word| is_among(UNIT_WORDS, word)) };
         return (is_town && (is_there || !before.is_empty())).then_some((before, last));
     }
     let after_number = words.iter().rposition(|word| has_digit(word))? + 1;
@@ -135,7 +143,10 @@ impl<'a> AddressParts<'a> {
         });
         let ([country, postcode_last, postcode_first], whole) = (&*PATTERNS, trimmed(text));
         let (rest, [country]) = split_at(country, whole).unwrap_or((whole, [""]));
-        let is_postcode = |before: &str| !is_among(UNIT_WORDS, last_word(before));
+        let is_postcode = |before: &str| {
+            let is_town = |(_, last)| !has_digit(last) && !is_unit(last);
+            !is_among(UNIT_WORDS, last_word(before)) || last_segment(before).is_some_and(is_town)
+        };
         let (before_region, late_region) =
             split_region(rest).filter(|(before, _)| postcode_last.is_match(before)).unwrap_or((rest, ""));
         let (rest, postcode) = match (split_at(postcode_last, before_region), split_at(postcode_first, rest)) {
@@ -183,6 +194,8 @@ mod tests {
             ("12 Elm St, Apt 4, Springfield, IL 62704-1234, USA", "12 Elm St, Apt 4|Springfield|IL|62704-1234|USA"),
             ("900 Oak Ave NW Salt Lake City UT 84101", "900 Oak Ave NW|Salt Lake City|UT|84101|"),
             ("5 Pine Rd, New York, New York 10001", "5 Pine Rd|New York|New York|10001|"),
+            ("18 Mill Place, Kangaroo Flat 3555", "18 Mill Place|Kangaroo Flat||3555|"),
+            ("2 Main St, Box Hill VIC 3128", "2 Main St|Box Hill|VIC|3128|"),
             ("5 Pine Rd, Washington 20001", "5 Pine Rd|Washington||20001|"),
             ("PO Box 1234, Dover, DE 19901", "PO Box 1234|Dover|DE|19901|"),
             ("12 OAK CT, FERNY GROVE 40550", "12 OAK CT|FERNY GROVE||40550|"),
