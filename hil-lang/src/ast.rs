@@ -258,7 +258,7 @@ pub struct Entity {
     pub abstains: bool,
     pub decisions: Option<RelationRef>,
     /// `ids from`.
-    pub earlier_ids: Option<RelationRef>,
+    pub earlier_ids: Option<Box<RelationRef>>,
 }
 
 /// `cluster by`, with its threshold.

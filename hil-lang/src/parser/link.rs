@@ -119,7 +119,7 @@ impl Parser {
         let one_per_source = self.eat_phrase("one", &["per", "source"])?;
         let abstains = self.eat_word("abstain");
         let decisions = self.eat_word("decisions").then(|| self.relation()).transpose()?;
-        let earlier_ids = self.eat_phrase("ids", &["from"])?.then(|| self.relation()).transpose()?;
+        let earlier_ids = self.eat_phrase("ids", &["from"])?.then(|| self.relation().map(Box::new)).transpose()?;
         Ok(Entity { name, key, links, linkage, one_per_source, abstains, decisions, earlier_ids })
     }
 

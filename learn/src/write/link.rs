@@ -172,7 +172,7 @@ impl Rules {
             one_per_source: false,
             abstains: true,
             decisions: has_decisions.then(|| relation(&design.relation("decisions"))),
-            earlier_ids: design.earlier_ids.as_ref().map(|_| relation(&design.relation(EARLIER_IDS))),
+            earlier_ids: design.earlier_ids.as_ref().map(|_| relation(&design.relation(EARLIER_IDS)).into()),
         };
         let comment = format!("{reason}A record that fits two conflicting entities joins neither, and goes to review.");
         self.add(&comment, statement(StatementKind::Entity(entity)));

@@ -77,7 +77,7 @@ pub(super) fn lower(compiler: &Compiler, entity: &ast::Entity) -> Result<Relatio
     // A store gives out its ids itself.
     if compiler.options.stored_entity.as_ref() != Some(&entity.name.text)
         && let Some((earlier, span)) =
-            earlier_ids(compiler, entity)?.zip(entity.earlier_ids.as_ref().map(ast::RelationRef::span))
+            earlier_ids(compiler, entity)?.zip(entity.earlier_ids.as_deref().map(ast::RelationRef::span))
     {
         table = compiler.add_at(span, Operator::Renumber { entities: table.id, earlier: earlier.id }, table.types);
     }

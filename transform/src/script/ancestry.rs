@@ -59,7 +59,7 @@ impl Script {
 
     pub fn entities(&self) -> impl Iterator<Item = &ast::Entity> {
         self.definitions.values().filter_map(|(_, definition)| match definition {
-            Definition::Entity(entity) => Some(&**entity),
+            Definition::Entity(entity) => Some(entity),
             _ => None,
         })
     }

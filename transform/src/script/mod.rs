@@ -35,7 +35,7 @@ pub enum Definition {
         rules: Vec<ast::Insert>,
     },
     Link(Box<ast::Link>),
-    Entity(Box<ast::Entity>),
+    Entity(ast::Entity),
     /// The statement that an alias of Pig Latin's stands for in the end.
     Pig(usize),
 }
@@ -179,7 +179,7 @@ impl Script {
                     self.define(rule.target.clone(), Definition::Relation { load: None, rules: vec![rule] })
                 }
                 StatementKind::Link(link) => self.define(link.name.clone(), Definition::Link(link)),
-                StatementKind::Entity(entity) => self.define(entity.name.clone(), Definition::Entity(entity.into())),
+                StatementKind::Entity(entity) => self.define(entity.name.clone(), Definition::Entity(entity)),
                 StatementKind::Expect(condition) => {
                     self.expectations.extend((file == self.root).then_some(condition));
                     Ok(())
