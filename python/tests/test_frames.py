@@ -118,7 +118,7 @@ def test_what_is_no_table_is_refused(given):
 @pytest.mark.parametrize("convert", [lambda frame: frame, lambda frame: frame.astype(object), pl.from_pandas, pa.table])
 def test_no_rows_give_empty_tables(people, convert):
     result = hil.dedup(convert(people.iloc[:0]), key="id")
-    assert [len(result[name]) for name in result] == [0] * 6
+    assert [len(result[name]) for name in result] == [0] * 7
     assert pa.table(result.golden).column_names == ["entity_id", "id", "name", "email"]
 
 

@@ -199,3 +199,16 @@ def test_the_type_the_columns_and_the_threshold_can_be_corrected():
     assert len(hil.dedup(members, threshold=0.9999999, **options).golden) == 3
     with pytest.raises(hil.InputError, match="no type `animals`"):
         hil.link(members, members, type="animals")
+
+
+def test_golden_values_can_be_chosen_and_ids_last(tmp_path):
+    crm = pd.DataFrame({"id": ["2"], "name": ["Ada Quill"], "email": ["ada@example.org"], "city": ["Leeds"]})
+    web = pd.DataFrame({"id": ["7"], "name": ["Ada Quill"], "email": ["ada@example.org"], "city": ["York"]})
+    options = {"ignore": "city", "prefer": "web", "resolve": {"id": "concat('+')"}}
+    first = hil.dedup({"crm": crm, "web": web}, output=tmp_path, **options)
+    assert first.golden[["entity_id", "id", "city"]].values.tolist() == [[1, "2+7", "York"]]
+    assert sorted(first.values.query("attribute == 'source_id'")["value"]) == ["2", "7"]
+
+    crm.loc[1] = ["1", "Ben Ostrow", "ben@example.com", "Hull"]
+    second = hil.dedup({"crm": crm, "web": web}, ids_from=tmp_path, **options)
+    assert second.golden[["entity_id", "name"]].values.tolist() == [[1, "Ada Quill"], [2, "Ben Ostrow"]]
