@@ -186,11 +186,11 @@ impl<'a> Golden<'a> {
         }
     }
 
-    /// For a column of the rules' own.
+    /// For a column of the rules' own. Its `_` keeps it out of the report and the review page.
     fn free_name(&self, wanted: &str) -> String {
         let helpers = || self.written.iter().chain(&self.filled).map(|(name, _)| name);
         let names = || self.design.attributes.iter().map(|attribute| &attribute.name).chain(helpers());
-        unused(wanted, |name| names().any(|known| loose(known) == loose(name)))
+        unused(&format!("_{wanted}"), |name| names().any(|known| loose(known) == loose(name)))
     }
 
     /// Adds a column to the written rows, and returns its name.

@@ -58,12 +58,13 @@ fn inputs(session: &Session, query: &Query) -> Result<Dataset> {
     session.dataset(session.compiler.outer_union(&parts.iter().map(|part| &part.name).join(", "), &parts)?)
 }
 
-/// One row of each record that is there, without the id and without nested columns that fusion does not use.
+/// One row of each record that is there, without the id. Nested columns and those whose names start with `_` show
+/// only if the golden record has them.
 fn shown(relation: &Dataset, golden: Option<&Relation>, id_name: &str, wanted: &[RecordId]) -> Result<Vec<Record>> {
     let is_shown = |&column: &usize| {
         let field = &relation.fields[column];
         let is_used = golden.is_none_or(|golden| !names::find_columns(&field.name, golden.names()).is_empty());
-        field.name != id_name && (is_used || !field.ty.is_nested())
+        field.name != id_name && (is_used || !field.ty.is_nested() && !field.name.starts_with('_'))
     };
     let rows = records::rows_of(relation, wanted)?;
     let rows = wanted.iter().filter_map(|id| Some(rows.get(id)?[0])).collect_vec();
