@@ -20,11 +20,7 @@ impl Golden<'_> {
         let addresses = self.addresses();
         let written = addresses.iter().filter(|address| !address.all(Part::Street).is_empty());
         let written = written.map(|address| self.in_one_line(address)).collect();
-        self.list(
-            "address",
-            written,
-            "case when not is_dummy(address_part($x, 'street')) then address_meaning($x) end",
-        );
+        self.list("address", written, "case when not is_dummy(split_part($x, ',', 1)) then address_meaning($x) end");
         for address in &addresses {
             self.fill_address(address);
             self.resolve_address(address);
