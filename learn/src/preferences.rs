@@ -13,7 +13,6 @@ use crate::profile::{Kind, Table};
 use crate::schema::Attribute;
 use crate::syntax::{call, field, formulas, text};
 
-#[derive(Default)]
 pub(crate) struct Preferences {
     /// The functions that put the preferred sources first.
     pub choices: Vec<Expr>,

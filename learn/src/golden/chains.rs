@@ -4,7 +4,7 @@ use hil_lang::ast::{Expr, ExprKind};
 use hil_lang::names::function_key;
 
 use super::formats::{is_creation, needs_plain_numbers};
-use super::{Golden, Resolution};
+use super::{Format, Golden, Resolution};
 use crate::profile::{Column, Kind, Value};
 use crate::syntax::{call, field, formulas};
 
@@ -35,14 +35,23 @@ impl Golden<'_> {
         self.has_value(place, |value| value.written.contains(['ä', 'ö', 'ü', 'Ä', 'Ö', 'Ü']))
     }
 
-    /// The format for attributes in which some records have one case throughout, though a source usually has both.
-    pub(super) fn ordinary_case(&self, places: &[usize]) -> Option<(&'static str, Vec<Expr>)> {
-        let is_ordinary =
-            |value: &Value| value.written.contains(char::is_lowercase) && value.written.contains(char::is_uppercase);
+    /// The format `function`, if most values of some source are already as it would write them, and others are not.
+    pub(super) fn usual_format(
+        &self,
+        places: &[usize],
+        function: &'static str,
+        conforms: fn(&Value) -> bool,
+    ) -> Option<Format> {
         let columns = || places.iter().flat_map(|&place| self.sources_of(place));
-        let is_usual = columns().any(|column| column.values.share(is_ordinary) >= 0.5);
-        let has_others = columns().any(|column| !column.values.distinct.iter().all(is_ordinary));
-        (is_usual && has_others).then(|| ("ordinary_case", Vec::new()))
+        let is_usual = columns().any(|column| column.values.share(conforms) >= 0.5);
+        let has_others = columns().any(|column| !column.values.distinct.iter().all(conforms));
+        (is_usual && has_others).then(|| (function, Vec::new()))
+    }
+
+    pub(super) fn ordinary_case(&self, places: &[usize]) -> Option<Format> {
+        self.usual_format(places, "ordinary_case", |value| {
+            value.written.contains(char::is_lowercase) && value.written.contains(char::is_uppercase)
+        })
     }
 
     /// Whether one wrong letter is likely a slip. In a code or a short word it makes another value.
@@ -130,9 +139,10 @@ impl Golden<'_> {
     /// Takes the value from the record that the first of `leaders` came from, of those that have one.
     pub(super) fn follow(&mut self, place: usize, leaders: &[usize]) {
         // The leading record may lack an opt-out that must survive.
-        let leaders = leaders
-            .iter()
-            .filter(|&&leader| self.design.preferences.picks_one(leader) && self.opt_out(place).is_empty());
+        if !self.opt_out(place).is_empty() {
+            return;
+        }
+        let leaders = leaders.iter().filter(|&&leader| self.design.preferences.picks_one(leader));
         let followed: Vec<Expr> =
             leaders.map(|&leader| call("choose_depending", [self.resolutions[leader].value.clone()])).collect();
         self.resolutions[place].chain.splice(..0, followed);

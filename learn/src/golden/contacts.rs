@@ -5,7 +5,7 @@ use hil_lang::ast::{BinaryOp, Expr};
 use hil_transform::functions::{country_code, phone_form};
 use itertools::Itertools;
 
-use super::{Golden, Pool, Resolution};
+use super::{Format, Golden, Pool, Resolution};
 use crate::columns::{has_several, phone_digits};
 use crate::profile::hints::{Hint, has_word, words};
 use crate::profile::{Column, Kind, Value};
@@ -66,7 +66,7 @@ impl Golden<'_> {
                 .into_iter()
                 .filter(|&place| pooled.contains(&place) || !self.holds_several(place))
                 .collect_vec();
-            for &place in &single {
+            for &place in single.iter().filter(|place| !pooled.contains(place)) {
                 let value = self.member(place);
                 self.resolutions[place] =
                     Resolution { chain: self.contact_chain(kind, &value, meaning, None), value, format: None };
@@ -162,19 +162,12 @@ impl Golden<'_> {
         }
     }
 
-    /// Small letters, if a source mostly writes them and some values have capitals.
-    fn email_format(&self, alike: &[usize]) -> Option<(&'static str, Vec<Expr>)> {
-        let (columns, has_capitals) = (
-            || alike.iter().flat_map(|&place| self.sources_of(place)),
-            |value: &Value| value.written.contains(char::is_uppercase),
-        );
-        let is_usual = columns().any(|column| column.values.filled > 0 && column.values.share(has_capitals) <= 0.5);
-        (is_usual && columns().any(|column| column.values.distinct.iter().any(has_capitals)))
-            .then(|| ("lower", Vec::new()))
+    fn email_format(&self, alike: &[usize]) -> Option<Format> {
+        self.usual_format(alike, "lower", |value| !value.written.contains(char::is_uppercase))
     }
 
     /// The form of one of the attribute's sources: that which is commonest in all the columns of phones.
-    fn phone_format(&self, place: usize, alike: &[usize]) -> Option<(&'static str, Vec<Expr>)> {
+    fn phone_format(&self, place: usize, alike: &[usize]) -> Option<Format> {
         let columns = || self.of_kind(Kind::Phone).into_iter().flat_map(|place| self.sources_of(place));
         let own =
             self.sources_of(place).filter_map(|column| commonest_form([column].into_iter(), |_| true)).collect_vec();

@@ -23,6 +23,9 @@ use crate::syntax::{call, case_of, field, field_of, null};
 /// A column's name and formula.
 pub(crate) type Formula = (String, Expr);
 
+/// A function that the winning value is passed through, and its further arguments.
+type Format = (&'static str, Vec<Expr>);
+
 pub(crate) struct Golden<'a> {
     design: &'a Design,
     /// Over the entity's row `e`. They replace or join the mapped columns.
@@ -52,8 +55,7 @@ struct Resolution {
     /// Over the member `m`.
     value: Expr,
     chain: Vec<Expr>,
-    /// A function that the winner is passed through, and its further arguments.
-    format: Option<(&'static str, Vec<Expr>)>,
+    format: Option<Format>,
 }
 
 impl<'a> Golden<'a> {
@@ -69,7 +71,7 @@ impl<'a> Golden<'a> {
         };
         for (place, attribute) in design.attributes.iter().enumerate() {
             if izip!(&attribute.columns, &attribute.own).any(|(columns, own)| own.is_some() && columns.len() > 1) {
-                golden.rewrite(place, golden.as_written(place, |_| true));
+                golden.rewrite(place, golden.as_written(place, true));
             }
         }
         golden.unify_dates();
@@ -138,11 +140,14 @@ impl<'a> Golden<'a> {
         self.sources_of(place).any(|column| column.values.distinct.iter().any(&holds))
     }
 
-    /// Whether it is text, and no flag of an opt-out.
+    /// Whether it is neither nested nor the flag of an opt-out.
+    fn is_plain(&self, place: usize) -> bool {
+        self.sources_of(place)
+            .all(|column| !column.is_nested() && !column.opt_out.as_ref().is_some_and(OptOut::is_flag))
+    }
+
     fn is_plain_text(&self, place: usize) -> bool {
-        let mut columns = self.sources_of(place);
-        columns.clone().any(|column| column.is_text)
-            && columns.all(|column| !column.is_nested() && !column.opt_out.as_ref().is_some_and(OptOut::is_flag))
+        self.is_plain(place) && self.sources_of(place).any(|column| column.is_text)
     }
 
     /// The attributes of plain text that have a kind.
@@ -154,13 +159,13 @@ impl<'a> Golden<'a> {
 
     /// The attribute of the entity's row `e`, without the parts that were joined to it for comparing. A source that has
     /// only those parts gives them if it `may_join`.
-    fn as_written(&self, place: usize, may_join: impl Fn(usize) -> bool) -> Expr {
+    fn as_written(&self, place: usize, may_join: bool) -> Expr {
         let (design, mapped) = (self.design, field("e", "mapped"));
         let joined = design.attributes[place].columns.iter().positions(|columns| columns.len() > 1);
         let branch = |source: usize| {
             let value = match self.column_in(place, source) {
                 Some(column) => column.value_in(field_of(mapped.clone(), &design.written())),
-                None if may_join(source) => return None,
+                None if may_join => return None,
                 None => null(),
             };
             Some((design.sources[source].name.as_str(), value))

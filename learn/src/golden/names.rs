@@ -75,7 +75,7 @@ impl Golden<'_> {
     }
 
     fn resolve_together(&mut self, full: usize, [given, middle, family]: [Option<usize>; 3]) {
-        let written = self.as_written(full, |_| given.is_none() || family.is_none());
+        let written = self.as_written(full, given.is_none() || family.is_none());
         self.rewrite(full, written.clone());
         let parsed = field("w", &self.add_helper("name_parts", call("name_parts", [self.fit_to_parse(full, written)])));
         let part = |name| field_of(parsed.clone(), name);

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::golden::Golden;
 use crate::profile::hints::{Hint, has_word, words};
-use crate::profile::{Column, Kind, OptOut, Value};
+use crate::profile::{Column, Kind, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Part {
@@ -84,15 +84,10 @@ pub(super) fn is_line(column: &Column, has_towns: bool) -> bool {
 impl Golden<'_> {
     pub(super) fn addresses(&self) -> Vec<Address> {
         let part = |place: usize| {
-            let is_plain = self
-                .sources_of(place)
-                .all(|column| !column.is_nested() && !column.opt_out.as_ref().is_some_and(OptOut::is_flag));
-            self.sources_of(place)
-                .find_map(|column| part_of(&column.name, self.kind(place)))
-                .filter(|_| is_plain)
-                .map(|part| (part, place))
+            Some((self.sources_of(place).find_map(|column| part_of(&column.name, self.kind(place)))?, place))
         };
-        let parts = (0..self.design.attributes.len()).filter_map(part).collect_vec();
+        let parts =
+            (0..self.design.attributes.len()).filter(|&place| self.is_plain(place)).filter_map(part).collect_vec();
         let mut groups: Vec<Vec<(Part, usize)>> = Vec::new();
         let mut has_one_each = true;
         for source in 0..self.design.sources.len() {

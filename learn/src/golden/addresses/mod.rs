@@ -4,11 +4,10 @@ mod columns;
 mod parts;
 
 use columns::{Address, Part};
-use hil_lang::ast::Expr;
 use itertools::Itertools;
 
-use super::Golden;
-use crate::profile::{Kind, Value};
+use super::{Format, Golden};
+use crate::profile::Kind;
 use crate::syntax::{call, formula, int, joined};
 
 /// First the street, and then the whole address among the records that have that street.
@@ -107,12 +106,10 @@ impl Golden<'_> {
         }
     }
 
-    /// British and Canadian postcodes get their space, if most of a source's have it and others lack it.
-    fn postcode_format(&self, place: usize) -> Option<(&'static str, Vec<Expr>)> {
-        let is_tidy = |value: &Value| {
+    /// British and Canadian postcodes get their space.
+    fn postcode_format(&self, place: usize) -> Option<Format> {
+        self.usual_format(&[place], "spaced_postcode", |value| {
             value.letters() >= 3 && value.words().count() == 2 && !value.written.contains(char::is_lowercase)
-        };
-        let is_usual = self.sources_of(place).any(|column| column.values.share(is_tidy) >= 0.5);
-        (is_usual && self.has_value(place, |value| !is_tidy(value))).then(|| ("spaced_postcode", Vec::new()))
+        })
     }
 }

@@ -120,7 +120,7 @@ impl Golden<'_> {
 
     pub(super) fn fill_address(&mut self, address: &Address) {
         let streets = address.all(Part::Street);
-        streets.iter().for_each(|&place| self.rewrite(place, self.as_written(place, |_| false)));
+        streets.iter().for_each(|&place| self.rewrite(place, self.as_written(place, false)));
         let street = self.written_part(address, Part::Street);
         let line = street.as_ref().and_then(|street| self.line(address, street));
         let parsed = |name: &str| line.clone().map(|line| call("address_part", [line, text(name)]));
@@ -172,8 +172,8 @@ impl Golden<'_> {
             let value = if self.is_line_in(address, source, model) {
                 let has_parts =
                     self.street_columns(address).any(|(source, column)| !self.is_line_in(address, source, column));
-                let composed = self.composed(address, model, self.numbered_street(address, street.clone()));
                 if has_parts {
+                    let composed = self.composed(address, model, self.numbered_street(address, street.clone()));
                     coalesce(line.clone().into_iter().chain([only_when(is_not_null(street.clone()), composed)]))
                 } else {
                     street.clone()
