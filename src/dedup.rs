@@ -1,21 +1,21 @@
 //! Entity resolution with no rules given.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hil_lang::Sources;
-use hil_learn::{Corrections, Request};
+use hil_learn::{Corrections, Lookup, Request, Task};
 use hil_runner::{Progress, ResultFolder};
 
 use crate::job::add_audit;
 use crate::packs::PACKS;
-use crate::store::RecordId;
-use crate::{Cancellation, Cluster, ColumnUse, Error, Outcome, Result, Source, Table, source};
+use crate::store::{Applied, RecordId};
+use crate::{Cancellation, Cluster, ColumnUse, Error, Outcome, Result, Source, Store, Table, source};
 
 const FOLDER: &str = "hil-out";
 
-/// Learns a rule file from some files, with no labels, and runs it: what `hil dedup` and `hil link` do.
+/// Learns a rule file from some files, with no labels, and runs it: what `hil dedup`, `hil link` and `hil lookup` do.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -32,12 +32,35 @@ pub struct Dedup {
     request: Request,
 }
 
+/// Finds each row's match in a reference, [in memory](Dedup::in_memory). The outcome has the table `matches`.
+///
+/// ```
+/// use hil::{Source, Table};
+/// use serde_json::json;
+///
+/// let mine = Table::from_records("mine", [json!({"name": "Quill & Sons Bakery"}), json!({"name": "Ostrow Tiles"})])?;
+/// let register = Table::from_records("register", [
+///     json!({"id": "R1", "name": "Brandt Motors Ltd"}),
+///     json!({"id": "R2", "name": "Quill and Sons Bakery Ltd"}),
+/// ])?;
+/// let outcome = hil::lookup(Source::table(&mine), Source::table(&register)).run()?;
+///
+/// let mut csv = Vec::new();
+/// outcome.table("matches").expect("a look-up has it").write(&mut csv)?;
+/// let csv = String::from_utf8(csv)?;
+/// assert!(csv.contains("Bakery,matched,R2,") && csv.contains("Tiles,none,"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn lookup(rows: Source, reference: Source) -> Dedup {
+    Dedup::sources([rows, reference]).with_task(Task::Lookup(Lookup::default()))
+}
+
 impl Dedup {
     /// Finds the duplicates within and across `sources`, [in memory](Self::in_memory).
     pub fn sources(sources: impl IntoIterator<Item = Source>) -> Self {
         let request = Request {
             sources: source::given(sources),
-            across: false,
+            task: Task::Dedup,
             key: None,
             corrections: Corrections::default(),
             answers: Vec::new(),
@@ -57,7 +80,29 @@ impl Dedup {
 
     /// Finds the matches across two sources only, [in memory](Self::in_memory).
     pub fn link_sources(first: Source, second: Source) -> Self {
-        Self { request: Request { across: true, ..Self::sources([first, second]).request } }
+        Self::sources([first, second]).with_task(Task::Link)
+    }
+
+    /// For [`Self::create_store`]: a trusted list, in which rows are to be looked up. Only equal rows are one entity.
+    pub fn reference(source: Source) -> Self {
+        Self::sources([source]).with_task(Task::Reference)
+    }
+
+    fn with_task(mut self, task: Task) -> Self {
+        self.request.task = task;
+        self
+    }
+
+    /// In a [`lookup`], also gives each row's best `count` candidates, as the table `candidates`.
+    pub fn top(self, count: usize) -> Self {
+        let task = self.request.task;
+        self.with_task(task.lookup().map_or(task, |lookup| Task::Lookup(Lookup { top: Some(count), ..lookup })))
+    }
+
+    /// In a [`lookup`], picks the threshold at which this share of the matches is expected to be right.
+    pub fn precision(self, share: f64) -> Self {
+        let task = self.request.task;
+        self.with_task(task.lookup().map_or(task, |lookup| Task::Lookup(Lookup { precision: Some(share), ..lookup })))
     }
 
     /// Finds the duplicates within and across `files`.
@@ -251,8 +296,18 @@ impl Dedup {
         self
     }
 
+    /// Learns the rules, and makes a store of them and the sources in `folder`. No tables are written.
+    ///
+    /// # Errors
+    /// Those of [`Self::run`] and [`Store::create`].
+    pub fn create_store(self, folder: impl AsRef<Path>) -> Result<(Store, Applied)> {
+        let (script, job) =
+            self.request.into_rules().map_err(|fault| Error::new(&fault.errors, &Sources::default()))?;
+        Store::create_with(folder.as_ref(), &script, &job)
+    }
+
     /// Blocks until done. [`Outcome::table`] then has `golden`, `clusters`, `links`, `review`, `lineage`, `questions` and
-    /// `values`.
+    /// `values`. A [`lookup`] has `matches` in place of `golden`, `lineage` and `values`.
     ///
     /// # Errors
     /// If a file cannot be read or written, or an input, an edited rule file or a file that no earlier run wrote would be lost. No file has then been changed.

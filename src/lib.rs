@@ -52,7 +52,7 @@ mod table;
 
 pub use arrow;
 pub use cluster::{Cluster, Executor};
-pub use dedup::Dedup;
+pub use dedup::{Dedup, lookup};
 pub use error::{Error, Message, Result};
 pub use fuse::Fuse;
 pub use hil_columns::Cancellation;

@@ -21,6 +21,7 @@ pub(crate) const PACKS: hil_transform::Packs = packed![
     "publications/venue_words.csv",
     "publications/venues.csv",
     "types/golden.hil",
+    "types/lookup.hil",
     "types/organisations.hil",
     "types/people.hil",
     "types/places.hil",

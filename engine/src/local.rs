@@ -199,9 +199,14 @@ impl Linker for LocalLinker {
             let linked = match aim {
                 Aim::Weights => Linked::default(),
                 Aim::Blocks => self.candidates(link, &program, &shared)?.unscored(),
+                Aim::Links | Aim::LinksAndScores if let Some(ranking) = &link.plan.ranking => {
+                    let (scoring, tables) = (program.for_ranking(), shared.tables());
+                    let scored = hil_matcher::link(&scoring, &tables, self.candidates(link, &scoring, &shared)?, None)?;
+                    ranking.rank(&program, &tables, self.identities.records(), scored)?
+                }
                 Aim::Links | Aim::LinksAndScores => {
                     let candidates = self.candidates(link, &program, &shared)?.sampled(aim == Aim::LinksAndScores);
-                    hil_matcher::link(&program, &shared.tables(), candidates, link.plan.cardinality)?
+                    hil_matcher::link(&program, &shared.tables(), candidates, link.plan.limit)?
                 }
             };
             Ok((program, linked))

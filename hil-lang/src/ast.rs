@@ -196,6 +196,19 @@ pub struct Link {
     pub checks: Vec<Expr>,
     pub review: Option<Expr>,
     pub cardinality: Option<(Cardinality, Span)>,
+    /// `except rule`, after the cardinality.
+    pub exempt_rule: Option<Name>,
+    pub best: Option<Best>,
+}
+
+/// `best count [lead least] [rivals by value] [decisions Relation]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Best {
+    pub count: Expr,
+    pub lead: Option<Expr>,
+    pub rivals_by: Option<Expr>,
+    pub decisions: Option<RelationRef>,
+    pub span: Span,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -220,6 +233,8 @@ pub enum Scoring {
 pub struct Compare {
     pub comparisons: Vec<Comparison>,
     pub prior: Option<Expr>,
+    /// The word in `prior about p`, which makes what is written a starting point.
+    pub about: Option<Span>,
     pub labels: Option<RelationRef>,
     pub span: Span,
 }

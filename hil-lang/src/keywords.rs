@@ -37,22 +37,27 @@ const EXPRESSION_WORDS: [&str; 25] = [
 
 /// The words of the language, for editors.
 pub fn keywords() -> impl Iterator<Item = &'static str> {
-    const IN_PLACE: [&str; 16] = [
+    const IN_PLACE: [&str; 21] = [
+        "about",
         "abstain",
         "average",
+        "best",
         "cluster",
         "connected",
         "consensus",
         "decisions",
         "degree",
         "entity",
+        "except",
         "expect",
         "frequency",
         "into",
         "key",
         "labels",
+        "lead",
         "link",
         "max",
+        "rivals",
         "using",
     ];
     STATEMENT_WORDS.into_iter().chain(CLAUSE_WORDS).chain(EXPRESSION_WORDS).chain(IN_PLACE)

@@ -9,6 +9,7 @@ use itertools::{Itertools, izip};
 use crate::design::Design;
 use crate::profile::Kind;
 use crate::schema::Attribute;
+use crate::task::Task;
 
 #[derive(Clone, Debug)]
 pub struct ColumnUse {
@@ -21,7 +22,7 @@ pub struct ColumnUse {
 }
 
 pub(crate) fn doubts(design: &Design) -> Option<Diagnostic> {
-    let learned = design.learned.as_ref()?;
+    let learned = design.learned.as_ref().filter(|_| design.task != Task::Reference)?;
     if learned.uninformative {
         let warning = Diagnostic::warning(format!(
             "these columns cannot tell {} records apart: many would agree in all of them by chance, so few are linked",
@@ -89,7 +90,7 @@ pub(crate) fn columns(design: &Design) -> Vec<ColumnUse> {
             }
             None if attribute.is_incidental => "varies for one person",
             None if attribute.is_part => "part of another",
-            None if attribute.columns.iter().any(Vec::is_empty) && design.across => "in one file only",
+            None if attribute.columns.iter().any(Vec::is_empty) && design.task.is_across() => "in one file only",
             None => "tells too little",
         };
         ColumnUse {
@@ -98,7 +99,7 @@ pub(crate) fn columns(design: &Design) -> Vec<ColumnUse> {
             description: as_part.unwrap_or_else(|| description.to_owned()),
             survives: attribute
                 .opt_out(&design.tables)
-                .filter(|_| design.preferences.keeps_opt_outs(place))
+                .filter(|_| design.is_fused && design.preferences.keeps_opt_outs(place))
                 .map(|opt_out| opt_out.description()),
         }
     };

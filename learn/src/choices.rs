@@ -10,10 +10,11 @@ use crate::cells::Cells;
 use crate::design::Design;
 use crate::evidence::Evidence;
 use crate::features::Features;
-use crate::pack::Explained;
+use crate::pack::{Explained, names_in};
 use crate::profile::Kind;
 use crate::survey::{Cleaned, Key, Relatives, Survey, Surveyed};
 use crate::syntax::{any, binary, field, field_of, int, joined, name, number, variable};
+use crate::task::Task;
 use crate::write::{are_copies, signature};
 
 /// Past this many records, searching for neighbours costs too much where keys can do the work.
@@ -52,6 +53,9 @@ pub(crate) fn neighbours(features: &Features, rows: usize) -> Option<usize> {
 
 /// Stops comparing the columns that are about an occasion and not a person. Returns whether there were any.
 pub(crate) fn drop_incidental(design: &mut Design, clean: &Output) -> Loaded<bool> {
+    if design.task.has_reference() {
+        return Ok(false);
+    }
     let cleaned = cleaned(&design.features, clean, None);
     let person = cleaned.find(Kind::GivenName).zip(cleaned.find(Kind::FamilyName)).map(<[usize; 2]>::from);
     let Some(names) = person.map(Vec::from).or(cleaned.find(Kind::FullName).map(|name| vec![name])) else {
@@ -67,7 +71,7 @@ pub(crate) fn drop_incidental(design: &mut Design, clean: &Output) -> Loaded<boo
     }
     design.common_name = Some(joined(names.iter().rev().map(|&name| variable(cleaned.features[name].name)), " "));
     attributes.into_iter().for_each(|attribute| design.attributes[attribute].is_incidental = true);
-    design.features = Features::new(&design.pack, &design.attributes, &design.tables, design.across);
+    design.features = Features::new(&design.pack, &design.attributes, &design.tables, design.task.is_across());
     design.neighbours = neighbours(&design.features, design.rows());
     Ok(true)
 }
@@ -79,23 +83,33 @@ pub(crate) fn choose(design: &mut Design, clean: &Output) -> Loaded<()> {
             design.features.list.push(feature);
         }
     }
-    let cleaned = cleaned(&design.features, clean, design.across.then(|| design.tables[0].rows));
+    let cleaned = cleaned(&design.features, clean, design.task.is_across().then(|| design.tables[0].rows));
     let survey = Survey::new(&cleaned)?;
-    let Evidence { keys: pack_keys, mut comparisons, mut checks } =
+    let Evidence { keys: pack_keys, mut comparisons, mut checks, prior } =
         design.pack.evidence(&design.features, &params(&cleaned, &survey));
     let mut keys = survey.keys().into_iter().map(explained_key).collect_vec();
+    if let Some(name) = design.features.called("name").next().filter(|_| design.sole_text.is_some()) {
+        // Only rows with a like name can match, and rivals that were found by another column would misjudge its worth.
+        keys.retain(|key| names_in(&key.node.key).contains(&name.name));
+    }
     if keys.is_empty() {
         design.neighbours.get_or_insert(10);
     }
     keys.extend(pack_keys);
-    if design.neighbours.is_some() && design.features.columns.len() > 1 {
+    if design.sole_text.is_some() {
+        // The rivals show how common a value is, and the written weights leave no room for a rare one to add more.
+        comparisons
+            .iter_mut()
+            .flat_map(|comparison| &mut comparison.node.levels)
+            .for_each(|level| level.by_frequency = false);
+    } else if design.neighbours.is_some() && design.features.columns.len() > 1 {
         comparisons.push(whole_record());
     }
     if let Some((attribute, check)) = source_check(design, clean, &survey)? {
         design.origin = attribute;
         checks.push(check);
     }
-    design.evidence = Evidence { keys, comparisons, checks };
+    design.evidence = Evidence { keys, comparisons, checks, prior };
     Ok(())
 }
 
@@ -143,7 +157,7 @@ fn explained_key(key: Key) -> Explained<BlockKey> {
 /// The check that keeps apart the records of one source, if the data shows that each has no duplicates; and the
 /// attribute that names the sources, unless they are the files.
 fn source_check(design: &Design, clean: &Output, survey: &Survey) -> Loaded<Option<(Option<usize>, Explained<Expr>)>> {
-    if design.across {
+    if design.task != Task::Dedup {
         return Ok(None);
     }
     let fields = Cells::of_fields(clean, 0);

@@ -12,6 +12,7 @@ use crate::pack::TypePack;
 use crate::preferences::Preferences;
 use crate::profile::Table;
 use crate::schema::Attribute;
+use crate::task::Task;
 
 pub(crate) struct Source {
     pub name: String,
@@ -26,8 +27,9 @@ pub(crate) struct Source {
 pub(crate) struct Design {
     pub sources: Vec<Source>,
     pub tables: Vec<Table>,
-    /// Whether only pairs across the two sources count.
-    pub across: bool,
+    pub task: Task,
+    /// The attribute that alone says which row is meant. The pack for look-ups then has the weights.
+    pub sole_text: Option<usize>,
     pub attributes: Vec<Attribute>,
     pub entity_type: EntityType,
     pub pack: TypePack,
@@ -44,6 +46,8 @@ pub(crate) struct Design {
     /// Decisions that are in no file, so that the rules must hold them.
     pub answers: Vec<Answer>,
     pub learned: Option<Learned>,
+    /// Whether the rules make golden records.
+    pub is_fused: bool,
     pub preferences: Preferences,
     /// The path of the ids that the records had in an earlier run.
     pub earlier_ids: Option<String>,

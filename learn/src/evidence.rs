@@ -15,6 +15,8 @@ pub(crate) struct Evidence {
     pub keys: Vec<Explained<BlockKey>>,
     pub comparisons: Vec<Explained<Comparison>>,
     pub checks: Vec<Explained<Expr>>,
+    /// The prior that goes with the weights that a pack has written.
+    pub prior: Option<Expr>,
 }
 
 impl Evidence {
@@ -35,7 +37,10 @@ impl TypePack {
                 evidence.keys.extend(key(block, features).map(|node| Explained { node, reason: reason.clone() }));
             }
             let comparisons = match &link.scoring {
-                Some(Scoring::Compare(compare)) => &compare.comparisons[..],
+                Some(Scoring::Compare(compare)) => {
+                    evidence.prior = evidence.prior.or_else(|| compare.prior.clone());
+                    &compare.comparisons[..]
+                }
                 _ => &[],
             };
             for comparison in comparisons {
@@ -73,14 +78,16 @@ impl TypePack {
         let subject = if is_named_after { name.clone() } else { first_read.unwrap_or_default() };
         let for_feature = |feature: &Feature| {
             let level = |level: &Level| {
-                let condition = applied(alternatives(level.condition.as_ref()?), feature, features)?;
+                let Some(condition) = &level.condition else { return Some(level.clone()) };
+                let condition = applied(alternatives(condition), feature, features)?;
                 Some(Level { condition: Some(condition), ..level.clone() })
             };
             let own_name = if is_named_after { feature.name.clone() } else { features.name_beside(feature, name) };
             let levels = comparison.levels.iter().filter_map(level).collect();
             Comparison { name: syntax::name(&own_name), levels, ..comparison.clone() }
         };
-        features.called(&subject).map(for_feature).filter(|filled| !filled.levels.is_empty()).collect()
+        let has_condition = |filled: &Comparison| filled.levels.iter().any(|level| level.condition.is_some());
+        features.called(&subject).map(for_feature).filter(has_condition).collect()
     }
 }
 

@@ -12,7 +12,7 @@ use crate::profile::{Kind, Table};
 use crate::schema::Attribute;
 
 /// Names that the rules use beside the features.
-const TAKEN: [&str; 15] = [
+const TAKEN: [&str; 19] = [
     "a",
     "b",
     "c",
@@ -21,6 +21,10 @@ const TAKEN: [&str; 15] = [
     "mapped",
     "whole",
     "signature",
+    "as_written",
+    "whole_row",
+    "is_copy",
+    "gist",
     "entityid",
     "key",
     "rule",

@@ -5,11 +5,11 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use hil_lang::Diagnostic;
-use hil_lang::ast::{ExprKind, StatementKind};
+use hil_lang::ast::{ExprKind, StatementKind, Store};
 use hil_lang::names::unused;
 use hil_runner::{Output, ResultFolder, Writer};
 use hil_storage::{Access, Location, Object, Provisional, ReadOptions, ReadSet, Staging, WriteOptions, identity};
-use hil_transform::{PAIR_COLUMNS, RESULTS, Script};
+use hil_transform::{PAIR_COLUMNS, Script};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::given::{Given, Rows};
@@ -19,10 +19,15 @@ pub(crate) const RULES: &str = ResultFolder::RULES;
 pub(crate) const REPORT: &str = ResultFolder::REPORT;
 pub(crate) const DECISIONS: &str = "decisions.csv";
 
+/// A look-up writes these only if it is asked to.
+const OPTIONAL_TABLES: [&str; 4] = ["candidates", "golden", "lineage", "values"];
+
 const SEAL: &str = ResultFolder::SEAL;
 
 pub(crate) struct Folder {
     pub path: PathBuf,
+    /// Of the tables.
+    extension: String,
     /// The rule file that is there already.
     earlier: Option<String>,
     /// Whether an earlier run wrote it.
@@ -54,8 +59,8 @@ pub fn is_sealed(rules: &str) -> bool {
 }
 
 impl Folder {
-    /// Makes the folder and an empty file of decisions, where they are missing. `extension` is that of the tables.
-    pub fn open(path: &Path, extension: &str, force: bool) -> Result<Self, Diagnostic> {
+    /// Makes the folder and an empty file of decisions, where they are missing. `extension` is that of the `tables`.
+    pub fn open(path: &Path, tables: &[&str], extension: &str, force: bool) -> Result<Self, Diagnostic> {
         let rules = path.join(RULES);
         let exists = |file: &Path| hil_storage::exists(file).map_err(|cause| fault(path, cause));
         let earlier = exists(&rules)?.then(|| Script::read_text(&rules)).transpose()?;
@@ -67,15 +72,30 @@ impl Folder {
                 .hint(format!("`hil run {}` runs it as it is", rules.display()))
                 .hint("`--force` replaces it, and `-o` names another folder"));
         }
+        // One would leave tables of the other beside rules that no longer give them.
+        let looked_up =
+            earlier.as_ref().filter(|_| is_own).and_then(|_| SavedJob::of_folder(path)).map(|job| job.lookup.is_some());
+        if let Some(looked_up) = looked_up.filter(|&looked_up| looked_up != tables.contains(&"matches")) {
+            let command = if looked_up { "`hil lookup`" } else { "`hil dedup` or `hil link`" };
+            let error =
+                Diagnostic::error(format!("{} has the results of {command}, which would be lost", path.display()));
+            return Err(error.hint("`-o` names another folder"));
+        }
         // An export has no report, so one of ours shows the folder of a run whose rules were deleted.
         results.check_report()?;
         let is_own = is_own || earlier.is_none() && exists(&path.join(REPORT))? && exists(&path.join(DECISIONS))?;
-        results.check_tables(&RESULTS, is_own, "entity_id")?;
+        results.check_tables(tables, is_own, "entity_id")?;
         if !is_own && exists(&path.join(REPORT))? {
             return Err(ResultFolder::foreign(&path.join(REPORT)));
         }
-        let mut folder =
-            Self { path: path.to_owned(), earlier, is_own, made: Provisional::default(), copies: Vec::new() };
+        let mut folder = Self {
+            path: path.to_owned(),
+            extension: extension.to_owned(),
+            earlier,
+            is_own,
+            made: Provisional::default(),
+            copies: Vec::new(),
+        };
         folder.made.add_folders(path).map_err(|cause| fault(path, cause))?;
         if !exists(&path.join(DECISIONS))? {
             folder.create(DECISIONS, &mut format!("{}\n", PAIR_COLUMNS.join(",")).as_bytes(), Access::default())?;
@@ -141,15 +161,39 @@ impl Folder {
         self.create(&format!("{}.piped", as_file_name(source)), &mut stream, read.access())
     }
 
-    /// The run has succeeded.
-    pub fn keep(self, mut staging: Staging) -> Result<(), Diagnostic> {
+    /// The run has succeeded, and has written `tables`. The others of an earlier run would contradict them, and go.
+    pub fn keep(self, mut staging: Staging, tables: &[&str], inputs: &[Given]) -> Result<(), Diagnostic> {
         let rules = self.path.join(RULES);
         if self.earlier.is_some() && Script::read_text(&rules).is_ok_and(|now| self.earlier != Some(now)) {
             let error = Diagnostic::error(format!("{} was edited during the run, and is kept", rules.display()));
             return Err(error.hint(format!("`hil run {}` writes the tables that it gives", rules.display())));
         }
         staging.adopt(self.made);
-        staging.commit().map_err(|cause| fault(&self.path.join(RULES), cause))
+        staging.commit().map_err(|cause| fault(&self.path.join(RULES), cause))?;
+        let (earlier, _) = hil_lang::parse(
+            hil_lang::FileId::default(),
+            self.earlier.as_deref().filter(|rules| is_sealed(rules)).unwrap_or_default(),
+        );
+        let was_stored = |file: &str| {
+            let is_it = |store: &Store| matches!(&store.path.kind, ExprKind::Text(path) if path == file);
+            earlier
+                .statements
+                .iter()
+                .any(|statement| matches!(&statement.kind, StatementKind::Store(store) if is_it(store)))
+        };
+        let files = OPTIONAL_TABLES
+            .iter()
+            .filter(|name| !tables.contains(name))
+            .map(|name| format!("{name}.{}", self.extension));
+        let outdated = files.filter(|file| was_stored(file)).map(|file| self.path.join(file));
+        for path in outdated.filter(|path| {
+            !inputs.iter().any(|input| matches!(&input.rows, Rows::File(file) if identity(file) == identity(path)))
+        }) {
+            if hil_storage::exists(&path).map_err(|cause| fault(&path, cause))? {
+                hil_storage::housekeeping::remove(&path, false).map_err(|cause| fault(&path, cause))?;
+            }
+        }
+        Ok(())
     }
 
     /// The checksum that the earlier rules have for a source.

@@ -12,7 +12,7 @@ use hil_runner::{
 use hil_storage::{Escaping, ReadSet};
 use hil_transform::failure::{Failure, all};
 use hil_transform::types::{Field, Type};
-use hil_transform::{PAIR_COLUMNS, Packs, RESULTS, RecordId, Script, read_truth};
+use hil_transform::{PAIR_COLUMNS, Packs, RecordId, Script, read_truth};
 use itertools::Itertools;
 
 use crate::account::{ColumnUse, blanks, columns, doubts, notes, wrapped_rows};
@@ -29,17 +29,17 @@ use crate::given::{Answer, Given, Rows};
 use crate::guesses::settle_readings;
 use crate::pack::TypePack;
 use crate::preferences::Preferences;
-use crate::profile::{Lexicon, Table};
+use crate::profile::{Kind, Lexicon, Table};
 use crate::reading::with_flag;
 use crate::saved::{PATH_OPTIONS, SavedJob, answer_hash, without_password};
-use crate::{choices, schema, write};
+use crate::task::Task;
+use crate::{choices, lookup, schema, write};
 
 #[derive(Clone, Debug)]
 pub struct Request {
     /// Their names differ.
     pub sources: Vec<Given>,
-    /// Whether only pairs across the two files count.
-    pub across: bool,
+    pub task: Task,
     pub key: Option<String>,
     pub corrections: Corrections,
     /// The decisions, if there is no folder to have them.
@@ -78,17 +78,43 @@ struct Inputs {
     read_set: ReadSet,
 }
 
+/// All that is known before the rules are written.
+struct Studied {
+    design: Design,
+    workspace: Workspace,
+    folder: Option<Folder>,
+    decided: Vec<Answer>,
+    warnings: Vec<Diagnostic>,
+}
+
 impl Request {
     pub fn run(self) -> Result<Done, Fault> {
-        self.job.thread_pool()?.install(|| self.run_stages())
+        self.job.thread_pool()?.install(move || {
+            let mut request = self;
+            let studied = request.run_stages()?;
+            request.finish(studied)
+        })
     }
 
-    fn run_stages(mut self) -> Result<Done, Fault> {
+    /// Learns the rules, and does not run them. The job has their inputs.
+    pub fn into_rules(self) -> Result<(Script, Job), Fault> {
+        self.job.thread_pool()?.install(move || {
+            let mut request = Self { folder: None, ..self };
+            let rules = write::rules(&request.run_stages()?.design, None, None, request.job.escaping);
+            Ok((Script::parse(RULES, &rules, Path::new(""), request.packs), request.job))
+        })
+    }
+
+    fn run_stages(&mut self) -> Result<Studied, Fault> {
         self.corrections.validate()?;
+        self.task.lookup().into_iter().try_for_each(|lookup| lookup.validate(self.corrections.threshold))?;
         // The files are read once, though the options of their `load` are settled only after profiling.
         self.job.files = Some(FileCache::default());
-        let mut folder =
-            self.folder.as_ref().map(|path| Folder::open(path, &self.extension, self.force)).transpose()?;
+        let mut folder = self
+            .folder
+            .as_ref()
+            .map(|path| Folder::open(path, &self.tables(), &self.extension, self.force))
+            .transpose()?;
         folder.iter().zip(&self.golden).try_for_each(|(folder, golden)| folder.refuse_own(golden))?;
         // Ids that others rely on must not be lost for want of an option.
         let keeps_ids = |folder: &PathBuf| {
@@ -134,13 +160,22 @@ impl Request {
             design.earlier_ids = Some(path_from(folder.as_ref(), &path)?);
             self.job.inputs.push((ids.name.clone(), Input::Table(ids)));
         }
-        let workspace = Workspace::new(&Job { tables: write::result_names(&design), ..self.job.clone() });
-        if design.features.can_identify() {
+        let workspace = Workspace::new(&Job { tables: write::result_relations(&design), ..self.job.clone() });
+        if self.task.lookup().is_some() && design.tables[0].rows == 0 {
+            warnings.push(Diagnostic::warning(format!("{} has no rows to look up", self.sources[0].label())));
+        } else if design.features.can_identify() {
             self.stage("choosing keys", || self.choose(&mut design, &workspace))?;
             design.learned = self.stage("learning weights", || self.learn(&design, !decided.is_empty(), &workspace))?;
             warnings.extend(doubts(&design));
+            if let Some(precision) = self.task.lookup().and_then(|lookup| lookup.precision) {
+                design.threshold = Some(lookup::LEAST_THRESHOLD);
+                let threshold = || self.threshold_for(precision, &design, !decided.is_empty(), &workspace);
+                design.threshold = Some(self.stage("choosing the threshold", threshold)?);
+            }
+        } else if self.task.has_reference() {
+            return Err(lookup::nothing_shared(&design).into());
         } else if design.rows() > 1 {
-            let what = if self.across { "the two files share no column that" } else { "no column" };
+            let what = if self.task.is_across() { "the two files share no column that" } else { "no column" };
             let warning =
                 Diagnostic::warning(format!("{what} can tell one thing from another, so no records are linked"));
             warnings.push(
@@ -149,18 +184,12 @@ impl Request {
             );
         }
 
-        self.finish(&design, workspace, folder, &decided, warnings)
+        Ok(Studied { design, workspace, folder, decided, warnings })
     }
 
     /// Writes the rules, and runs them.
-    fn finish(
-        &self,
-        design: &Design,
-        workspace: Workspace,
-        folder: Option<Folder>,
-        decided: &[Answer],
-        warnings: Vec<Diagnostic>,
-    ) -> Result<Done, Fault> {
+    fn finish(&self, Studied { design, workspace, folder, decided, warnings }: Studied) -> Result<Done, Fault> {
+        let (design, tables) = (&design, self.tables());
         let golden = self.golden.as_deref().map(|path| path_from(folder.as_ref(), path)).transpose()?;
         let rules =
             write::rules(design, folder.is_some().then_some(&self.extension), golden.as_deref(), self.job.escaping);
@@ -176,7 +205,8 @@ impl Request {
                     .iter()
                     .map(|source| (source.name.clone(), without_password(&source.path)))
                     .collect(),
-                across: self.across,
+                across: self.task.is_across(),
+                lookup: self.task.lookup(),
                 key: self.key.clone(),
                 corrections: self.corrections.clone(),
                 options: self.options_from(Some(folder))?,
@@ -206,10 +236,10 @@ impl Request {
         let mut finished =
             PreparedScript::new(&script, &self.job).run_in(workspace, report.as_ref()).map_err(unplaced)?;
         finished.warnings = warnings.into_iter().chain(finished.warnings.into_iter().map(with_flag)).collect();
-        finished.tables.iter_mut().zip(RESULTS).for_each(|(table, name)| name.clone_into(&mut table.name));
+        finished.tables.iter_mut().zip(&tables).for_each(|(table, &name)| name.clone_into(&mut table.name));
         match folder.zip(staged) {
-            Some((folder, staged)) => folder.keep(staged)?,
-            None => drop(finished.dumps.drain(..RESULTS.len())),
+            Some((folder, staged)) => folder.keep(staged, &tables, &self.sources)?,
+            None => drop(finished.dumps.drain(..tables.len())),
         }
         Ok(Done {
             finished,
@@ -219,6 +249,16 @@ impl Request {
             columns,
             rules: shown,
         })
+    }
+
+    /// A look-up makes golden records only if an option is about them.
+    fn is_fused(&self) -> bool {
+        let Corrections { resolutions, preferred, .. } = &self.corrections;
+        !self.task.has_reference() || self.golden.is_some() || !resolutions.is_empty() || !preferred.is_empty()
+    }
+
+    fn tables(&self) -> Vec<&'static str> {
+        write::results(self.task, self.is_fused()).into_iter().map(|(name, ..)| name).collect()
     }
 
     /// Where the paths in the rules start.
@@ -243,10 +283,24 @@ impl Request {
     }
 
     fn learn(&self, design: &Design, has_decisions: bool, workspace: &Workspace) -> Result<Option<Learned>, Fault> {
-        self.ask(workspace, write::learning(design, has_decisions), |session| {
+        let learned = self.ask(workspace, write::learning(design, has_decisions), |session| {
             let link = session.compiler.link(&crate::syntax::name(&design.relation("Same")))?;
             link.weights.iter().try_for_each(|(weights, _)| session.executor.statistic(weights).map(drop))?;
             Ok(session.executor.lessons.take().pop().map(|lesson| lesson.learned))
+        })?;
+        Ok(learned.map(|learned| lookup::without_overweight(learned, design)))
+    }
+
+    fn threshold_for(
+        &self,
+        precision: f64,
+        design: &Design,
+        has_decisions: bool,
+        workspace: &Workspace,
+    ) -> Result<f64, Fault> {
+        self.ask(workspace, write::learning(design, has_decisions), |session| {
+            let step = session.link(&crate::syntax::name(&design.relation("Same")))?;
+            Ok(lookup::threshold_for(precision, &step.matched().linked.ranked, step.matched().program.rules.len()))
         })
     }
 
@@ -340,17 +394,40 @@ impl Request {
             Table::new(read, &source.label(), self.key.as_deref(), &lexicon, &self.job)
         };
         let mut tables: Vec<Table> = self.sources.iter().zip(read).map(table).try_collect()?;
+        if let Some((source, table)) = self.sources.last().zip(tables.last_mut()).filter(|_| self.task.has_reference())
+        {
+            lookup::check_reference(table, &source.label(), self.task, &self.job)?;
+        }
         schema::find_full_names(&mut tables);
         self.corrections.correct_columns(&mut tables)?;
         let mut attributes = schema::unite(&tables);
         schema::set_aside_unique_codes(&mut attributes, &tables);
         self.corrections.correct_attributes(&mut attributes, &tables)?;
+        if self.task.lookup().is_some() {
+            lookup::pair_lone_texts(&mut attributes);
+        }
         let entity_type =
             self.corrections.entity_type()?.unwrap_or_else(|| EntityType::detect(&attributes, &tables, &lexicon));
         entity_type.refine_kinds(&mut attributes, &tables);
-        let pack = TypePack::new(self.packs, entity_type);
-        let features = Features::new(&pack, &attributes, &tables, self.across);
-        let neighbours = choices::neighbours(&features, tables.iter().map(|table| table.rows).sum());
+        let sole_text = lookup::sole_text(&attributes, &tables).filter(|&place| {
+            // Learned weights take a shared postcode for a shared address, so `link` needs the written ones too.
+            self.task.has_reference() || self.task == Task::Link && attributes[place].kind == Kind::Street
+        });
+        let entity_type = match sole_text.map(|place| &mut attributes[place].kind) {
+            Some(Kind::Street) => EntityType::Places,
+            Some(kind) => {
+                *kind = Kind::Name;
+                entity_type
+            }
+            None => entity_type,
+        };
+        let pack = TypePack::new(self.packs, entity_type, sole_text.is_some());
+        let features = Features::new(&pack, &attributes, &tables, self.task.is_across());
+        let neighbours = match choices::neighbours(&features, tables.iter().map(|table| table.rows).sum()) {
+            neighbours if self.task.has_reference() => lookup::neighbours(neighbours, self.task),
+            neighbours => neighbours,
+        };
+
         let preferences = Preferences::new(
             &self.corrections.preferred,
             &self.corrections.resolutions,
@@ -361,7 +438,9 @@ impl Request {
         Ok(Design {
             sources,
             tables,
-            across: self.across,
+            task: self.task,
+            sole_text,
+            is_fused: self.is_fused(),
             attributes,
             entity_type,
             pack,

@@ -1,4 +1,4 @@
-//! From files to a rule file, for `hil dedup`, `hil link` and `hil fuse`.
+//! From files to a rule file, for `hil dedup`, `hil link`, `hil lookup` and `hil fuse`.
 //!
 //! Columns are profiled and matched across sources. They show the type of entity, whose pack says how to clean and
 //! compare them. A survey of a few records' neighbours chooses the blocking keys. The rules are compiled into one
@@ -24,6 +24,8 @@ mod given;
 mod golden;
 mod guesses;
 mod job;
+mod lookup;
+mod naming;
 mod pack;
 mod preferences;
 mod profile;
@@ -33,6 +35,7 @@ mod saved;
 mod schema;
 mod survey;
 mod syntax;
+mod task;
 mod write;
 
 pub use account::ColumnUse;
@@ -42,6 +45,8 @@ pub use folder::is_sealed;
 pub use fusing::Fusing;
 pub use given::{Answer, Given, distinctly_named};
 pub use job::{Done, Request};
+pub use naming::name_columns;
 pub use preferences::parse_chain;
 pub use reading::load_options;
 pub use saved::{SavedJob, answer_hash};
+pub use task::{Lookup, Task};

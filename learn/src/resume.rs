@@ -9,6 +9,7 @@ use hil_transform::Packs;
 use crate::given::{Given, Rows};
 use crate::job::Request;
 use crate::saved::{PATH_OPTIONS, SavedJob};
+use crate::task::Task;
 
 impl SavedJob {
     /// The same job again.
@@ -25,7 +26,7 @@ impl SavedJob {
         };
         Request {
             sources: self.sources.into_iter().map(source).collect(),
-            across: self.across,
+            task: self.lookup.map_or(if self.across { Task::Link } else { Task::Dedup }, Task::Lookup),
             key: self.key,
             corrections: self.corrections,
             answers: Vec::new(),

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::corrections::Corrections;
+use crate::task::Lookup;
 
 /// The options of `load` that are paths.
 pub(crate) const PATH_OPTIONS: [&str; 2] = ["bad_rows", "copybook"];
@@ -21,6 +22,8 @@ pub struct SavedJob {
     /// The name and the path of each.
     pub(crate) sources: Vec<(String, String)>,
     pub(crate) across: bool,
+    #[serde(default)]
+    pub(crate) lookup: Option<Lookup>,
     pub(crate) key: Option<String>,
     pub corrections: Corrections,
     pub(crate) options: Vec<(String, String)>,

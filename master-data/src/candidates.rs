@@ -125,6 +125,19 @@ pub(crate) fn compare<T: Default>(
     memory: &Memory,
     then: impl FnOnce(&[StoredRecord], &Prepared, Vec<Pair>) -> Result<T>,
 ) -> Result<T> {
+    with_records(view, candidates, outsider, memory, |records, prepared, placed| {
+        then(records, prepared, prepared.link(placed)?)
+    })
+}
+
+/// The same, with the candidates not yet compared.
+pub(crate) fn with_records<T: Default>(
+    view: &View,
+    candidates: &[Candidate],
+    outsider: Option<&StoredRecord>,
+    memory: &Memory,
+    then: impl FnOnce(&[StoredRecord], &Prepared, &[Candidate]) -> Result<T>,
+) -> Result<T> {
     if candidates.is_empty() {
         return Ok(T::default());
     }
@@ -138,7 +151,7 @@ pub(crate) fn compare<T: Default>(
         ends: candidate.ends.map(|(number, row)| (places[&number], row)),
         ..*candidate
     };
-    then(&records, &prepared, prepared.link(&candidates.iter().map(placed).collect_vec())?)
+    then(&records, &prepared, &candidates.iter().map(placed).collect_vec())
 }
 
 /// The two records of a pair, by all their rows.

@@ -138,6 +138,11 @@ pub(crate) fn history_key(id: u64, cursor: u64) -> Vec<u8> {
 }
 
 impl StoredRecord {
+    /// A row that the store does not hold. No record has its number, or a blank key.
+    pub fn outsider(source: usize, row: &str) -> Self {
+        Self { number: u32::MAX, source, key: "".into(), row: row.into(), entity: None, line: None }
+    }
+
     pub fn entry(&self) -> Entry {
         let (source, id, length) = (self.source as u32, self.entity.unwrap_or(0), self.key.len() as u32);
         let head = [&source.to_be_bytes()[..], &id.to_be_bytes(), &length.to_be_bytes()].concat();

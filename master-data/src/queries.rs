@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::candidates::{Blocks, compare};
 use crate::layout::{self, EVENT, HISTORY, IdState, StoredRecord, key64};
-use crate::rules::{Fused, Pair};
+use crate::rules::{Fused, Pair, Prepared};
 use crate::view::View;
 use crate::{
     Entity, Error, ErrorKind, Event, Match, Member, Origin, Reason, RecordId, Result, SourceInfo, Status, Weight,
@@ -114,9 +114,7 @@ impl View<'_> {
 
     /// Best first; and warnings.
     pub fn search(&self, source: usize, row: &str, memory: &Memory) -> Result<(Vec<Match>, Vec<Diagnostic>)> {
-        // No record has this number, or a blank key.
-        let sought =
-            StoredRecord { number: u32::MAX, source, key: "".into(), row: row.into(), entity: None, line: None };
+        let sought = StoredRecord::outsider(source, row);
         let postings = self.compiled.postings(std::slice::from_ref(&sought), memory)?;
         if postings.is_empty() {
             let warning = match self.compiled.prepare(std::slice::from_ref(&sought), memory)?.has_rows(0) {
@@ -133,17 +131,12 @@ impl View<'_> {
                 let reason = |pair: &Pair| {
                     let ends = [pair.left, pair.right].map(|place| &records[place as usize]);
                     let stored = ends[usize::from(ends[0].number == sought.number)];
-                    let weights = prepared.account(pair)?.into_iter().map(|(comparison, level, bits)| Weight {
-                        comparison: comparison.to_owned(),
-                        level: level.map(str::to_owned),
-                        bits,
-                    });
                     let reason = Reason {
                         record: self.compiled.id(stored),
                         link: rules.link_name(pair.link).to_owned(),
                         rule: rules.rule_name(pair).unwrap_or_default().to_owned(),
                         score: pair.score,
-                        weights: weights.collect(),
+                        weights: weights(prepared, pair)?,
                     };
                     Ok(stored.entity.map(|id| (id, reason)))
                 };
@@ -166,6 +159,15 @@ impl View<'_> {
         };
         Ok((ids.into_iter().filter_map(found).collect(), Vec::new()))
     }
+}
+
+pub(crate) fn weights(prepared: &Prepared, pair: &Pair) -> Result<Vec<Weight>> {
+    let weight = |(comparison, level, bits): (&str, Option<&str>, f64)| Weight {
+        comparison: comparison.to_owned(),
+        level: level.map(str::to_owned),
+        bits,
+    };
+    Ok(prepared.account(pair)?.into_iter().map(weight).collect())
 }
 
 fn origins(fused: &Fused) -> Result<Vec<Origin>> {

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 use crate::bags::Bags;
 use crate::column::{Codes, Interned, Places};
 use crate::measure::dictionary::Dictionary;
+use crate::measure::word_index::WordLists;
 use crate::measure::wording::Vectors;
-use crate::measure::{Corpus, SetContext, SetMeasure, Vocabulary};
+use crate::measure::{Corpus, SetContext, SetMeasure, Vocabulary, WordIndex};
 use crate::program::{Node, Number, Operand, Program, Test};
 use crate::{Error, Fallback, Records, Result};
 
@@ -25,6 +26,8 @@ pub(crate) struct Encoded {
     token_weights: HashMap<(SetMeasure, usize, Operand), Vec<f64>>,
     /// By the addresses of a vocabulary and a dictionary.
     vectors: HashMap<(usize, usize), Vectors>,
+    /// Likewise, of an index or none.
+    words: HashMap<(usize, usize), WordLists>,
 }
 
 impl Encoded {
@@ -35,7 +38,8 @@ impl Encoded {
         let counts: Vec<_> = program.counts().flat_map(<[_; 2]>::from).map(Number::Value).collect();
         for node in nodes.iter().copied().chain(counts.iter().map(Node::Number)) {
             match node {
-                Node::Test(&Test::Equal(a, b)) | Node::Number(&(Number::Texts(_, a, b) | Number::Wording(_, a, b))) => {
+                Node::Test(&Test::Equal(a, b))
+                | Node::Number(&(Number::Texts(_, a, b) | Number::Wording(_, a, b) | Number::Words(_, _, a, b))) => {
                     text_pairs.push((a, b))
                 }
                 Node::Number(&Number::Sets(_, _, a, b)) => bag_pairs.push((a, b)),
@@ -61,9 +65,9 @@ impl Encoded {
             || intern_groups(&records, &bag_pairs, intern_bags),
         );
         records.columns.retain(|operand, _| kept.contains(operand));
-        let (token_weights, vectors) = Default::default();
+        let (token_weights, vectors, words) = Default::default();
         let mut encoded =
-            Self { for_fallback: records, texts: texts?, bags: bags?, numbers, flags, token_weights, vectors };
+            Self { for_fallback: records, texts: texts?, bags: bags?, numbers, flags, token_weights, vectors, words };
         for node in nodes {
             match node {
                 Node::Number(Number::Sets(measure, Some(corpus), operand, _)) => {
@@ -73,8 +77,13 @@ impl Encoded {
                 }
                 Node::Number(Number::Wording(vocabulary, operand, _)) => {
                     let dictionary = encoded.texts(*operand).dictionary.clone();
-                    let place = encoded.vectors.entry(addresses(vocabulary, &dictionary));
+                    let place = encoded.vectors.entry(addresses(Some(vocabulary), &dictionary));
                     place.or_insert_with(|| Vectors::new(vocabulary.clone(), dictionary));
+                }
+                Node::Number(Number::Words(_, index, operand, _)) => {
+                    let dictionary = encoded.texts(*operand).dictionary.clone();
+                    let place = encoded.words.entry(addresses(index.as_ref(), &dictionary));
+                    place.or_insert_with(|| WordLists::new(index.clone(), dictionary));
                 }
                 _ => {}
             }
@@ -96,7 +105,12 @@ impl Encoded {
 
     /// By the codes of [`Self::texts`].
     pub fn vectors(&self, vocabulary: &Arc<Vocabulary>, operand: Operand) -> &Vectors {
-        &self.vectors[&addresses(vocabulary, &self.texts(operand).dictionary)]
+        &self.vectors[&addresses(Some(vocabulary), &self.texts(operand).dictionary)]
+    }
+
+    /// Likewise.
+    pub fn words(&self, index: Option<&Arc<WordIndex>>, operand: Operand) -> &WordLists {
+        &self.words[&addresses(index, &self.texts(operand).dictionary)]
     }
 
     /// NaN stands for null.
@@ -114,8 +128,8 @@ impl Encoded {
     }
 }
 
-fn addresses(vocabulary: &Arc<Vocabulary>, dictionary: &Arc<Dictionary>) -> (usize, usize) {
-    (Arc::as_ptr(vocabulary).addr(), Arc::as_ptr(dictionary).addr())
+fn addresses<T>(table: Option<&Arc<T>>, dictionary: &Arc<Dictionary>) -> (usize, usize) {
+    (table.map_or(0, |table| Arc::as_ptr(table).addr()), Arc::as_ptr(dictionary).addr())
 }
 
 fn values_of(records: &Records, group: &[Operand]) -> Result<(Vec<ArrayRef>, Vec<Places>)> {

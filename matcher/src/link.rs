@@ -10,14 +10,15 @@ use crate::blocking::{Candidates, Census, Key, Skipped};
 use crate::limits::{BATCH_PAIRS, MAX_LINKS};
 use crate::pair::{Link, strongest_first};
 use crate::program::{Number, Program, Relation, Test};
-use crate::{Cardinality, Error, Pair, Result, Scorer, Tables};
+use crate::{Error, Limit, Pair, Ranked, Ranking, Result, Scorer, Tables};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LinkPlan {
     pub program: Program,
     /// With no keys, blocks are derived from the program.
     pub keys: Vec<Key>,
-    pub cardinality: Option<Cardinality>,
+    pub limit: Option<Limit>,
+    pub ranking: Option<Ranking>,
 }
 
 /// Links and pairs for review are in the order of their left and then right record.
@@ -31,22 +32,19 @@ pub struct Linked {
     pub census: Vec<Census>,
     /// Some candidates with their scores and no rule, in no order, if those were [sampled](Candidates::sampled).
     pub sample: Vec<Link>,
+    /// Under a [`Ranking`], the best candidates of each left record, in the order of those records and then by rank.
+    pub ranked: Vec<Ranked>,
 }
 
 /// Links the candidates, one partition of their rows at a time.
-pub fn link(
-    program: &Program,
-    tables: &Tables,
-    candidates: Candidates,
-    cardinality: Option<Cardinality>,
-) -> Result<Linked> {
+pub fn link(program: &Program, tables: &Tables, candidates: Candidates, limit: Option<Limit>) -> Result<Linked> {
     let mut linked = link_unordered(program, tables, &candidates)?;
     let (records, skipped, census) = candidates.finish();
     let right_start = tables.sizes.right_start();
     let ends = |link: &Link| (records[link.left as usize], records[right_start + link.right as usize]);
     linked.put_in_order(ends);
-    if let Some(cardinality) = cardinality {
-        let (kept, tied) = cardinality.enforce(linked.links, records.len(), ends);
+    if let Some(limit) = limit {
+        let (kept, tied) = limit.enforce(linked.links, records.len(), ends);
         linked.links = kept;
         linked.review.extend(tied);
         linked.put_in_order(ends);

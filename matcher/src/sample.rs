@@ -43,7 +43,9 @@ type Rows = (u32, u32);
 pub fn keys_to_learn_by(program: &Program, tables: &Tables) -> Vec<Key> {
     let compared = program.nodes().into_iter().filter_map(|node| match node {
         Node::Test(&Test::Equal(a, b))
-        | Node::Number(&(Number::Texts(_, a, b) | Number::Wording(_, a, b) | Number::Sets(_, _, a, b))) => Some((a, b)),
+        | Node::Number(
+            &(Number::Texts(_, a, b) | Number::Wording(_, a, b) | Number::Sets(_, _, a, b) | Number::Words(_, _, a, b)),
+        ) => Some((a, b)),
         _ => None,
     });
     let across = compared.filter(|(a, b)| (a.side, b.side) == (Side::Left, Side::Right));
@@ -84,9 +86,11 @@ impl<'a> Sampler<'a> {
         } else {
             (ANCHORED_PAIRS / 2.0 / count as f64).max(20.0 / records.len() as f64).min(1.0)
         };
-        let is_anchor = |seed: u64| seed as f64 <= share * u64::MAX as f64;
-        let mut ranks = self.seeds.iter().map(|&seed| if is_anchor(seed) { ANCHOR } else { OTHER }).collect_vec();
-        let share = ranks.iter().filter(|&&rank| rank == ANCHOR).count() as f64 / ranks.len().max(1) as f64;
+        // A starting point is fitted to left records, each with all of its candidates.
+        let (eligible, ends) = if written.is_start { (sizes.left, 1.0) } else { (self.seeds.len(), 2.0) };
+        let is_anchor = |row: usize| row < eligible && self.seeds[row] as f64 <= share * u64::MAX as f64;
+        let mut ranks = (0..self.seeds.len()).map(|row| if is_anchor(row) { ANCHOR } else { OTHER }).collect_vec();
+        let share = ranks.iter().filter(|&&rank| rank == ANCHOR).count() as f64 / eligible.max(1) as f64;
         let mut seen = Observations::empty(written.clone(), (sizes.left, sizes.right), share);
         let mut known: HashMap<Rows, bool> =
             labels.iter().map(|&Label { rows: (a, b), same }| ((a.min(b), a.max(b)), same)).collect();
@@ -98,15 +102,14 @@ impl<'a> Sampler<'a> {
             .take(SURROUNDED_ROWS)
             .for_each(|row| ranks[row as usize] = ANCHOR);
         let anchored = self.candidates.around(&ranks, ANCHOR)?;
-        let anchors =
-            |(a, b): Rows| [a, b].iter().filter(|&&row| is_anchor(self.seeds[row as usize])).count() as f32 / 2.0;
+        let anchors = |(a, b): Rows| [a, b].iter().filter(|&&row| is_anchor(row as usize)).count() as f32 / ends;
         self.add(&mut seen, anchored, Knowledge::Candidate, anchors, &mut known)?;
         let random = self.random_pairs()?;
         let counted: f64 = seen.pairs.iter().map(|pair| f64::from(pair.weight)).sum();
         let each = (share * sizes.possible_pairs() as f64 - counted).max(0.0) / random.len() as f64;
         self.add(&mut seen, random, Knowledge::Random, |_| each as f32, &mut known)?;
 
-        if share < 1.0 {
+        if share < 1.0 && !written.is_start {
             let tunables = Tunables::default();
             let likeness = Estimate::rough(&seen, &tunables).likeness;
             for (place, pair) in seen.pairs.iter().enumerate() {
@@ -193,7 +196,12 @@ pub fn observe_pairs(program: &Program, tables: &Tables, pairs: &[Pair]) -> Resu
         by_degree: comparison.by_degree,
         weights: vec![None; comparison.levels.len() + 1],
     };
-    let written = Written { comparisons: model.comparisons.iter().map(open).collect(), prior: None };
+    let written = Written {
+        comparisons: model.comparisons.iter().map(open).collect(),
+        prior: None,
+        is_start: false,
+        is_ranked: false,
+    };
     let mut seen = Observations::empty(written, (tables.sizes.left, tables.sizes.right), 1.0);
     seen.records = tables.sizes.total_rows();
     let batches = tables.map_pairs(program, pairs, |scorer, pairs| compare(model, scorer, pairs))?;

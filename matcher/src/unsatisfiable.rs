@@ -89,7 +89,7 @@ impl Reasoner {
                 SetMeasure::MongeElkan(own) | SetMeasure::MaxSimilarity(own) | SetMeasure::AvgSimilarity(own),
                 ..,
             ) => Range::of_texts(*own),
-            Number::Sets(..) | Number::Wording(..) | Number::Numbers(..) => Range::SIMILARITY,
+            Number::Sets(..) | Number::Wording(..) | Number::Words(..) | Number::Numbers(..) => Range::SIMILARITY,
             Number::Arithmetic(op, a, b) => {
                 let (a, b) = (self.range(a), self.range(b));
                 match op {

@@ -79,7 +79,7 @@ proptest! {
             let program = program([4.0, 1.0, 0.5, -3.0].repeat(3).try_into().unwrap()).with_frequencies(&tables).unwrap();
             let candidates = Candidates::new(&keys, &program, &tables, identities.records()).unwrap();
             let comparison = WrittenComparison { role: Role::Stable, by_degree: false, weights: vec![None; 4] };
-            let written = Written { comparisons: vec![comparison; 3], prior: None };
+            let written = Written { comparisons: vec![comparison; 3], prior: None, is_start: false, is_ranked: false };
             let observed = Sampler::new(&program, &tables, &candidates, &seeds).unwrap().observe(&written, &[]).unwrap();
             let learned = hil_model::fit(&observed, &Tunables::default());
             let linked = link(&program, &tables, candidates, None).unwrap();

@@ -10,7 +10,7 @@ use crate::policy::{Policy, adapt};
 use crate::regression::Regression;
 use crate::teaching::overruled_checks;
 use crate::weights::Weights;
-use crate::{Tunables, bits, guess};
+use crate::{Tunables, bits, guess, rivalry};
 
 /// The scores from which pairs may be left for review. The lowest is only for when the threshold is unsure, and
 /// those over a half only for when records compete for partners.
@@ -55,8 +55,15 @@ pub fn fit(seen: &Observations, tunables: &Tunables) -> Learned {
     let unchecked = (overruled_checks != 0).then(|| seen.without_checks(overruled_checks));
     let seen = unchecked.as_ref().unwrap_or(seen);
     let estimate = Estimate::new(seen, tunables);
-    let untaught = without_answers(seen, &estimate, tunables);
-    let (weights, policy) = adapt(seen, untaught.0.clone(), untaught.1, tunables);
+    let by_likeness = Graph::new(seen, &estimate.likeness);
+    let pattern = Pattern::of(&by_likeness, &estimate, tunables);
+    let weights = match seen.written.is_start {
+        true => rivalry::fit(seen, &estimate.weights, &tunables.rivalry),
+        false => without_answers(&by_likeness, pattern, &estimate, tunables),
+    };
+    let untaught = (weights, if seen.written.is_ranked { Pattern::ManyToOne } else { pattern });
+    let open = (seen.written.is_start && !seen.answers.is_empty()).then(|| seen.all_open());
+    let (weights, policy) = adapt(open.as_ref().unwrap_or(seen), untaught.0.clone(), untaught.1, tunables);
 
     let scores = weights.scores(seen);
     let (graph, has_competition) = (Graph::new(seen, &scores), policy.has_cardinality);
@@ -65,9 +72,11 @@ pub fn fit(seen: &Observations, tunables: &Tunables) -> Learned {
         graph.ranked.iter().copied().filter(|&pair| wins.as_ref().is_none_or(|wins| wins[pair])).collect_vec();
     let matches = &contenders[..contenders.partition_point(|&pair| scores[pair] >= 0.0)];
     let near_even = seen.mass(contenders.iter().copied().filter(|&pair| scores[pair].abs() < NEAR_EVEN));
-    let unsure = near_even > (UNSURE_SHARE * seen.mass(matches.iter().copied())).max(FEW_MATCHES as f64);
+    let unsure = !seen.written.is_start
+        && near_even > (UNSURE_SHARE * seen.mass(matches.iter().copied())).max(FEW_MATCHES as f64);
     let is_defaulted = |&place: &usize| {
-        matches.iter().filter(|&&pair| !seen.levels_of(pair)[place].is_nan()).nth(FEW_MATCHES - 1).is_none()
+        !seen.written.is_start
+            && matches.iter().filter(|&&pair| !seen.levels_of(pair)[place].is_nan()).nth(FEW_MATCHES - 1).is_none()
     };
     let Weights { levels: weights, prior } = weights;
     Learned {
@@ -80,19 +89,18 @@ pub fn fit(seen: &Observations, tunables: &Tunables) -> Learned {
         overruled_checks,
         matches: matches.iter().filter(|&&pair| seen.pairs[pair].weight > 0.0).count(),
         unsure,
-        uninformative: estimate.is_uninformative(seen, tunables),
+        uninformative: !seen.written.is_start && estimate.is_uninformative(seen, tunables),
         doubtful: doubtful(seen, &scores, matches, unsure, has_competition),
     }
 }
 
-fn without_answers(seen: &Observations, estimate: &Estimate, tunables: &Tunables) -> (Weights, Pattern) {
-    let by_likeness = Graph::new(seen, &estimate.likeness);
-    let pattern = Pattern::of(&by_likeness, estimate, tunables);
-    let mut regression = Regression::new(seen, &estimate.weights, resting_prior(&by_likeness, estimate, tunables));
+fn without_answers(by_likeness: &Graph, pattern: Pattern, estimate: &Estimate, tunables: &Tunables) -> Weights {
+    let seen = by_likeness.seen;
+    let mut regression = Regression::new(seen, &estimate.weights, resting_prior(by_likeness, estimate, tunables));
     let key_matches = guess::key_matches(estimate, seen);
     // One round, from the pairs in some order, of which those that reach `least` are linked.
     let mut train = |linked: &Graph, least: f32| {
-        let likeness = in_order_of(linked, &by_likeness);
+        let likeness = in_order_of(linked, by_likeness);
         let mut guesses = guess::by_background(&Graph::new(seen, &likeness), pattern, tunables);
         guess::by_keys(&key_matches, &mut guesses, tunables);
         if pattern == Pattern::Clusters {
@@ -103,9 +111,9 @@ fn without_answers(seen: &Observations, estimate: &Estimate, tunables: &Tunables
         regression.scores()
     };
     let rounds = if pattern == Pattern::Clusters { tunables.cluster_rounds } else { tunables.pair_rounds };
-    let first = train(&by_likeness, tunables.likely);
+    let first = train(by_likeness, tunables.likely);
     (1..rounds).fold(first, |scores, _| train(&Graph::new(seen, &scores), 0.0));
-    (regression.rounded(), pattern)
+    regression.rounded()
 }
 
 /// Where the data says nothing, a pair is as likely to match as not when its likeness is just a likely one.

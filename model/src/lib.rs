@@ -7,6 +7,8 @@
 //! 4. `regression`: the weights move from their estimates to give those chances.
 //! 5. `teaching` and `policy`: a steward's answers move the weights, the threshold and the clustering.
 //!
+//! Where the weights are written as a start, `rivalry` takes the place of steps 2 to 4.
+//!
 //! `questions` and `kinds` choose what to ask about a result, `active` does so while the answers come, and `audit` measures it.
 //!
 //! Internal to `hil`: nothing here is a stable interface.
@@ -27,6 +29,7 @@ mod questions;
 mod random;
 mod redundancy;
 mod regression;
+mod rivalry;
 mod role;
 mod structure;
 mod teaching;
@@ -46,7 +49,7 @@ pub use pool::{Answer, Boundary, Pool, PoolPair, PoolRecord, Status};
 pub use questions::{WeakLink, questions, weak_links};
 pub use random::{Random, mix};
 pub use role::Role;
-pub use tunables::{Asking, RolePrior, Teaching, Tunables};
+pub use tunables::{Asking, Rivalry, RolePrior, Teaching, Tunables};
 pub use union_find::UnionFind;
 pub use weights::Weights;
 

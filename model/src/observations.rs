@@ -9,6 +9,10 @@ use crate::Role;
 pub struct Written {
     pub comparisons: Vec<WrittenComparison>,
     pub prior: Option<f64>,
+    /// Whether the data may move the prior, and answers all that is written.
+    pub is_start: bool,
+    /// Whether only the best candidate of a left record can be linked.
+    pub is_ranked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,7 +26,9 @@ pub struct WrittenComparison {
 
 impl Written {
     pub fn is_complete(&self) -> bool {
-        self.prior.is_some() && self.comparisons.iter().flat_map(|comparison| &comparison.weights).all(Option::is_some)
+        !self.is_start
+            && self.prior.is_some()
+            && self.comparisons.iter().flat_map(|comparison| &comparison.weights).all(Option::is_some)
     }
 }
 
@@ -124,6 +130,14 @@ impl Observations {
             let failed = pair.failed_checks() & !checks;
             pair.knowledge = if failed == 0 { Knowledge::Candidate } else { Knowledge::Refused(failed) };
         }
+        seen
+    }
+
+    /// As if no weight were written.
+    pub(crate) fn all_open(&self) -> Self {
+        let mut seen = self.clone();
+        seen.written.comparisons.iter_mut().for_each(|comparison| comparison.weights.fill(None));
+        seen.written.prior = None;
         seen
     }
 

@@ -98,6 +98,7 @@ pub struct Tunables {
     pub many_matches: f64,
 
     pub teaching: Teaching,
+    pub rivalry: Rivalry,
     pub asking: Asking,
 }
 
@@ -155,6 +156,35 @@ pub struct Asking {
     pub kind_interval: usize,
     pub kind_error: f64,
     pub least_kind_worth: f64,
+}
+
+/// For weights that are written as a start.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rivalry {
+    /// The written prior is for a list in which this share of the records have a match among their candidates.
+    pub usual_share: f64,
+    /// That counts as so many records.
+    pub prior_records: f64,
+    /// The share of the estimated shift that the prior takes, and the most bits that it may rise.
+    pub prior_trust: f64,
+    pub most_rise: f64,
+    /// A role's word on a weight that is left out counts as so many matches.
+    pub prior_matches: f64,
+    /// The least and the most bits of such a weight.
+    pub open_weights: (f64, f64),
+}
+
+impl Default for Rivalry {
+    fn default() -> Self {
+        Self {
+            usual_share: 0.73,
+            prior_records: 20.0,
+            prior_trust: 0.85,
+            most_rise: 1.5,
+            prior_matches: 20.0,
+            open_weights: (-9.0, 4.0),
+        }
+    }
 }
 
 impl Default for Teaching {
@@ -255,6 +285,7 @@ impl Default for Tunables {
             many_matches: 1000.0,
 
             teaching: Teaching::default(),
+            rivalry: Rivalry::default(),
             asking: Asking::default(),
         }
     }

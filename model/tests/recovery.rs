@@ -53,7 +53,12 @@ fn simulate(seed: u8, entity: impl Fn(u32) -> u32, split: Option<u32>) -> Simula
     }
     let comparison =
         |attribute: &Attribute| WrittenComparison { role: attribute.role, by_degree: false, weights: vec![None; 3] };
-    let written = Written { comparisons: ATTRIBUTES.iter().map(comparison).collect(), prior: None };
+    let written = Written {
+        comparisons: ATTRIBUTES.iter().map(comparison).collect(),
+        prior: None,
+        is_start: false,
+        is_ranked: false,
+    };
     let sizes = split.map_or((RECORDS as usize, None), |split| (split as usize, Some((RECORDS - split) as usize)));
     Simulation {
         seen: Observations { pairs, levels, records: RECORDS as usize, ..Observations::empty(written, sizes, 1.0) },

@@ -1,15 +1,15 @@
-//! A folder of [`RESULTS`]. A command names its files itself, so it replaces only those that an earlier run of it wrote.
+//! A folder of results. A command names its files itself, so it replaces only those that an earlier run of it wrote.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use hil_lang::Diagnostic;
 use hil_storage::{Location, column_names, exists};
-use hil_transform::{PAIR_COLUMNS, RESULTS, Script, from_storage};
+use hil_transform::{PAIR_COLUMNS, Script, from_storage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Writer {
-    /// `hil dedup` and `hil link`, which leave their rules in the folder.
+    /// `hil dedup`, `hil link` and `hil lookup`, which leave their rules in the folder.
     Learner,
     /// `hil store export`, which leaves a table of decisions and no rules.
     Export,
@@ -56,11 +56,13 @@ impl ResultFolder<'_> {
         let columns = |path: &Path| column_names(&Location::File(path.to_owned())).unwrap_or_default();
         let has =
             |names: &[String], wanted: &[&str]| wanted.iter().all(|wanted| names.iter().any(|name| name == wanted));
-        for name in RESULTS.into_iter().filter(|name| tables.contains(name)) {
+        for &name in tables {
             let Some(path) = self.table(name)? else { continue };
             let fits = |names: &[String]| match name {
                 "golden" => has(names, &[golden]) || has(names, &["entity_id"]),
                 "clusters" => has(names, &["_source", "_key"]),
+                "matches" => has(names, &["_key", "match_status"]),
+                "candidates" => has(names, &["_key", "rank", "candidate_key"]),
                 "values" => has(names, &["entity_id", "attribute", "value"]),
                 "lineage" => has(names, &["column", "value", "function"]),
                 _ => has(names, &PAIR_COLUMNS[..4]),

@@ -38,10 +38,10 @@ pub struct Across {
 }
 
 #[derive(clap::Args)]
-struct Options {
+pub(super) struct Options {
     /// The folder for the rule file and the tables
     #[arg(short, long, value_name = "DIR", default_value = "hil-out")]
-    output: PathBuf,
+    pub output: PathBuf,
     /// The column that identifies a record [default: a unique one named like an id, else the row number]
     #[arg(long, value_name = "COLUMN")]
     key: Option<String>,
@@ -85,15 +85,54 @@ fn column_and_kind(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn within(Within { files, options }: Within, common: &Common) -> Result<(), Fault> {
-    run(Dedup::files(files), &options, common)
+    resolve(Dedup::files(files), &options, common)
 }
 
 pub fn across(Across { a, b, options }: Across, common: &Common) -> Result<(), Fault> {
-    run(Dedup::link(a, b), &options, common)
+    resolve(Dedup::link(a, b), &options, common)
 }
 
-fn run(dedup: Dedup, options: &Options, common: &Common) -> Result<(), Fault> {
+fn resolve(dedup: Dedup, options: &Options, common: &Common) -> Result<(), Fault> {
     let started = Instant::now();
+    let outcome = run(dedup, options, common)?;
+    let (records, entities, doubtful) = counts(&outcome);
+    let summary = Summary {
+        counts: vec![("records", records), ("entities", entities), ("review", doubtful)],
+        headline: format!(
+            "{}, {}, {}",
+            count(records, "record", "records"),
+            count(entities, "entity", "entities"),
+            count(doubtful, "doubtful pair", "doubtful pairs")
+        ),
+        tables: vec![
+            format!(
+                "{} has one row for each entity, and {} each record's entity",
+                options.table("golden"),
+                options.table("clusters")
+            ),
+            format!("{} has every phone, e-mail, address, name and id of each entity", options.table("values")),
+        ],
+    };
+    summary.tell(&outcome, options, common, started);
+    Ok(())
+}
+
+impl Options {
+    pub fn table(&self, name: &str) -> String {
+        self.output.join(format!("{name}.{}", self.output_format)).display().to_string()
+    }
+}
+
+/// What a command says of its own result.
+pub(super) struct Summary {
+    /// For `--json`.
+    pub counts: Vec<(&'static str, usize)>,
+    pub headline: String,
+    /// A line on each of its main tables.
+    pub tables: Vec<String>,
+}
+
+pub(super) fn run(dedup: Dedup, options: &Options, common: &Common) -> Result<Outcome, Fault> {
     let dedup = dedup.folder(&options.output).output_format(&options.output_format).force(options.force);
     let dedup = dedup.escape_formulas(!common.no_escape_formulas);
     let dedup = options.reading.options().fold(dedup, |dedup, (name, value)| dedup.read_option(name, value));
@@ -117,22 +156,24 @@ fn run(dedup: Dedup, options: &Options, common: &Common) -> Result<(), Fault> {
     for table in outcome.dumps() {
         table.write(std::io::stdout().lock())?;
     }
-    if common.json {
-        let column = |column: &hil::ColumnUse| json!({"name": column.name, "compared": column.is_compared, "description": column.description, "survives": column.survives});
-        let mut summary = report::outcome_json(&outcome, outcome.warnings(), common, started);
-        let (records, entities, doubtful) = counts(&outcome);
-        (summary["records"], summary["entities"], summary["review"]) =
-            (json!(records), json!(entities), json!(doubtful));
-        (summary["type"], summary["threshold"]) = (json!(outcome.entity_type()), json!(outcome.threshold()));
-        summary["columns"] = outcome.columns().iter().map(column).collect::<Value>();
-        say(summary);
-        return Ok(());
+    Ok(outcome)
+}
+
+impl Summary {
+    pub fn tell(&self, outcome: &Outcome, options: &Options, common: &Common, started: Instant) {
+        if common.json {
+            let column = |column: &hil::ColumnUse| json!({"name": column.name, "compared": column.is_compared, "description": column.description, "survives": column.survives});
+            let mut summary = report::outcome_json(outcome, outcome.warnings(), common, started);
+            self.counts.iter().for_each(|(name, count)| summary[name] = json!(count));
+            (summary["type"], summary["threshold"]) = (json!(outcome.entity_type()), json!(outcome.threshold()));
+            summary["columns"] = outcome.columns().iter().map(column).collect::<Value>();
+            return say(summary);
+        }
+        outcome.warnings().iter().for_each(|warning| say(format_args!("{warning}\n")));
+        if !common.quiet {
+            summarise(self, outcome, options, started);
+        }
     }
-    outcome.warnings().iter().for_each(|warning| say(format_args!("{warning}\n")));
-    if !common.quiet {
-        summarise(&outcome, options, started);
-    }
-    Ok(())
 }
 
 /// The records, the entities and the doubtful pairs.
@@ -145,16 +186,9 @@ fn counts(outcome: &Outcome) -> (usize, usize, usize) {
     (records, entities, outcome.table("review").map_or(0, hil::Table::row_count))
 }
 
-fn summarise(outcome: &Outcome, options: &Options, started: Instant) {
-    let (folder, extension) = (&options.output, &options.output_format);
-    let (records, entities, doubtful) = counts(outcome);
-    say(format_args!(
-        "{}, {}, {} ({:.1} s)",
-        count(records, "record", "records"),
-        count(entities, "entity", "entities"),
-        count(doubtful, "doubtful pair", "doubtful pairs"),
-        started.elapsed().as_secs_f64()
-    ));
+fn summarise(summary: &Summary, outcome: &Outcome, options: &Options, started: Instant) {
+    let (folder, table) = (&options.output, |name| options.table(name));
+    say(format_args!("{} ({:.1} s)", summary.headline, started.elapsed().as_secs_f64()));
     let entity_type = outcome.entity_type().unwrap_or_default();
     say(format_args!("  {:9} {entity_type}, linked from a score of {}", "type", outcome.threshold().unwrap_or(0.5)));
     for (title, is_compared) in [("compared", true), ("ignored", false)] {
@@ -173,15 +207,9 @@ fn summarise(outcome: &Outcome, options: &Options, started: Instant) {
     }
     report::opt_outs(outcome);
     report::executors(outcome);
-    let table = |name: &str| folder.join(format!("{name}.{extension}")).display().to_string();
-    say(format_args!(
-        "\nnext:\n  {} has one row for each entity, and {} each record's entity",
-        table("golden"),
-        table("clusters")
-    ));
-    say(format_args!("  {} has every phone, e-mail, address, name and id of each entity", table("values")));
+    say(format_args!("\nnext:\n  {}", summary.tables.join("\n  ")));
     say(format_args!("  {} shows what was found; open it in a browser", folder.join("report.html").display()));
-    if doubtful > 0 {
+    if outcome.table("review").is_some_and(|review| review.row_count() > 0) {
         say(format_args!("  {} has the doubtful pairs", table("review")));
     }
     if outcome.table("questions").is_some_and(|questions| questions.row_count() > 0) {

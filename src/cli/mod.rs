@@ -9,6 +9,7 @@ mod eval;
 mod explain;
 mod fmt;
 mod fuse;
+mod lookup;
 mod progress;
 mod reading;
 mod report;
@@ -47,6 +48,8 @@ enum Command {
     Dedup(dedup::Within),
     /// Find the matches across two files, and fuse them
     Link(dedup::Across),
+    /// Give each row of a file its match in a reference list
+    Lookup(lookup::Arguments),
     /// Run a rule file, or a script in Pig Latin
     Run(run::Arguments),
     /// Report every mistake in a rule file, and the pairs that each blocking key makes
@@ -96,7 +99,7 @@ struct Common {
     /// Stay within this much memory, such as 2GB, by spilling to the temporary folder
     #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
     memory: Option<ByteSize>,
-    /// Have the cluster with this scheduler, df://HOST:PORT, do the work of run, dedup, link or fuse
+    /// Have the cluster with this scheduler, df://HOST:PORT, do the work of run, dedup, link, lookup or fuse
     #[arg(long, global = true, value_name = "URL")]
     cluster: Option<String>,
     /// A folder, or a place in S3 or HDFS, that all executors can write [default: the temporary folder]
@@ -167,10 +170,12 @@ fn size(argument: &str) -> Result<ByteSize, String> {
 
 impl Cli {
     fn checked(self) -> Result<Self, clap::Error> {
-        let can_spread =
-            matches!(self.command, Command::Dedup(_) | Command::Link(_) | Command::Run(_) | Command::Fuse(_));
+        let can_spread = matches!(
+            self.command,
+            Command::Dedup(_) | Command::Link(_) | Command::Lookup(_) | Command::Run(_) | Command::Fuse(_)
+        );
         let conflict = match (&self.common.cluster, &self.common.work) {
-            (Some(_), _) if !can_spread => "only `run`, `dedup`, `link` and `fuse` take `--cluster`",
+            (Some(_), _) if !can_spread => "only `run`, `dedup`, `link`, `lookup` and `fuse` take `--cluster`",
             (None, Some(_)) => "`--work` is for a run with `--cluster`",
             _ if self.common.memory.is_some() && matches!(self.command, Command::Cluster(_)) => {
                 "an executor's memory goes by its `--threads`, and `--memory` cannot bound it"
@@ -207,6 +212,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match command {
         Command::Dedup(arguments) => dedup::within(arguments, &common),
         Command::Link(arguments) => dedup::across(arguments, &common),
+        Command::Lookup(arguments) => lookup::run(arguments, &common),
         Command::Run(arguments) => run::run(arguments, &common),
         Command::Check(arguments) => check::run(&arguments, &common),
         Command::Fmt(arguments) => fmt::run(&arguments, &common),

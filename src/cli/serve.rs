@@ -17,7 +17,7 @@ const TOKEN: &str = "HIL_TOKEN";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A store, or a folder that `hil dedup` or `hil link` wrote
+    /// A store, or a folder that `hil dedup`, `hil link` or `hil lookup` wrote
     dir: PathBuf,
     /// The address to listen on; any but loopback needs a token in the variable HIL_TOKEN
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = address)]
@@ -25,6 +25,22 @@ pub struct Arguments {
     /// The port to listen on; 0 picks a free one
     #[arg(long, value_name = "N", default_value_t = 7420)]
     port: u16,
+    /// Let the pages of this site reconcile against a store, such as OpenRefine's http://127.0.0.1:3333; may be repeated
+    #[arg(long, value_name = "ORIGIN", value_parser = origin)]
+    allow_origin: Vec<String>,
+}
+
+/// As a browser sends it.
+fn origin(argument: &str) -> Result<String, &'static str> {
+    let origin = argument.trim_end_matches('/').to_ascii_lowercase();
+    let is_host =
+        |host: &str| !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._:[]".contains(c));
+    let without_usual_port = match origin.split_once("://").filter(|(_, host)| is_host(host)) {
+        Some(("http", _)) => origin.trim_end_matches(":80"),
+        Some(("https", _)) => origin.trim_end_matches(":443"),
+        _ => return Err("expected one site, with no path and no `*`, such as http://127.0.0.1:3333"),
+    };
+    Ok(without_usual_port.to_owned())
 }
 
 fn address(argument: &str) -> Result<IpAddr, String> {
@@ -50,7 +66,14 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     let job = hil_runner::Job { threads: common.threads, ..Default::default() };
     let served = if hil_storage::store::Folder::holds_store(&arguments.dir) {
         let store = hil_master_data::Store::open(&arguments.dir, &job, PACKS);
-        Served::Store(store.map_err(|error| Fault::Diagnosed(error.diagnostics, error.sources.unwrap_or_default()))?)
+        let store = store.map_err(|error| Fault::Diagnosed(error.diagnostics, error.sources.unwrap_or_default()))?;
+        Served::Store(store, arguments.allow_origin.clone())
+    } else if !arguments.allow_origin.is_empty() {
+        let error = Diagnostic::error(format!(
+            "{} is not a store, and only a store can be reconciled against",
+            arguments.dir.display()
+        ));
+        return Err(error.hint("`hil store init DIR FILE` makes one from a reference list").into());
     } else {
         Served::Folder(Folder::at(&arguments.dir, Bindings::default().job(common), PACKS).ok_or_else(|| {
             Diagnostic::error(format!("{}: there is no store here, and no clusters.csv", arguments.dir.display()))
@@ -73,7 +96,9 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     } else if !common.quiet {
         say(format_args!("serving {} at {url}", arguments.dir.display()));
         match served {
-            Served::Store(_) => say(format_args!("open that to review; the API is described at {url}/openapi.json")),
+            Served::Store(..) => say(format_args!(
+                "open that to review; the API is described at {url}/openapi.json, and {url}/reconcile is for OpenRefine"
+            )),
             Served::Folder(_) => say(format_args!(
                 "open that to review; answers go to {}",
                 arguments.dir.join("decisions.csv").display()
@@ -81,6 +106,6 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
         }
     }
     server
-        .run(arguments.dir.display().to_string(), served)
+        .run(arguments.dir.display().to_string(), served, PACKS)
         .map_err(|cause| Fault::Other(format!("the server has stopped: {cause}")))
 }

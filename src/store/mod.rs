@@ -68,7 +68,15 @@ impl Store {
     /// # Errors
     /// If `folder` has anything in it, a source has no key, or the rules cannot be kept up one record at a time.
     pub fn create(folder: impl AsRef<Path>, job: Job) -> Result<(Self, Applied)> {
-        let created = hil_master_data::Store::create(folder.as_ref(), &job.script.inner, &job.inner, PACKS);
+        Self::create_with(folder.as_ref(), &job.script.inner, &job.inner)
+    }
+
+    pub(crate) fn create_with(
+        folder: &Path,
+        script: &hil_transform::Script,
+        job: &hil_runner::Job,
+    ) -> Result<(Self, Applied)> {
+        let created = hil_master_data::Store::create(folder, script, job, PACKS);
         created.map(|(store, applied)| (Self(store), Applied::new(applied))).map_err(Error::of_store)
     }
 

@@ -86,10 +86,10 @@ fn bond(
     }
     let reason = match obstacle {
         None => {
-            let furthest = explanation.links.iter().map(|trace| trace.fate).max();
+            let furthest = explanation.links.iter().max_by_key(|trace| trace.fate);
             let own = furthest
-                .filter(|&outcome| outcome != PairOutcome::Linked)
-                .map(|outcome| format!("{}, and no", capital(fate(outcome))));
+                .filter(|trace| trace.fate != PairOutcome::Linked)
+                .map(|trace| format!("{}, and no", capital(fate(trace))));
             format!("{} link of `{entity}` joins their entities.\n", own.unwrap_or("No".to_owned()))
         }
         Some(Obstacle::Decision { records: [a, b] }) => format!("A decision says that {a} and {b} are different.\n"),
@@ -131,8 +131,11 @@ fn capital(text: &str) -> String {
     text[..1].to_uppercase() + &text[1..]
 }
 
-fn fate(fate: PairOutcome) -> &'static str {
-    match fate {
+fn fate(trace: &PairTrace) -> &'static str {
+    match trace.fate {
+        PairOutcome::LostToCardinality if trace.best.is_some() => {
+            "`best` drops their link for its rivals, or for a decision"
+        }
         PairOutcome::NoSharedBlock => "they share no block",
         PairOutcome::NoRuleHolds => "no rule holds for them",
         PairOutcome::FailsCheck => "they fail a check",
@@ -143,7 +146,7 @@ fn fate(fate: PairOutcome) -> &'static str {
 
 fn pair_trace(trace: &PairTrace) -> String {
     let sides = trace.sides.iter().map(|(alias, record)| format!("{alias} = {record}")).join(" and ");
-    let mut text = format!("Link `{}`, with {sides}: {}.\n", trace.link, fate(trace.fate));
+    let mut text = format!("Link `{}`, with {sides}: {}.\n", trace.link, fate(trace));
     if !trace.keys.is_empty() {
         text += &format!("\n  Keys\n{}", aligned(4, trace.keys.iter().map(key)));
     }
@@ -157,6 +160,15 @@ fn pair_trace(trace: &PairTrace) -> String {
     };
     for (title, all) in [("Rules", &trace.rules), ("Checks", &trace.checks)] {
         text.extend((!all.is_empty()).then(|| format!("\n  {title}\n{}", outcomes(4, all))));
+    }
+    if let Some(listed @ [first, ..]) = trace.best.as_deref() {
+        let rows = listed.iter().map(|own| vec![own.rank.to_string(), own.record.to_string(), score(own.score)]);
+        text += &format!(
+            "\n  The best candidates of {}, with their scores against each other. Its status is `{}`.\n{}",
+            trace.sides[0].1,
+            first.status,
+            aligned(4, rows)
+        );
     }
     text
 }

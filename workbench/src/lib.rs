@@ -12,6 +12,7 @@ mod http;
 pub mod inspect;
 pub mod lsp;
 pub mod mistakes;
+mod reconcile;
 mod report;
 mod review;
 mod server;

@@ -1,4 +1,4 @@
-//! The server: the review page, and a store over JSON. `openapi.json` describes the store's routes, which are kept for ever.
+//! The server: the review page, a store over JSON, and reconciliation. `openapi.json` describes the store's routes, which are kept for ever.
 
 use std::io;
 use std::net::{SocketAddr, TcpListener};
@@ -9,10 +9,12 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 use hil_master_data::Store;
+use hil_transform::Packs;
 
 use crate::http::guard::{self, Guard};
 use crate::http::problem::Problem;
 use crate::http::{MAX_BODY_BYTES, api, connections};
+use crate::reconcile;
 use crate::review::{self, Folder, Review};
 
 /// How long a client may take over the head of a request, and then to start on its body.
@@ -22,7 +24,8 @@ const PATIENCE: Duration = Duration::from_secs(15);
 const MOST_AT_WORK: usize = 64;
 
 pub enum Served {
-    Store(Store),
+    /// With the origins of other sites that may reconcile against it.
+    Store(Store, Vec<String>),
     Folder(Folder),
 }
 
@@ -47,12 +50,17 @@ impl Server {
     }
 
     /// Until the process ends. The page calls it `name`.
-    pub fn run(self, name: String, served: Served) -> io::Result<()> {
+    pub fn run(self, name: String, served: Served, packs: Packs) -> io::Result<()> {
+        let mut guard = self.guard;
         let (routes, hint) = match served {
-            Served::Store(store) => (
-                review::routes(Review::new(name, store.clone())).merge(api::routes(store)),
-                "`/openapi.json` describes the routes",
-            ),
+            Served::Store(store, origins) => {
+                let reconciling =
+                    reconcile::routes(name.clone(), store.clone(), packs, origins.clone(), guard.has_token());
+                guard = guard.sharing(origins, reconcile::is_route);
+                let routes =
+                    review::routes(Review::new(name, store.clone())).merge(api::routes(store)).merge(reconciling);
+                (routes, "`/openapi.json` describes the routes, and `/reconcile` is the reconciliation service")
+            }
             Served::Folder(folder) => (
                 review::routes(Review::new(name, folder)),
                 "on an output folder there is only the review page; the API needs a store",
@@ -64,7 +72,7 @@ impl Server {
                 Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method").hint(hint)
             })
             .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
-        let routes = routes.layer(from_fn_with_state(Arc::new(self.guard), guard::admit));
+        let routes = routes.layer(from_fn_with_state(Arc::new(guard), guard::admit));
         let runtime =
             tokio::runtime::Builder::new_multi_thread().max_blocking_threads(MOST_AT_WORK).enable_all().build()?;
         runtime.block_on(connections::serve(self.listener, routes, PATIENCE))

@@ -147,13 +147,17 @@ impl Linker for RemoteLinker {
         let ((program, sides), remote) = (self.with_frequencies(link, columns)?, &self.remote);
         let (mut linked, mut pairs) = (Linked::default(), [Rows::empty(pairs::TYPES), Rows::empty(pairs::TYPES)]);
         if aim != Aim::Weights {
+            let scoring = if link.plan.ranking.is_some() { &program.for_ranking() } else { &program };
             let blocks = match &link.plan.keys[..] {
-                [] => remote.derived_blocks(link, &program, &sides)?,
+                [] => remote.derived_blocks(link, scoring, &sides)?,
                 keys => self.blocks(link, keys, &sides)?,
             };
-            (linked, pairs) = remote.score(&program, &sides, &blocks, aim == Aim::LinksAndScores)?;
+            (linked, pairs) = remote.score(scoring, &sides, &blocks, aim == Aim::LinksAndScores)?;
             (linked.skipped, linked.census) = (blocks.skipped, blocks.census);
-            pairs = remote.settle(pairs, link.plan.cardinality, &sides.records)?;
+            pairs = remote.settle(pairs, link.plan.limit, &sides.records)?;
+            if let Some(ranking) = &link.plan.ranking {
+                (linked, pairs) = pairs::rank(ranking, &program, &sides, linked, &pairs[0])?;
+            }
         }
         let (Sides { columns, records }, identities) = (sides, Arc::new(Identities::distinct(0)));
         Ok(Matched { program, columns, identities, linked, stored: Some(StoredPairs { pairs, records }) })

@@ -35,13 +35,15 @@ pub(crate) struct FindNearest {
     portable: PortableColumns,
     columns: Vec<(usize, usize)>,
     count: usize,
+    /// How many rows, from the first, are searched for.
+    searched: usize,
     parts: usize,
 }
 
 impl FindNearest {
     pub(super) fn run(&self, task: &mut Task) -> Result<()> {
         let (features, [_, records]) = (self.portable.with_rows(&task.own, task.memory()), ids(&task.own)?);
-        let [start, end] = [task.part, task.part + 1].map(|part| part * records.len() / self.parts);
+        let [start, end] = [task.part, task.part + 1].map(|part| part * self.searched / self.parts);
         send_pairs(task, parted::nearest(&self.columns, self.count, &features.tables(), &records, start..end)?)
     }
 }
@@ -89,10 +91,11 @@ impl Remote {
         let rows = sides.sizes().total_rows();
         let (find, each) = match key.kind {
             KeyKind::Window(width) => (self.windows(key, width, sides)?, width),
-            KeyKind::Nearest(count) => {
+            KeyKind::Nearest(count) | KeyKind::NearestRight(count) => {
                 let (portable, tables) = sides.portable(&operands([key]));
-                let parts = (4 * rows).div_ceil(self.sizing().part_rows).clamp(1, MOST_SEARCHERS);
-                let work = FindNearest { portable, columns: key.parts.clone(), count, parts };
+                let searched = if key.kind == KeyKind::Nearest(count) { rows } else { sides.sizes().left };
+                let parts = (4 * searched).div_ceil(self.sizing().part_rows).clamp(1, MOST_SEARCHERS);
+                let work = FindNearest { portable, columns: key.parts.clone(), count, searched, parts };
                 (Stage::with(work, vec![tables; parts]), count)
             }
             KeyKind::Exact { .. } => return Ok(Rows::empty([Type::Int])),

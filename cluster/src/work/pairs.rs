@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow::array::Int64Array;
+use arrow::array::{ArrayRef, Int64Array};
 use foldhash::HashMap;
+use hil_columns::{BATCH_ROWS, load_all};
 use hil_engine::operators::features::scores;
 use hil_engine::operators::link::{StoredRecords, links_in};
 use hil_engine::rows::Rows;
-use hil_matcher::{Cardinality, Link, Linked};
+use hil_matcher::program::Program;
+use hil_matcher::{Limit, Link, Linked, Ranking};
 use hil_transform::failure::Result;
 use hil_transform::types::Type;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::link::Sides;
 use super::route::{KeyOrder, Route};
 use super::{Renumbering, int_column, ints};
 use crate::job::Remote;
@@ -28,16 +31,44 @@ pub(super) struct Pair {
 }
 
 pub(super) fn keep(task: &mut Task, table: usize, pairs: &[Pair]) -> Result<()> {
+    task.keep(table, &columns(pairs))
+}
+
+fn columns(pairs: &[Pair]) -> [ArrayRef; 6] {
     let numbers = |of: fn(&Pair) -> u32| int_column(pairs.iter().map(|pair| of(pair).into()));
-    let columns = [
+    [
         numbers(|pair| pair.link.left),
         numbers(|pair| pair.link.right),
         scores(pairs.iter().map(|pair| pair.link.score)),
         Arc::new(pairs.iter().map(|pair| pair.link.rule.map(i64::from)).collect::<Int64Array>()),
         numbers(|pair| pair.records.0),
         numbers(|pair| pair.records.1),
-    ];
-    task.keep(table, &columns)
+    ]
+}
+
+/// The driver ranks the `scored` pairs, and gives the links and the pairs for review.
+pub(super) fn rank(
+    ranking: &Ranking,
+    program: &Program,
+    sides: &Sides,
+    mut linked: Linked,
+    scored: &Rows,
+) -> Result<(Linked, [Rows; 2])> {
+    for batch in &scored.batches {
+        linked.links.extend(links_in(&load_all(&batch[..4])?));
+    }
+    let records = ints(&sides.records.of_rows.column(0)?).iter().map(|&record| record as u32).collect_vec();
+    let mut linked = ranking.rank(program, &sides.columns.tables(), &records, linked)?;
+    let right_start = sides.sizes().right_start();
+    let pair = |&link: &Link| Pair {
+        link,
+        records: (records[link.left as usize], records[right_start + link.right as usize]),
+    };
+    let pairs = [&mut linked.links, &mut linked.review].map(std::mem::take).map(|links| {
+        let batches = links.chunks(BATCH_ROWS).map(|links| columns(&links.iter().map(pair).collect_vec()));
+        Rows::chain([Rows::empty(TYPES)].into_iter().chain(batches.map(|batch| Rows::of_arrays(TYPES.into(), &batch))))
+    });
+    Ok((linked, pairs))
 }
 
 /// The record of each left row, and of each right one.
@@ -79,7 +110,7 @@ impl OrderPairs {
 
 /// It is sent whole components of links, and keeps those that stand and those that tie.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct EnforceCardinality(Cardinality);
+pub(crate) struct EnforceCardinality(Limit);
 
 impl EnforceCardinality {
     pub(super) fn run(&self, task: &mut Task) -> Result<()> {
@@ -93,17 +124,12 @@ impl EnforceCardinality {
 
 impl Remote {
     /// Leaves the links and the pairs for review as [`hil_matcher::link`] does.
-    pub(super) fn settle(
-        &self,
-        pairs: [Rows; 2],
-        cardinality: Option<Cardinality>,
-        records: &StoredRecords,
-    ) -> Result<[Rows; 2]> {
+    pub(super) fn settle(&self, pairs: [Rows; 2], limit: Option<Limit>, records: &StoredRecords) -> Result<[Rows; 2]> {
         let [links, review] = self.in_order(pairs)?;
-        let Some(cardinality) = cardinality.filter(|_| !links.is_empty()) else { return Ok([links, review]) };
+        let Some(limit) = limit.filter(|_| !links.is_empty()) else { return Ok([links, review]) };
         let roots = self.fetch_rows(&self.roots(links.only(RECORDS), records)?, &links.only([RECORDS[0]]), 0)?;
         let (parts, links) = (self.parts(&[&links]), links.beside(roots));
-        let done = self.exchange(vec![(&links, Route::Number(TYPES.len()))], EnforceCardinality(cardinality), parts)?;
+        let done = self.exchange(vec![(&links, Route::Number(TYPES.len()))], EnforceCardinality(limit), parts)?;
         self.in_order([done.rows(0, &TYPES), Rows::chain([review, done.rows(1, &TYPES)])])
     }
 

@@ -20,7 +20,7 @@ use crate::backend::Linker;
 use crate::operators::entities::{EntityBuilder, LinkEvidence};
 use crate::operators::features::{LinkColumns, SideColumns};
 use crate::operators::known_pairs::{self, KnownPair};
-use crate::operators::link::{Aim, Learning, Match, Matched, gather};
+use crate::operators::link::{Aim, Learning, Match, Matched, gather, gather_ranked};
 use crate::operators::questions::{self, AskedLink};
 use crate::rows::Rows;
 
@@ -96,16 +96,21 @@ impl Executor {
         Ok(pairs)
     }
 
+    /// Those that a link over `tables` could pair.
+    fn labels(&self, known: Option<&KnownPairs>, tables: &[Rows]) -> Result<Vec<Label>> {
+        let is_left = |row: u32| (row as usize) < tables[0].len();
+        let known = self.known_pairs(known, tables)?;
+        let labels = known.iter().filter(|pair| tables.len() == 1 || is_left(pair.rows[0]) != is_left(pair.rows[1]));
+        Ok(labels.map(|pair| Label { rows: pair.rows.into(), same: pair.same }).collect())
+    }
+
     pub(super) fn weights(&self, node: &Node) -> Result<Weights> {
         let records = self.value(node.operator.inputs()[0])?;
         let (Value::Records(records), Operator::Weights(weights)) = (records, &*self.operator(node)?) else {
             return Err(Failure::internal("a node has no weights"));
         };
         let (tables, (link, columns)) = (records.tables(), self.prepare(&weights.link)?);
-        let is_left = |row: u32| (row as usize) < tables[0].len();
-        let known = self.known_pairs(weights.labels.as_ref(), &tables)?;
-        let labels = known.iter().filter(|pair| tables.len() == 1 || is_left(pair.rows[0]) != is_left(pair.rows[1]));
-        let labels = labels.map(|pair| Label { rows: pair.rows.into(), same: pair.same }).collect();
+        let labels = self.labels(weights.labels.as_ref(), &tables)?;
         let learning = (!weights.written.is_complete()).then(|| Learning { written: weights.written.clone(), labels });
         let (program, learned) = self.linker(&records)?.weigh(&link, columns, learning.as_ref())?;
         learned.into_iter().for_each(|learned| self.report_lesson(weights, learned));
@@ -151,6 +156,9 @@ impl Executor {
         {
             *model = Model::with(model.clone(), &weights);
         }
+        if let Some((ranking, best)) = operator.plan.ranking.as_mut().zip(link.best.as_ref()) {
+            ranking.decisions = self.labels(best.decisions.as_ref(), &records.tables())?;
+        }
         let matched = self.linker(&records)?.link(&operator, columns, aim)?;
         self.warn_of_skipped(link, &matched.linked);
         Ok(Rc::new(LinkResult { operator, matched, sides: records.tables() }))
@@ -172,6 +180,9 @@ impl Executor {
 
     pub(super) fn pairs(&self, link: &NodeId, which: Pairs, [left, right]: &[NodeId; 2]) -> Result<Rows> {
         let (link, sides) = (self.link(link)?, [self.rows(left)?, self.rows(right)?]);
+        if which == Pairs::Best {
+            return gather_ranked(&link.matched.linked.ranked, sides.each_ref(), self.memory());
+        }
         let Some(stored) = &link.matched.stored else {
             return gather(link.matched.held(which), sides.each_ref(), self.memory());
         };

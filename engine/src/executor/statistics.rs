@@ -48,6 +48,7 @@ impl Executor {
             }
             Operator::Corpus(inputs) => Statistic::Tokens(statistics::corpus(&self.documents(inputs)?)?.into()),
             Operator::Vocabulary(inputs) => Statistic::Terms(statistics::vocabulary(&self.documents(inputs)?)?.into()),
+            Operator::WordIndex(inputs) => Statistic::Words(statistics::word_index(&self.documents(inputs)?)?.into()),
             Operator::Counts(input) => {
                 let rows = self.rows(input)?;
                 Statistic::Frequency(self.backend([&rows]).shared_values(&rows)?.into())
@@ -96,6 +97,7 @@ impl Executor {
             Value::Statistic(Statistic::Kind(kind)) => Fact::Kind(kind),
             Value::Statistic(Statistic::Tokens(corpus)) => Fact::Corpus(corpus),
             Value::Statistic(Statistic::Terms(vocabulary)) => Fact::Vocabulary(vocabulary),
+            Value::Statistic(Statistic::Words(index)) => Fact::WordIndex(index),
             Value::Statistic(Statistic::Frequency(shared)) => {
                 let counts = Int64Array::from_iter_values(shared.iter().map(|&(_, count)| count));
                 Fact::Table(SideTable::new(

@@ -253,7 +253,7 @@ impl LinkColumns {
         if keys.is_empty() {
             memory.require(room / self.partition_rows * rows, "to find its own blocks, with no `block by`")?;
         }
-        for key in keys.iter().filter(|key| matches!(key.kind, KeyKind::Nearest(_))) {
+        for key in keys.iter().filter(|key| matches!(key.kind, KeyKind::Nearest(_) | KeyKind::NearestRight(_))) {
             let bytes = |(side, column): (&SideColumns, usize)| {
                 hil_columns::bytes_per_row(&side.inputs.view(&side.exprs[column]))
             };

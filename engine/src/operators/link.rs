@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array};
+use arrow::array::{ArrayRef, AsArray, Int64Array, StringViewArray};
 use arrow::datatypes::{Float64Type, Int64Type};
 use hil_columns::{BATCH_ROWS, Memory, load_all};
 use hil_lang::Diagnostic;
 use hil_matcher::blocking::{MAX_BLOCK, MAX_DERIVED_PAIRS, Pool};
 use hil_matcher::program::Program;
 use hil_matcher::sample::Sampler;
-use hil_matcher::{Identities, Link, LinkPlan, Linked, Tables};
+use hil_matcher::{Identities, Link, LinkPlan, Linked, Ranked, Tables};
 use hil_model::{Label, Learned, Tunables, Written};
 use hil_transform::failure::{Failure, Result};
 use hil_transform::plan::Pairs;
@@ -169,4 +169,19 @@ pub fn gather(links: &[Link], sides: [&Rows; 2], memory: &Memory) -> Result<Rows
     };
     let batches = links.chunks(BATCH_ROWS).map(own).collect::<Result<_>>()?;
     Ok(left.beside(right).beside(Rows { types: vec![Type::Number, Type::Int], batches }))
+}
+
+/// The same, and then the rank, the lead and the status.
+pub fn gather_ranked(ranked: &[Ranked], sides: [&Rows; 2], memory: &Memory) -> Result<Rows> {
+    let own = |ranked: &[Ranked]| {
+        let columns: [ArrayRef; 3] = [
+            Arc::new(Int64Array::from_iter_values(ranked.iter().map(|ranked| ranked.rank.into()))),
+            scores(ranked.iter().map(|ranked| ranked.lead)),
+            Arc::new(StringViewArray::from_iter_values(ranked.iter().map(|ranked| ranked.verdict.name()))),
+        ];
+        Ok(memory.keep_all(columns)?)
+    };
+    let batches = ranked.chunks(BATCH_ROWS).map(own).collect::<Result<_>>()?;
+    let pairs = gather(&ranked.iter().map(|ranked| ranked.link).collect_vec(), sides, memory)?;
+    Ok(pairs.beside(Rows { types: vec![Type::Int, Type::Number, Type::text()], batches }))
 }

@@ -4,7 +4,7 @@ use arrow::array::ArrayRef;
 use foldhash::{HashMap, HashSet};
 use hil_columns::{Batch, Memory, pick};
 use hil_matcher::sample::observe_pairs;
-use hil_matcher::{Cardinality, Link, Pair, link_threshold};
+use hil_matcher::{Link, Pair, link_threshold};
 use hil_model::{Answer, Asking, Kinds, Pool, PoolPair, PoolRecord, Status, mix, questions};
 use hil_transform::failure::Result;
 use hil_transform::plan::{self, Pairs};
@@ -118,7 +118,7 @@ pub(crate) fn choose(
     let mut pool = Pool { records: records.iter().map(record).collect(), pairs: scored.iter().map(pair).collect() };
     let mut kinds = Kinds::default();
     if let ([only], false) = (links, scored.is_empty()) {
-        pool.refuse_beaten(Cardinality::single_sides(only.link.cardinality));
+        pool.refuse_beaten(only.link.single_sides());
         kinds = kinds_of(only.matched, &pool, &scored.iter().map(|entry| entry.1.link).collect_vec(), &answers)?;
     }
     let asked = questions(&pool, &kinds, &answers, MOST_QUESTIONS, &Asking::default());

@@ -2,7 +2,7 @@
 
 use arrow::array::{ArrayRef, AsArray, StringViewArray};
 use hil_columns::{Chunk, Loaded};
-use hil_matcher::measure::{Corpus, Vocabulary};
+use hil_matcher::measure::{Corpus, Vocabulary, WordIndex, WordSets};
 use hil_transform::arrays;
 use hil_transform::failure::Result;
 use hil_transform::plan::Ambiguity;
@@ -60,4 +60,9 @@ pub(crate) fn corpus(documents: &[Chunk]) -> Loaded<Corpus> {
 pub(crate) fn vocabulary(texts: &[Chunk]) -> Loaded<Vocabulary> {
     let parts = texts.par_iter().map(|chunk| chunk.load().map(|texts| Vocabulary::of(texts.as_string_view())));
     parts.try_reduce(Vocabulary::default, |a, b| Ok(a.merge(b)))
+}
+
+pub(crate) fn word_index(texts: &[Chunk]) -> Loaded<WordIndex> {
+    let parts = texts.par_iter().map(|chunk| chunk.load().map(|texts| WordSets::of(texts.as_string_view())));
+    Ok(WordIndex::new(&parts.collect::<Loaded<Vec<_>>>()?))
 }

@@ -144,7 +144,8 @@ fn break_statement(pieces: &mut [Piece], has_clauses: bool) {
         let follows = |words: &[&str]| place > 0 && pieces[place - 1].is(words);
         let own = &pieces[place];
         let is_clause = (own.is(&CLAUSES) || own.is(&LATE_CLAUSES)) && !follows(&PHRASE_STARTS)
-            || own.is(&JOINS) && !follows(&JOINS);
+            || own.is(&JOINS) && !follows(&JOINS)
+            || own.is(&["best"]) && pieces.get(place + 1).is_some_and(is_count);
         let own = &mut pieces[place];
         if is_clause && (has_clauses || depth > 0) {
             own.kind = Kind::Clause;
@@ -153,4 +154,9 @@ fn break_statement(pieces: &mut [Piece], has_clauses: bool) {
         depth = (depth + usize::from(own.opens())).saturating_sub(usize::from(own.closes()));
     }
     (pieces[0].starts_statement, pieces[0].breaks) = (true, pieces[0].breaks.max(1));
+}
+
+/// Only a count after it makes a clause of `best`, which may also name a column.
+fn is_count(piece: &Piece) -> bool {
+    piece.text.starts_with(|first: char| first.is_ascii_digit() || first == '$')
 }

@@ -2,7 +2,8 @@
 
 use super::{Parsed, Parser};
 use crate::ast::{
-    BlockKey, Cardinality, Compare, Comparison, Entity, Level, Link, LinkSide, Linkage, Named, RelationRef, Scoring,
+    Best, BlockKey, Cardinality, Compare, Comparison, Entity, Level, Link, LinkSide, Linkage, Named, RelationRef,
+    Scoring,
 };
 use crate::lexer::TokenKind;
 use crate::{Diagnostic, Span};
@@ -26,13 +27,26 @@ impl Parser {
         }
         let review = self.eat_phrase("review", &["when"])?.then(|| self.expression()).transpose()?;
         let cardinality = self.eat_word("cardinality").then(|| self.cardinality()).transpose()?;
-        if self.at_any_word(&["block", "score", "compare", "check", "review"]) {
-            let order = "`block by`, `score` or `compare`, `match using`, `check`, `review when`, `cardinality`";
+        let has_exception = cardinality.is_some() && self.eat_word("except");
+        let exempt_rule = has_exception.then(|| self.label("the name of a rule")).transpose()?;
+        let best = self.best()?;
+        if self.at_any_word(&["block", "score", "compare", "check", "review", "cardinality"]) {
+            let order =
+                "`block by`, `score` or `compare`, `match using`, `check`, `review when`, `cardinality` or `best`";
             return Err(Diagnostic::error("this clause is out of order")
                 .at(self.span())
                 .hint(format!("the order is {order}")));
         }
-        Ok(Link { name, select, left, right, blocks, scoring, rules, checks, review, cardinality })
+        Ok(Link { name, select, left, right, blocks, scoring, rules, checks, review, cardinality, exempt_rule, best })
+    }
+
+    fn best(&mut self) -> Parsed<Option<Best>> {
+        let span = self.span();
+        let Some(count) = self.expression_after("best")? else { return Ok(None) };
+        let lead = self.expression_after("lead")?;
+        let rivals_by = self.eat_phrase("rivals", &["by"])?.then(|| self.expression()).transpose()?;
+        let decisions = self.eat_word("decisions").then(|| self.relation()).transpose()?;
+        Ok(Some(Best { count, lead, rivals_by, decisions, span }))
     }
 
     fn link_side(&mut self) -> Parsed<LinkSide> {
@@ -64,9 +78,13 @@ impl Parser {
             return Ok(None);
         }
         let comparisons = self.separated(Self::comparison)?;
-        let prior = self.expression_after("prior")?;
+        let (mut prior, mut about) = (None, None);
+        if self.eat_word("prior") {
+            about = Some(self.span()).filter(|_| self.eat_word("about"));
+            prior = Some(self.expression()?);
+        }
         let labels = self.eat_word("labels").then(|| self.relation()).transpose()?;
-        Ok(Some(Scoring::Compare(Compare { comparisons, prior, labels, span })))
+        Ok(Some(Scoring::Compare(Compare { comparisons, prior, about, labels, span })))
     }
 
     fn comparison(&mut self) -> Parsed<Comparison> {

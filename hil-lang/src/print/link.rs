@@ -27,7 +27,16 @@ impl Printer<'_> {
                 Cardinality::OneToMany => "1:N",
                 Cardinality::ManyToOne => "N:1",
             };
-            self.line(span, format!("cardinality {ratio}"))
+            self.line(span, format!("cardinality {ratio}{}", clause(" except ", link.exempt_rule.as_ref().map(name))))
+        }));
+        text.extend(link.best.as_ref().map(|best| {
+            let decisions = best.decisions.as_ref().map(|decisions| self.relation(decisions));
+            let options = [
+                clause(" lead ", best.lead.as_ref()),
+                clause(" rivals by ", best.rivals_by.as_ref()),
+                clause(" decisions ", decisions),
+            ];
+            self.line(best.span, format!("best {}{}", best.count, options.concat()))
         }));
         text
     }
@@ -44,7 +53,8 @@ impl Printer<'_> {
         };
         let comparisons =
             listed(&compare.comparisons, ",", |written| self.line(written.name.span, comparison(written)));
-        let prior = compare.prior.as_ref().map(|prior| self.line(prior.span, format!("prior {prior}")));
+        let about = clause(" ", compare.about.map(|_| "about"));
+        let prior = compare.prior.as_ref().map(|prior| self.line(prior.span, format!("prior{about} {prior}")));
         let labels = clause("\nlabels ", compare.labels.as_ref().map(|labels| self.relation(labels)));
         self.line(compare.span, format!("compare{comparisons}{}{labels}", prior.unwrap_or_default()))
     }

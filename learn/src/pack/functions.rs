@@ -68,7 +68,7 @@ fn functions(statement: &StatementKind) -> &[Function] {
 }
 
 /// A bare name may be a relation or, in a level, a function.
-fn names_in(expr: &Expr) -> Vec<String> {
+pub(crate) fn names_in(expr: &Expr) -> Vec<String> {
     let mut names = Vec::new();
     expr.clone().visit_mut(&mut |part| {
         match &part.kind {

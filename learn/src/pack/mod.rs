@@ -5,6 +5,7 @@
 
 mod functions;
 
+pub(crate) use functions::names_in;
 use hil_lang::FileId;
 use hil_lang::ast::{self, Expr, ExprKind, SelectItem, StatementKind};
 use hil_transform::Packs;
@@ -45,9 +46,15 @@ impl PackFile {
 }
 
 impl TypePack {
-    pub fn new(packs: Packs, entity_type: EntityType) -> Self {
-        let names = ["golden", entity_type.name(), EntityType::Records.name()].into_iter().dedup();
-        Self { files: names.filter_map(|name| PackFile::read(packs, &format!("types/{name}.hil"))).collect(), packs }
+    /// With `by_sole_text`, the pack for look-ups overrides that of the type. Its functions are there in any case.
+    pub fn new(packs: Packs, entity_type: EntityType, by_sole_text: bool) -> Self {
+        let names = ["golden", "lookup", entity_type.name(), EntityType::Records.name()].into_iter().dedup();
+        let mut files = names.filter_map(|name| PackFile::read(packs, &format!("types/{name}.hil"))).collect_vec();
+        if let Some(lookup) = files.get_mut(1).filter(|_| !by_sole_text) {
+            let is_evidence = |kind: &StatementKind| matches!(kind, StatementKind::Insert(_) | StatementKind::Link(_));
+            lookup.script.statements.retain(|statement| !is_evidence(&statement.kind));
+        }
+        Self { files, packs }
     }
 
     /// The names and formulas of each `insert`, which cleans one kind of column.

@@ -146,6 +146,16 @@ impl Table {
         Ok(Self { rows, columns, key, checksum })
     }
 
+    /// The first column that could be the key.
+    pub fn first_unique(&self, job: &Job) -> Result<Option<usize>, Fault> {
+        for (place, column) in self.columns.iter().enumerate() {
+            if is_unique(&column.cells, self.rows, job)? {
+                return Ok(Some(place));
+            }
+        }
+        Ok(None)
+    }
+
     /// About how many rows its columns were judged on.
     pub fn sampled_rows(&self) -> usize {
         self.rows.min(SAMPLE_ROWS)

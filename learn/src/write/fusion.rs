@@ -15,15 +15,28 @@ fn items(formulas: &[Formula]) -> impl Iterator<Item = SelectItem> {
 }
 
 impl Rules {
-    pub(super) fn fuse(&mut self, design: &Design, golden: &Golden) {
-        let [entity, clusters, written, member, contact] =
-            ["Entity", "Clusters", "Written", "Member", "Contact"].map(|name| design.relation(name));
-        let from_entity = |items| select(items, source(relation(&entity), Some("e")), None);
-        let [id, origin, key] = ["entity_id", "_source", "_key"].map(|name| item(field("e", name)));
+    pub(super) fn clusters(&mut self, design: &Design) {
+        let ids = ["entity_id", "_source", "_key"].map(|name| item(field("e", name)));
         let row = star(Some(field_of(field("e", "mapped"), &design.written())));
-        self.add("", insert(&clusters, from_entity(vec![id.clone(), origin, key, row])));
+        let query = select(ids.into_iter().chain([row]), source(relation(&design.relation("Entity")), Some("e")), None);
+        self.add("", insert(&design.relation("Clusters"), query));
+    }
 
-        let columns = [id, star(Some(field("e", "mapped")))].into_iter().chain(items(&golden.written));
+    /// Of a reference, whose entities are equal rows: the first of each, as it is written.
+    pub(super) fn first_rows(&mut self, design: &Design) {
+        let from = vec![source(relation(&design.relation("Clusters")), None)];
+        self.add(
+            "",
+            insert(&design.relation("Golden"), fuse_all([star(None)], from, None, vec![variable("entity_id")])),
+        );
+    }
+
+    pub(super) fn fuse(&mut self, design: &Design, golden: &Golden) {
+        let [entity, written, member, contact] =
+            ["Entity", "Written", "Member", "Contact"].map(|name| design.relation(name));
+        let from_entity = |items: Vec<SelectItem>| select(items, source(relation(&entity), Some("e")), None);
+        let columns =
+            [item(field("e", "entity_id")), star(Some(field("e", "mapped")))].into_iter().chain(items(&golden.written));
         self.add("Write each record in the golden record's formats.", insert(&written, from_entity(columns.collect())));
         let columns = [star(Some(variable("w")))].into_iter().chain(items(&golden.filled));
         let comment =

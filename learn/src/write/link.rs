@@ -8,16 +8,29 @@ use hil_lang::ast::{
 use hil_model::{Learned, Pattern};
 use itertools::Itertools;
 
-use super::{Rules, signature};
+use super::Rules;
+use super::lookup::as_written;
+use super::mapping::copy_signature;
 use crate::design::Design;
 use crate::earlier_ids::EARLIER_IDS;
 use crate::pack::Explained;
-use crate::syntax::{binary, call, expr, field, int, name, named, number, relation, statement, variable};
+use crate::syntax::{binary, call, expr, field, formula, int, name, named, number, relation, statement, variable};
+use crate::task::Task;
+
+/// A block of equal rows is mostly of rows to look up, since the reference's copies are left out. So it may be large.
+const MOST_EQUAL_ROWS: usize = 10_000_000;
+
+/// Across two files, every copy in one is linked to every copy in the other.
+const MOST_COPIES: usize = 2000;
 
 impl Rules {
-    pub(super) fn link(&mut self, design: &Design, has_labels: bool) {
+    pub(super) fn link(&mut self, design: &Design, has_decisions: bool) {
         let is_possible = !design.evidence.comparisons.is_empty();
-        let sides = if is_possible { self.sides(design) } else { ["Clean"; 2].map(|name| design.relation(name)) };
+        let sides = match (is_possible, design.task) {
+            (true, _) => self.sides(design),
+            (false, Task::Lookup(_)) => self.sources_as_sides(design),
+            (false, _) => ["Clean"; 2].map(|name| design.relation(name)),
+        };
         let [left, right] = [(&sides[0], "a"), (&sides[1], "b")]
             .map(|(side, alias)| LinkSide { relation: relation(side), alias: name(alias) });
         let mut link = Link {
@@ -31,12 +44,14 @@ impl Rules {
             checks: Vec::new(),
             review: None,
             cardinality: None,
+            exempt_rule: None,
+            best: None,
         };
         let mut comment = "Link: nothing here can tell one thing from another, so no records are linked.".to_owned();
         if is_possible {
             comment = "Link: weigh the evidence for each pair of records that share a block.".to_owned();
             link.blocks = self.blocks(design);
-            link.scoring = Some(Scoring::Compare(self.compare(design, has_labels)));
+            link.scoring = Some(Scoring::Compare(self.compare(design, has_decisions && design.learned.is_none())));
             link.rules = self.rules(design);
             let overruled = design.learned.as_ref().map_or(0, |learned| learned.overruled_checks);
             for (place, Explained { node, reason }) in design.evidence.checks.iter().enumerate() {
@@ -45,10 +60,24 @@ impl Rules {
                     _ => comment += &format!(" Your answers overrule a check, which is left out: \"{reason}\""),
                 }
             }
-            link.review = design.learned.as_ref().map(|learned| self.review(learned, design));
-            let policy = design.learned.as_ref().map(|learned| learned.policy).filter(|policy| policy.has_cardinality);
-            link.cardinality = policy.and_then(|policy| self.cardinality(policy.pattern));
+            match (design.task, &design.learned) {
+                (Task::Lookup(_), _) => {
+                    let is_original = formula("not $x", &field("b", "is_copy"));
+                    link.checks.push(self.explained("Equal rows of the reference are one candidate.", is_original));
+                    link.review = Some(score_reaches((design.threshold() / 2.0).min(0.25)));
+                }
+                (Task::Dedup | Task::Link, Some(learned)) => {
+                    link.review = Some(self.review(learned, design));
+                    let policy = Some(learned.policy).filter(|policy| policy.has_cardinality);
+                    link.cardinality = policy.and_then(|policy| self.cardinality(policy.pattern));
+                    // Copies tie for a record, and would all lose it.
+                    let has_copies = design.task == Task::Link && copy_signature(design).is_some();
+                    link.exempt_rule = link.cardinality.filter(|_| has_copies).map(|_| name("copy"));
+                }
+                _ => {}
+            }
         }
+        link.best = design.task.lookup().map(|_| self.best(design, has_decisions));
         self.add(&comment, statement(StatementKind::Link(Box::new(link))));
     }
 
@@ -67,13 +96,31 @@ impl Rules {
         };
         let namesakes =
             design.common_name.clone().map(|name| around("window", name, 5, "Chains the many mentions of one name."));
-        let copies = signature(&design.features).map(|_| {
+        let most = if design.task == Task::Link { MOST_COPIES } else { MOST_EQUAL_ROWS };
+        let equals = |column: &str, reason: &str| Explained {
+            node: BlockKey { key: variable(column), max: Some(int(most)) },
+            reason: reason.to_owned(),
+        };
+        let identical = design.task.lookup().and_then(|_| as_written(design));
+        let identical = identical.map(|_| equals("as_written", "Finds the rows that are written alike."));
+        let copies = copy_signature(design).filter(|_| design.task.is_across());
+        let copies = copies.map(|_| equals("signature", "Finds the rows that are only spelled differently."));
+        let chained = copy_signature(design).filter(|_| design.task.lookup().is_none()).map(|_| {
             around("window", variable("signature"), 1, "Chains copies and near copies, however many there are.")
         });
         let nearest = design
             .neighbours
             .map(|count| around("nearest", variable("whole"), count, "Finds matches that agree exactly on nothing."));
-        let keys = design.evidence.keys.iter().cloned().chain(namesakes).chain(copies).chain(nearest);
+        let keys = design
+            .evidence
+            .keys
+            .iter()
+            .cloned()
+            .chain(namesakes)
+            .chain(identical)
+            .chain(copies)
+            .chain(chained)
+            .chain(nearest);
         keys.map(|Explained { node, reason }| BlockKey { key: self.explained(&reason, node.key), ..node }).collect()
     }
 
@@ -81,12 +128,17 @@ impl Rules {
         let mut comparisons = Vec::new();
         for (place, Explained { node, reason }) in design.evidence.comparisons.iter().enumerate() {
             let otherwise = Level { condition: None, by_frequency: false, weight: None, span: Span::default() };
-            let mut levels = node.levels.iter().cloned().chain([otherwise]).collect_vec();
+            let has_else = node.levels.last().is_some_and(|level| level.condition.is_none());
+            let mut levels = node.levels.iter().cloned().chain((!has_else).then_some(otherwise)).collect_vec();
             let weights = design.learned.iter().flat_map(|learned| &learned.weights[place]);
             levels.iter_mut().zip(weights).for_each(|(level, &weight)| level.weight = Some(number(weight)));
             comparisons.push(Comparison { name: self.explained_name(reason, &node.name.text), levels, ..node.clone() });
         }
         let basis = match &design.learned {
+            Some(learned) if design.sole_text.is_some() => {
+                let answers = if learned.answers > 0 { ", and by your answers" } else { "" };
+                format!("The weights are those for look-ups, moved by how many rows seem to have a match{answers}.")
+            }
             Some(learned) if learned.weights != learned.untaught.0.levels => {
                 format!(
                     "The weights follow from the roles, from about {} matching pairs, and from your answers.",
@@ -103,7 +155,13 @@ impl Rules {
         );
         Compare {
             comparisons,
-            prior: design.learned.as_ref().map(|learned| number(learned.prior)),
+            prior: design
+                .learned
+                .as_ref()
+                .map(|learned| number(learned.prior))
+                .or_else(|| design.evidence.prior.clone()),
+            about: (design.learned.is_none() && design.sole_text.is_some() && design.task.is_across())
+                .then(Span::default),
             labels: has_labels.then(|| relation(&design.relation("decisions"))),
             span: self.comments.add(comment),
         }
@@ -111,14 +169,21 @@ impl Rules {
 
     fn rules(&mut self, design: &Design) -> Vec<Named> {
         let reason = "The score is the chance of a match. Raise the threshold for fewer wrong links, and lower it for fewer missed ones.";
-        let mut rules =
-            vec![Named { name: self.explained_name(reason, "likely"), value: score_reaches(design.threshold()) }];
-        if signature(&design.features).is_some() {
-            let reason = "A rule like this one joins its records whatever they score, if they share a block and pass the checks.";
-            let value = binary(field("a", "signature"), BinaryOp::Eq, field("b", "signature"));
-            rules.push(Named { name: self.explained_name(reason, "copy"), value });
+        let likely = Named { name: self.explained_name(reason, "likely"), value: score_reaches(design.threshold()) };
+        let mut reason =
+            "A rule like this one joins its records whatever they score, if they share a block and pass the checks.";
+        let identical = design.task.lookup().and_then(|_| as_written(design)).map(|_| ("identical", "as_written"));
+        let outright =
+            identical.into_iter().chain(copy_signature(design).map(|_| ("copy", "signature"))).map(|(rule, column)| {
+                let value = binary(field("a", column), BinaryOp::Eq, field("b", column));
+                Named { name: self.explained_name(std::mem::take(&mut reason), rule), value }
+            });
+        match design.task {
+            Task::Dedup => [likely].into_iter().chain(outright).collect(),
+            // A link is known by the first rule that it meets, and these go before others where records compete.
+            Task::Link | Task::Lookup(_) => outright.chain([likely]).collect(),
+            Task::Reference => outright.collect(),
         }
-        rules
     }
 
     fn review(&mut self, learned: &Learned, design: &Design) -> Expr {
@@ -154,14 +219,15 @@ impl Rules {
     }
 
     pub(super) fn entity(&mut self, design: &Design, has_decisions: bool) {
-        let policy = design.learned.as_ref().map(|learned| learned.policy);
-        let consensus = policy.map_or((!design.across).then_some(0.5), |policy| policy.consensus);
+        let is_resolved = !design.task.has_reference();
+        let policy = design.learned.as_ref().map(|learned| learned.policy).filter(|_| is_resolved);
+        let consensus = policy.map_or((design.task == Task::Dedup).then_some(0.5), |policy| policy.consensus);
         let linkage = consensus.map_or(Linkage::Connected, |least| Linkage::Consensus(number(least)));
         let reason = match policy.map(|policy| policy.pattern) {
             Some(Pattern::Clusters) => {
                 "Many records have several matches, of which the worst are far apart. So two groups join if a fair share of their pairs match, but never through one stray link. "
             }
-            _ if design.across => "",
+            _ if design.task.is_across() => "",
             _ => "Few records have more than one match, so two groups join only if half of their pairs match. ",
         };
         let entity = Entity {
@@ -170,11 +236,20 @@ impl Rules {
             links: vec![name(&design.relation("Same"))],
             linkage,
             one_per_source: false,
-            abstains: true,
+            abstains: is_resolved,
             decisions: has_decisions.then(|| relation(&design.relation("decisions"))),
             earlier_ids: design.earlier_ids.as_ref().map(|_| relation(&design.relation(EARLIER_IDS)).into()),
         };
-        let comment = format!("{reason}A record that fits two conflicting entities joins neither, and goes to review.");
+        let comment = match design.task {
+            Task::Lookup(_) => {
+                "Each row of the reference with the rows that match it, for the review page and audits.".to_owned()
+            }
+            Task::Reference => {
+                "Equal rows are one entity, and no others are. The weights serve the rows that are looked up."
+                    .to_owned()
+            }
+            _ => format!("{reason}A record that fits two conflicting entities joins neither, and goes to review."),
+        };
         self.add(&comment, statement(StatementKind::Entity(entity)));
     }
 }

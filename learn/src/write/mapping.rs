@@ -4,7 +4,7 @@ use hil_lang::ast::{BinaryOp, Expr, ExprKind};
 use hil_lang::names::{loose, unused};
 use itertools::Itertools;
 
-use super::Rules;
+use super::{Rules, lookup};
 use crate::columns::MAX_COMPARED;
 use crate::design::Design;
 use crate::features::{Feature, Features};
@@ -14,6 +14,7 @@ use crate::syntax::{
     all, any, binary, call, expr, field, field_of, insert, int, is_not_null, item_as, joined, named, only_when,
     relation, select, source, star, text, variable,
 };
+use crate::task::Task;
 
 /// Of a long text, this many characters count towards the whole record.
 const LONG_TEXT_START: usize = 100;
@@ -40,14 +41,26 @@ impl Rules {
 
     /// Adds the relations of the link, and returns the left and the right one.
     pub(super) fn sides(&mut self, design: &Design) -> [String; 2] {
-        let sides = if design.across { ["First", "Second"] } else { ["Compared"; 2] }.map(|name| design.relation(name));
+        let sides = if design.task.is_across() { ["First", "Second"] } else { ["Compared"; 2] }
+            .map(|name| design.relation(name));
         let whole = design.neighbours.map(|_| item_as(whole(design), "whole"));
-        let signature = signature(&design.features).map(|signature| item_as(signature, "signature"));
-        let items = [star(Some(variable("c")))].into_iter().chain(whole).chain(signature).collect_vec();
-        let mut comment =
-            "Two records have one signature if they are equal in all that is compared, and identify anything.";
-        for (side, own) in sides.iter().dedup().zip(&design.sources) {
-            let filter = design.across.then(|| binary(field("c", "_source"), BinaryOp::Eq, text(&own.name)));
+        let signature = copy_signature(design).map(|signature| item_as(signature, "signature"));
+        let as_written =
+            design.task.lookup().and_then(|_| lookup::as_written(design)).map(|text| item_as(text, "as_written"));
+        let items =
+            [star(Some(variable("c")))].into_iter().chain(whole).chain(signature).chain(as_written).collect_vec();
+        let mut comment = match copy_signature(design) {
+            Some(_) => {
+                "Two records have one signature if they are equal in all that is compared, and identify anything."
+            }
+            None => "",
+        };
+        for (place, (side, own)) in sides.iter().dedup().zip(&design.sources).enumerate() {
+            let filter = design.task.is_across().then(|| binary(field("c", "_source"), BinaryOp::Eq, text(&own.name)));
+            if place == 1 && design.task.lookup().is_some() {
+                self.reference(design, side, items.clone(), filter);
+                continue;
+            }
             let query = select(items.clone(), source(relation(&design.relation("Clean")), Some("c")), filter);
             self.add(std::mem::take(&mut comment), insert(side, query));
         }
@@ -63,7 +76,20 @@ fn as_text(feature: &Feature) -> Expr {
 
 /// All that is compared of the cleaned record `c`, where that identifies anything. `None` if it never can.
 pub(crate) fn signature(features: &Features) -> Option<Expr> {
-    let values = joined(features.list.iter().map(as_text), "|");
+    when_identified(features, joined(features.list.iter().map(as_text), "|"))
+}
+
+/// What joins two records outright. A look-up by one text leaves that to its weights, which see more than the cleaning.
+pub(super) fn copy_signature(design: &Design) -> Option<Expr> {
+    match design.task {
+        Task::Reference => Some(lookup::whole_row(design)),
+        Task::Lookup(_) if design.sole_text.is_some() => None,
+        _ => signature(&design.features),
+    }
+}
+
+/// `values`, or null for a record that identifies nothing.
+pub(super) fn when_identified(features: &Features, values: Expr) -> Option<Expr> {
     let is_there = |feature: &Feature| is_not_null(field("c", &feature.name));
     let primary = features.list.iter().filter(|feature| features.is_primary(feature));
     let alone = primary.filter(|feature| feature.kind.is_some_and(Kind::identifies)).map(is_there);
@@ -87,6 +113,9 @@ pub(crate) fn are_copies() -> Expr {
 
 /// One text that holds the whole of the cleaned record `c`.
 fn whole(design: &Design) -> Expr {
+    if let Some(name) = design.features.called("name").next().filter(|_| design.sole_text.is_some()) {
+        return field("c", &name.name);
+    }
     let part = |kind: Kind, value: Expr| match kind {
         Kind::Amount | Kind::Latitude | Kind::Longitude | Kind::Coordinates | Kind::Seller => None,
         Kind::LongText => Some(call("left", [value, int(LONG_TEXT_START)])),

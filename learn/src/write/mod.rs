@@ -2,6 +2,7 @@
 
 mod fusion;
 mod link;
+mod lookup;
 mod mapping;
 
 use std::path::Path;
@@ -10,7 +11,7 @@ use hil_lang::ast::{Expr, ExprKind, Load, RelationRef, Script, Statement, Statem
 use hil_lang::{Comments, quote};
 use hil_runner::ResultFolder;
 use hil_storage::{Escaping, Url};
-use hil_transform::{PAIR_COLUMNS, RESULTS};
+use hil_transform::PAIR_COLUMNS;
 use itertools::Itertools;
 pub(crate) use mapping::{are_copies, signature};
 
@@ -21,7 +22,8 @@ use crate::golden::Golden;
 use crate::load_options;
 use crate::pack::Explained;
 use crate::profile::OptOut;
-use crate::syntax::{expr, insert, item_as, name, named, one_row, operator, relation, statement, text};
+use crate::syntax::{call, expr, insert, item_as, name, named, one_row, operator, relation, statement, text};
+use crate::task::Task;
 
 /// A rule file in the making.
 #[derive(Default)]
@@ -35,8 +37,9 @@ impl Rules {
     fn of(design: &Design, loads_decisions: bool, others: &[Expr]) -> Self {
         let mapped = design.tables.iter().flat_map(|table| &table.columns).map(mapping::value).collect_vec();
         let formulas = design.features.list.iter().map(|feature| &feature.formula);
-        let [imports, definitions] =
-            design.pack.preamble(formulas.chain(&mapped).chain(design.evidence.expressions()).chain(others));
+        let spelling = design.task.has_reference().then(|| call("spelling", []));
+        let used = formulas.chain(&mapped).chain(design.evidence.expressions()).chain(others).chain(&spelling);
+        let [imports, definitions] = design.pack.preamble(used);
         let mut rules = Self::default();
         rules.statements.extend(imports.into_iter().map(|import| statement(import.node)));
         for (source, table) in design.sources.iter().zip(&design.tables) {
@@ -99,58 +102,76 @@ pub(crate) fn learning(design: &Design, has_decisions: bool) -> Script {
     Script { statements: rules.statements }
 }
 
-/// Each of [`RESULTS`], as a relation of the rules and any operator on it.
-fn results(design: &Design) -> [(Option<&'static str>, String); 7] {
+/// The name of each table that the rules give, with any operator, and its relation.
+pub(crate) fn results(task: Task, is_fused: bool) -> Vec<(&'static str, Option<&'static str>, &'static str)> {
     let results = [
-        (None, "Golden"),
-        (None, "Clusters"),
-        (None, "Same"),
-        (Some("review"), "Entity"),
-        (Some("merged_lineage"), "Golden"),
-        (Some("questions"), "Entity"),
-        (None, "Values"),
+        ("matches", None, "Matches", task.lookup().is_some()),
+        ("candidates", None, "Candidates", task.lookup().is_some_and(|lookup| lookup.top.is_some())),
+        ("golden", None, "Golden", is_fused),
+        ("clusters", None, "Clusters", true),
+        ("links", None, "Same", true),
+        ("review", Some("review"), "Entity", true),
+        ("lineage", Some("merged_lineage"), "Golden", is_fused),
+        ("questions", Some("questions"), "Entity", true),
+        ("values", None, "Values", is_fused),
     ];
-    results.map(|(operator, relation)| (operator, design.relation(relation)))
+    let given = results.into_iter().filter(|&(.., is_given)| is_given && task != Task::Reference);
+    given.map(|(name, operator, relation, _)| (name, operator, relation)).collect()
 }
 
-/// What a job asks for to get each of [`RESULTS`].
-pub(crate) fn result_names(design: &Design) -> Vec<String> {
-    let name = |(operator, relation): (Option<&str>, String)| {
+/// What a job asks for to get each of the [`results`].
+pub(crate) fn result_relations(design: &Design) -> Vec<String> {
+    let asked = |(_, operator, relation): (_, Option<&str>, &str)| {
+        let relation = design.relation(relation);
         operator.map_or(relation.clone(), |operator| format!("{operator}({relation})"))
     };
-    results(design).into_iter().map(name).collect()
+    results(design.task, design.is_fused).into_iter().map(asked).collect()
 }
 
 /// The whole rule file. `golden` is one more place for the golden records.
 ///
 /// Without an `extension` it has no folder: it dumps its tables, and reads no file of decisions.
 pub(crate) fn rules(design: &Design, extension: Option<&str>, golden: Option<&str>, escaping: Escaping) -> String {
-    let fusion = Golden::new(design);
-    let mut rules = Rules::of(design, extension.is_some(), &fusion.expressions());
-    let opt_outs = design.attributes.iter().filter_map(|attribute| attribute.opt_out(&design.tables)).collect_vec();
+    let fusion = design.is_fused.then(|| Golden::new(design));
+    let mut rules = Rules::of(design, extension.is_some(), &fusion.iter().flat_map(Golden::expressions).collect_vec());
+    let fused = design.attributes.iter().filter(|_| design.is_fused);
+    let opt_outs = fused.filter_map(|attribute| attribute.opt_out(&design.tables)).collect_vec();
     rules.statements.extend(OptOut::definitions(&opt_outs));
+    let has_decisions = extension.is_some() || !design.answers.is_empty();
     rules.clean(design);
-    rules.link(design, false);
+    rules.link(design, has_decisions);
+    if design.task.lookup().is_some() {
+        rules.matches(design);
+    }
     if let Some(path) = &design.earlier_ids {
         rules.add(
             "The ids of an earlier run, which the entities keep.",
             load(&design.relation(EARLIER_IDS), path, None, &[]),
         );
     }
-    rules.entity(design, extension.is_some() || !design.answers.is_empty());
-    rules.fuse(design, &fusion);
+    rules.entity(design, has_decisions);
+    rules.clusters(design);
+    match &fusion {
+        Some(fusion) => rules.fuse(design, fusion),
+        None if design.task == Task::Reference => rules.first_rows(design),
+        None => {}
+    }
 
-    let tables = results(design)
-        .map(|(applied, name)| applied.map_or(relation(&name), |function| operator(function, [name.as_str()])));
-    let paths = RESULTS.iter().map(|name| Some(format!("{name}.{}", extension?)));
-    let paths = paths.chain(golden.map(|path| Some(path.to_owned())));
-    let outputs = tables.iter().chain(&tables[..1]).zip(paths);
-    rules.statements.extend(outputs.map(|(table, path)| output(table.clone(), path.as_deref(), escaping)));
+    for (name, applied, table) in results(design.task, design.is_fused) {
+        let table = design.relation(table);
+        let table = applied.map_or(relation(&table), |function| operator(function, [table.as_str()]));
+        rules.statements.push(output(
+            table,
+            extension.map(|extension| format!("{name}.{extension}")).as_deref(),
+            escaping,
+        ));
+    }
+    rules.statements.extend(golden.map(|path| output(relation(&design.relation("Golden")), Some(path), escaping)));
 
     let title = format!(
         "{}{}` from the data {}, for {}. This file is the whole model: change it as you like, and `hil run` it to write the tables again.",
         ResultFolder::TITLE,
-        if design.across { "link" } else { "dedup" },
+        design.task.command(),
         match design.learned.as_ref().map_or(0, |learned| learned.answers) {
             0 => "alone".to_owned(),
             1 => "and 1 answer".to_owned(),

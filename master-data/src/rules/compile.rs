@@ -186,6 +186,10 @@ impl Rules {
         &self.sources[source].key.text
     }
 
+    pub fn program(&self, link: usize) -> &Program {
+        &self.links[link].operator.plan.program
+    }
+
     pub fn link_name(&self, link: usize) -> &str {
         self.links.get(link).map_or("", |link| &link.name)
     }
@@ -202,7 +206,7 @@ impl Rules {
     pub fn reach(&self, link: usize, key: usize) -> Reach {
         match self.links[link].keys[key].kind {
             KeyKind::Exact { max } => Reach::All { max },
-            KeyKind::Nearest(count) => Reach::Closest(count),
+            KeyKind::Nearest(count) | KeyKind::NearestRight(count) => Reach::Closest(count),
             KeyKind::Window(count) => Reach::Next(count),
         }
     }

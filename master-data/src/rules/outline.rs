@@ -99,6 +99,13 @@ impl<'a> Outline<'a> {
         }
         for (name, link) in self.entity.links.iter().zip(&nodes.links) {
             let syntax = session.compiler.link_syntax(name)?;
+            if let Some(best) = &syntax.best {
+                let problem = error("a store cannot keep a link with `best`", best.span);
+                return fail(
+                    problem
+                        .hint("`hil store init DIR FILE` makes a store to look rows up in, from the reference alone"),
+                );
+            }
             for (side, relation) in [&syntax.left, &syntax.right].into_iter().zip(&link.sides) {
                 let keeps = |hidden: Hidden| {
                     let is_of_a_source = |origin: &NodeId, column: usize| {

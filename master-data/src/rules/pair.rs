@@ -52,12 +52,12 @@ impl Rules {
             (Vec::new(), pairs.iter().filter(|pair| !pair.is_accepted).copied().collect_vec());
         for (place, link) in self.links.iter().enumerate() {
             let accepted = pairs.iter().filter(|pair| pair.is_accepted && pair.link == place);
-            let Some(cardinality) = link.operator.plan.cardinality else {
+            let Some(limit) = link.operator.plan.limit else {
                 links.extend(accepted);
                 continue;
             };
             let accepted = accepted.map(|pair| pair.between(pair.left, pair.right)).collect();
-            let (kept, tied) = cardinality.enforce(accepted, records, |link| (link.left, link.right));
+            let (kept, tied) = limit.enforce(accepted, records, |link| (link.left, link.right));
             links.extend(kept.iter().map(|link| Pair::of(place, link, true)));
             review.extend(tied.iter().map(|link| Pair::of(place, link, true)));
         }

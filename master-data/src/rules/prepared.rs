@@ -10,6 +10,7 @@ use hil_engine::operators::features::LinkColumns;
 use hil_engine::rows::identities;
 use hil_matcher::blocking::{Candidates, KeyKind, Order, Role, postings};
 use hil_matcher::cluster::{Decision, Evidence, cluster};
+use hil_matcher::program::Program;
 use hil_matcher::{Link, Weighed};
 use hil_runner::comparison::{ComparisonWeight, PairComparison, attributes};
 use hil_storage::row;
@@ -172,18 +173,27 @@ impl Prepared<'_> {
 
     /// Those of `candidates` that a rule accepts, or that are for review.
     pub fn link(&self, candidates: &[Candidate]) -> super::Result<Vec<Pair>> {
-        self.link_by(candidates, |_| false)
+        self.link_by(candidates, |_| false, Program::clone)
+    }
+
+    /// All of `candidates` that pass the checks. One that meets no rule has the number after the last.
+    pub fn score(&self, candidates: &[Candidate]) -> super::Result<Vec<Pair>> {
+        self.link_by(candidates, |_| false, Program::for_ranking)
     }
 
     /// The same of all the rules' candidates. `known`, if given, stand in for those of `nearest` and `window`.
     pub fn link_all(&self, known: Option<&[Candidate]>) -> super::Result<Vec<Pair>> {
-        self.link_by(known.unwrap_or_default(), |kind| {
-            known.is_none() || matches!(kind, Some(KeyKind::Exact { .. }) | None)
-        })
+        let uses = |kind| known.is_none() || matches!(kind, Some(KeyKind::Exact { .. }) | None);
+        self.link_by(known.unwrap_or_default(), uses, Program::clone)
     }
 
     /// `uses` says which keys add their candidates; it is asked about `None` for a link that has none.
-    fn link_by(&self, given: &[Candidate], uses: impl Fn(Option<KeyKind>) -> bool) -> super::Result<Vec<Pair>> {
+    fn link_by(
+        &self,
+        given: &[Candidate],
+        uses: impl Fn(Option<KeyKind>) -> bool,
+        program: fn(&Program) -> Program,
+    ) -> super::Result<Vec<Pair>> {
         let mut pairs = Vec::new();
         for (place, link) in self.rules.links.iter().enumerate() {
             let (plan, rows) = (&link.operator.plan, self.rows_of(place, given));
@@ -198,7 +208,8 @@ impl Prepared<'_> {
                 true => Candidates::new(&[], &plan.program, &tables, &records),
                 false => Candidates::given(&rows, &keys, &tables, &records),
             };
-            let linked = candidates.and_then(|candidates| hil_matcher::link(&plan.program, &tables, candidates, None));
+            let linked =
+                candidates.and_then(|candidates| hil_matcher::link(&program(&plan.program), &tables, candidates, None));
             let linked = linked.map_err(|error| link.operator.explain(error))?;
             for (links, is_accepted) in [(linked.links, true), (linked.review, false)] {
                 let of_records = |link: Link| Link {

@@ -11,7 +11,8 @@ use hil_storage::{Access, Staging, Table};
 
 use super::{Rows, Store};
 use crate::snapshot::Snapshot;
-use crate::{Decision, Entity, Error, Event, Match, RecordId, Result, Status, dump, export, verify};
+use crate::view::View;
+use crate::{Candidate, Decision, Entity, Error, Event, Match, RecordId, Result, Status, dump, export, verify};
 
 impl Store {
     pub fn status(&self) -> Result<Status> {
@@ -27,12 +28,37 @@ impl Store {
     }
 
     pub fn search(&self, source: &str, record: &Table) -> Result<(Vec<Match>, Vec<Diagnostic>)> {
+        self.with_row(source, record, |view, source, row| view.search(source, row, &self.job.memory))
+    }
+
+    /// The best `count` entities for a record, whether or not a rule would link it to them.
+    pub fn look_up(&self, source: &str, record: &Table, count: usize) -> Result<Vec<Candidate>> {
+        self.with_row(source, record, |view, source, row| view.look_up(source, row, count, &self.job.memory))
+    }
+
+    fn with_row<T: Send>(
+        &self,
+        source: &str,
+        record: &Table,
+        ask: impl FnOnce(&View, usize, &str) -> Result<T> + Send,
+    ) -> Result<T> {
         self.read(|view| {
             let source = view.compiled.source(source)?;
             match &self.conform(&view, source, Rows::Table(record, "the search"), false)?.0[..] {
-                [(_, row)] => view.search(source, row, &self.job.memory),
+                [(_, row)] => ask(&view, source, row),
                 _ => Err(Diagnostic::error("a search is for one record, with at least one column").into()),
             }
+        })
+    }
+
+    /// The records of a source that are in an entity, and the entity of each.
+    pub fn rows_of(&self, source: &str) -> Result<(Output, Vec<u64>)> {
+        self.read(|view| view.rows_of(view.compiled.source(source)?, &self.job.memory))
+    }
+
+    pub fn golden_columns(&self) -> Result<Vec<String>> {
+        self.read(|view| {
+            Ok(view.compiled.rules.golden_schema().fields().iter().map(|field| field.name().clone()).collect())
         })
     }
 

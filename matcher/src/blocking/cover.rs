@@ -239,7 +239,9 @@ impl Deriver<'_> {
             Number::Texts(measure, ..) if measure.is_distance() => between(0.0, f64::INFINITY),
             Number::Sets(measure, ..) if measure.is_count() => between(0.0, f64::INFINITY),
             Number::Numbers(NumericMeasure::Distance, ..) => between(0.0, f64::INFINITY),
-            Number::Texts(..) | Number::Sets(..) | Number::Wording(..) | Number::Numbers(..) => between(0.0, 1.0),
+            Number::Texts(..) | Number::Sets(..) | Number::Wording(..) | Number::Words(..) | Number::Numbers(..) => {
+                between(0.0, 1.0)
+            }
             Number::Arithmetic(op, a, b) => match (op, &**a, &**b) {
                 (Arithmetic::Add, ..) => self.highest(a, sign) + self.highest(b, sign),
                 (Arithmetic::Subtract, ..) => self.highest(a, sign) + self.highest(b, -sign),

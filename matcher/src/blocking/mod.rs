@@ -45,8 +45,12 @@ pub struct Key {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum KeyKind {
-    Exact { max: Option<usize> },
+    Exact {
+        max: Option<usize>,
+    },
     Nearest(usize),
+    /// Only the right records that are nearest to each left one.
+    NearestRight(usize),
     Window(usize),
 }
 
@@ -120,6 +124,9 @@ impl Candidates {
                     continue;
                 }
                 KeyKind::Nearest(k) => nearest::pairs(&tables.whole(&key.parts)?, k, sizes, records, 0..records.len())?,
+                KeyKind::NearestRight(k) => {
+                    nearest::pairs(&tables.whole(&key.parts)?, k, sizes, records, 0..sizes.left)?
+                }
                 KeyKind::Window(n) => window::pairs(&tables.whole(&key.parts)?, n, sizes, records)?,
             };
             sort_unordered(&mut pairs);

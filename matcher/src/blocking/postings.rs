@@ -47,7 +47,7 @@ pub fn postings(keys: &[Key], tables: &Tables) -> Result<Vec<Posting>> {
                         let entries = entries(start, rows, role, &Part::all(columns)?).into_iter();
                         entries.map(|entry| posting(entry.row, entry.hash, None)).collect_vec()
                     }
-                    KeyKind::Nearest(_) => {
+                    KeyKind::Nearest(_) | KeyKind::NearestRight(_) => {
                         let parts = Part::all(columns)?;
                         let hashes = |row: usize| likeness(parts.iter().flat_map(|part| part.values(row)));
                         let own =

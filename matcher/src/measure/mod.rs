@@ -8,7 +8,9 @@ mod jaro;
 mod numeric;
 mod set;
 mod text;
+pub(crate) mod word_index;
 pub(crate) mod wording;
+mod words;
 
 pub use corpus::Corpus;
 pub use numeric::{NumericMeasure, km_apart};
@@ -16,4 +18,5 @@ pub use set::SetMeasure;
 pub(crate) use set::{SetContext, Term};
 pub(crate) use text::Outline;
 pub use text::{Text, TextMeasure};
+pub use word_index::{WordIndex, WordMeasure, WordSets};
 pub use wording::Vocabulary;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use walk::Node;
 
 use crate::Frequencies;
-use crate::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
+use crate::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary, WordIndex, WordMeasure};
 pub use crate::operand::{Operand, Side};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -62,6 +62,7 @@ pub enum Number {
     Sets(SetMeasure, #[serde(with = "crate::shared::optional")] Option<Arc<Corpus>>, Operand, Operand),
     /// `text_similarity`.
     Wording(#[serde(with = "crate::shared")] Arc<Vocabulary>, Operand, Operand),
+    Words(WordMeasure, #[serde(with = "crate::shared::optional")] Option<Arc<WordIndex>>, Operand, Operand),
     Numbers(NumericMeasure, Box<Number>, Box<Number>),
     Arithmetic(Arithmetic, Box<Number>, Box<Number>),
     Case(Vec<(Test, Number)>, Box<Number>),

@@ -67,6 +67,7 @@ impl Spelling {
                 node(measure, measure.is_symmetric(), vec![self.operand(*a), self.operand(*b)])
             }
             Number::Wording(_, a, b) => node("wording", true, vec![self.operand(*a), self.operand(*b)]),
+            Number::Words(measure, _, a, b) => node(measure, false, vec![self.operand(*a), self.operand(*b)]),
             Number::Numbers(measure, a, b) => node(measure, true, vec![self.number(a), self.number(b)]),
             Number::Arithmetic(op, a, b) => {
                 let commutes = !matches!(op, Arithmetic::Subtract | Arithmetic::Divide | Arithmetic::Coalesce);

@@ -14,7 +14,12 @@ impl Program {
     pub fn operands(&self, fallback: &dyn Fallback) -> Vec<Operand> {
         let own = self.nodes().into_iter().flat_map(|node| match node {
             Node::Test(&Test::Equal(a, b))
-            | Node::Number(&(Number::Texts(_, a, b) | Number::Wording(_, a, b) | Number::Sets(_, _, a, b))) => {
+            | Node::Number(
+                &(Number::Texts(_, a, b)
+                | Number::Wording(_, a, b)
+                | Number::Sets(_, _, a, b)
+                | Number::Words(_, _, a, b)),
+            ) => {
                 vec![a, b]
             }
             Node::Test(&Test::Flag(operand)) | Node::Number(&Number::Value(operand)) => vec![operand],
@@ -53,12 +58,12 @@ impl Program {
 
 impl Test {
     /// Whether it is just a comparison of the score with a number.
-    pub(crate) fn is_score_threshold(&self) -> bool {
+    pub fn is_score_threshold(&self) -> bool {
         let Self::Compare(_, a, b) = self else { return false };
         matches!((&**a, &**b), (Number::Score, Number::Constant(_)) | (Number::Constant(_), Number::Score))
     }
 
-    pub(crate) fn uses_score(&self) -> bool {
+    pub fn uses_score(&self) -> bool {
         // What a fallback reads is not known here.
         descendants(vec![Node::Test(self)]).iter().any(|node| {
             matches!(node, Node::Number(Number::Score | Number::Fallback(_)) | Node::Test(Test::Fallback(_)))

@@ -303,6 +303,10 @@ impl<'a> Scorer<'a> {
                 let vectors = self.encoded.vectors(vocabulary, *a);
                 self.codes(*a, *b, pairs).map(|(a, b)| vectors.cosine(a, b)).collect()
             }
+            Number::Words(measure, index, a, b) => {
+                let words = self.encoded.words(index.as_ref(), *a);
+                self.codes(*a, *b, pairs).map(|(a, b)| words.measure(*measure, a, b)).collect()
+            }
             Number::Numbers(measure, a, b) => both(a, b)?.map(|(a, b)| measure.between(a, b)).collect(),
             Number::Arithmetic(op, a, b) => both(a, b)?.map(|(a, b)| op.apply(a, b)).collect(),
             Number::Case(branches, otherwise) => self.case(branches, otherwise, pairs)?,

@@ -9,14 +9,17 @@ use crate::cli::reading::Reading;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Make a store from a rule file, and load that file's inputs
+    /// Make a store from a rule file and its inputs, or from a reference list to look rows up in
     Init {
         /// A new or empty folder
         dir: PathBuf,
-        /// A rule file with an entity and a fusion by its id, such as `hil dedup` writes
+        /// A rule file with an entity and a fusion by its id, such as `hil dedup` writes; or a table, such as a CSV file
+        #[arg(value_name = "FILE")]
         script: PathBuf,
         #[command(flatten)]
         rules: Rules,
+        #[command(flatten)]
+        reference: Box<Reference>,
     },
     /// Add or replace a source's records by key
     Upsert {
@@ -139,6 +142,16 @@ pub struct Rules {
     /// Read the source NAME from there; in a rebuild, upsert its records and take its columns
     #[arg(long = "input", value_name = "NAME=PATH", value_parser = name_and_value)]
     pub inputs: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "For a reference list")]
+pub struct Reference {
+    /// The column that identifies a row [default: a unique one named like an id, else the first unique one]
+    #[arg(long, value_name = "COLUMN")]
+    pub key: Option<String>,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -8,9 +8,9 @@ use std::path::Path;
 use std::time::Instant;
 
 pub use arguments::Command;
-use arguments::{Answer, Folder, Rules, Target};
+use arguments::{Answer, Folder, Reference, Rules, Target};
 use hil::store::{Applied, RecordId, StoreOptions};
-use hil::{Job, Script, Store};
+use hil::{Dedup, Job, Script, Source, Store};
 use hil_lang::quote;
 use serde::Serialize;
 use serde::ser::Serializer;
@@ -41,7 +41,22 @@ pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
         Ok(())
     };
     match command {
-        Command::Init { dir, script, rules } => {
+        Command::Init { dir, script, rules, reference } if is_table(&script, &reference) => {
+            if rules.entity.is_some() || !rules.params.is_empty() || !rules.inputs.is_empty() {
+                return Err(Fault::Other(format!(
+                    "{} is read as a table, and `--entity`, `-p` and `--input` are for a rule file",
+                    script.display()
+                )));
+            }
+            let learner = reference.key.iter().fold(Dedup::reference(Source::file(script)), Dedup::key);
+            let learner =
+                reference.reading.options().fold(learner, |learner, (name, value)| learner.read_option(name, value));
+            let learner =
+                common.threads.into_iter().fold(learner, Dedup::threads).escape_formulas(!common.no_escape_formulas);
+            let (store, applied) = learner.on_activity(progress.on_activity()).create_store(dir)?;
+            changed(&store, applied)
+        }
+        Command::Init { dir, script, rules, .. } => {
             let script = Script::from_file(script)?;
             let (store, applied) = Store::create(dir, job(&script, rules, common).on_activity(progress.on_activity()))?;
             changed(&store, applied)
@@ -132,6 +147,14 @@ fn upsert(store: &Store, source: &str, file: &Path, reading: &Reading, common: &
     let mut applied = store.upsert(source, read.table(source).ok_or(Fault::Other("nothing was read".to_owned()))?)?;
     applied.warnings.splice(..0, read.warnings().iter().cloned());
     Ok(applied)
+}
+
+/// By its name, or by an option that only a table takes.
+fn is_table(file: &Path, options: &Reference) -> bool {
+    let is_database = matches!(hil_storage::Location::new(Path::new(""), file), hil_storage::Location::Url(_));
+    let has_option = options.key.is_some() || options.reading.options().next().is_some();
+    file.extension().is_none_or(|extension| extension != "hil")
+        && (is_database || has_option || !matches!(hil_storage::Format::of(file), Ok(None)))
 }
 
 /// `source:key`. Either may have a colon in it, so the store's own sources are tried first.

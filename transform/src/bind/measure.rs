@@ -2,7 +2,7 @@
 
 use hil_lang::Diagnostic;
 use hil_lang::ast::{self, ExprKind};
-use hil_matcher::measure::{NumericMeasure, SetMeasure, TextMeasure};
+use hil_matcher::measure::{NumericMeasure, SetMeasure, TextMeasure, WordMeasure};
 
 use super::Binder;
 use super::call::{check_arity, find};
@@ -21,6 +21,7 @@ pub(super) enum Likeness {
     /// Of sets whose elements are compared by a measure of their own.
     Hybrid(fn(TextMeasure) -> SetMeasure),
     Wording,
+    Words(WordMeasure),
     Numbers(NumericMeasure),
     DaysApart,
 }
@@ -43,6 +44,9 @@ const MEASURES: &[(&[&str], Likeness)] = &[
     (&["cosine"], Likeness::Sets(SetMeasure::Cosine)),
     (&["tfidf"], Likeness::Sets(SetMeasure::TfIdf)),
     (&["text_similarity"], Likeness::Wording),
+    (&["coverage"], Likeness::Words(WordMeasure::Coverage)),
+    (&["contrast"], Likeness::Words(WordMeasure::Contrast)),
+    (&["uniqueness"], Likeness::Words(WordMeasure::Uniqueness)),
     (&["common_neighbors", "common_neighbours"], Likeness::Sets(SetMeasure::CommonNeighbors)),
     (&["adamic_adar"], Likeness::Sets(SetMeasure::AdamicAdar)),
     (&["soft_tfidf"], Likeness::Hybrid(SetMeasure::SoftTfIdf)),
@@ -70,7 +74,7 @@ impl Binder<'_> {
         let operands = all(arguments[..2].iter().map(|argument| {
             let value = self.value(argument)?;
             let operand = match likeness {
-                Likeness::Texts(_) | Likeness::Wording => self.fit(value, Shape::Text),
+                Likeness::Texts(_) | Likeness::Wording | Likeness::Words(_) => self.fit(value, Shape::Text),
                 Likeness::Numbers(_) => self.fit(value, Shape::Number),
                 Likeness::DaysApart => self.convert(value, Target::Date(None)).map(|date| date.cast(&Type::Number)),
                 _ if value.ty.element().is_some() => self.fit(value, Shape::Texts),
@@ -81,6 +85,11 @@ impl Binder<'_> {
         let measure = match likeness {
             Likeness::Texts(measure) => Measure::Texts(measure),
             Likeness::Wording => self.weighted(None, &operands)?,
+            Likeness::Words(WordMeasure::Coverage) => Measure::Words(WordMeasure::Coverage, None),
+            Likeness::Words(measure) => {
+                let index = self.compiler.add(Operator::WordIndex(self.documents(&operands[1..])?), Vec::new());
+                Measure::Words(measure, Some(Late::Pending(index.id)))
+            }
             Likeness::Numbers(measure) => Measure::Numbers(measure),
             Likeness::DaysApart => Measure::Numbers(NumericMeasure::Distance),
             Likeness::Sets(measure) => self.set_measure(measure, &operands)?,

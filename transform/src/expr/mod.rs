@@ -20,7 +20,7 @@ pub use cast::cast;
 use hil_fusion::Taxonomy;
 use hil_fusion::combine::Statistic;
 use hil_fusion::resolve::Function as Resolver;
-use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary};
+use hil_matcher::measure::{Corpus, NumericMeasure, SetMeasure, TextMeasure, Vocabulary, WordIndex, WordMeasure};
 use hil_matcher::program::{Arithmetic, Relation as Comparison};
 use pig::Kernel;
 pub use resolve::{Fact, Late, Resolving, TextOrder};
@@ -149,6 +149,7 @@ pub enum Measure {
     Texts(TextMeasure),
     Sets(SetMeasure, Option<Late<Corpus>>),
     Wording(Late<Vocabulary>),
+    Words(WordMeasure, Option<Late<WordIndex>>),
     Numbers(NumericMeasure),
 }
 

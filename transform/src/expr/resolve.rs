@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hil_fusion::Taxonomy;
 use hil_fusion::resolve::Function as Resolver;
 use hil_lang::Diagnostic;
-use hil_matcher::measure::{Corpus, Vocabulary};
+use hil_matcher::measure::{Corpus, Vocabulary, WordIndex};
 use hil_matcher::shared;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -70,6 +70,7 @@ pub enum Fact {
     Kind(Option<Kind>),
     Corpus(Arc<Corpus>),
     Vocabulary(Arc<Vocabulary>),
+    WordIndex(Arc<WordIndex>),
     Table(Arc<SideTable>),
     Taxonomy(Arc<Taxonomy>),
 }
@@ -101,6 +102,7 @@ impl Op {
             Self::Lookup(table) | Self::Translate(table) => table.pending().into_iter().collect(),
             Self::CommonAncestor(taxonomy) => taxonomy.pending().into_iter().collect(),
             Self::Measure(Measure::Sets(_, Some(corpus))) => corpus.pending().into_iter().collect(),
+            Self::Measure(Measure::Words(_, Some(index))) => index.pending().into_iter().collect(),
             Self::Measure(Measure::Wording(vocabulary)) => vocabulary.pending().into_iter().collect(),
             _ => Vec::new(),
         }
@@ -174,6 +176,9 @@ impl Op {
             }
             (Self::Measure(Measure::Sets(measure, _)), Fact::Corpus(corpus)) => {
                 Self::Measure(Measure::Sets(*measure, Some(Late::Known(corpus))))
+            }
+            (Self::Measure(Measure::Words(measure, _)), Fact::WordIndex(index)) => {
+                Self::Measure(Measure::Words(*measure, Some(Late::Known(index))))
             }
             (Self::Measure(_), Fact::Vocabulary(vocabulary)) => {
                 Self::Measure(Measure::Wording(Late::Known(vocabulary)))

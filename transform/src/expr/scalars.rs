@@ -122,6 +122,9 @@ pub(super) fn measure(measure: &Measure, operands: &[ArrayRef]) -> Result<ArrayR
             Number::Sets(*measure, corpus.as_ref().map(Late::known).transpose()?.cloned(), a, b)
         }
         Measure::Wording(vocabulary) => Number::Wording(vocabulary.known()?.clone(), a, b),
+        Measure::Words(measure, index) => {
+            Number::Words(*measure, index.as_ref().map(Late::known).transpose()?.cloned(), a, b)
+        }
         Measure::Numbers(measure) => Number::Numbers(*measure, Box::new(Number::Value(a)), Box::new(Number::Value(b))),
     };
     let values = hil_columns::threads::within_limit(|| measure_rows(formula, &operands[..1], &operands[1..]))??;

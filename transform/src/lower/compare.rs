@@ -19,9 +19,18 @@ pub(super) fn lower(binder: &mut Binder, link: &Link, compare: &Compare) -> Resu
         prior if prior > 0.0 && prior < 1.0 => Ok(prior),
         _ => fail(error("a prior is a chance, above 0 and below 1", syntax.span)),
     });
+    if let Some(about) = compare.about.filter(|_| link.is_one_table) {
+        return fail(error(
+            "`prior about` is fitted to the matches across two relations, and this link has one",
+            about,
+        ));
+    }
     let (comparisons, prior) = both(comparisons, prior.transpose())?;
     let (comparisons, written) = comparisons.into_iter().unzip();
-    Ok((Scoring::Model { comparisons, prior: prior.unwrap_or(0.5) }, Written { comparisons: written, prior }))
+    Ok((
+        Scoring::Model { comparisons, prior: prior.unwrap_or(0.5) },
+        Written { comparisons: written, prior, is_start: compare.about.is_some(), is_ranked: false },
+    ))
 }
 
 fn role(name: &ast::Name) -> Result<Role> {

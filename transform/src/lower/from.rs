@@ -53,6 +53,9 @@ pub(super) fn alias(item: &ast::FromItem) -> Option<&ast::Name> {
 fn add_item(binder: &mut Binder, item: &ast::FromItem) -> Result<()> {
     let kind = match &item.source {
         FromSource::Relation(relation) => ItemKind::Relation(reference::lower(binder.compiler, relation)?),
+        FromSource::Elements(syntax) if let Some(relation) = reference::as_operator(binder.compiler, syntax) => {
+            ItemKind::Relation(reference::lower(binder.compiler, &relation)?)
+        }
         FromSource::Elements(syntax) if matches!(item.join, JoinKind::Right | JoinKind::Full) => {
             return fail(error("a list can be joined only by `join` or `left join`", syntax.span));
         }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use hil_lang::ast;
 use hil_matcher::Cardinality;
+use hil_model::Written;
 
 use super::query::{Projection, Provenance};
-use super::{blocking, compare, known_pairs, reference};
+use super::{best, blocking, compare, known_pairs, reference};
 use crate::NodeId;
 use crate::bind::{Binder, ItemKind, Selected};
 use crate::compiler::Compiler;
@@ -109,9 +110,15 @@ pub(super) fn lower(compiler: &Compiler, syntax: &ast::Link) -> Result<CompiledL
     let review = syntax.review.as_ref().and_then(|_| conditions.pop());
     let checks = conditions.split_off(syntax.rules.len());
     let rules = syntax.rules.iter().map(|rule| rule.name.text.clone()).zip(conditions).collect();
-    let link = Link { keys, score, rules, checks, review, cardinality, ..empty };
+    let exempt_rule = syntax.exempt_rule.as_ref().map(|name| exempt_rule(syntax, name)).transpose()?;
+    let link = Link { keys, score, rules, checks, review, cardinality, exempt_rule, ..empty };
+    let link = match &syntax.best {
+        Some(clause) => best::lower(&mut binder, syntax, clause, link)?,
+        None => link,
+    };
     let weights = learning.map(|(written, labels, span)| {
         let (name, is_complete) = (syntax.name.text.clone(), written.is_complete());
+        let written = Written { is_ranked: link.best.is_some(), ..written };
         let weights = Weights { name, link: link.clone(), written, labels, span };
         let id = compiler.add(Operator::Weights(weights.into()), Vec::new()).id;
         binder.note_offset("weights", Some(&id));
@@ -134,10 +141,20 @@ fn cardinality(link: &ast::Link, is_one_table: bool) -> Result<Option<Cardinalit
     })
 }
 
+fn exempt_rule(link: &ast::Link, name: &ast::Name) -> Result<u32> {
+    let names = || link.rules.iter().map(|rule| &rule.name.text);
+    let unknown = || error(format!("the link has no rule `{}`", name.text), name.span).suggest(&name.text, names());
+    Ok(names().position(|own| *own == name.text).ok_or_else(unknown)? as u32)
+}
+
 /// As [`Operator::Pairs`].
 pub(super) fn pairs(compiler: &Compiler, link: &NodeId, pairs: Pairs, [left, right]: &[TableRef; 2]) -> TableRef {
     let operator = Operator::Pairs { link: link.clone(), pairs, sides: [left.id.clone(), right.id.clone()] };
-    compiler.add(operator, [&left.types, &right.types, &[Type::Number, Type::Int][..]].concat())
+    let mut types = [&left.types, &right.types, &[Type::Number, Type::Int][..]].concat();
+    if pairs == Pairs::Best {
+        types.extend(best::columns().map(|(_, ty)| ty));
+    }
+    compiler.add(operator, types)
 }
 
 /// The linked pairs, or those for review, with the columns of `select` or else the standard ones.
@@ -148,10 +165,18 @@ pub(super) fn relation(
     which: Pairs,
     select: Option<&[ast::SelectItem]>,
 ) -> Result<Relation> {
-    let name = if which == Pairs::Links { syntax.name.text.clone() } else { format!("review({})", syntax.name.text) };
+    let name = match which {
+        Pairs::Links => syntax.name.text.clone(),
+        Pairs::Review => format!("review({})", syntax.name.text),
+        Pairs::Best => format!("best({})", syntax.name.text),
+    };
     let (mut binder, score) = scope(Binder::new(compiler), syntax, &link.sides)?;
     let rule = link.link.rule_name(&Expr::column(binder.new_slot(), Type::Int));
     binder.preferred = vec![("score".to_owned(), score), ("rule".to_owned(), rule)];
+    if which == Pairs::Best {
+        let ranked = best::columns().map(|(name, ty)| (name.to_owned(), Expr::column(binder.new_slot(), ty)));
+        binder.preferred.extend(ranked);
+    }
     let columns = match select {
         Some(items) => binder.select(items)?,
         None => {

@@ -1,5 +1,6 @@
 //! From each kind of statement or clause to nodes of the plan.
 
+mod best;
 mod blocking;
 mod compare;
 pub mod entity;

@@ -4,23 +4,24 @@ use std::sync::Arc;
 
 use hil_fusion::union::Operator as Union;
 use hil_lang::Span;
-use hil_lang::ast::{Name, Query, QueryBody, RelationRef};
+use hil_lang::ast::{Expr, ExprKind, Name, Query, QueryBody, RelationRef};
 use hil_lang::names::function_key;
 
-use super::{fuse, query, review};
+use super::{best, fuse, query, review};
 use crate::compiler::Compiler;
 use crate::failure::{Result, all, error, fail};
 use crate::plan::{Operator, Report};
 use crate::relation::{Hidden, Relation, align_relations};
 use crate::types::{Field, align};
 
-const OPERATORS: [&str; 12] = [
+const OPERATORS: [&str; 13] = [
     "lineage",
     "merged_lineage",
     "conflicts",
     "accuracy",
     "review",
     "questions",
+    "best",
     "outer_union",
     "minimum_union",
     "complement_union",
@@ -44,11 +45,13 @@ pub fn lower(compiler: &Compiler, reference: &RelationRef) -> Result<Arc<Relatio
             match (key.as_str(), &arguments[..]) {
                 ("review", [RelationRef::Named(name)]) => review::lower(compiler, &label, name),
                 ("questions", [RelationRef::Named(name)]) => review::questions(compiler, &label, name),
+                ("best", [RelationRef::Named(name)]) => best::relation(compiler, name),
                 ("lineage", [fused]) => report(compiler, &label, fused, Report::Lineage),
                 ("mergedlineage", [fused]) => report(compiler, &label, fused, Report::MergedLineage),
                 ("conflicts", [fused]) => report(compiler, &label, fused, Report::Conflicts),
                 ("accuracy", [fused]) => report(compiler, &label, fused, Report::Accuracy),
                 ("review", _) => fail(error("`review` takes the name of one link or entity", *span)),
+                ("best", _) => fail(error("`best` takes the name of one link", *span)),
                 ("questions", _) => fail(error("`questions` takes the name of one entity", *span)),
                 ("lineage" | "mergedlineage" | "conflicts" | "accuracy", _) => {
                     fail(error(format!("`{}` takes one fused relation", name.text), *span))
@@ -57,6 +60,20 @@ pub fn lower(compiler: &Compiler, reference: &RelationRef) -> Result<Arc<Relatio
             }
         }),
     }
+}
+
+/// The parser reads `best(L)` and `questions(E)` in `from` as lists, since the rules may have functions of those names.
+pub(super) fn as_operator(compiler: &Compiler, syntax: &Expr) -> Option<RelationRef> {
+    let ExprKind::Call { name, arguments, .. } = &syntax.kind else { return None };
+    let [Expr { kind: ExprKind::Name(text), span }] = &arguments[..] else { return None };
+    let is_operator = ["best", "questions"].contains(&function_key(&name.text).as_str());
+    let arguments = vec![RelationRef::Named(Name { text: text.clone(), span: *span })];
+    (is_operator && compiler.script.function(name).is_none()).then(|| RelationRef::Operator {
+        name: name.clone(),
+        arguments,
+        on: Vec::new(),
+        span: syntax.span,
+    })
 }
 
 /// The report of each rule that fuses into `fused`.

@@ -26,6 +26,18 @@ pub struct Link {
     pub checks: Vec<Expr>,
     pub review: Option<Expr>,
     pub cardinality: Option<Cardinality>,
+    /// The place of a rule whose links stand whatever the cardinality.
+    pub exempt_rule: Option<u32>,
+    pub best: Option<Best>,
+}
+
+/// As [`Ranking`](hil_matcher::Ranking).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Best {
+    pub count: usize,
+    pub lead: f64,
+    pub rivals_by: Option<Expr>,
+    pub decisions: Option<KnownPairs>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,6 +113,12 @@ impl Link {
             .chain(self.rules.iter_mut().map(|(_, rule)| rule))
             .chain(&mut self.checks)
             .chain(&mut self.review)
+            .chain(self.best.iter_mut().flat_map(|best| &mut best.rivals_by))
+    }
+
+    /// Which sides have records with one link at most.
+    pub fn single_sides(&self) -> [bool; 2] {
+        Cardinality::single_sides(self.cardinality.or(self.best.as_ref().map(|_| Cardinality::ManyToOne)))
     }
 }
 
@@ -133,6 +151,7 @@ pub struct KnownPairs {
 pub enum Pairs {
     Links,
     Review,
+    Best,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, HashSet};
 
 pub use fusion::{Fuse, Label, Report};
 use hil_lang::Span;
-pub use link::{BlockKey, Comparison, Entities, EntityLink, KnownPairs, Level, Link, Pairs, Scoring, Weights};
+pub use link::{Best, BlockKey, Comparison, Entities, EntityLink, KnownPairs, Level, Link, Pairs, Scoring, Weights};
 pub use operator::{Check, Input, Operator, Reported};
 pub(crate) use pair_program::PairCompiler;
 pub use pair_program::{Fallbacks, PairProgram};

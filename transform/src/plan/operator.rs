@@ -95,6 +95,8 @@ pub enum Operator {
         weights: Option<NodeId>,
     },
     /// For some pairs of a link: their rows of `sides`, which line up with its tables, the score and the rule's place.
+    ///
+    /// The best candidates also have their rank, their lead and the status of their left record.
     Pairs {
         link: NodeId,
         pairs: Pairs,
@@ -136,6 +138,7 @@ pub enum Operator {
     Corpus(Vec<(Option<String>, NodeId)>),
     /// The same of texts.
     Vocabulary(Vec<(Option<String>, NodeId)>),
+    WordIndex(Vec<(Option<String>, NodeId)>),
     /// How many records hold each value, from values, sources and keys.
     Counts(NodeId),
     Weights(Box<Weights>),
@@ -204,6 +207,7 @@ impl Operator {
             Self::Kind { .. } => "kind",
             Self::Corpus(_) => "tokens",
             Self::Vocabulary(_) => "terms",
+            Self::WordIndex(_) => "words",
             Self::Counts(_) => "frequency",
             Self::Weights(_) => "weights",
             Self::Trust(_) => "trust",
@@ -211,8 +215,11 @@ impl Operator {
     }
 
     pub fn is_statistic(&self) -> bool {
-        use Operator::{Convention, Corpus, Counts, Kind, Trust, Vocabulary, Weights};
-        matches!(self, Convention(..) | Kind { .. } | Corpus(_) | Vocabulary(_) | Counts(_) | Weights(_) | Trust(_))
+        use Operator::{Convention, Corpus, Counts, Kind, Trust, Vocabulary, Weights, WordIndex};
+        matches!(
+            self,
+            Convention(..) | Kind { .. } | Corpus(_) | Vocabulary(_) | WordIndex(_) | Counts(_) | Weights(_) | Trust(_)
+        )
     }
 
     /// Without the nodes that its expressions name.
@@ -245,8 +252,13 @@ impl Operator {
             Self::Fetch { table, numbers } => vec![table, numbers],
             Self::Bags(inputs) => inputs.iter().map(|(input, _)| input).collect(),
             Self::Unite { inputs, .. } => inputs.iter().map(|(input, _)| input).collect(),
-            Self::Corpus(inputs) | Self::Vocabulary(inputs) => inputs.iter().map(|(_, input)| input).collect(),
-            Self::Link { link, weights } => [&link.records].into_iter().chain(weights).collect(),
+            Self::Corpus(inputs) | Self::Vocabulary(inputs) | Self::WordIndex(inputs) => {
+                inputs.iter().map(|(_, input)| input).collect()
+            }
+            Self::Link { link, weights } => {
+                let decisions = link.best.iter().flat_map(|best| &best.decisions).map(|decisions| &decisions.table);
+                [&link.records].into_iter().chain(weights).chain(decisions).collect()
+            }
             Self::Weights(weights) => {
                 [&weights.link.records].into_iter().chain(weights.labels.iter().map(|labels| &labels.table)).collect()
             }

@@ -1,11 +1,11 @@
 //! Splitting conditions on two records into columns computed once per record, and a program over those.
 
-use hil_matcher::LinkPlan;
 use hil_matcher::blocking::{Key, KeyKind};
 use hil_matcher::measure::NumericMeasure;
 use hil_matcher::program::{
     self, Arithmetic, Model, Number, Operand, Program, Relation as Comparison, Score, Side, Test,
 };
+use hil_matcher::{Limit, LinkPlan, Ranking};
 use serde::{Deserialize, Serialize};
 
 use super::link::{self, BlockKey, Link, Scoring};
@@ -43,8 +43,15 @@ impl Link {
         let checks = self.checks.iter().map(|check| compiler.test(check)).collect();
         let program =
             Program { score, rules, checks, review: self.review.as_ref().map(|review| compiler.test(review)) };
+        let ranking = self.best.as_ref().map(|best| Ranking {
+            count: best.count,
+            lead: best.lead,
+            rivals_by: best.rivals_by.as_ref().map(|value| compiler.feature(value, Side::Right).column),
+            decisions: Vec::new(),
+        });
+        let limit = self.cardinality.map(|cardinality| Limit { cardinality, exempt_rule: self.exempt_rule });
         let PairCompiler { features, fallbacks, .. } = compiler;
-        PairProgram { plan: LinkPlan { program, keys, cardinality: self.cardinality }, features, fallbacks }
+        PairProgram { plan: LinkPlan { program, keys, limit, ranking }, features, fallbacks }
     }
 
     /// The one record that `expr` depends on. A constant counts as the left one's.
@@ -219,6 +226,9 @@ impl<'a> PairCompiler<'a> {
             }
             Op::Measure(Measure::Wording(vocabulary)) => {
                 self.operands(args).map(|(a, b)| Number::Wording(known_or_empty(vocabulary), a, b))?
+            }
+            Op::Measure(Measure::Words(measure, index)) => {
+                self.operands(args).map(|(a, b)| Number::Words(*measure, index.as_ref().map(known_or_empty), a, b))?
             }
             _ => return None,
         })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hil_fusion::Reputation;
 use hil_lang::Diagnostic;
-use hil_matcher::measure::{Corpus, Vocabulary};
+use hil_matcher::measure::{Corpus, Vocabulary, WordIndex};
 use hil_matcher::program::Weights;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,7 @@ pub enum Statistic {
     Kind(Option<Kind>),
     Tokens(Arc<Corpus>),
     Terms(Arc<Vocabulary>),
+    Words(Arc<WordIndex>),
     /// The values that several records hold, by their hashes, since a store keeps this after their records are deleted.
     Frequency(Arc<Vec<(u64, i64)>>),
     Weights(Weights),

@@ -1,6 +1,7 @@
 //! Writing learned weights into the text of a rule file.
 
-use hil_lang::Span;
+use std::ops::Range;
+
 use hil_lang::ast::{Compare, Scoring};
 use hil_model::Learned;
 
@@ -20,27 +21,35 @@ impl Script {
         for link in self.links().filter(|link| link.name.span.file == self.root) {
             let lesson = lessons.iter().find(|lesson| lesson.link == link.name.text);
             if let (Some(lesson), Some(Scoring::Compare(compare))) = (lesson, &link.scoring) {
-                added.extend(insertions(compare, &lesson.learned));
+                added.extend(edits(compare, &lesson.learned));
             }
         }
-        added.sort_by_key(|(span, _)| span.end);
+        added.sort_by_key(|(place, _)| place.end);
         let mut text = self.text().to_owned();
         let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        added.iter().rev().for_each(|(span, words)| text.insert_str(span.end, &words.replace('\n', line_end)));
+        for (place, words) in added.iter().rev() {
+            text.replace_range(place.clone(), &words.replace('\n', line_end));
+        }
         (!added.is_empty()).then_some(text)
     }
 }
 
-/// Each text goes at the end of its span.
-fn insertions(compare: &Compare, learned: &Learned) -> Vec<(Span, String)> {
-    let (mut insertions, mut last) = (Vec::new(), compare.span);
+/// Each text, with the bytes that it replaces.
+fn edits(compare: &Compare, learned: &Learned) -> Vec<(Range<usize>, String)> {
+    let (mut edits, mut end) = (Vec::new(), compare.span.end);
     for (comparison, weights) in compare.comparisons.iter().zip(&learned.weights) {
         for (level, weight) in comparison.levels.iter().zip(weights) {
-            last = level.span;
-            insertions.extend(level.weight.is_none().then(|| (last, format!(" => {weight}"))));
+            end = level.span.end;
+            edits.extend(match &level.weight {
+                None => Some((end..end, format!(" => {weight}"))),
+                Some(start) => compare.about.map(|_| (start.span.start..start.span.end, weight.to_string())),
+            });
         }
-        insertions.extend(weights.get(comparison.levels.len()).map(|weight| (last, format!(" | else => {weight}"))));
+        edits.extend(weights.get(comparison.levels.len()).map(|weight| (end..end, format!(" | else => {weight}"))));
     }
-    insertions.extend(compare.prior.is_none().then(|| (last, format!("\nprior {}", learned.prior))));
-    insertions
+    edits.extend(match &compare.prior {
+        None => Some((end..end, format!("\nprior {}", learned.prior))),
+        Some(start) => compare.about.map(|about| (about.start..start.span.end, learned.prior.to_string())),
+    });
+    edits
 }

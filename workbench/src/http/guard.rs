@@ -1,12 +1,14 @@
 //! Who may ask: without a token, only this machine's programs, and no page of another site in its browser.
+//!
+//! The origins that are named get in too, but only to some routes.
 
 use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
 use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use axum::http::uri::Authority;
+use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
@@ -17,6 +19,9 @@ pub(crate) struct Guard {
     token: Option<String>,
     /// Whether a path needs no token.
     is_public: fn(&str) -> bool,
+    origins: Vec<String>,
+    /// Whether those may ask for a path.
+    is_shared: fn(&str) -> bool,
 }
 
 impl Guard {
@@ -24,7 +29,21 @@ impl Guard {
         if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
             return Err("a token goes in a header, so it must be ASCII with no spaces".to_owned());
         }
-        Ok(Self { token, is_public })
+        Ok(Self { token, is_public, origins: Vec::new(), is_shared: |_| false })
+    }
+
+    pub fn sharing(self, origins: Vec<String>, is_shared: fn(&str) -> bool) -> Self {
+        Self { origins, is_shared, ..self }
+    }
+
+    pub fn has_token(&self) -> bool {
+        self.token.is_some()
+    }
+
+    /// The origin of a request, if it is another site's that may make it.
+    fn guest(&self, path: &str, headers: &HeaderMap) -> Option<HeaderValue> {
+        let is_named = |origin: &&HeaderValue| self.origins.iter().any(|named| named.as_bytes() == origin.as_bytes());
+        headers.get(header::ORIGIN).filter(is_named).filter(|_| (self.is_shared)(path)).cloned()
     }
 
     fn check(&self, path: &str, headers: &HeaderMap) -> Result<(), Problem> {
@@ -33,8 +52,10 @@ impl Guard {
         let is_own = |origin: &str| {
             origin.split_once("://").is_some_and(|(_, origin_host)| origin_host.eq_ignore_ascii_case(host))
         };
-        if !text(header::ORIGIN).is_none_or(is_own) {
-            return Err(Problem::new(StatusCode::FORBIDDEN, "requests from the pages of other sites are refused"));
+        if !text(header::ORIGIN).is_none_or(is_own) && self.guest(path, headers).is_none() {
+            let refusal = Problem::new(StatusCode::FORBIDDEN, "requests from the pages of other sites are refused");
+            let hint = "`hil serve --allow-origin` names a site that may reconcile";
+            return Err(if (self.is_shared)(path) { refusal.hint(hint) } else { refusal });
         }
         let Some(token) = &self.token else {
             // Another site can point its own name at this machine.
@@ -61,10 +82,20 @@ fn is_loopback(host: &str) -> bool {
 }
 
 pub(crate) async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    let guest = guard.guest(request.uri().path(), request.headers());
     let mut response = match guard.check(request.uri().path(), request.headers()) {
+        // A browser asks first whether it may send a token, and does so without one.
+        _ if guest.is_some() && request.method() == Method::OPTIONS => {
+            let allowed = [
+                (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST"),
+                (header::ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type"),
+            ];
+            (StatusCode::NO_CONTENT, allowed).into_response()
+        }
         Ok(()) => next.run(request).await,
         Err(problem) => problem.into_response(),
     };
+    response.headers_mut().extend(guest.map(|origin| (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)));
     let challenge = (response.status() == StatusCode::UNAUTHORIZED).then_some((header::WWW_AUTHENTICATE, "Bearer"));
     for (name, value) in
         [(header::X_CONTENT_TYPE_OPTIONS, "nosniff"), (header::CACHE_CONTROL, "no-store")].into_iter().chain(challenge)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hil_lang::{Diagnostic, ast};
 use hil_matcher::program::{Score, bits};
-use hil_matcher::{link_threshold, score_floor};
+use hil_matcher::{Verdict, link_threshold, score_floor};
 use hil_runner::{LinkStep, Note, Report, Session};
 use hil_transform::failure::{Result, all};
 use itertools::Itertools;
@@ -49,6 +49,8 @@ pub struct LinkOverview {
     /// The doubtful pairs, one for each two entities that no decision keeps apart; and the first of these.
     pub open: usize,
     pub doubts: Vec<Doubt>,
+    /// Under `best`: how many left records there are, and how many are matched and ambiguous.
+    pub looked_up: Option<[usize; 3]>,
 }
 
 /// A comparison, with the weight of each level.
@@ -113,7 +115,12 @@ fn of_link(session: &Session, link: &ast::Link, step: &LinkStep, entities: &[Res
     let rules = link.rules.iter().zip(step.matched().links_by_rule()?);
     let entity = entities.iter().find(|entity| entity.syntax.links.iter().any(|name| name.text == link.name.text));
     let (open, doubts) = doubts(session, link, step, entity)?;
+    let with = |verdict| linked.ranked.iter().filter(|ranked| ranked.rank == 1 && ranked.verdict == verdict).count();
     Ok(LinkOverview {
+        looked_up: link
+            .best
+            .as_ref()
+            .map(|_| [step.sides[0].rows.len(), with(Verdict::Matched), with(Verdict::Ambiguous)]),
         blocking: Blocking::of(link, step)?,
         rules: rules.map(|(rule, links)| (rule.name.text.clone(), sources.excerpt(rule.value.span), links)).collect(),
         checks: link.checks.iter().map(|check| sources.excerpt(check.span)).collect(),

@@ -8,7 +8,7 @@ use hil_lang::Diagnostic;
 use hil_matcher::blocking::{Candidates, Key};
 use hil_matcher::program::{Number, Program, Relation as Order, Score, Test};
 use hil_matcher::sample::observe_pairs;
-use hil_matcher::{Cardinality, Link, Pair, account, link_threshold, link_unordered};
+use hil_matcher::{Link, Pair, Ranked, account, link_threshold, link_unordered};
 use hil_model::{Observations, Status, Weights};
 use hil_runner::comparison::{ComparisonWeight, PairComparison, attributes};
 use hil_runner::{Dataset, Job, PreparedScript};
@@ -36,7 +36,10 @@ pub struct StudiedLink {
     pub records: Vec<RecordId>,
     /// The pairs that `questions` chooses among.
     pub pairs: Vec<StudiedPair>,
-    pub cardinality: Option<Cardinality>,
+    /// Which sides have records with one link at most.
+    pub single_sides: [bool; 2],
+    /// Under `best`, all the candidates that it lists.
+    ranked: Option<Vec<Ranked>>,
     /// How many pairs it compares.
     pub candidates: u64,
     rows: HashMap<RecordId, u32>,
@@ -65,7 +68,8 @@ pub fn study(script: &PreparedScript, job: &Job) -> Found<Vec<StudiedLink>> {
                 rows: records.iter().cloned().zip(0..records.len() as u32).rev().collect(),
                 records,
                 pairs: Vec::new(),
-                cardinality: step.operator().plan.cardinality,
+                single_sides: step.compiled.link.single_sides(),
+                ranked: step.compiled.link.best.as_ref().map(|_| matched.linked.ranked.clone()),
                 candidates: matched.linked.candidates,
                 numbers: matched.identities.records().to_vec(),
                 sample: matched.linked.sample.clone(),
@@ -109,6 +113,13 @@ impl StudiedLink {
     /// About the `most` best of all its candidates.
     pub fn best_candidates(&self, most: usize) -> Answered<Vec<StudiedPair>> {
         let (threshold, tables) = (self.threshold(), self.columns.tables());
+        if let Some(ranked) = &self.ranked {
+            let scored = |ranked: &Ranked| {
+                let status = if ranked.is_linked() { Status::Linked } else { Status::Unlinked };
+                self.studied(Scored::new(ranked.link, status, false, threshold))
+            };
+            return Ok(ranked.iter().map(scored).collect());
+        }
         let scores = self.sample.iter().map(|pair| pair.score).sorted_unstable_by(|a, b| b.total_cmp(a));
         let rank = most as f64 * self.sample.len() as f64 / self.candidates.max(1) as f64;
         let least = scores.filter(|score| !score.is_nan()).nth(rank as usize).filter(|_| threshold.is_some());

@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array};
 use hil_lang::ast;
 use hil_matcher::blocking::{Candidates, Key, KeyKind, key_values};
 use hil_matcher::program::{Score, bits};
-use hil_matcher::{Link, Pair, Trial, account, try_pairs};
+use hil_matcher::{Link, Pair, Ranked, Trial, account, try_pairs};
 use hil_runner::comparison::texts;
 use hil_runner::{LinkStep, Session};
 use hil_transform::RecordId;
@@ -45,6 +45,19 @@ pub struct PairTrace {
     pub weights: Vec<Weight>,
     pub rules: Vec<Outcome>,
     pub checks: Vec<Outcome>,
+    /// Under `best`, the candidates that it lists for the left record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub best: Option<Vec<Candidate>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Candidate {
+    pub rank: u32,
+    pub record: RecordId,
+    /// Among its rivals.
+    pub score: f64,
+    /// Of the left record.
+    pub status: &'static str,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -206,6 +219,12 @@ impl PairTrace {
             Result::Ok((syntax.alias.text.clone(), records::ids(&step.sides[side], &[row])?.remove(0)))
         };
         let [rules, checks] = outcomes(session, link, &step, &tried)?;
+        let record = |row: u32| step.matched().identities.records()[row as usize];
+        let listed = step.matched().linked.ranked.iter().filter(|ranked| record(ranked.link.left) == record(rows.left));
+        let listed = all(listed.map(|&Ranked { link, rank, verdict, .. }| {
+            let record = records::ids(&step.sides[1], &[link.right])?.remove(0);
+            Ok(Candidate { rank, record, score: link.score, status: verdict.name() })
+        }))?;
         let scoring = step.matched().program.score.as_ref();
         Ok(Some(Self {
             link: link.name.text.clone(),
@@ -217,6 +236,7 @@ impl PairTrace {
             keys,
             rules,
             checks,
+            best: link.best.as_ref().map(|_| listed),
         }))
     }
 }

@@ -107,7 +107,8 @@ pub(super) fn scores(link: &LinkOverview) -> Markup {
         link.threshold.map(|threshold| (share(threshold), format!("threshold: score {}", score(threshold))));
     html! {
         p {
-            @if (link.scores.len() as u64) < link.blocking.pairs { "A sample of " (number(link.scores.len() as u64)) " of the compared pairs" } @else { "The compared pairs" }
+            @if link.looked_up.is_some() { "The rows' best candidates, each set against its rivals" }
+            @else if (link.scores.len() as u64) < link.blocking.pairs { "A sample of " (number(link.scores.len() as u64)) " of the compared pairs" } @else { "The compared pairs" }
             @if is_chance { ", by their total weight in bits. The ends hold all that lie beyond. " } @else { ", by their score. " }
             "The heights are logarithmic. The fewer pairs lie near the threshold, the clearer the result."
         }

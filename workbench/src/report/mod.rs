@@ -121,8 +121,15 @@ fn link_count(overview: &Overview) -> usize {
     overview.links.iter().flat_map(|link| &link.rules).map(|(.., links)| links).sum()
 }
 
+fn looked_up(overview: &Overview) -> Option<[usize; 3]> {
+    overview.links.iter().find_map(|link| link.looked_up)
+}
+
 fn headline(overview: &Overview) -> String {
     let read = count(overview.sources.iter().map(|source| source.rows).sum(), "record", "records");
+    if let Some([rows, matched, _]) = looked_up(overview) {
+        return format!("{} of {} matched", number(matched as u64), count(rows, "row is", "rows are"));
+    }
     match overview.entities.first().map(totals) {
         Some((records, _, 0)) => format!("No duplicates were found in {}", count(records, "record", "records")),
         Some((records, entities, _)) => {
@@ -141,7 +148,10 @@ fn answer(overview: &Overview) -> Markup {
         h1 { (headline(overview)) }
         @if !overview.entities.is_empty() { p id="accuracy" { (prose(UNCHECKED)) } }
         p.lead {
-            @if let Some(entity) = overview.entities.first() && let (records, entities, several @ 1..) = totals(entity) {
+            @if let Some([rows, matched, ambiguous]) = looked_up(overview) {
+                (count(ambiguous, "row fits", "rows fit")) " several candidates, and "
+                (count(rows - matched - ambiguous, "has", "have")) " no match. "
+            } @else if let Some(entity) = overview.entities.first() && let (records, entities, several @ 1..) = totals(entity) {
                 (count(records - entities, "record repeats", "records repeat")) " another, which is "
                 (percent((records - entities) as f64, records as f64)) " of all. "
                 (count(several, "entity has", "entities have")) " more than one record, and the largest has "

@@ -8,7 +8,6 @@ use foldhash::HashSet;
 use hil_lang::Diagnostic;
 use hil_learn::{SavedJob, answer_hash, is_sealed};
 use hil_master_data::Result;
-use hil_matcher::Cardinality;
 use hil_model::{ActiveLearner, Outlook, Pool, PoolPair, Tunables};
 use hil_runner::{Job, PreparedScript, ResultFolder};
 use hil_transform::{Packs, Script};
@@ -126,8 +125,7 @@ impl Teaching {
             Some((records, PoolPair { records: [row(records[0])?, row(records[1])?], score: chance, status }))
         };
         let (studied, pairs): (Vec<_>, Vec<_>) = link.pairs.iter().filter_map(placed).unique_by(|pair| pair.0).unzip();
-        let (pool, single) =
-            (Pool { records: tables.clusters.pool_records(), pairs }, Cardinality::single_sides(link.cardinality));
+        let (pool, single) = (Pool { records: tables.clusters.pool_records(), pairs }, link.single_sides);
         let threshold = link.threshold().unwrap_or(0.5);
         let learner = link
             .observe(&studied)?

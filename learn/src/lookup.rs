@@ -1,0 +1,144 @@
+//! What is particular to looking rows up in a reference: the column that says which row is meant, and the threshold.
+
+use hil_lang::Diagnostic;
+use hil_lang::ast::Comparison;
+use hil_matcher::{Ranked, Verdict};
+use hil_model::{Learned, Rivalry, bits, chance};
+use hil_runner::Job;
+use itertools::Itertools;
+
+use crate::design::{Design, Source};
+use crate::fault::Fault;
+use crate::profile::{Kind, Table};
+use crate::schema::Attribute;
+use crate::task::Task;
+
+/// Under this score, a match is never worth its risk.
+pub(crate) const LEAST_THRESHOLD: f64 = 0.2;
+
+/// The bits by which a score is doubted where a precision is to be kept, since high scores run a little too high.
+const CAUTION: f64 = 0.4;
+
+fn is_textual(kind: Kind) -> bool {
+    use Kind::{
+        Alias, Brand, Category, FamilyName, FullName, GivenName, LongText, Name, Organisation, Street, Text, Town, Word,
+    };
+    matches!(
+        kind,
+        Name | FullName
+            | Organisation
+            | Street
+            | Text
+            | LongText
+            | Word
+            | Town
+            | Brand
+            | Category
+            | GivenName
+            | FamilyName
+            | Alias
+    )
+}
+
+fn is_shared(attribute: &Attribute) -> bool {
+    attribute.is_evidence() && attribute.columns.iter().all(|columns| !columns.is_empty())
+}
+
+/// Where the sources have no column in common and one of text each, those two are what there is to compare.
+pub(crate) fn pair_lone_texts(attributes: &mut Vec<Attribute>) {
+    let lone = |source: usize| {
+        let is_own = |attribute: &Attribute| attribute.is_evidence() && !attribute.columns[source].is_empty();
+        attributes.iter().positions(|attribute| is_own(attribute) && is_textual(attribute.kind)).exactly_one().ok()
+    };
+    if let (Some(first), Some(second), false) = (lone(0), lone(1), attributes.iter().any(is_shared)) {
+        let second = attributes.remove(second);
+        let first = &mut attributes[first];
+        (first.columns[1], first.own[1], first.kind) = (second.columns[1].clone(), second.own[1], second.kind);
+    }
+}
+
+/// The one column of text that says which row is meant, unless other columns could say so too.
+pub(crate) fn sole_text(attributes: &[Attribute], tables: &[Table]) -> Option<usize> {
+    let shared = attributes.iter().positions(is_shared).collect_vec();
+    let is_telling = |kind: Kind| {
+        let is_coordinate = matches!(kind, Kind::Latitude | Kind::Coordinates);
+        kind.identifies() || is_coordinate || matches!(kind, Kind::GivenName | Kind::FamilyName | Kind::BirthDate)
+    };
+    let agreement = |&place: &usize| attributes[place].lead(tables).values.agreement();
+    let texts = shared.iter().copied().filter(|&place| is_textual(attributes[place].kind));
+    match shared.iter().copied().filter(|&place| is_telling(attributes[place].kind)).at_most_one().ok()? {
+        Some(place) => Some(place).filter(|&place| is_textual(attributes[place].kind)),
+        None => texts.min_by(|a, b| agreement(a).total_cmp(&agreement(b))),
+    }
+}
+
+/// A store must know each row by a key. Without a column that is named like one, the first that could be one serves.
+pub(crate) fn check_reference(table: &mut Table, place: &str, task: Task, job: &Job) -> Result<(), Fault> {
+    if table.rows == 0 {
+        return Err(Diagnostic::error(format!("the reference {place} has no rows to look in")).into());
+    }
+    if task == Task::Reference && table.key.is_none() {
+        let problem = Diagnostic::error(format!("a store knows each row by a key, and no column of {place} is unique"));
+        table.key = Some(table.first_unique(job)?.ok_or(problem.hint("add a column that numbers the rows"))?);
+    }
+    Ok(())
+}
+
+/// Only the rows to look up are searched for, so each can have more neighbours. A store is asked with any columns.
+pub(crate) fn neighbours(usual: Option<usize>, task: Task) -> Option<usize> {
+    match task {
+        Task::Lookup(lookup) => usual.map(|count| count.min(20).max(lookup.top.unwrap_or(0))),
+        _ => Some(10),
+    }
+}
+
+/// In a reference alone there are no matches to learn from. Beside a name's written weights, the other columns then
+/// get no more than they could in a look-up.
+pub(crate) fn without_overweight(mut learned: Learned, design: &Design) -> Learned {
+    if design.task == Task::Reference && design.sole_text.is_some() {
+        let (least, most) = Rivalry::default().open_weights;
+        let is_open = |comparison: &Comparison| comparison.levels.iter().all(|level| level.weight.is_none());
+        let all = learned.weights.iter_mut().zip(&design.evidence.comparisons);
+        let open = all.filter(|(_, comparison)| is_open(&comparison.node)).flat_map(|(weights, _)| weights);
+        open.for_each(|weight: &mut f64| *weight = weight.clamp(least, most));
+    }
+    learned
+}
+
+/// For sources with rows, of which nothing can be compared.
+pub(crate) fn nothing_shared(design: &Design) -> Diagnostic {
+    let columns = |(source, table): (&Source, &Table)| {
+        format!("`{}` has `{}`", source.name, table.columns.iter().take(12).map(|column| &column.name).join("`, `"))
+    };
+    let columns = design.sources.iter().zip(&design.tables).map(columns).join(", and ");
+    match design.task {
+        Task::Reference => Diagnostic::error("no column can say which row is meant").hint(columns),
+        _ => Diagnostic::error("the two files share no column that can say which row is meant")
+            .hint(columns)
+            .hint("give one name to the columns that hold the same thing: a name, an address or a code"),
+    }
+}
+
+/// The lowest threshold at which the mean score of the matches reaches `precision`. It is for the last of `rules`.
+pub(crate) fn threshold_for(precision: f64, ranked: &[Ranked], rules: usize) -> f64 {
+    let winners = ranked.iter().filter(|ranked| ranked.rank == 1 && ranked.verdict == Verdict::Matched);
+    let (outright, by_score): (Vec<_>, Vec<_>) = winners.partition(|ranked| ranked.link.rule != Some(rules as u32 - 1));
+    let scores = by_score
+        .iter()
+        .map(|ranked: &&Ranked| ranked.link.score)
+        .sorted_unstable_by(|a, b| b.total_cmp(a))
+        .collect_vec();
+    let doubted = |score: f64| chance(bits(score) - CAUTION);
+    let mut surplus: f64 = outright.iter().map(|ranked| doubted(ranked.link.score).max(precision) - precision).sum();
+    let mut threshold = (chance(bits(precision) + CAUTION) * 1000.0).ceil().min(999.0) / 1000.0;
+    // A threshold has three decimals, so it takes or leaves the scores of one such step together.
+    let step = |score: f64| (score * 1000.0).floor() / 1000.0;
+    for equals in scores.chunk_by(|&a, &b| step(a) == step(b)) {
+        surplus += equals.iter().map(|&score| doubted(score) - precision).sum::<f64>();
+        if surplus < 0.0 {
+            break;
+        }
+        threshold = threshold.min(step(equals[0]));
+    }
+    threshold.max(LEAST_THRESHOLD)
+}
