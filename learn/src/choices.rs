@@ -10,6 +10,7 @@ use crate::cells::Cells;
 use crate::design::Design;
 use crate::evidence::Evidence;
 use crate::features::Features;
+use crate::lookup;
 use crate::pack::{Explained, names_in};
 use crate::profile::Kind;
 use crate::survey::{Cleaned, Key, Relatives, Survey, Surveyed};
@@ -91,6 +92,8 @@ pub(crate) fn choose(design: &mut Design, clean: &Output) -> Loaded<()> {
     if let Some(name) = design.features.called("name").next().filter(|_| design.sole_text.is_some()) {
         // Only rows with a like name can match, and rivals that were found by another column would misjudge its worth.
         keys.retain(|key| names_in(&key.node.key).contains(&name.name));
+        let start = design.rows() - design.tables.last().map_or(0, |reference| reference.rows);
+        lookup::part_namesakes(&mut comparisons, |name| column(clean, name), &name.name, start)?;
     }
     if keys.is_empty() {
         design.neighbours.get_or_insert(10);

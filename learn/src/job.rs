@@ -288,7 +288,7 @@ impl Request {
             link.weights.iter().try_for_each(|(weights, _)| session.executor.statistic(weights).map(drop))?;
             Ok(session.executor.lessons.take().pop().map(|lesson| lesson.learned))
         })?;
-        Ok(learned.map(|learned| lookup::without_overweight(learned, design)))
+        Ok(learned.map(|learned| lookup::with_starting_weights(learned, design)))
     }
 
     fn threshold_for(

@@ -1,16 +1,23 @@
 //! What is particular to looking rows up in a reference: the column that says which row is meant, and the threshold.
 
-use hil_lang::Diagnostic;
-use hil_lang::ast::Comparison;
-use hil_matcher::{Ranked, Verdict};
-use hil_model::{Learned, Rivalry, bits, chance};
+use arrow::array::StringViewArray;
+use hil_columns::Loaded;
+use hil_lang::ast::{Comparison, Level};
+use hil_lang::{Diagnostic, Span};
+use hil_matcher::{Ranked, Verdict, value_hash};
+use hil_model::{Learned, Rivalry, Role, bits, chance};
 use hil_runner::Job;
 use itertools::Itertools;
+use rayon::prelude::*;
 
+use crate::cells::{Cells, cell, map_rows};
 use crate::design::{Design, Source};
 use crate::fault::Fault;
-use crate::profile::{Kind, Table};
+use crate::pack::Explained;
+use crate::profile::hints::has_word;
+use crate::profile::{Column, Kind, Table};
 use crate::schema::Attribute;
+use crate::syntax::number;
 use crate::task::Task;
 
 /// Under this score, a match is never worth its risk.
@@ -18,6 +25,10 @@ pub(crate) const LEAST_THRESHOLD: f64 = 0.2;
 
 /// The bits by which a score is doubted where a precision is to be kept, since high scores run a little too high.
 const CAUTION: f64 = 0.4;
+
+/// Where a column parts this share of the reference's rows from a namesake, a conflict in it weighs so many bits.
+const NAMESAKES: f64 = 0.04;
+const NAMESAKE_CONFLICT: f64 = -12.0;
 
 fn is_textual(kind: Kind) -> bool {
     use Kind::{
@@ -72,15 +83,25 @@ pub(crate) fn sole_text(attributes: &[Attribute], tables: &[Table]) -> Option<us
     }
 }
 
-/// A store must know each row by a key. Without a column that is named like one, the first that could be one serves.
+/// Rows are looked up for their ids, so a column of unique codes is the key even if it is not named like one. A store
+/// needs a key, and takes any column that is unique.
 pub(crate) fn check_reference(table: &mut Table, place: &str, task: Task, job: &Job) -> Result<(), Fault> {
     if table.rows == 0 {
         return Err(Diagnostic::error(format!("the reference {place} has no rows to look in")).into());
     }
+    let is_code = |column: &Column| {
+        let is_named_so = has_word(&column.name, "code number no nr num ref reference") && column.values.words() < 1.5;
+        is_named_so && !matches!(column.kind, Kind::Phone | Kind::Postcode | Kind::Unit)
+            || matches!(column.kind, Kind::Id | Kind::Identifier)
+    };
+    if table.key.is_none() {
+        table.key = table.first_unique(is_code, job)?;
+    }
     if task == Task::Reference && table.key.is_none() {
         let problem = Diagnostic::error(format!("a store knows each row by a key, and no column of {place} is unique"));
-        table.key = Some(table.first_unique(job)?.ok_or(problem.hint("add a column that numbers the rows"))?);
+        table.key = Some(table.first_unique(|_| true, job)?.ok_or(problem.hint("add a column that numbers the rows"))?);
     }
+    table.checksum.take_if(|_| table.key.is_some());
     Ok(())
 }
 
@@ -92,15 +113,53 @@ pub(crate) fn neighbours(usual: Option<usize>, task: Task) -> Option<usize> {
     }
 }
 
+/// Where the reference has namesakes, a column that tells them apart is decisive: a row that conflicts in it is one more
+/// namesake, however well its name fits. `start` is the reference's first row among the `cells` of each feature.
+pub(crate) fn part_namesakes(
+    comparisons: &mut [Explained<Comparison>],
+    cells: impl Fn(&str) -> Cells,
+    name: &str,
+    start: usize,
+) -> Loaded<()> {
+    let names = cells(name);
+    for comparison in comparisons.iter_mut().filter(|own| own.node.levels.iter().all(|level| level.weight.is_none())) {
+        let values = cells(&comparison.node.name.text);
+        if values.chunks.is_empty() {
+            continue;
+        }
+        let hashes = |texts: &[StringViewArray], row| {
+            Some((value_hash(cell(&texts[0], row)?), value_hash(cell(&texts[1], row)?)))
+        };
+        let pairs =
+            map_rows(&[&names, &values], hashes).filter_map_ok(|(row, pair)| pair.filter(|_| row as usize >= start));
+        let mut pairs: Vec<(u64, u64)> = pairs.try_collect()?;
+        pairs.par_sort_unstable();
+        pairs.dedup();
+        let parted: usize = pairs.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).filter(|&count| count > 1).sum();
+        let is_changing = comparison.node.role.as_ref().is_some_and(|role| role.text == Role::Changing.name());
+        if parted as f64 > NAMESAKES * pairs.len() as f64 && !is_changing {
+            let weight = Some(number(NAMESAKE_CONFLICT));
+            comparison.node.levels.push(Level { condition: None, by_frequency: false, weight, span: Span::default() });
+            "It tells namesakes in the reference apart, so a conflict is decisive.".clone_into(&mut comparison.reason);
+        }
+    }
+    Ok(())
+}
+
 /// In a reference alone there are no matches to learn from. Beside a name's written weights, the other columns then
-/// get no more than they could in a look-up.
-pub(crate) fn without_overweight(mut learned: Learned, design: &Design) -> Learned {
-    if design.task == Task::Reference && design.sole_text.is_some() {
-        let (least, most) = Rivalry::default().open_weights;
-        let is_open = |comparison: &Comparison| comparison.levels.iter().all(|level| level.weight.is_none());
-        let all = learned.weights.iter_mut().zip(&design.evidence.comparisons);
-        let open = all.filter(|(_, comparison)| is_open(&comparison.node)).flat_map(|(weights, _)| weights);
-        open.for_each(|weight: &mut f64| *weight = weight.clamp(least, most));
+/// get what they would start from in a look-up.
+pub(crate) fn with_starting_weights(mut learned: Learned, design: &Design) -> Learned {
+    let comparisons =
+        design.evidence.comparisons.iter().filter(|_| design.task == Task::Reference && design.sole_text.is_some());
+    for (weights, Explained { node, .. }) in learned.weights.iter_mut().zip(comparisons) {
+        let role = Role::ALL.into_iter().find(|role| node.role.as_ref().is_some_and(|own| own.text == role.name()));
+        for (place, start) in
+            Rivalry::default().starting_weights(weights, role.unwrap_or_default()).into_iter().enumerate()
+        {
+            if node.levels.get(place).is_none_or(|level| level.weight.is_none()) {
+                weights[place] = start;
+            }
+        }
     }
     learned
 }

@@ -5,17 +5,31 @@
 
 use itertools::{Itertools, izip};
 
-use crate::observations::{ByLevel, Observations};
+use crate::observations::{ByLevel, Observations, WrittenComparison};
 use crate::tunables::Rivalry;
-use crate::{Weights, bits, chance};
+use crate::{Role, Weights, bits, chance};
 
 const ROUNDS: usize = 20;
+
+impl Rivalry {
+    /// For a comparison beside written ones. Even in a list too short to show it, a conflict must outweigh a likeness.
+    pub fn starting_weights(&self, estimates: &[f64], role: Role) -> Vec<f64> {
+        let ((least, most), (conflict, agreement)) = (self.open_weights, self.least_effects);
+        let mut weights = estimates.iter().map(|weight| weight.clamp(least, most)).collect_vec();
+        if let [first, .., last] = &mut weights[..] {
+            *first = if role == Role::Distinguishing { *first } else { first.max(agreement) };
+            *last = if role == Role::Changing { *last } else { last.min(conflict) };
+        }
+        weights
+    }
+}
 
 /// `estimates` are what the roles and chance agreement make of each level.
 pub(crate) fn fit(seen: &Observations, estimates: &ByLevel, tunables: &Rivalry) -> Weights {
     let (least, most) = tunables.open_weights;
-    let start = |(comparison, estimates): (&crate::WrittenComparison, &Vec<f64>)| {
-        izip!(&comparison.weights, estimates).map(|(written, own)| written.unwrap_or(own.clamp(least, most))).collect()
+    let start = |(comparison, estimates): (&WrittenComparison, &Vec<f64>)| {
+        let starts = tunables.starting_weights(estimates, comparison.role);
+        izip!(&comparison.weights, starts).map(|(written, start)| written.unwrap_or(start)).collect()
     };
     let starts: ByLevel = izip!(&seen.written.comparisons, estimates).map(start).collect();
     let prior = seen.written.prior.unwrap_or(0.5);

@@ -172,6 +172,8 @@ pub struct Rivalry {
     pub prior_matches: f64,
     /// The least and the most bits of such a weight.
     pub open_weights: (f64, f64),
+    /// What its `else` and its first level start from, unless the estimates say more.
+    pub least_effects: (f64, f64),
 }
 
 impl Default for Rivalry {
@@ -183,6 +185,7 @@ impl Default for Rivalry {
             most_rise: 1.5,
             prior_matches: 20.0,
             open_weights: (-9.0, 4.0),
+            least_effects: (-5.0, 2.5),
         }
     }
 }

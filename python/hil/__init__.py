@@ -1,13 +1,13 @@
 """Entity resolution and data fusion: one golden record for each real thing, and the reasons for it.
 
-`dedup` and `link` need no rules and no labels, `fuse` settles rows that share an id, and `run` runs a rule file. Each
+`dedup`, `link` and `lookup` need no rules and no labels, `fuse` settles rows that share an id, and `run` runs a rule file. Each
 takes pandas, Polars or Arrow tables, or paths, and gives a `Result`. A `Store` keeps entities up to date.
 """
 
 from hil import _native
 from hil._errors import ConflictError, Error, HilWarning, InputError, InUseError, NotFoundError, StorageError
 from hil._functions import Function, measure, resolver
-from hil._jobs import dedup, fuse, link, run
+from hil._jobs import dedup, fuse, link, lookup, run
 from hil._result import Result
 from hil._store import Store
 
@@ -27,6 +27,7 @@ __all__ = [
     "dedup",
     "fuse",
     "link",
+    "lookup",
     "measure",
     "resolver",
     "run",

@@ -29,6 +29,16 @@ def thread_count(threads: int | None) -> int | None:
     return threads
 
 
+class Task:
+    """The function that was called, and what only `lookup` takes."""
+
+    def __init__(self, name: str, top: int | None = None, precision: float | None = None) -> None:
+        if top is not None and operator.index(top) < 1:
+            raise InputError(f"`top` is {top}, and must be 1 or more")
+        self.name, self.top = name, top
+        self.precision = None if precision is None else float(precision)
+
+
 class Corrections:
     """What the caller knows better than the columns show."""
 

@@ -1,11 +1,11 @@
-"""`dedup`, `link`, `fuse` and `run`."""
+"""`dedup`, `link`, `lookup`, `fuse` and `run`."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hil import _native
-from hil._arguments import Corrections, Limits, Path, Rules, Sources, entries, listed
+from hil._arguments import Corrections, Limits, Path, Rules, Sources, Task, entries, listed
 from hil._frames import Frames
 from hil._functions import Function, declared
 from hil._result import Result
@@ -58,7 +58,7 @@ def dedup(
     """
     limits = Limits(threads, memory, cluster, work)
     corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from)
-    return _learn(_numbered(sources), False, corrections, read, output, force, limits, teach, questions)
+    return _learn(_numbered(sources), Task("dedup"), corrections, read, output, force, limits, teach, questions)
 
 
 def link(
@@ -86,7 +86,44 @@ def link(
     """As `dedup`, for the pairs across two tables only. Their columns may differ. Frames are named `a` and `b`."""
     limits = Limits(threads, memory, cluster, work)
     corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from)
-    return _learn([("a", a), ("b", b)], True, corrections, read, output, force, limits, teach, questions)
+    return _learn([("a", a), ("b", b)], Task("link"), corrections, read, output, force, limits, teach, questions)
+
+
+def lookup(
+    rows: Any,
+    reference: Any,
+    *,
+    top: int | None = None,
+    precision: float | None = None,
+    key: str | None = None,
+    type: str | None = None,
+    ignore: str | Iterable[str] = (),
+    kind: Mapping[str, str] | None = None,
+    threshold: float | None = None,
+    resolve: Mapping[str, str | Iterable[str]] | None = None,
+    prefer: str | Iterable[str] = (),
+    ids_from: Path | None = None,
+    teach: Teacher | None = None,
+    questions: int = 100,
+    read: Mapping[str, Any] | None = None,
+    output: Path | None = None,
+    force: bool = False,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    cluster: str | None = None,
+    work: Path | None = None,
+) -> Result:
+    """Gives each of `rows` its match in a trusted list, as `result.matches`. Frames are named `rows` and `reference`.
+
+    Args:
+        top: Also give each row's best so many candidates, as `result.candidates`.
+        precision: Picks the threshold at which this share of the matches is expected to be right, such as 0.95.
+        key: As for `dedup`, as are the later arguments.
+    """
+    limits, task = Limits(threads, memory, cluster, work), Task("lookup", top, precision)
+    corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from)
+    sources = [("rows", rows), ("reference", reference)]
+    return _learn(sources, task, corrections, read, output, force, limits, teach, questions)
 
 
 def fuse(
@@ -158,7 +195,7 @@ def _numbered(sources: Sequence[Any]) -> list[tuple[str, Any]]:
 
 def _learn(
     sources: list[tuple[str, Any]],
-    across: bool,
+    task: Task,
     corrections: Corrections,
     read: Mapping[str, Any] | None,
     output: Path | None,
@@ -172,7 +209,7 @@ def _learn(
 
     def learn(answers: list[Answer]) -> _native.Outcome:
         corrections.answers = answers
-        return _native.dedup(given, across, corrections, output, force, limits)
+        return _native.dedup(given, task, corrections, output, force, limits)
 
     outcome = learn([]) if teach is None else taught(learn, teach, questions, saves=output is not None)
     return Result(outcome, frames, folder=None if output is None else os.fspath(output))

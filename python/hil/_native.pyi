@@ -1,6 +1,6 @@
 from typing import Any, TypeAlias, final
 
-from hil._arguments import Corrections, Limits, Path, Rules, Sources
+from hil._arguments import Corrections, Limits, Path, Rules, Sources, Task
 from hil._functions import Function
 
 __all__ = ["VERSION", "Outcome", "Store", "Table", "dedup", "fuse", "main", "run", "size"]
@@ -36,6 +36,10 @@ class Store:
     def create(
         folder: Path, rules: Rules, functions: list[Function], threads: int | None
     ) -> tuple[Store, list[str]]: ...
+    @staticmethod
+    def from_reference(
+        folder: Path, reference: Sources, key: str | None, threads: int | None
+    ) -> tuple[Store, list[str]]: ...
     def close(self) -> None: ...
     def upsert(self, source: str, rows: str | Table) -> _Answer: ...
     def upsert_records(self, source: str, records: str) -> _Answer: ...
@@ -55,7 +59,7 @@ class Store:
 
 def dedup(
     sources: Sources,
-    across: bool,
+    task: Task,
     corrections: Corrections,
     folder: Path | None,
     force: bool,

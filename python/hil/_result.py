@@ -11,7 +11,7 @@ from hil import _native
 from hil._errors import warn
 from hil._frames import Frames
 
-RESULTS = ("golden", "clusters", "links", "review", "lineage", "questions", "values")
+RESULTS = ("matches", "candidates", "golden", "clusters", "links", "review", "lineage", "questions", "values")
 
 # In a `load` that `dedup` wrote.
 LOCAL_PATH = re.compile(r"(from |copybook: |bad_rows: )'(?![\w+]+://|sqlite:)((?:[^']|'')*)'")
@@ -46,6 +46,16 @@ class Result:
         self._tables = {name: table for name in (*RESULTS, *more) if (table := outcome.table(name))}
         self._given: dict[str, Any] = {}
         warn(outcome.warnings)
+
+    @property
+    def matches(self) -> Any:
+        """Of a look-up: every row once, with its match."""
+        return self._table("matches")
+
+    @property
+    def candidates(self) -> Any:
+        """Of a look-up with `top`: each row's best candidates."""
+        return self._table("candidates")
 
     @property
     def golden(self) -> Any:

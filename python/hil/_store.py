@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from hil import _native
-from hil._arguments import Path, Rules, listed, thread_count
+from hil._arguments import Path, Rules, Sources, listed, thread_count
 from hil._errors import InputError, warn
 from hil._frames import Frames, Kind
 from hil._functions import Function, declared
@@ -50,6 +50,22 @@ class Store:
         """Makes a store from rules, as `hil.run` takes them, and loads their inputs. Each of those needs a key."""
         store, bound = cls.__new__(cls), Rules(rules, inputs, params, entity, Frames())
         store._store, warnings = _native.Store.create(folder, bound, declared(functions), thread_count(threads))
+        warn(warnings)
+        return store
+
+    @classmethod
+    def from_reference(
+        cls,
+        folder: Path,
+        reference: Any,
+        *,
+        key: str | None = None,
+        read: Mapping[str, Any] | None = None,
+        threads: int | None = None,
+    ) -> Store:
+        """Makes a store of a trusted list, a frame or a path, for `hil serve` to reconcile against."""
+        store, given = cls.__new__(cls), Sources([("reference", reference)], read, Frames())
+        store._store, warnings = _native.Store.from_reference(folder, given, key, thread_count(threads))
         warn(warnings)
         return store
 

@@ -1,4 +1,4 @@
-//! `dedup`, `link`, `fuse` and `run`.
+//! `dedup`, `link`, `lookup`, `fuse` and `run`.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -78,7 +78,11 @@ pub struct Sources {
 }
 
 impl Sources {
-    fn each(&self) -> Vec<Source> {
+    pub fn read_by(&self, dedup: Dedup) -> Dedup {
+        self.options.iter().fold(dedup, |dedup, (name, value)| dedup.read_option(name, value))
+    }
+
+    pub fn each(&self) -> Vec<Source> {
         let source = |(name, rows): &(Option<String>, Rows)| {
             let source = match rows {
                 Rows::Table(table) => Source::table(&table.get().0),
@@ -88,6 +92,14 @@ impl Sources {
         };
         self.rows.iter().map(source).collect()
     }
+}
+
+/// The function that was called, and what only `lookup` takes.
+#[derive(FromPyObject)]
+pub struct Task {
+    name: String,
+    top: Option<usize>,
+    precision: Option<f64>,
 }
 
 type Name = (String, String);
@@ -127,18 +139,20 @@ impl Corrections {
 pub fn dedup(
     py: Python<'_>,
     sources: Sources,
-    across: bool,
+    task: Task,
     corrections: Corrections,
     folder: Option<PathBuf>,
     force: bool,
     limits: Limits,
 ) -> PyResult<Outcome> {
-    let dedup = match (across, &sources.each()[..]) {
-        (true, [first, second]) => Dedup::link_sources(first.clone(), second.clone()),
-        (true, _) => return Err(InputError::new_err("`link` takes two sources")),
-        (false, each) => Dedup::sources(each.to_vec()),
+    let Task { name, top, precision } = task;
+    let dedup = match (name.as_str(), &sources.each()[..]) {
+        ("dedup", each) => Dedup::sources(each.to_vec()),
+        ("link", [first, second]) => Dedup::link_sources(first.clone(), second.clone()),
+        ("lookup", [rows, reference]) => hil::lookup(rows.clone(), reference.clone()),
+        _ => return Err(InputError::new_err(format!("`{name}` takes two sources"))),
     };
-    let dedup = sources.options.iter().fold(dedup, |dedup, (name, value)| dedup.read_option(name, value));
+    let dedup = precision.into_iter().fold(top.into_iter().fold(sources.read_by(dedup), Dedup::top), Dedup::precision);
     let dedup = folder.into_iter().fold(dedup, Dedup::folder);
     let dedup = corrections.apply(dedup).force(force).collect_report();
     let outcome = wait(py, &Calls::default(), |cancellation| limited!(dedup, limits, cancellation).run())?;

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use hil::store::{Applied, RecordId, StoreOptions};
-use hil::{Cancellation, Job};
+use hil::{Cancellation, Dedup, Job};
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::errors::{self, InputError};
 use crate::functions::{Calls, Declared};
-use crate::jobs::Rules;
+use crate::jobs::{Rules, Sources};
 use crate::outcome::Outcome;
 use crate::table::Rows;
 use crate::waiting::wait;
@@ -66,6 +66,21 @@ impl Store {
             let job = threads.into_iter().fold(rules.job(&script, functions), Job::threads);
             hil::Store::create(folder, job.cancellation(cancellation))
         })?;
+        Ok((Self { open: Mutex::new(Some(store)), calls }, errors::warnings(&applied.warnings)))
+    }
+
+    #[staticmethod]
+    fn from_reference(
+        py: Python<'_>,
+        folder: PathBuf,
+        reference: Sources,
+        key: Option<String>,
+        threads: Option<NonZeroUsize>,
+    ) -> PyResult<(Self, Vec<String>)> {
+        let [source] = <[_; 1]>::try_from(reference.each()).map_err(|_| InputError::new_err("a reference is one table"))?;
+        let learner = key.into_iter().fold(reference.read_by(Dedup::reference(source)), Dedup::key);
+        let (calls, learner) = (Calls::default(), threads.into_iter().fold(learner, Dedup::threads));
+        let (store, applied) = wait(py, &calls, |cancellation| learner.cancellation(cancellation).create_store(folder))?;
         Ok((Self { open: Mutex::new(Some(store)), calls }, errors::warnings(&applied.warnings)))
     }
 

@@ -134,7 +134,7 @@ fn capital(text: &str) -> String {
 fn fate(trace: &PairTrace) -> &'static str {
     match trace.fate {
         PairOutcome::LostToCardinality if trace.best.is_some() => {
-            "`best` drops their link for its rivals, or for a decision"
+            "a rival or a decision keeps `best` from linking them"
         }
         PairOutcome::NoSharedBlock => "they share no block",
         PairOutcome::NoRuleHolds => "no rule holds for them",

@@ -15,7 +15,13 @@ impl TypePack {
     /// The imports, and then the definitions. Those are copied, so that the rules do not change when the pack does.
     pub fn preamble<'a>(&self, expressions: impl Iterator<Item = &'a Expr>) -> [Vec<Explained<StatementKind>>; 2] {
         let mut used: BTreeSet<String> = expressions.flat_map(names_in).collect();
-        let defined = || self.files.iter().flat_map(PackFile::statements).flat_map(functions);
+        let defined = || {
+            self.files
+                .iter()
+                .flat_map(PackFile::statements)
+                .flat_map(functions)
+                .unique_by(|function| &function.name.text)
+        };
         loop {
             let called = defined()
                 .filter(|function| used.contains(&function.name.text))
@@ -28,7 +34,11 @@ impl TypePack {
         }
 
         let (mut imports, mut definitions) = (Vec::new(), Vec::new());
-        for file in self.files.iter().rev() {
+        for (place, file) in self.files.iter().enumerate().rev() {
+            let overriding = || self.files[..place].iter().flat_map(PackFile::statements).flat_map(functions);
+            let is_wanted = |own: &Function| {
+                used.contains(&own.name.text) && overriding().all(|other| other.name.text != own.name.text)
+            };
             for statement in &file.script.statements {
                 let node = statement.kind.clone();
                 if self.is_import_of(&node, &used) {
@@ -36,7 +46,7 @@ impl TypePack {
                     if imports.iter().all(is_new) {
                         imports.push(Explained { node, reason: String::new() });
                     }
-                } else if functions(&node).iter().any(|function| used.contains(&function.name.text)) {
+                } else if functions(&node).iter().any(is_wanted) {
                     definitions.push(Explained { node, reason: file.comment_above(statement.span.start) });
                 }
             }

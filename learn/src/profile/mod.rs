@@ -146,10 +146,10 @@ impl Table {
         Ok(Self { rows, columns, key, checksum })
     }
 
-    /// The first column that could be the key.
-    pub fn first_unique(&self, job: &Job) -> Result<Option<usize>, Fault> {
+    /// The first column that could be the key, of those that are wanted.
+    pub fn first_unique(&self, is_wanted: impl Fn(&Column) -> bool, job: &Job) -> Result<Option<usize>, Fault> {
         for (place, column) in self.columns.iter().enumerate() {
-            if is_unique(&column.cells, self.rows, job)? {
+            if is_wanted(column) && is_unique(&column.cells, self.rows, job)? {
                 return Ok(Some(place));
             }
         }

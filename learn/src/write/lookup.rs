@@ -106,14 +106,14 @@ impl Rules {
         );
 
         let found = expr(ExprKind::Lookup { index: name(&originals), key });
-        let is_copy = formulas(
-            "coalesce($x[0].first != $key, false)",
-            &[("x", Some(&found)), ("key", Some(&field("c", "_key")))],
-        );
-        let items = [star(Some(variable("c")))]
-            .into_iter()
-            .chain(is_copy.into_iter().map(|is_copy| item_as(is_copy, "is_copy")));
-        self.add("", insert(side, select(items.chain([item_as(gist(design), "gist")]), listed, None)));
+        let key = field("c", "_key");
+        let is_copy =
+            formulas("coalesce($x[0].first != $key, false)", &[("x", Some(&found)), ("key", Some(&key))]).remove(0);
+        let marked = |is_copy: bool| item_as(expr(ExprKind::Bool(is_copy)), "is_copy");
+        let original = [star(Some(variable("c"))), item_as(gist(design), "gist"), marked(false)];
+        self.add("", insert(side, select(original, listed.clone(), Some(formula("not $x", &is_copy)))));
+        let comment = "A copy has nothing to compare, so it is in no block and makes no value common. A decision can still name it.";
+        self.add(comment, insert(side, select([item(field("c", "mapped")), marked(true)], listed, Some(is_copy))));
     }
 
     /// For a link that has nothing to compare.

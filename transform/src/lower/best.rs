@@ -7,7 +7,6 @@ use hil_matcher::program::Side;
 use super::{known_pairs, link};
 use crate::bind::Binder;
 use crate::compiler::Compiler;
-use crate::expr::{Expr, Op};
 use crate::failure::{Result, error, fail};
 use crate::plan::{Best, Link, Pairs};
 use crate::relation::Relation;
@@ -44,18 +43,10 @@ pub(super) fn lower(binder: &mut Binder, syntax: &ast::Link, best: &ast::Best, m
         decisions: decisions.transpose()?,
     };
 
-    // A right record that a check rules out by itself must not fill a block, or the place of a neighbour.
-    let ruling_out = link.checks.iter().filter(|check| link.side(check) == Some(Side::Right));
-    let ruled_out: Vec<Expr> = ruling_out.map(|check| check.clone().negated()).collect();
+    // Only the left records want partners.
     for key in &mut link.keys {
         if let KeyKind::Nearest(count) = key.kind {
             key.kind = KeyKind::NearestRight(count);
-        }
-        for [_, right] in key.parts.iter_mut().filter(|_| !matches!(key.kind, KeyKind::Window(_))) {
-            for condition in &ruled_out {
-                let ty = right.ty.clone();
-                *right = Expr::new(Op::Case, [condition.clone(), Expr::null(ty.clone()), right.clone()], ty);
-            }
         }
     }
     Ok(Link { best: Some(clause), ..link })

@@ -66,9 +66,11 @@ impl Script {
             };
             (goes_by_name && is_computed).then_some(Recipe::Named(name))
         };
-        Ok(RESULTS
-            .into_iter()
-            .zip(derived)
+        // Only rules that rank their candidates are a look-up, and others may use these names for anything.
+        let is_lookup = self.links().any(|link| link.best.is_some());
+        let of_lookup = ["matches", "candidates"].into_iter().filter(|_| is_lookup).map(|name| (name, None));
+        Ok(of_lookup
+            .chain(RESULTS.into_iter().zip(derived))
             .filter_map(|(name, recipe)| Some((name, named(name).or(recipe)?)))
             .collect())
     }

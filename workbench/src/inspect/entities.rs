@@ -8,6 +8,7 @@ use hil_columns::{Batch, in_waves, load_all};
 use hil_engine::rows::identities;
 use hil_lang::ast::{self, Query, QueryBody};
 use hil_lang::{Diagnostic, names};
+use hil_runner::comparison::attributes;
 use hil_runner::{Dataset, Job, PreparedScript, Session};
 use hil_transform::RecordId;
 use hil_transform::failure::{Result, all, fail};
@@ -164,14 +165,25 @@ impl<'a> Resolved<'a> {
         self.golden.as_ref().map_or(Ok(None), |golden| Ok(golden_rows(golden, &[entity.to_string()])?[0]))
     }
 
-    /// Records as fusion sees them, which is in the golden record's columns; failing that, as they were linked.
+    /// Records as fusion sees them, which is in the golden record's columns; failing that, as mapped or as linked.
     pub fn show(&self, wanted: &[RecordId]) -> Result<Vec<Record>> {
         let (golden, id_name) = (self.golden.as_deref(), &self.records.fields[0].name);
         let fused = self.fusion.map(|query| shown(&inputs(self.session, query)?, golden, id_name, wanted));
         match fused.transpose()? {
             Some(records) if records.len() == wanted.len() => Ok(records),
-            _ => shown(&self.records, golden, id_name, wanted),
+            _ => self.as_mapped(wanted)?.map_or_else(|| shown(&self.records, golden, id_name, wanted), Ok),
         }
+    }
+
+    /// `None` unless the rules keep each record's mapped values, as learned rules do.
+    fn as_mapped(&self, wanted: &[RecordId]) -> Result<Option<Vec<Record>>> {
+        let rows = records::rows_of(&self.records, wanted)?;
+        let record = |(id, row): (&RecordId, u32)| {
+            let attributes = attributes(&self.records.fields, &self.records.rows, row)?;
+            Ok(Record { id: id.clone(), cells: attributes.into_iter().map(|own| (own.name, own.value)).collect() })
+        };
+        let records = all(wanted.iter().filter_map(|id| Some((id, rows.get(id)?[0]))).map(record))?;
+        Ok(Some(records).filter(|records| records.iter().all(|record| !record.cells.is_empty())))
     }
 
     /// Each with `most` members at most, and no lineage.
