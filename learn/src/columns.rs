@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::profile::{Kind, Table, Value, count_digits};
 use crate::schema::Attribute;
-use crate::syntax::{binary, call, field, field_of, int, joined, text};
+use crate::syntax::{binary, call, field, field_of, formula, int, joined, text};
 
 /// Of more attributes than this, those that tell least are left out.
 pub(crate) const MAX_COMPARED: usize = 24;
@@ -173,6 +173,21 @@ fn join_birth_date(columns: &mut Vec<ComparedColumn>, attributes: &[Attribute], 
         agreement: 1e-4,
         ..first
     });
+}
+
+/// Makes one line of a street and the flat and house number beside it, as they are written where they have no columns.
+pub(crate) fn join_address(columns: &mut Vec<ComparedColumn>, attributes: &[Attribute], tables: &[Table]) {
+    let find = |kind: Kind| columns.iter().position(|column| column.kind == kind);
+    let Some(street) = find(Kind::Street) else { return };
+    let house = columns.iter().position(|column| attributes[column.attributes[0]].lead(tables).is_house_number());
+    let value = |place: usize| columns[place].value.clone();
+    let flat = find(Kind::Unit).map(|unit| {
+        formula("regex_replace(text($x), '^([A-Za-z]?[0-9]+[A-Za-z]?|[A-Za-z])$', 'flat $1') || ','", &value(unit))
+    });
+    let parts = flat.into_iter().chain(house.map(|house| call("text", [value(house)]))).chain([value(street)]);
+    let line = ComparedColumn { value: joined(parts, " "), ..columns[street].clone() };
+    let places = [find(Kind::Unit), house, Some(street)].into_iter().flatten().sorted().dedup().collect_vec();
+    replace(columns, &places, |first| ComparedColumn { attributes: first.attributes, ..line });
 }
 
 /// Puts one column for those at `places`, which ascend. `make` gets the first, with the attributes of all.

@@ -5,7 +5,7 @@ use hil_lang::is_keyword;
 use hil_lang::names::{loose, unused};
 use itertools::Itertools;
 
-use crate::columns::{ComparedColumn, compared_columns, phone_digits};
+use crate::columns::{ComparedColumn, compared_columns, join_address, phone_digits};
 use crate::pack::{TypePack, column_of, columns_read, fill_in};
 use crate::profile::hints::words;
 use crate::profile::{Kind, Table};
@@ -59,6 +59,9 @@ impl Features {
     pub fn new(pack: &TypePack, attributes: &[Attribute], tables: &[Table], across: bool) -> Self {
         let taken = TAKEN.into_iter().chain(pack.function_names()).map(loose).collect();
         let mut features = Self { list: Vec::new(), columns: compared_columns(attributes, tables, across), taken };
+        if pack.by_sole_text {
+            join_address(&mut features.columns, attributes, tables);
+        }
         let params = [("phone_digits", ExprKind::Int(phone_digits(attributes, tables) as i64))];
         for cleaning in pack.cleanings() {
             // What an earlier cleaning has made stands, and with its first feature the whole of this one goes.

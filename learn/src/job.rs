@@ -404,7 +404,7 @@ impl Request {
         schema::set_aside_unique_codes(&mut attributes, &tables);
         self.corrections.correct_attributes(&mut attributes, &tables)?;
         if self.task.lookup().is_some() {
-            lookup::pair_lone_texts(&mut attributes);
+            lookup::pair_lone_texts(&mut attributes, &tables);
         }
         let entity_type =
             self.corrections.entity_type()?.unwrap_or_else(|| EntityType::detect(&attributes, &tables, &lexicon));

@@ -2,7 +2,7 @@
 
 use arrow::array::StringViewArray;
 use hil_columns::Loaded;
-use hil_lang::ast::{Comparison, Level};
+use hil_lang::ast::{Comparison, ExprKind, Level};
 use hil_lang::{Diagnostic, Span};
 use hil_matcher::{Ranked, Verdict, value_hash};
 use hil_model::{Learned, Rivalry, Role, bits, chance};
@@ -13,8 +13,9 @@ use rayon::prelude::*;
 use crate::cells::{Cells, cell, map_rows};
 use crate::design::{Design, Source};
 use crate::fault::Fault;
+use crate::features::Feature;
 use crate::pack::Explained;
-use crate::profile::hints::has_word;
+use crate::profile::hints::{Hint, has_word};
 use crate::profile::{Column, Kind, Table};
 use crate::schema::Attribute;
 use crate::syntax::number;
@@ -55,13 +56,36 @@ fn is_shared(attribute: &Attribute) -> bool {
     attribute.is_evidence() && attribute.columns.iter().all(|columns| !columns.is_empty())
 }
 
-/// Where the sources have no column in common and one of text each, those two are what there is to compare.
-pub(crate) fn pair_lone_texts(attributes: &mut Vec<Attribute>) {
+fn is_named_like_a_name(column: &Column) -> bool {
+    matches!(Hint::of(&column.name), Some(Hint::Name | Hint::Organisation)) || has_word(&column.name, "title label")
+}
+
+/// Pairs the one text that only the rows have with the one that only the reference has, if the files share nothing
+/// better. A shared town is no better than what the reference calls a name.
+pub(crate) fn pair_lone_texts(attributes: &mut Vec<Attribute>, tables: &[Table]) {
+    let is_coarse = |attribute: &Attribute| matches!(attribute.kind, Kind::Town | Kind::Category);
+    let is_name = |attribute: &Attribute| attribute.columns(tables).any(is_named_like_a_name);
     let lone = |source: usize| {
-        let is_own = |attribute: &Attribute| attribute.is_evidence() && !attribute.columns[source].is_empty();
-        attributes.iter().positions(|attribute| is_own(attribute) && is_textual(attribute.kind)).exactly_one().ok()
+        let is_own = |attribute: &Attribute| {
+            let columns = &attribute.columns[source];
+            let is_key = tables[source].key.is_some_and(|key| columns.contains(&key));
+            attribute.is_evidence()
+                && is_textual(attribute.kind)
+                && !columns.is_empty()
+                && !is_shared(attribute)
+                && !is_key
+        };
+        let own = attributes.iter().positions(is_own);
+        own.max_set_by_key(|&place| (is_name(&attributes[place]), !is_coarse(&attributes[place])))
+            .into_iter()
+            .exactly_one()
+            .ok()
     };
-    if let (Some(first), Some(second), false) = (lone(0), lone(1), attributes.iter().any(is_shared)) {
+    let (Some(first), Some(second)) = (lone(0), lone(1)) else { return };
+    let is_outdone = |shared: &Attribute| {
+        (is_coarse(shared) || !shared.kind.identifies() && !is_textual(shared.kind)) && is_name(&attributes[second])
+    };
+    if attributes.iter().filter(|attribute| is_shared(attribute)).all(is_outdone) {
         let second = attributes.remove(second);
         let first = &mut attributes[first];
         (first.columns[1], first.own[1], first.kind) = (second.columns[1].clone(), second.own[1], second.kind);
@@ -76,10 +100,15 @@ pub(crate) fn sole_text(attributes: &[Attribute], tables: &[Table]) -> Option<us
         kind.identifies() || is_coordinate || matches!(kind, Kind::GivenName | Kind::FamilyName | Kind::BirthDate)
     };
     let agreement = |&place: &usize| attributes[place].lead(tables).values.agreement();
+    let unfitness = |&place: &usize| {
+        let columns = || attributes[place].columns(tables);
+        let is_region = columns().any(|column| has_word(&column.name, "state province region county country"));
+        (!columns().any(is_named_like_a_name), is_region)
+    };
     let texts = shared.iter().copied().filter(|&place| is_textual(attributes[place].kind));
     match shared.iter().copied().filter(|&place| is_telling(attributes[place].kind)).at_most_one().ok()? {
         Some(place) => Some(place).filter(|&place| is_textual(attributes[place].kind)),
-        None => texts.min_by(|a, b| agreement(a).total_cmp(&agreement(b))),
+        None => texts.min_by(|a, b| unfitness(a).cmp(&unfitness(b)).then(agreement(a).total_cmp(&agreement(b)))),
     }
 }
 
@@ -90,12 +119,18 @@ pub(crate) fn check_reference(table: &mut Table, place: &str, task: Task, job: &
         return Err(Diagnostic::error(format!("the reference {place} has no rows to look in")).into());
     }
     let is_code = |column: &Column| {
-        let is_named_so = has_word(&column.name, "code number no nr num ref reference") && column.values.words() < 1.5;
+        let is_named_so =
+            has_word(&column.name, "code number no nr num ref reference sku") && column.values.words() < 1.5;
         is_named_so && !matches!(column.kind, Kind::Phone | Kind::Postcode | Kind::Unit)
             || matches!(column.kind, Kind::Id | Kind::Identifier)
     };
     if table.key.is_none() {
         table.key = table.first_unique(is_code, job)?;
+    }
+    // A store is asked by name, and its key would only tell equal rows apart.
+    let key = table.key.map(|key| &mut table.columns[key]);
+    if let Some(key) = key.filter(|key| task == Task::Reference && key.kind != Kind::Identifier && is_code(key)) {
+        key.kind = Kind::Key;
     }
     if task == Task::Reference && table.key.is_none() {
         let problem = Diagnostic::error(format!("a store knows each row by a key, and no column of {place} is unique"));
@@ -144,6 +179,33 @@ pub(crate) fn part_namesakes(
         }
     }
     Ok(())
+}
+
+/// The weight of a word that stands in another's place counts in full against a reference of up to a hundred rows, and
+/// fades as it grows to three hundred.
+pub(crate) fn fade_replaced_words(comparisons: &mut Vec<Explained<Comparison>>, name: &str, reference_rows: usize) {
+    let share = ((300.0 - reference_rows as f64) / 200.0).min(1.0);
+    comparisons.retain(|comparison| comparison.node.name.text != name || share > 0.0);
+    let own = comparisons.iter_mut().filter(|comparison| comparison.node.name.text == name);
+    for weight in own.flat_map(|comparison| &mut comparison.node.levels).filter_map(|level| level.weight.as_mut()) {
+        weight.visit_mut(&mut |part| {
+            if let ExprKind::Int(bits) = &mut part.kind {
+                *bits = (*bits as f64 * share).round() as i64;
+            }
+            true
+        });
+    }
+}
+
+/// The feature of a number that a thing keeps for life, where the reference has each only once.
+pub(crate) fn register_number(design: &Design) -> Option<&str> {
+    let is_unique = |feature: &&Feature| {
+        let attribute = &design.attributes[design.features.column(feature).attributes[0]];
+        let values = attribute.columns[1].iter().map(|&column| &design.tables[1].columns[column].values);
+        { values }.all(|values| values.distinct.len() == values.filled)
+    };
+    design.task.lookup()?;
+    design.features.called("identifier").find(is_unique).map(|feature| feature.name.as_str())
 }
 
 /// In a reference alone there are no matches to learn from. Beside a name's written weights, the other columns then

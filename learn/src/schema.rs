@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use hil_lang::names::{loose, unused};
 use itertools::{Itertools, iproduct};
 
-use crate::profile::hints::{Hint, words};
+use crate::profile::hints::{Hint, has_word, words};
 use crate::profile::{Column, Kind, OptOut, Table, Value};
 
 /// The least likeness of two columns that are one attribute.
@@ -116,7 +116,7 @@ impl Described<'_> {
         let by_values = self.sum(|word, share| other.vocabulary.get(word).map_or(0.0, |other| share.min(*other)));
         by_name
             + by_values
-            + if same_kind {
+            + if same_kind || a.kind == Kind::Identifier && b.kind == a.kind && by_values > 0.0 {
                 0.6
             } else if a.kind == b.kind {
                 0.15
@@ -128,11 +128,16 @@ impl Described<'_> {
     fn is_part_of(&self, whole: &Self) -> bool {
         match (self.column.kind, whole.column.kind) {
             _ if self.column.is_nested() || whole.column.is_nested() => false,
+            _ if has_word(&self.column.name, "qty quantity count") => false,
             (Kind::GivenName | Kind::FamilyName, Kind::FullName) => true,
             (part, Kind::FullName | Kind::Street | Kind::Text | Kind::Organisation)
                 if part.is_evidence() && self.column.opt_out.is_none() =>
             {
-                self.sum(|word, share| if whole.vocabulary.contains_key(word) { share } else { 0.0 }) >= PART
+                // A short list of addresses has only some of another's towns.
+                let is_place = whole.column.kind == Kind::Street && matches!(part, Kind::Town | Kind::Postcode);
+                let has_commas = whole.column.values.share(|value| value.written.contains(',')) >= 0.7;
+                let least = if is_place && has_commas { PART / 3.0 } else { PART };
+                self.sum(|word, share| if whole.vocabulary.contains_key(word) { share } else { 0.0 }) >= least
             }
             _ => false,
         }

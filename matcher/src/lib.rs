@@ -8,6 +8,7 @@
 
 mod account;
 mod bags;
+mod best;
 pub mod blocking;
 mod buckets;
 mod cardinality;
@@ -45,8 +46,9 @@ pub use error::{Error, Result};
 pub use frequencies::{Frequencies, value_hash};
 pub use identity::{Identities, Keys};
 pub use limits::MAX_LINKS;
-pub use link::{LinkPlan, Linked, link, link_threshold, link_unordered, score_floor};
+pub use link::{LinkPlan, Linked, link, link_threshold, link_unordered};
 pub use pair::{Fallback, Link, NoFallback, Pair};
+pub use program::score_floor;
 pub use ranking::{Contender, LEAST_LEAD, Ranked, Ranking, Verdict};
 pub use records::{Records, Sizes};
 pub use scorer::{Scorer, measure_rows};

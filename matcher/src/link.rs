@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::blocking::{Candidates, Census, Key, Skipped};
 use crate::limits::{BATCH_PAIRS, MAX_LINKS};
 use crate::pair::{Link, strongest_first};
-use crate::program::{Number, Program, Relation, Test};
+use crate::program::{Program, score_floor};
 use crate::{Error, Limit, Pair, Ranked, Ranking, Result, Scorer, Tables};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -143,23 +143,6 @@ fn put_in_order(links: &mut Vec<Link>, ends: impl Fn(&Link) -> (u32, u32) + Sync
 /// The score from which a rule that goes by the score holds, if there is such a rule.
 pub fn link_threshold(program: &Program) -> Option<f64> {
     program.rules.iter().map(|rule| score_floor([rule])).filter(|floor| floor.is_finite()).reduce(f64::min)
-}
-
-/// The score under which none of `tests` can hold.
-pub fn score_floor<'a>(tests: impl IntoIterator<Item = &'a Test>) -> f64 {
-    fn floor(test: &Test) -> f64 {
-        match test {
-            Test::Compare(relation, a, b) => match (relation, &**a, &**b) {
-                (Relation::Greater | Relation::GreaterEq, Number::Score, &Number::Constant(Some(floor)))
-                | (Relation::Less | Relation::LessEq, &Number::Constant(Some(floor)), Number::Score) => floor,
-                _ => f64::NEG_INFINITY,
-            },
-            Test::All(tests) => tests.iter().map(floor).fold(f64::NEG_INFINITY, f64::max),
-            Test::Any(tests) => tests.iter().map(floor).fold(f64::INFINITY, f64::min),
-            _ => f64::NEG_INFINITY,
-        }
-    }
-    tests.into_iter().map(floor).fold(f64::INFINITY, f64::min)
 }
 
 impl Candidates {

@@ -77,10 +77,12 @@ impl Store {
         key: Option<String>,
         threads: Option<NonZeroUsize>,
     ) -> PyResult<(Self, Vec<String>)> {
-        let [source] = <[_; 1]>::try_from(reference.each()).map_err(|_| InputError::new_err("a reference is one table"))?;
+        let [source] =
+            <[_; 1]>::try_from(reference.each()).map_err(|_| InputError::new_err("a reference is one table"))?;
         let learner = key.into_iter().fold(reference.read_by(Dedup::reference(source)), Dedup::key);
         let (calls, learner) = (Calls::default(), threads.into_iter().fold(learner, Dedup::threads));
-        let (store, applied) = wait(py, &calls, |cancellation| learner.cancellation(cancellation).create_store(folder))?;
+        let (store, applied) =
+            wait(py, &calls, |cancellation| learner.cancellation(cancellation).create_store(folder))?;
         Ok((Self { open: Mutex::new(Some(store)), calls }, errors::warnings(&applied.warnings)))
     }
 

@@ -118,11 +118,14 @@ const LINKS: &str = "
     create link Across from a x, b y block by nearest(name, 2), (city, born)
     score jaro_winkler(x.name, y.name) match using close: score >= 0.85 check abs(x.born - y.born) < 2 cardinality 1:1;
     create link Derived from b x, b y match using same: x.name = y.name, near: levenshtein(x.name, y.name) <= 1;
+    create link Ranked from a x, b y block by nearest(name, 3) compare name: exact | coverage >= 0.5, city: exact prior about 0.5
+    match using likely: score >= 0.3 best 2 lead 0.1 rivals by y.name;
+    create link Limited from a x, b y block by city match using copy: x.name = y.name, born: x.born = y.born cardinality 1:1 except copy;
     create entity Both from Derived, Across one per source decisions said;
     create entity Loose from Across, Derived;
     create entity Agreed from Within cluster by consensus >= 0.5 abstain;
     dump Within; dump review(Within); dump One; dump Across; dump review(Across); dump Derived; dump Both; dump Loose;
-    dump Agreed; dump review(Agreed);";
+    dump Agreed; dump review(Agreed); dump Ranked; dump best(Ranked); dump Limited;";
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 3, rng_seed: RngSeed::Fixed(10), max_shrink_iters: 0, failure_persistence: None, ..ProptestConfig::default() })]

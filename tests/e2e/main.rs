@@ -13,6 +13,7 @@ mod invented;
 mod layout;
 mod learning;
 mod library;
+mod lookup;
 mod manual;
 mod memory;
 // Some cases call Unix commands, and some messages quote its errors.

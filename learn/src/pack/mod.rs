@@ -17,6 +17,7 @@ use crate::entity_type::EntityType;
 pub(crate) struct TypePack {
     pub files: Vec<PackFile>,
     packs: Packs,
+    pub by_sole_text: bool,
 }
 
 pub(crate) struct PackFile {
@@ -54,7 +55,7 @@ impl TypePack {
             let is_evidence = |kind: &StatementKind| matches!(kind, StatementKind::Insert(_) | StatementKind::Link(_));
             lookup.script.statements.retain(|statement| !is_evidence(&statement.kind));
         }
-        Self { files, packs }
+        Self { files, packs, by_sole_text }
     }
 
     /// The names and formulas of each `insert`, which cleans one kind of column.

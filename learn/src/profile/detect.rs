@@ -63,7 +63,12 @@ fn by_name(name: &str, values: &Values) -> Option<Kind> {
             Kind::Longitude
         } else if has(ACTIVITY) || has("type label") && is_contact || has(OCCASIONS) && has("id no nr number ref") {
             Kind::PerRecord
-        } else if has(REGISTERS) && has_digits && !is_contact && !has("date amount paid") && values.agreement() < 0.2 {
+        } else if (has(REGISTERS) || has("company charity") && has("no nr num number"))
+            && has_digits
+            && !is_contact
+            && !has("date amount paid")
+            && values.agreement() < 0.2
+        {
             Kind::Identifier
         } else if has("suffix") && !has("street address") {
             Kind::Suffix
@@ -189,6 +194,7 @@ fn of_texts(hint: Option<Hint>, values: &Values, lexicon: &Lexicon, is_few: bool
         Some(Hint::Street)
             if streets >= 0.3
                 || numbered >= 0.5
+                || words >= 2.0 && values.share(|value| value.digits() > 0) >= 0.7
                 || words < 1.5 && values.share(|value| !value.written.is_ascii()) >= 0.5 =>
         {
             Kind::Street

@@ -52,6 +52,15 @@ impl Column {
         self.is_list || !self.fields.is_empty()
     }
 
+    pub fn is_house_number(&self) -> bool {
+        let has = |words: &str| hints::has_word(&self.name, words);
+        let is_named_so = has("house housenumber houseno hausnummer hausnr huisnummer paon")
+            || has("street st building door address") && has("no nr num number")
+            || ["number", "no", "nr", "numero"].contains(&hints::words(&self.name).concat().as_str());
+        let is_short_number = |value: &Value| value.digits() > 0 && value.written.len() <= 7;
+        is_named_so && self.kind != Kind::Key && self.values.share(is_short_number) >= 0.7
+    }
+
     /// The formula of its value in a row of its source, with placeholders left out.
     pub fn value_in(&self, row: Expr) -> Expr {
         let value = field_of(row, &self.name);

@@ -13,6 +13,7 @@ use super::lookup::as_written;
 use super::mapping::copy_signature;
 use crate::design::Design;
 use crate::earlier_ids::EARLIER_IDS;
+use crate::lookup::register_number;
 use crate::pack::Explained;
 use crate::syntax::{binary, call, expr, field, formula, int, name, named, number, relation, statement, variable};
 use crate::task::Task;
@@ -103,6 +104,9 @@ impl Rules {
         };
         let identical = design.task.lookup().and_then(|_| as_written(design));
         let identical = identical.map(|_| equals("as_written", "Finds the rows that are written alike."));
+        let registered = register_number(design)
+            .filter(|&feature| design.evidence.keys.iter().all(|key| key.node.key != variable(feature)))
+            .map(|feature| equals(feature, "Finds the row with the same register number."));
         let copies = copy_signature(design).filter(|_| design.task.is_across());
         let copies = copies.map(|_| equals("signature", "Finds the rows that are only spelled differently."));
         let chained = copy_signature(design).filter(|_| design.task.lookup().is_none()).map(|_| {
@@ -118,6 +122,7 @@ impl Rules {
             .cloned()
             .chain(namesakes)
             .chain(identical)
+            .chain(registered)
             .chain(copies)
             .chain(chained)
             .chain(nearest);
@@ -173,11 +178,14 @@ impl Rules {
         let mut reason =
             "A rule like this one joins its records whatever they score, if they share a block and pass the checks.";
         let identical = design.task.lookup().and_then(|_| as_written(design)).map(|_| ("identical", "as_written"));
+        let registered = register_number(design).map(|feature| ("registered", feature));
         let outright =
-            identical.into_iter().chain(copy_signature(design).map(|_| ("copy", "signature"))).map(|(rule, column)| {
-                let value = binary(field("a", column), BinaryOp::Eq, field("b", column));
-                Named { name: self.explained_name(std::mem::take(&mut reason), rule), value }
-            });
+            identical.into_iter().chain(copy_signature(design).map(|_| ("copy", "signature"))).chain(registered).map(
+                |(rule, column)| {
+                    let value = binary(field("a", column), BinaryOp::Eq, field("b", column));
+                    Named { name: self.explained_name(std::mem::take(&mut reason), rule), value }
+                },
+            );
         match design.task {
             Task::Dedup => [likely].into_iter().chain(outright).collect(),
             // A link is known by the first rule that it meets, and these go before others where records compete.

@@ -1,6 +1,8 @@
 //! The statements that only a look-up has: its reference without copies, its `best` clause, and its table of matches.
 
-use hil_lang::ast::{Best, BinaryOp, Expr, ExprKind, FromItem, Insert, JoinKind, QueryBody, SelectItem, StatementKind};
+use hil_lang::ast::{
+    Best, BinaryOp, Expr, ExprKind, FromItem, Insert, JoinKind, QueryBody, RelationRef, SelectItem, StatementKind,
+};
 use hil_lang::names::{loose, unused};
 use hil_matcher::LEAST_LEAD;
 use itertools::Itertools;
@@ -8,7 +10,7 @@ use itertools::Itertools;
 use super::Rules;
 use super::mapping::when_identified;
 use crate::design::Design;
-use crate::profile::Kind;
+use crate::profile::{Kind, Table};
 use crate::schema::Attribute;
 use crate::syntax::{
     all, binary, call, coalesce, expr, field, field_of, formula, formulas, insert, int, item, item_as, joined, name,
@@ -45,7 +47,10 @@ fn spelled(design: &Design, attributes: &[usize]) -> Option<Expr> {
 fn attributes(design: &Design) -> [Vec<usize>; 2] {
     let compared = design.features.columns.iter().flat_map(|column| column.attributes.clone()).sorted().dedup();
     let compared = compared.collect_vec();
-    let others = design.attributes.iter().positions(tells_apart).filter(|place| !compared.contains(place)).collect();
+    let key = design.tables.last().and_then(|reference| reference.key);
+    let is_key = |attribute: &Attribute| attribute.columns.last().is_some_and(|columns| *columns == key.as_slice());
+    let others = design.attributes.iter().positions(|attribute| tells_apart(attribute) && !is_key(attribute));
+    let others = others.filter(|place| !compared.contains(place)).collect();
     [compared, others]
 }
 
@@ -143,9 +148,21 @@ impl Rules {
         }
     }
 
+    /// A source, with any column `_key` renamed, since that would hide its rows' keys.
+    fn with_own_key(&mut self, design: &Design, side: usize) -> RelationRef {
+        let (given, table) = (relation(&design.sources[side].name), &design.tables[side]);
+        if table.columns.iter().all(|column| column.name != "_key") {
+            return given;
+        }
+        let renamed = design.relation(["Given", "Reference"][side]);
+        let items = table.columns.iter().map(|column| item_as(field("s", &column.name), &visible(table, &column.name)));
+        self.add("", insert(&renamed, select(items, source(given, Some("s")), None)));
+        relation(&renamed)
+    }
+
     pub(super) fn matches(&mut self, design: &Design) {
         let [ranked, candidates, matches] = ["Ranked", "Candidates", "Matches"].map(|name| design.relation(name));
-        let [rows, reference] = [0, 1].map(|side| relation(&design.sources[side].name));
+        let [rows, reference] = [0, 1].map(|side| self.with_own_key(design, side));
         let rounded = |column: &str| formula("round($x, 4)", &field("p", column));
         let items = [
             item_as(field("p", "left_key"), "row_key"),
@@ -176,8 +193,12 @@ impl Rules {
             &[("x", Some(&field("w", "status"))), ("key", Some(&field("w", "candidate_key")))],
         );
         let on = matched.into_iter().map(|key| equals(field("r", "_key"), key)).collect();
-        let from =
-            vec![source(rows, Some("q")), of_rank("w", 1), of_rank("u", 2), left_join(reference.clone(), "r", on)];
+        let from = vec![
+            source(rows.clone(), Some("q")),
+            of_rank("w", 1),
+            of_rank("u", 2),
+            left_join(reference.clone(), "r", on),
+        ];
         let added = [
             field("q", "_key"),
             coalesce([field("w", "status"), text("none")]),
@@ -198,10 +219,18 @@ impl Rules {
         let items = [item_as(field("p", "row_key"), "_key")].into_iter().chain(listed);
         let items = items.chain(columns(design, 1, "r", "reference_", &mut Vec::new()));
         let on = vec![equals(field("r", "_key"), field("p", "candidate_key"))];
-        let from = vec![source(relation(&ranked), Some("p")), left_join(reference, "r", on)];
+        let own = left_join(relation(&ranked), "p", vec![equals(field("p", "row_key"), field("q", "_key"))]);
+        let from =
+            vec![source(rows, Some("q")), FromItem { join: JoinKind::Inner, ..own }, left_join(reference, "r", on)];
         let filter = (top == 1).then(|| equals(field("p", "rank"), int(1)));
         self.add("", insert(&candidates, select_joined(items, from, filter)));
     }
+}
+
+/// What [`Rules::with_own_key`] calls a column.
+fn visible(table: &Table, name: &str) -> String {
+    let is_taken = |other: &str| table.columns.iter().any(|column| column.name == other);
+    if name == "_key" { unused(name, is_taken) } else { name.to_owned() }
 }
 
 /// Those of a source, each under a name that is not `taken` yet.
@@ -218,7 +247,7 @@ fn columns(design: &Design, source: usize, alias: &str, prefix: &str, taken: &mu
         };
         let name = unused(&wanted, is_taken);
         taken.push(name.clone());
-        item_as(field(alias, own), &name)
+        item_as(field(alias, &visible(&design.tables[source], own)), &name)
     };
     names().map(renamed).collect()
 }

@@ -250,3 +250,20 @@ impl Test {
         }
     }
 }
+
+/// The score under which none of `tests` can hold.
+pub fn score_floor<'a>(tests: impl IntoIterator<Item = &'a Test>) -> f64 {
+    fn floor(test: &Test) -> f64 {
+        match test {
+            Test::Compare(relation, a, b) => match (relation, &**a, &**b) {
+                (Relation::Greater | Relation::GreaterEq, Number::Score, &Number::Constant(Some(floor)))
+                | (Relation::Less | Relation::LessEq, &Number::Constant(Some(floor)), Number::Score) => floor,
+                _ => f64::NEG_INFINITY,
+            },
+            Test::All(tests) => tests.iter().map(floor).fold(f64::NEG_INFINITY, f64::max),
+            Test::Any(tests) => tests.iter().map(floor).fold(f64::INFINITY, f64::min),
+            _ => f64::NEG_INFINITY,
+        }
+    }
+    tests.into_iter().map(floor).fold(f64::INFINITY, f64::min)
+}
