@@ -92,7 +92,9 @@ def chances(steps: Floats, present: Floats, weights: Floats) -> Floats:
 
 def fit(samples: list[Sample]) -> Floats:
     """By Newton's method. A step that would fall is fixed at 0, so a better level never weighs less."""
-    steps, present, right = (np.concatenate([getattr(s, part) for s in samples]) for part in ("steps", "present", "right"))
+    steps, present, right = (
+        np.concatenate([getattr(s, part) for s in samples]) for part in ("steps", "present", "right")
+    )
     # A large task counts for more than a small one, but not in proportion.
     counts = np.concatenate([np.full(len(s.steps), (300 / len(s.steps)) ** 0.6) for s in samples])[:, None]
     flat, weights, ridge = steps.reshape(-1, steps.shape[2]), np.zeros(steps.shape[2]), 0.1
@@ -131,7 +133,11 @@ def main() -> None:
     rest = iter(weights)
     for name, (_, thresholds) in COMPARISONS.items():
         falls = np.cumsum([0, *(next(rest) for _ in thresholds)])
-        print(name, *(f"{level} => {-fall:.1f}" for level, fall in zip([*thresholds, "else"], falls, strict=True)), sep=" | ")
+        print(
+            name,
+            *(f"{level} => {-fall:.1f}" for level, fall in zip([*thresholds, "else"], falls, strict=True)),
+            sep=" | ",
+        )
     print(f"a pair on the first level of each has {weights[-1]:.1f} bits")
 
 

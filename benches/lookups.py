@@ -28,7 +28,9 @@ def score(hil: Path, task: Path, options: list[str]) -> dict[str, float]:
     answers = {row["id"]: row["answer"] for row in read_rows(task / "answers.csv") if row["answer"]}
     with tempfile.TemporaryDirectory() as folder:
         files = [str(task / name) for name in ("queries.csv", "reference.csv")]
-        subprocess.run([str(hil), "lookup", *files, "--key", "id", "-o", folder, *options], check=True, capture_output=True)
+        subprocess.run(
+            [str(hil), "lookup", *files, "--key", "id", "-o", folder, *options], check=True, capture_output=True
+        )
         matched = [row for row in read_rows(Path(folder, "matches.csv")) if row["match_status"] == "matched"]
     right = sum(answers.get(row["_key"]) == row["match_key"] for row in matched)
     precision = right / len(matched) if matched else 1.0
@@ -45,7 +47,9 @@ def main() -> None:
     parser.add_argument("hil", type=Path)
     parser.add_argument("data", type=Path)
     args, options = parser.parse_known_args()
-    scores = {path.parent.name: score(args.hil, path.parent, options) for path in sorted(args.data.glob("*/answers.csv"))}
+    scores = {
+        path.parent.name: score(args.hil, path.parent, options) for path in sorted(args.data.glob("*/answers.csv"))
+    }
     figures = next(iter(scores.values()))
     scores["mean"] = {figure: mean(own[figure] for own in scores.values()) for figure in figures}
     for task, own in scores.items():

@@ -27,8 +27,13 @@ pub(crate) struct ComparedColumn {
     pub agreement: f64,
 }
 
-/// `across` keeps only what both of two sources have.
-pub(crate) fn compared_columns(attributes: &[Attribute], tables: &[Table], across: bool) -> Vec<ComparedColumn> {
+/// `across` keeps only what both of two sources have. With `any_dates`, dates are read even if all have one form.
+pub(crate) fn compared_columns(
+    attributes: &[Attribute],
+    tables: &[Table],
+    across: bool,
+    any_dates: bool,
+) -> Vec<ComparedColumn> {
     let is_filled =
         |columns: &Vec<usize>, table: &Table| columns.iter().any(|&column| table.columns[column].values.filled > 0);
     let is_usable = |attribute: &Attribute| {
@@ -49,7 +54,8 @@ pub(crate) fn compared_columns(attributes: &[Attribute], tables: &[Table], acros
     let usable = attributes.iter().enumerate().filter(|(_, attribute)| is_usable(attribute));
     let telling = usable.sorted_by(|a, b| information(b.1).total_cmp(&information(a.1))).take(MAX_COMPARED);
     let chosen = telling.sorted_by_key(|(place, _)| *place);
-    let mut columns = chosen.flat_map(|(place, attribute)| columns_of(place, attribute, tables)).collect_vec();
+    let mut columns =
+        chosen.flat_map(|(place, attribute)| columns_of(place, attribute, tables, any_dates)).collect_vec();
 
     join_birth_date(&mut columns, attributes, tables);
     for kind in [Kind::Phone, Kind::Email] {
@@ -76,7 +82,7 @@ pub(crate) fn phone_digits(attributes: &[Attribute], tables: &[Table]) -> usize 
     shortest.min().unwrap_or(10)
 }
 
-fn columns_of(place: usize, attribute: &Attribute, tables: &[Table]) -> Vec<ComparedColumn> {
+fn columns_of(place: usize, attribute: &Attribute, tables: &[Table], any_dates: bool) -> Vec<ComparedColumn> {
     let lead = &attribute.lead(tables).values;
     let column = |kind: Kind, name: &str, value| ComparedColumn {
         pack_name: kind.pack_name(),
@@ -104,7 +110,7 @@ fn columns_of(place: usize, attribute: &Attribute, tables: &[Table]) -> Vec<Comp
         _ if attribute.columns(tables).any(|column| column.is_list) => {
             call("join", [call("text", [value]), text("; ")])
         }
-        Kind::BirthDate | Kind::Date if values().all(is_year_first) => call("digits", [value]),
+        Kind::BirthDate | Kind::Date if !any_dates && values().all(is_year_first) => call("digits", [value]),
         // A mistyped date may be no date at all, and still be close to the right one.
         Kind::BirthDate | Kind::Date => {
             let formatted = call("format_date", [call("date", [value.clone()]), text("%Y%m%d")]);

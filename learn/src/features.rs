@@ -58,7 +58,9 @@ impl Features {
     /// `across` keeps only what both of two sources have.
     pub fn new(pack: &TypePack, attributes: &[Attribute], tables: &[Table], across: bool) -> Self {
         let taken = TAKEN.into_iter().chain(pack.function_names()).map(loose).collect();
-        let mut features = Self { list: Vec::new(), columns: compared_columns(attributes, tables, across), taken };
+        // A reference is asked with dates in any form.
+        let columns = compared_columns(attributes, tables, across, pack.by_sole_text && !across);
+        let mut features = Self { list: Vec::new(), columns, taken };
         if pack.by_sole_text {
             join_address(&mut features.columns, attributes, tables);
         }

@@ -409,7 +409,11 @@ impl Request {
         let entity_type =
             self.corrections.entity_type()?.unwrap_or_else(|| EntityType::detect(&attributes, &tables, &lexicon));
         entity_type.refine_kinds(&mut attributes, &tables);
-        let sole_text = lookup::sole_text(&attributes, &tables).filter(|&place| {
+        let sole_text = match self.task {
+            Task::Reference => lookup::name_to_ask_by(&mut attributes, &tables),
+            _ => lookup::sole_text(&attributes, &tables),
+        };
+        let sole_text = sole_text.filter(|&place| {
             // Learned weights take a shared postcode for a shared address, so `link` needs the written ones too.
             self.task.has_reference() || self.task == Task::Link && attributes[place].kind == Kind::Street
         });

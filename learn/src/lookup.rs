@@ -112,6 +112,21 @@ pub(crate) fn sole_text(attributes: &[Attribute], tables: &[Table]) -> Option<us
     }
 }
 
+/// A store is asked by name, with or without its other columns, so the name must be able to stand alone. A given and a
+/// family name become one.
+pub(crate) fn name_to_ask_by(attributes: &mut [Attribute], tables: &[Table]) -> Option<usize> {
+    let find = |kind: Kind| attributes.iter().position(|attribute| attribute.is_evidence() && attribute.kind == kind);
+    if let (None, Some(given), Some(family)) = (find(Kind::FullName), find(Kind::GivenName), find(Kind::FamilyName)) {
+        let family_columns = attributes[family].columns[0].clone();
+        attributes[given].columns[0].extend(family_columns);
+        attributes[family].is_part = true;
+        return Some(given);
+    }
+    let names = [Kind::Name, Kind::FullName, Kind::Organisation, Kind::Street].into_iter().find_map(find);
+    let is_text = |attribute: &Attribute| attribute.is_evidence() && is_textual(attribute.kind);
+    sole_text(attributes, tables).or(names).or_else(|| attributes.iter().position(is_text))
+}
+
 /// Rows are looked up for their ids, so a column of unique codes is the key even if it is not named like one. A store
 /// needs a key, and takes any column that is unique.
 pub(crate) fn check_reference(table: &mut Table, place: &str, task: Task, job: &Job) -> Result<(), Fault> {
@@ -134,7 +149,8 @@ pub(crate) fn check_reference(table: &mut Table, place: &str, task: Task, job: &
     }
     if task == Task::Reference && table.key.is_none() {
         let problem = Diagnostic::error(format!("a store knows each row by a key, and no column of {place} is unique"));
-        table.key = Some(table.first_unique(|_| true, job)?.ok_or(problem.hint("add a column that numbers the rows"))?);
+        let key = table.first_unique(|column| is_textual(column.kind), job)?.or(table.first_unique(|_| true, job)?);
+        table.key = Some(key.ok_or(problem.hint("add a column that numbers the rows"))?);
     }
     table.checksum.take_if(|_| table.key.is_some());
     Ok(())

@@ -6,13 +6,16 @@ use itertools::Itertools;
 
 use crate::entity_type::EntityType;
 use crate::fault::Fault;
+use crate::profile::hints::{Hint, names_a_key};
 use crate::profile::{Kind, Lexicon, Table};
 use crate::{lookup, schema};
 
 /// One column, or a given and a family name. There is none if no column has text.
 pub fn name_columns(rows: &Output, key: &str, packs: Packs) -> Result<Vec<String>, Fault> {
     let lexicon = Lexicon::new(packs);
-    let tables = [Table::new(rows, &rows.name, Some(key), &lexicon, &Job::default())?];
+    // A list with no ids has its names as its key.
+    let is_name = |key: &&str| matches!(Hint::of(key), Some(Hint::Name | Hint::Organisation)) && !names_a_key(key);
+    let tables = [Table::new(rows, &rows.name, Some(key).filter(|key| !is_name(key)), &lexicon, &Job::default())?];
     let mut attributes = schema::unite(&tables);
     EntityType::detect(&attributes, &tables, &lexicon).refine_kinds(&mut attributes, &tables);
     let first = |kind: Kind| attributes.iter().position(|attribute| attribute.kind == kind);

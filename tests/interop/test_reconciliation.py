@@ -86,7 +86,9 @@ def test_the_manifest_leads_to_every_service(url):
 
 def test_queries_take_ids_several_values_and_new_records(url):
     assert ask(url, query="R3", limit=1) == [("R3", True)]
-    assert ask(url, query="Quill Bakery", limit=1, properties=[{"pid": "City", "v": ["Paris", {"id": "1", "name": "Bath"}]}]) == [("R3", True)]
+    assert ask(
+        url, query="Quill Bakery", limit=1, properties=[{"pid": "City", "v": ["Paris", {"id": "1", "name": "Bath"}]}]
+    ) == [("R3", True)]
     assert not any(is_match for _, is_match in ask(url, query="Okafor Fund"))
     added = {"code": "R8", "company": "Okafor Fund LP", "city": "London"}
     assert requests.post(url.replace("/reconcile", "/api/v1/sources/register/records"), json=added).ok
@@ -126,7 +128,8 @@ def test_the_guard_holds_without_the_option_and_with_a_token(register):
         assert requests.get(f"{root}/reconcile", headers={"Origin": OPENREFINE}).status_code == 403
     with serving(register, "--allow-origin", OPENREFINE, HIL_TOKEN="secret") as root:
         assert requests.get(f"{root}/reconcile/preview?id=R1", headers={"Origin": OPENREFINE}).status_code == 401
-        manifest = requests.get(f"{root}/reconcile", headers={"Authorization": "Bearer secret"}).json()
+        assert requests.get(f"{root}/reconcile", params={"queries": "{}"}).status_code == 401
+        manifest = requests.get(f"{root}/reconcile").json()
         assert manifest["authentication"]["name"] == "Authorization"
     assert "no `*`" in register.command("serve", "store", "--allow-origin", "*", status=2).stderr
 
@@ -147,3 +150,17 @@ def test_a_store_of_two_sources_answers_with_its_entities(hil):
     with serving(hil) as root:
         assert ask(f"{root}/reconcile", query="Ostrow, Ben") == [("2", True)]
         assert ask(f"{root}/reconcile", properties=[{"pid": "email", "v": "ada@example.org"}]) == [("1", True)]
+
+
+def test_a_name_alone_matches_where_the_reference_has_other_telling_columns(hil):
+    people = "id,given_name,family_name,birth_date\n1,Ada,Quill,1984-03-09\n2,John,Smith,1970-03-04\n3,John,Smith,1985-11-23\n"
+    hil.write("people.csv", people)
+    hil.command("store", "init", "store", "people.csv")
+    born = [{"pid": "birth_date", "v": "23 November 1985"}]
+    queries = {"a": {"query": "Ada Quill"}, "b": {"query": "John Smith", "properties": born}}
+    with serving(hil) as root:
+        found = requests.post(f"{root}/reconcile", data={"queries": json.dumps(queries)}).json()
+    assert [(found[label]["result"][0]["id"], found[label]["result"][0]["match"]) for label in "ab"] == [
+        ("1", True),
+        ("3", True),
+    ]

@@ -38,7 +38,9 @@ pub struct Server {
 impl Server {
     /// With a `token`, every request must have it.
     pub fn bind(address: SocketAddr, token: Option<String>) -> Result<Self, String> {
-        let guard = Guard::new(token, review::is_asset)?;
+        let guard = Guard::new(token, |request| {
+            review::is_asset(request.uri().path()) || reconcile::asks_for_manifest(request)
+        })?;
         let bound = TcpListener::bind(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
         let (address, listener) =
             bound.map_err(|cause| format!("cannot listen on {address}: {}", hil_storage::Error::from(cause)))?;

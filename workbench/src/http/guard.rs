@@ -17,15 +17,15 @@ use super::problem::Problem;
 
 pub(crate) struct Guard {
     token: Option<String>,
-    /// Whether a path needs no token.
-    is_public: fn(&str) -> bool,
+    /// Whether a request needs no token.
+    is_public: fn(&Request) -> bool,
     origins: Vec<String>,
     /// Whether those may ask for a path.
     is_shared: fn(&str) -> bool,
 }
 
 impl Guard {
-    pub fn new(token: Option<String>, is_public: fn(&str) -> bool) -> Result<Self, String> {
+    pub fn new(token: Option<String>, is_public: fn(&Request) -> bool) -> Result<Self, String> {
         if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
             return Err("a token goes in a header, so it must be ASCII with no spaces".to_owned());
         }
@@ -46,7 +46,8 @@ impl Guard {
         headers.get(header::ORIGIN).filter(is_named).filter(|_| (self.is_shared)(path)).cloned()
     }
 
-    fn check(&self, path: &str, headers: &HeaderMap) -> Result<(), Problem> {
+    fn check(&self, request: &Request) -> Result<(), Problem> {
+        let (path, headers) = (request.uri().path(), request.headers());
         let text = |name: HeaderName| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let host = text(header::HOST).unwrap_or_default();
         let is_own = |origin: &str| {
@@ -54,8 +55,11 @@ impl Guard {
         };
         if !text(header::ORIGIN).is_none_or(is_own) && self.guest(path, headers).is_none() {
             let refusal = Problem::new(StatusCode::FORBIDDEN, "requests from the pages of other sites are refused");
-            let hint = "`hil serve --allow-origin` names a site that may reconcile";
-            return Err(if (self.is_shared)(path) { refusal.hint(hint) } else { refusal });
+            let hint = format!(
+                "`hil serve --allow-origin {}` lets that site reconcile",
+                text(header::ORIGIN).unwrap_or_default()
+            );
+            return Err(if (self.is_shared)(path) { refusal.hint(&hint) } else { refusal });
         }
         let Some(token) = &self.token else {
             // Another site can point its own name at this machine.
@@ -67,7 +71,7 @@ impl Guard {
         };
         let given = text(header::AUTHORIZATION).and_then(|given| given.split_once(' '));
         let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).unwrap_or_default().1;
-        if (self.is_public)(path) || given.trim().as_bytes().ct_eq(token.as_bytes()).into() {
+        if (self.is_public)(request) || given.trim().as_bytes().ct_eq(token.as_bytes()).into() {
             return Ok(());
         }
         Err(Problem::new(StatusCode::UNAUTHORIZED, "the token is missing or wrong")
@@ -83,7 +87,7 @@ fn is_loopback(host: &str) -> bool {
 
 pub(crate) async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let guest = guard.guest(request.uri().path(), request.headers());
-    let mut response = match guard.check(request.uri().path(), request.headers()) {
+    let mut response = match guard.check(&request) {
         // A browser asks first whether it may send a token, and does so without one.
         _ if guest.is_some() && request.method() == Method::OPTIONS => {
             let allowed = [

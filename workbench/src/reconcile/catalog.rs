@@ -39,6 +39,14 @@ pub(super) struct Names {
     kept_until: Instant,
 }
 
+impl Names {
+    pub fn entities_called(&self, name: &str) -> Vec<u64> {
+        let name = normalized(name);
+        let from = &self.sorted[self.sorted.partition_point(|(own, _)| **own < *name)..];
+        from.iter().take_while(|(own, _)| **own == *name).map(|&(_, entity)| entity).dedup().collect()
+    }
+}
+
 /// A type or a property.
 #[derive(Clone, Serialize)]
 pub(super) struct Term {
@@ -59,7 +67,9 @@ pub(super) struct Entry {
     description: String,
     #[serde(rename = "type")]
     pub types: Vec<Term>,
-    /// Those of its golden record, and of its first record where that has others.
+    #[serde(skip)]
+    pub entity_id: u64,
+    /// Those of its golden record, and of its records where they have other columns.
     #[serde(skip)]
     pub values: Map<String, Value>,
 }
@@ -160,6 +170,10 @@ impl Catalog {
         let golden =
             entity.golden.as_object().into_iter().flatten().filter(|(column, _)| **column != sources[place].key);
         values.extend(golden.map(|(column, value)| (column.clone(), value.clone())));
+        for (column, value) in entity.members.iter().filter_map(|member| member.record.as_object()).flatten() {
+            let is_lacking = entity.golden.get(column).is_none() && values.get(column).is_none_or(Value::is_null);
+            values.extend(is_lacking.then(|| (column.clone(), value.clone())));
+        }
         let id = if sources.len() == 1 { first.id.key.clone() } else { entity.entity_id.to_string() };
         let name = own.iter().filter_map(|column| text(values.get(column)?)).join(" ");
         let describes = |column: &String| {
@@ -169,6 +183,7 @@ impl Catalog {
         Ok(Some(Entry {
             name: if name.is_empty() { id.clone() } else { name },
             id,
+            entity_id: entity.entity_id,
             description: others.take(DESCRIBED_VALUES).map(|value| clipped(&value, DESCRIBED_CHARACTERS)).join(", "),
             types: entity
                 .members

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, QueryRejection};
-use axum::extract::{Query, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::extract::{Query, Request, State};
+use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{Html, IntoResponse};
 use axum::routing::get;
 use catalog::Catalog;
@@ -44,6 +44,13 @@ type Params<T> = std::result::Result<Query<T>, QueryRejection>;
 
 pub(crate) fn is_route(path: &str) -> bool {
     path.strip_prefix(PATH).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// It holds no records, and is where a client learns that it needs a token.
+pub(crate) fn asks_for_manifest(request: &Request) -> bool {
+    request.method() == Method::GET
+        && request.uri().path().trim_end_matches('/') == PATH
+        && request.uri().query().is_none()
 }
 
 pub(crate) fn routes(name: String, store: Store, packs: Packs, origins: Vec<String>, needs_token: bool) -> Router {

@@ -43,6 +43,9 @@ fn each(value: &Value) -> &[Value] {
 /// A value that is itself an entity goes by its name.
 fn texts(value: &Value) -> Vec<String> {
     let plain = each(value).iter().map(|value| value.get("name").or_else(|| value.get("id")).unwrap_or(value));
+    // A spreadsheet's whole numbers come as `1951.0`.
+    let text =
+        |value: &Value| value.as_f64().filter(|_| value.is_f64()).map(|number| number.to_string()).or(text(value));
     plain.filter_map(text).filter(|text| !text.trim().is_empty()).collect()
 }
 
@@ -84,7 +87,7 @@ impl Query {
             sources
                 .iter()
                 .map(known)
-                .fold(Diagnostic::error(format!("no source has the columns `{asked}`")), Diagnostic::hint)
+                .fold(Diagnostic::error(format!("no one source has all of `{asked}`")), Diagnostic::hint)
                 .into()
         })
     }
@@ -120,8 +123,16 @@ impl Query {
             let features = weights.iter().filter(|weight| weight.level.is_some());
             let features =
                 features.map(|weight| json!({"id": weight.comparison, "value": (weight.bits * 100.0).round() / 100.0}));
-            let entry = catalog.get(entity_id)?.filter(|entry| by_id.iter().all(|known| known.id != entry.id));
+            let entry =
+                catalog.get(entity_id)?.filter(|entry| by_id.iter().all(|known| known.entity_id != entry.entity_id));
             found.extend(entry.map(|entry| candidate(&entry, score, is_match && by_id.is_empty(), features.collect())));
+        }
+        // Rules that link by other columns compare no names.
+        if let Some(name) = name.filter(|_| found.is_empty()) {
+            let namesakes = catalog.names(false)?.entities_called(&name);
+            for entry in namesakes.iter().take(count).map(|&id| catalog.get(id)).flatten_ok() {
+                found.push(candidate(&entry?, 1.0 / (namesakes.len() + 1) as f64, false, json!([])));
+            }
         }
         found.truncate(count);
         Ok(found)
