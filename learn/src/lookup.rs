@@ -197,10 +197,10 @@ pub(crate) fn part_namesakes(
     Ok(())
 }
 
-/// The weight of a word that stands in another's place counts in full against a reference of up to a hundred rows, and
-/// fades as it grows to three hundred.
+/// The weight of a word that stands in another's place counts in full against a reference of up to 50 rows, and fades
+/// as it grows to 150.
 pub(crate) fn fade_replaced_words(comparisons: &mut Vec<Explained<Comparison>>, name: &str, reference_rows: usize) {
-    let share = ((300.0 - reference_rows as f64) / 200.0).min(1.0);
+    let share = ((150.0 - reference_rows as f64) / 100.0).min(1.0);
     comparisons.retain(|comparison| comparison.node.name.text != name || share > 0.0);
     let own = comparisons.iter_mut().filter(|comparison| comparison.node.name.text == name);
     for weight in own.flat_map(|comparison| &mut comparison.node.levels).filter_map(|level| level.weight.as_mut()) {

@@ -49,6 +49,7 @@ pub use pool::{Answer, Boundary, Pool, PoolPair, PoolRecord, Status};
 pub use questions::{WeakLink, questions, weak_links};
 pub use random::{Random, mix};
 pub use role::Role;
+pub use structure::LOPSIDED;
 pub use tunables::{Asking, Rivalry, RolePrior, Teaching, Tunables};
 pub use union_find::UnionFind;
 pub use weights::Weights;

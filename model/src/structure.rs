@@ -10,6 +10,9 @@ use crate::observations::{Knowledge, Observations, ObservedPair, weight_at};
 /// Two pairs within this likeness of each other are about as good.
 const CLOSE: f32 = 0.1;
 
+/// From when one table is so many times the other, mutual partners say less, and from twice that nothing.
+pub const LOPSIDED: f64 = 3.0;
+
 impl Pattern {
     /// `graph` is scored by likeness.
     pub(crate) fn of(graph: &Graph, estimate: &Estimate, tunables: &Tunables) -> Self {
@@ -93,6 +96,11 @@ pub(crate) fn chance_both_are_free(graph: &Graph, tunables: &Tunables) -> f64 {
     let by_chance = tunables.chance_mutuality * larger / (smaller + larger);
     // In a handful of records, all may be mutual by luck.
     let excess = (mutual / (smaller * seen.share + 10.0) - by_chance) / (0.95 - by_chance);
-    let overlap = tunables.most_overlap * excess.clamp(0.0, 1.0);
+    // In a much longer table, a record seldom has a second candidate, so there only likeness can show a match.
+    let alike =
+        seen.mass(graph.reaching(tunables.likely).iter().copied().filter(is_mutual)) / (smaller * seen.share + 10.0);
+    let lopsidedness = (larger / smaller / LOPSIDED - 1.0).clamp(0.0, 1.0);
+    let excess = excess.clamp(0.0, 1.0);
+    let overlap = tunables.most_overlap * (excess - lopsidedness * (excess - alike).max(0.0));
     (1.0 - overlap) * (1.0 - overlap * smaller / larger)
 }

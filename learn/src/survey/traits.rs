@@ -2,6 +2,7 @@
 
 use hil_columns::Loaded;
 use hil_matcher::measure::{Text, TextMeasure};
+use hil_model::LOPSIDED;
 use itertools::Itertools;
 
 use super::{ENOUGH, Neighbour, Survey};
@@ -49,8 +50,10 @@ impl Survey<'_> {
         let count = |conflicts: [bool; 3]| counts.get(&conflicts).copied().unwrap_or(0);
         let [givens, families, births] = [[true, false, false], [false, true, false], [false, false, true]].map(count);
         let housemates = count([true, false, true]) as f64 / counts.values().sum::<usize>().max(1) as f64;
-        // Across two tables, each relative has a better partner.
-        let may_be_errors = housemates <= MANY_HOUSEMATES || self.cleaned.split.is_some();
+        // Across two tables of like size, each relative has a better partner.
+        let rows: usize = self.cleaned.keys.chunks.iter().map(hil_columns::Chunk::rows).sum();
+        let are_alike = |first: usize| first.max(rows - first) as f64 <= LOPSIDED * first.min(rows - first) as f64;
+        let may_be_errors = housemates <= MANY_HOUSEMATES || self.cleaned.split.is_some_and(are_alike);
         let are_errors =
             |count, others| may_be_errors && others >= FEWEST_ERRORS && count <= ERROR_RATES_APART * others;
         Relatives {
