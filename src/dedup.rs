@@ -69,6 +69,7 @@ impl Dedup {
             extension: "csv".to_owned(),
             golden: None,
             ids_from: None,
+            related: false,
             force: false,
             report: false,
             job: hil_runner::Job::default(),
@@ -198,6 +199,12 @@ impl Dedup {
     /// Keeps the entity ids of the run that wrote `folder`, which may be this run's own. No id is given out twice.
     pub fn ids_from(mut self, folder: impl Into<PathBuf>) -> Self {
         self.request.ids_from = Some(folder.into());
+        self
+    }
+
+    /// Adds the table `related`, of entities that share an address, phone or e-mail or may match, and for people `households`.
+    pub fn related(mut self, is_wanted: bool) -> Self {
+        self.request.related = is_wanted;
         self
     }
 

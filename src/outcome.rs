@@ -150,6 +150,11 @@ impl Outcome {
         self.tables.iter().find(|table| table.name() == name)
     }
 
+    /// All that [`Self::table`] can give.
+    pub fn tables(&self) -> &[Table] {
+        &self.tables
+    }
+
     /// What the script sends to standard output, in order: each `dump`, bare `select`, and `store` into `-`.
     ///
     /// What Pig Latin prints comes as one column of lines, which [`Table::write`] writes as they are.

@@ -23,11 +23,13 @@ pub struct Table {
     pub(crate) output: Output,
     /// Unless its `store` has options of its own.
     pub(crate) escaping: Escaping,
+    /// The columns that some of the records it was made from leave out.
+    pub(crate) partial_columns: Vec<String>,
 }
 
 impl Table {
     pub(crate) fn new(output: Output) -> Self {
-        Self { output, escaping: Escaping::default() }
+        Self { output, escaping: Escaping::default(), partial_columns: Vec::new() }
     }
 
     /// A table of Arrow batches, of any types. Blank text and NaN count as null. Messages call it `name`.
@@ -56,7 +58,8 @@ impl Table {
     /// If a record is not an object, or is nested too deeply.
     pub fn from_records<T: Serialize>(name: &str, records: impl IntoIterator<Item = T>) -> Result<Self> {
         let table = json::serialised(records).map_err(|error| Error::of_file(error.in_file(format!("`{name}`"))))?;
-        Ok(Self::new(Output { name: name.to_owned(), schema: table.schema, batches: table.batches, options: None }))
+        let output = Output { name: name.to_owned(), schema: table.schema, batches: table.batches, options: None };
+        Ok(Self { partial_columns: table.partial_columns, ..Self::new(output) })
     }
 
     /// Each row, deserialised from an object of its columns. Dates are text in ISO 8601, and the cells of a CSV file are text.
@@ -79,7 +82,8 @@ impl Table {
     }
 
     pub(crate) fn rows(&self) -> hil_storage::Table {
-        hil_storage::Table::new(self.output.schema.clone(), self.output.batches.clone())
+        let table = hil_storage::Table::new(self.output.schema.clone(), self.output.batches.clone());
+        hil_storage::Table { partial_columns: self.partial_columns.clone(), ..table }
     }
 
     /// The relation, as the rules name it, or the name that it was given.

@@ -14,7 +14,7 @@ pub use cancellation::Cancellation;
 pub use chunk::{Batch, Chunk, Recipe, batch_len, load_all};
 pub use error::{Error, describe_io_error};
 pub use gather::{Order, bytes_per_row, gather, pick, whole};
-pub use memory::{CANCELLED, Memory, SharedStorage, size};
+pub use memory::{CANCELLED, Memory, SharedStorage, Spilled, size};
 pub use spill::{decode_all, encode_all, with_plain_text};
 
 /// The rows in one batch.

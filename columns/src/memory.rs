@@ -1,5 +1,6 @@
 //! How a run shares out its memory limit.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -50,6 +51,24 @@ struct Limited {
     file: SpillFile,
     /// For messages.
     step: Mutex<String>,
+}
+
+/// Bytes in the spill file.
+pub struct Spilled {
+    memory: Memory,
+    limited: Arc<Limited>,
+    place: Range<u64>,
+}
+
+impl Spilled {
+    pub fn read(&self) -> Result<Vec<u8>> {
+        self.read_part(0..self.place.end - self.place.start)
+    }
+
+    pub fn read_part(&self, part: Range<u64>) -> Result<Vec<u8>> {
+        let place = self.place.start + part.start..self.place.start + part.end;
+        self.limited.file.read(&place).map_err(|cause| self.memory.cannot_spill(cause))
+    }
 }
 
 impl Memory {
@@ -155,6 +174,26 @@ impl Memory {
         let failed = move |cause| ArrowError::from(memory.cannot_spill(cause));
         let place = limited.file.append(&encode_all(std::slice::from_ref(&values))?).map_err(&failed)?;
         Ok(Chunk::deferred(values.len(), move || decode(limited.file.read(&place).map_err(&failed)?)).packed(data_type))
+    }
+
+    /// Only under a limit, since holding values through [`Self::keep`] copies some of them.
+    pub fn keep_if_limited(&self, values: ArrayRef) -> Loaded<Chunk> {
+        if self.limited.is_some() { self.keep(values) } else { Ok(values.into()) }
+    }
+
+    /// Puts bytes in the spill file. `None` if there is no limit, and so no need.
+    pub fn spill(&self, bytes: &[u8]) -> Result<Option<Spilled>> {
+        let Some(limited) = &self.limited else { return Ok(None) };
+        let place = limited.file.append(bytes).map_err(|cause| self.cannot_spill(cause))?;
+        Ok(Some(Spilled { memory: self.clone(), limited: limited.clone(), place }))
+    }
+
+    /// The same limit and cancellation, for work that shares nothing with what came before.
+    #[must_use]
+    pub fn renewed(&self) -> Self {
+        let fresh =
+            self.limited.as_ref().map(|limited| Self::shared_out(limited.bytes, limited.most_held, limited.room));
+        fresh.unwrap_or_default().until(&self.cancellation)
     }
 
     pub fn keep_all(&self, columns: impl IntoIterator<Item = ArrayRef>) -> Loaded<Vec<Chunk>> {

@@ -33,10 +33,10 @@ impl SpillFile {
     }
 
     pub fn read(&self, place: &Range<u64>) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity((place.end - place.start) as usize);
+        let mut bytes = vec![0; (place.end - place.start) as usize];
         if let Some(file) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner) {
             file.seek(SeekFrom::Start(place.start))?;
-            file.take(place.end - place.start).read_to_end(&mut bytes)?;
+            file.read_exact(&mut bytes)?;
         }
         Ok(bytes)
     }

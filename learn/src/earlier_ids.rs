@@ -23,16 +23,24 @@ use crate::schema::OWN_COLUMNS;
 /// The name of the relation, and of its file.
 pub(crate) const EARLIER_IDS: &str = "earlier_ids";
 
+fn exists(path: &Path) -> bool {
+    hil_storage::exists(path).unwrap_or(false)
+}
+
+/// The file of a table, in the format that was written last.
+pub(crate) fn latest(folder: &Path, table: &str) -> Option<PathBuf> {
+    let changed = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).ok();
+    let files = ["csv", "parquet", "xlsx"].map(|extension| folder.join(format!("{table}.{extension}")));
+    files.into_iter().filter(|file| exists(file)).max_by_key(changed)
+}
+
 /// The folder's `clusters`, and then the ids that it was given itself, if any. Those may no longer be in use.
 pub(crate) fn files(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    let exists = |path: &PathBuf| hil_storage::exists(path).unwrap_or(false);
-    let changed = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).ok();
-    let tables = ["csv", "parquet", "xlsx"].map(|extension| folder.join(format!("clusters.{extension}")));
-    let clusters = tables.into_iter().filter(exists).max_by_key(changed).ok_or_else(|| {
+    let clusters = latest(folder, "clusters").ok_or_else(|| {
         Diagnostic::error(format!("{} has no clusters.csv to take ids from", folder.display()))
             .hint("name the output folder of an earlier run")
     })?;
-    Ok([clusters].into_iter().chain(Some(copy_path(folder, EARLIER_IDS)).filter(exists)).collect())
+    Ok([clusters].into_iter().chain(Some(copy_path(folder, EARLIER_IDS)).filter(|file| exists(file))).collect())
 }
 
 /// A table as text.

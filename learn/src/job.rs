@@ -3,16 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use arrow::array::AsArray;
+use hil_columns::batch_len;
 use hil_lang::names::{find_columns, unused};
 use hil_lang::{Diagnostic, Sources, ast};
 use hil_model::Learned;
 use hil_runner::{
-    FileCache, Finished, Input, Job, Output, PreparedScript, Progress, Render, Report, Session, Workspace, has_checksum,
+    FileCache, Finished, Input, Job, Output, PreparedScript, Progress, Render, Report, Session, Stored, Workspace,
+    has_checksum,
 };
-use hil_storage::{Escaping, ReadSet};
+use hil_storage::{Escaping, Location, ReadSet, Staging, WriteOptions};
 use hil_transform::failure::{Failure, all};
 use hil_transform::types::{Field, Type};
-use hil_transform::{PAIR_COLUMNS, Packs, RecordId, Script, read_truth};
+use hil_transform::{PAIR_COLUMNS, Packs, RecordId, Script, from_storage, read_truth};
 use itertools::Itertools;
 
 use crate::account::{ColumnUse, blanks, columns, doubts, notes, wrapped_rows};
@@ -33,7 +35,7 @@ use crate::profile::{Kind, Lexicon, Table};
 use crate::reading::with_flag;
 use crate::saved::{PATH_OPTIONS, SavedJob, answer_hash, without_password};
 use crate::task::Task;
-use crate::{choices, lookup, schema, write};
+use crate::{choices, lookup, related, schema, write};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -51,6 +53,8 @@ pub struct Request {
     pub golden: Option<PathBuf>,
     /// The folder of an earlier run, whose entity ids are kept.
     pub ids_from: Option<PathBuf>,
+    /// Whether there are the tables `related` and, for people, `households`.
+    pub related: bool,
     pub force: bool,
     /// Whether there is a report even with no folder.
     pub report: bool,
@@ -110,10 +114,13 @@ impl Request {
         self.task.lookup().into_iter().try_for_each(|lookup| lookup.validate(self.corrections.threshold))?;
         // The files are read once, though the options of their `load` are settled only after profiling.
         self.job.files = Some(FileCache::default());
+        // Tables that an earlier run was asked for would go out of date.
+        self.related |= self.folder.as_deref().and_then(SavedJob::of_folder).is_some_and(|job| job.has_related);
+        let related: &[&str] = if self.related { &["related", "households"] } else { &[] };
         let mut folder = self
             .folder
             .as_ref()
-            .map(|path| Folder::open(path, &self.tables(), &self.extension, self.force))
+            .map(|path| Folder::open(path, &[&self.tables(), related].concat(), &self.extension, self.force))
             .transpose()?;
         folder.iter().zip(&self.golden).try_for_each(|(folder, golden)| folder.refuse_own(golden))?;
         // Ids that others rely on must not be lost for want of an option.
@@ -212,6 +219,7 @@ impl Request {
                 options: self.options_from(Some(folder))?,
                 extension: self.extension.clone(),
                 keeps_ids: self.ids_from.is_some(),
+                has_related: self.related,
                 golden: golden.as_deref().map(without_password),
                 escapes_formulas: self.job.escaping != Escaping::None,
                 ignored: columns
@@ -226,17 +234,21 @@ impl Request {
             };
             folder.stage(&shown, &saved, self.job.protected.access())
         };
-        let staged = folder.as_ref().map(stage).transpose()?;
+        let mut staged = folder.as_ref().map(stage).transpose()?;
         let report = (self.report || folder.is_some()).then(|| Report {
             path: folder.as_ref().map(|folder| folder.path.join(REPORT)),
             render: self.render,
             notes,
             warnings: warnings.clone(),
         });
+        let earlier_households = self.earlier_households()?;
         let mut finished =
             PreparedScript::new(&script, &self.job).run_in(workspace, report.as_ref()).map_err(unplaced)?;
         finished.warnings = warnings.into_iter().chain(finished.warnings.into_iter().map(with_flag)).collect();
         finished.tables.iter_mut().zip(&tables).for_each(|(table, &name)| name.clone_into(&mut table.name));
+        if self.related {
+            self.add_related(&mut finished, design, earlier_households.as_ref(), staged.as_mut())?;
+        }
         match folder.zip(staged) {
             Some((folder, staged)) => folder.keep(staged, &tables, &self.sources)?,
             None => drop(finished.dumps.drain(..tables.len())),
@@ -249,6 +261,51 @@ impl Request {
             columns,
             rules: shown,
         })
+    }
+
+    fn earlier_households(&self) -> Result<Option<Output>, Fault> {
+        let file = self
+            .ids_from
+            .as_deref()
+            .filter(|_| self.related)
+            .and_then(|folder| earlier_ids::latest(folder, "households"));
+        file.map(|file| self.read_table(&file)).transpose()
+    }
+
+    /// They are made from the run's own tables, and so are not in its rules.
+    fn add_related(
+        &self,
+        finished: &mut Finished,
+        design: &Design,
+        earlier_households: Option<&Output>,
+        staging: Option<&mut Staging>,
+    ) -> Result<(), Fault> {
+        let table = |name: &str| finished.tables.iter().find(|table| table.name == name);
+        let Some((clusters, review)) = table("clusters").zip(table("review")) else { return Ok(()) };
+        let tables = self.stage("relating", || {
+            let golden = table("golden").filter(|_| design.entity_type == EntityType::People);
+            let households =
+                golden.map(|golden| related::households_of(golden, earlier_households, self.packs, &self.job));
+            [related::related_table(clusters, review, self.packs, &self.job)]
+                .into_iter()
+                .chain(households)
+                .collect::<Result<Vec<_>, _>>()
+        })?;
+        if let Some(staging) = staging {
+            let options = WriteOptions { escaping: self.job.escaping, ..WriteOptions::default() };
+            for Output { name, schema, batches, .. } in &tables {
+                let path = self.base().join(format!("{name}.{}", self.extension));
+                let staged = staging.stage(&Location::File(path.clone()), name, schema, batches, &options);
+                staged.map_err(|error| from_storage(&error, Diagnostic::error))?;
+                finished.stored.push(Stored {
+                    name: name.clone(),
+                    path,
+                    rows: batches.iter().map(|batch| batch_len(batch)).sum(),
+                });
+            }
+        }
+        finished.tables.extend(tables);
+        Ok(())
     }
 
     /// A look-up makes golden records only if an option is about them.
@@ -369,17 +426,18 @@ impl Request {
         Ok(Inputs { sources, read, decided, read_set: workspace.read_set() })
     }
 
-    /// They may be in the folder that this job writes, so they do not count among its inputs.
+    /// It may be in the folder that this job writes, so it does not count among its inputs.
+    fn read_table(&self, file: &Path) -> Result<Output, Fault> {
+        let source =
+            Source { name: EARLIER_IDS.to_owned(), path: String::new(), options: Vec::new(), remarks: Vec::new() };
+        let job =
+            Job { inputs: vec![(source.name.clone(), Input::Path(file.to_owned()))], files: None, ..self.job.clone() };
+        let loads = write::reading(&[source], None);
+        self.ask(&Workspace::new(&job), loads, |session| Ok(session.defined(EARLIER_IDS)?.output()))
+    }
+
     fn read_earlier(&self, folder: &Path) -> Result<Vec<(PathBuf, Output)>, Fault> {
-        let read = |file: PathBuf| {
-            let source =
-                Source { name: EARLIER_IDS.to_owned(), path: String::new(), options: Vec::new(), remarks: Vec::new() };
-            let job =
-                Job { inputs: vec![(source.name.clone(), Input::Path(file.clone()))], files: None, ..self.job.clone() };
-            let loads = write::reading(&[source], None);
-            Ok((file, self.ask(&Workspace::new(&job), loads, |session| Ok(session.defined(EARLIER_IDS)?.output()))?))
-        };
-        earlier_ids::files(folder)?.into_iter().map(read).collect()
+        earlier_ids::files(folder)?.into_iter().map(|file| self.read_table(&file).map(|table| (file, table))).collect()
     }
 
     fn profile(&self, sources: Vec<Source>, read: &[Output]) -> Result<Design, Fault> {

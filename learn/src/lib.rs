@@ -30,6 +30,7 @@ mod pack;
 mod preferences;
 mod profile;
 mod reading;
+pub mod related;
 mod resume;
 mod saved;
 mod schema;

@@ -35,6 +35,7 @@ impl SavedJob {
             extension: self.extension,
             golden: self.golden.as_deref().map(placed),
             ids_from: None,
+            related: self.has_related,
             force: false,
             report: false,
             job: Job { escaping: if self.escapes_formulas { Escaping::default() } else { Escaping::None }, ..job },

@@ -32,6 +32,8 @@ pub struct SavedJob {
     /// Whether its ids came from an earlier run, so that they must last.
     #[serde(default)]
     pub(crate) keeps_ids: bool,
+    #[serde(default)]
+    pub(crate) has_related: bool,
     pub(crate) escapes_formulas: bool,
     /// The golden columns that are not compared.
     pub ignored: Vec<String>,

@@ -20,6 +20,12 @@ pub struct Entity {
     pub lineage: Vec<Origin>,
     /// The decisions about its records.
     pub decisions: Vec<Decision>,
+    /// The golden values that stewards have overridden.
+    pub corrections: Vec<Correction>,
+    /// For a person, the id that those at one address share.
+    pub household_id: Option<u64>,
+    /// The entities that share an address, phone or e-mail with it, or may match it.
+    pub related: Vec<Related>,
     /// Its events and those of the entities that were merged into it, oldest first.
     pub history: Vec<Event>,
 }
@@ -43,11 +49,79 @@ pub struct Origin {
     pub column: String,
     /// As text.
     pub value: String,
-    /// The resolution function that chose it.
+    /// The resolution function that chose it, or `correction`.
     pub function: String,
-    /// Its source and key.
+    /// Its source and key, which are empty for a correction.
     #[serde(flatten)]
     pub record: RecordId,
+    /// Who made the correction.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    /// Why it was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// A steward's value for one column of a golden record.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Correction {
+    /// The id that its entity had when it was made.
+    pub entity_id: u64,
+    /// Of the golden record.
+    pub column: String,
+    /// As text. `None` leaves the column empty.
+    pub value: Option<String>,
+    /// That of its event. Of two corrections of one column, the later counts.
+    pub cursor: u64,
+    /// When it was made, in RFC 3339 and UTC.
+    pub at: String,
+    /// Who made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    /// Why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// Another entity, and one thing that relates it to this one.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Related {
+    /// The other's.
+    pub entity_id: u64,
+    /// `address`, `phone`, `email` or `possible_match`.
+    pub reason: String,
+    /// What they share, as this entity has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    /// Of a possible match.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
+}
+
+/// What an erasure has removed. The store keeps none of it but the id, the time, the name and the reason.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// Whose it was.
+    pub entity_id: u64,
+    /// When, in RFC 3339 and UTC.
+    pub at: String,
+    /// Who asked for it.
+    pub by: Option<String>,
+    /// Why.
+    pub reason: Option<String>,
+    /// Its records, and those that were deleted from it before. Each is skipped if it comes again.
+    pub records: Vec<RecordId>,
+    /// How many corrections it had.
+    pub corrections: usize,
+    /// How many decisions were about its records.
+    pub decisions: usize,
+    /// How many rows of the tables that the store only looks into were about it.
+    pub reference_rows: usize,
+    /// Whether this only shows what an erasure would remove.
+    pub dry_run: bool,
 }
 
 /// A steward's word on two records.
@@ -62,6 +136,12 @@ pub struct Decision {
     pub same: bool,
     /// When it was made, in RFC 3339 and UTC.
     pub at: String,
+    /// Who made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    /// Why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 /// An entity that a search found.
@@ -142,6 +222,8 @@ pub struct Applied {
     pub replaced: usize,
     pub unchanged: usize,
     pub deleted: usize,
+    /// Those with the key of a record that was erased.
+    pub skipped: usize,
     pub events: Vec<Event>,
     pub warnings: Vec<Diagnostic>,
     /// The texts that the warnings point into.

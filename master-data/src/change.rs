@@ -1,74 +1,20 @@
 //! A small change, worked out in place: only the blocks and the components that it touches are read.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use foldhash::HashMap;
 use hil_columns::Memory;
 use hil_lang::Diagnostic;
 use itertools::Itertools;
 
-use crate::answers::Applied;
 use crate::candidates::{Blocks, again, compare};
-use crate::layout::{self, EVENT, IdState, STATE, State, StoredRecord, key64};
+use crate::edits::Edits;
+use crate::events::{Author, now};
+use crate::layout::{self, IdState, RECORD, STATE, State, StoredRecord, key32};
 use crate::rules::{Pair, Posting, Reach};
-use crate::succession::{Succession, Version};
-use crate::view::{View, no_record, places};
-use crate::{Decision, Event, RecordId, Result, Trigger};
-
-/// Records of one source, as they were and as they are to be.
-#[derive(Default)]
-pub(crate) struct Edits {
-    pub old: Vec<StoredRecord>,
-    pub new: Vec<StoredRecord>,
-    pub unchanged: usize,
-}
-
-impl Edits {
-    /// A record without a row is to be deleted. No key comes twice.
-    pub fn new(view: &View, source: usize, rows: Vec<(String, Option<String>)>) -> Result<Self> {
-        let (mut edits, mut next_number) = (Self::default(), view.state()?.next_number);
-        for ((key, row), line) in rows.into_iter().zip(1..) {
-            let (old, row) = (view.find(source, &key)?, row.map(Arc::<str>::from));
-            let number = match (&old, &row) {
-                (None, None) => {
-                    return Err(no_record(&RecordId::new(&view.compiled.model.sources()[source].name, key)));
-                }
-                (Some(old), Some(row)) if old.row == *row => {
-                    edits.unchanged += 1;
-                    continue;
-                }
-                (Some(old), _) => old.number,
-                (None, Some(_)) => {
-                    let spent = || Diagnostic::error("the store has run out of numbers for records").hint("rebuild it");
-                    next_number = next_number.checked_add(1).ok_or_else(spent)?;
-                    next_number - 1
-                }
-            };
-            let entity = old.as_ref().and_then(|old| old.entity);
-            edits.new.extend(row.map(|row| StoredRecord {
-                number,
-                source,
-                key: key.into(),
-                row,
-                entity,
-                line: Some(line),
-            }));
-            edits.old.extend(old);
-        }
-        Ok(edits)
-    }
-
-    pub fn len(&self) -> usize {
-        self.old.len().max(self.new.len())
-    }
-
-    pub fn counts(&self) -> Applied {
-        let replaced = self.old.len().min(self.new.len());
-        let (added, deleted) = (self.new.len() - replaced, self.old.len() - replaced);
-        Applied { added, replaced, unchanged: self.unchanged, deleted, ..Applied::default() }
-    }
-}
+use crate::succession::{Cause, Succession, Version, placed};
+use crate::view::{View, places};
+use crate::{Decision, Event, RecordId, Result};
 
 pub(crate) struct Change<'a, 'v> {
     view: &'a mut View<'v>,
@@ -83,7 +29,7 @@ impl<'a, 'v> Change<'a, 'v> {
         Ok(Self { state: view.state()?, view, memory, seeds: BTreeSet::new() })
     }
 
-    pub fn edit(mut self, edits: &Edits, trigger: Trigger) -> Result<Vec<Event>> {
+    pub fn edit(mut self, edits: &Edits, cause: &Cause) -> Result<Vec<Event>> {
         let (compiled, memory) = (self.view.compiled, self.memory);
         let (old, new) =
             rayon::join(|| compiled.postings(&edits.old, memory), || compiled.postings(&edits.new, memory));
@@ -123,16 +69,18 @@ impl<'a, 'v> Change<'a, 'v> {
         self.seeds.extend(edited);
         self.seeds.retain(|number| !deleted.contains(number));
         self.state.has_drifted = true;
-        self.resolve(&edits.old, &edits.new, trigger, &[])
+        self.resolve(&edits.old, &edits.new, cause)
     }
 
     fn replace_records(&mut self, edits: &Edits, old: &[Posting], new: &[Posting]) -> Result<()> {
         let keys = |postings: &[Posting]| postings.iter().map(layout::posting_key).collect::<BTreeSet<_>>();
-        let (old, new) = (keys(old), keys(new));
+        let ((mut old, mut new), contacts) = ((keys(old), keys(new)), self.view.contact_schema()?);
+        old.extend(contacts.keys(self.view.compiled, &edits.old)?);
+        new.extend(contacts.keys(self.view.compiled, &edits.new)?);
         old.difference(&new).for_each(|key| self.view.draft.remove(key.clone()));
         new.difference(&old).for_each(|key| self.view.put((key.clone(), Vec::new())));
         for stored in &edits.old {
-            self.view.draft.remove(stored.entry().0);
+            self.view.draft.remove(key32(RECORD, stored.number));
             self.view.draft.remove(stored.number_entry().0);
             // It may have been all that held them together.
             let id = self.view.compiled.id(stored);
@@ -141,7 +89,7 @@ impl<'a, 'v> Change<'a, 'v> {
             }
         }
         for stored in &edits.new {
-            self.view.put(stored.entry());
+            self.view.put(stored.entry()?);
             self.view.put(stored.number_entry());
             self.state.next_number = self.state.next_number.max(stored.number + 1);
         }
@@ -162,32 +110,47 @@ impl<'a, 'v> Change<'a, 'v> {
         }
     }
 
-    /// `same` is `None` to take a decision back.
-    pub fn decide(mut self, records: [&RecordId; 2], same: Option<bool>) -> Result<Vec<Event>> {
-        let [a, b] = records;
-        let earlier = self.view.decisions_about(a)?.into_iter().find(|known| known.other(a) == b);
-        let trigger = match (same, earlier) {
-            (Some(_), _) if a == b => return Err(Diagnostic::error(format!("{a} is named twice")).into()),
-            (Some(same), earlier) => {
-                records.iter().try_for_each(|id| self.view.member(id).map(drop))?;
-                if earlier.is_some_and(|earlier| earlier.same == same) {
-                    return Ok(Vec::new());
+    /// Resolves once, after all of them. `same` is `None` to take decisions back.
+    pub fn decide(mut self, pairs: &[[&RecordId; 2]], same: Option<bool>, mut cause: Cause) -> Result<Vec<Event>> {
+        let (at, mut undone) = (now(), Vec::new());
+        for &[a, b] in pairs {
+            let earlier = self.view.json::<Decision>(&layout::decision_key(&[a, b]))?;
+            match (same, earlier) {
+                (Some(_), _) if a == b => return Err(Diagnostic::error(format!("{a} is named twice")).into()),
+                (Some(same), earlier) => {
+                    [a, b].iter().try_for_each(|id| self.view.member(id).map(drop))?;
+                    if earlier.is_some_and(|earlier| earlier.same == same) {
+                        continue;
+                    }
+                    let Author { by, reason } = cause.author.clone();
+                    let decision = Decision { by, reason, ..Decision::new(a.clone(), b.clone(), same, at.clone()) };
+                    decision.check(|id| self.view.decisions_about(id))?;
+                    layout::decision_entries(&decision)?.into_iter().for_each(|entry| self.view.put(entry));
                 }
-                let decision = Decision::new(a.clone(), b.clone(), same, crate::events::now());
-                decision.check(|id| self.view.decisions_about(id))?;
-                layout::decision_entries(&decision)?.into_iter().for_each(|entry| self.view.put(entry));
-                if same { Trigger::Same } else { Trigger::Different }
+                (None, Some(earlier)) => undone.push(earlier),
+                (None, None) => return Err(crate::no_decision(a, b)),
             }
-            (None, Some(earlier)) => {
-                layout::decision_entries(&earlier)?.into_iter().for_each(|(key, _)| self.view.draft.remove(key));
-                Trigger::Undo
-            }
-            (None, None) => return Err(crate::no_decision(a, b)),
-        };
-        for id in records {
+            cause.decided.extend([a.clone(), b.clone()]);
+        }
+        for decision in undone.iter().sorted_by(|a, b| b.at.cmp(&a.at)) {
+            self.forget(decision)?;
+            cause
+                .claims
+                .extend(decision.same.then(|| self.view.ids_before(decision)).transpose()?.into_iter().flatten());
+        }
+        for id in &cause.decided {
             self.seeds.extend(self.view.find_id(id)?.map(|stored| stored.number));
         }
-        self.resolve(&[], &[], trigger, &[a.clone(), b.clone()])
+        if cause.decided.is_empty() { Ok(Vec::new()) } else { self.resolve(&[], &[], &cause) }
+    }
+
+    /// Removes a decision. Its records are resolved again with the rest of this change.
+    pub fn forget(&mut self, decision: &Decision) -> Result<()> {
+        layout::decision_entries(decision)?.into_iter().for_each(|(key, _)| self.view.draft.remove(key));
+        for id in [&decision.left, &decision.right] {
+            self.seeds.extend(self.view.find_id(id)?.map(|stored| stored.number));
+        }
+        Ok(())
     }
 
     /// The components of the seeds: their records, their accepted pairs and the decisions about them.
@@ -214,45 +177,43 @@ impl<'a, 'v> Change<'a, 'v> {
         Ok((records, pairs, decisions))
     }
 
-    fn resolve(
-        mut self,
-        old: &[StoredRecord],
-        new: &[StoredRecord],
-        trigger: Trigger,
-        decided: &[RecordId],
-    ) -> Result<Vec<Event>> {
+    fn resolve(mut self, old: &[StoredRecord], new: &[StoredRecord], cause: &Cause) -> Result<Vec<Event>> {
         let (compiled, (records, pairs, decisions)) = (self.view.compiled, self.components()?);
         let (edited, places) = (places(new), places(&records));
         let kept = records.iter().filter(|stored| !edited.contains_key(&stored.number));
         let mut before = kept.chain(old).cloned().collect_vec();
         compiled.sort(&mut before);
-        let succession = Succession {
-            earlier_ids: None,
-            before: Version { compiled, records: &before },
-            after: Version { compiled, records: &records },
-            prepared: &compiled.prepare(&records, self.memory)?,
-            pairs: &pairs.into_iter().map(|pair| pair.renumbered(|number| places[&number])).collect_vec(),
-            decisions: &decisions,
-            trigger,
-            decided,
-        };
-        let heirs = succession.resolve(&mut self.state, self.memory)?;
+        let after = Version { compiled, records: &records };
+        let pairs = &pairs.into_iter().map(|pair| pair.renumbered(|number| places[&number])).collect_vec();
+        let (decisions, mut events) = (&placed(&decisions, after), Vec::new());
+        let groups = compiled.prepare(&records, self.memory)?.cluster(pairs, decisions)?;
+        let succession =
+            Succession { before: Version { compiled, records: &before }, after, groups, pairs, decisions, cause };
+        let heirs = succession.resolve(self.view, &mut self.state, self.memory, |event| {
+            events.push(event);
+            Ok(())
+        })?;
 
-        let mut members: HashMap<u64, Vec<u32>> = HashMap::default();
+        let mut members: HashMap<u64, Vec<&StoredRecord>> = HashMap::default();
         for (stored, &entity) in records.iter().zip(&heirs.entities) {
-            entity.into_iter().for_each(|id| members.entry(id).or_default().push(stored.number));
+            entity.into_iter().for_each(|id| members.entry(id).or_default().push(stored));
             if stored.entity != entity {
-                self.view.put(StoredRecord { entity, ..stored.clone() }.entry());
+                self.view.put(StoredRecord { entity, ..stored.clone() }.entry()?);
             }
         }
-        for event in &heirs.events {
-            let id = event.entity_id;
-            let live = || IdState::Live(members.remove(&id).into_iter().flatten().sorted_unstable().collect());
-            self.view.put(heirs.retired.get(&id).cloned().unwrap_or_else(live).entry(id));
-            self.view.put((key64(EVENT, event.cursor), serde_json::to_vec(event)?));
-            self.view.put((layout::history_key(id, event.cursor), Vec::new()));
+        for event in &events {
+            if let Some(own) = members.get(&event.entity_id) {
+                self.view.put(
+                    IdState::Live(own.iter().map(|stored| stored.number).sorted_unstable().collect())
+                        .entry(event.entity_id),
+                );
+            }
+            self.view.put_event(event)?;
         }
-        self.view.put((vec![STATE], serde_json::to_vec(&self.state)?));
-        Ok(heirs.events)
+        let renewed = members.iter().filter(|(id, _)| heirs.renewed.contains(id));
+        let renewed = renewed.flat_map(|(&id, own)| own.iter().map(move |&stored| (id, stored)));
+        let homes = self.view.homes(renewed, &heirs.corrections, self.memory)?;
+        self.view.rehouse(&homes, &heirs.retired, &mut self.state)?;
+        self.view.put_json(vec![STATE], &self.state).map(|()| events)
     }
 }

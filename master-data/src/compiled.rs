@@ -1,9 +1,8 @@
 //! A store's rules, as they apply to the records that it holds.
 
-use std::collections::BTreeMap;
-
-use hil_columns::{BATCH_ROWS, Memory};
+use hil_columns::{BATCH_ROWS, Memory, in_waves};
 use hil_lang::Diagnostic;
+use hil_learn::related::AddressWords;
 use hil_runner::Job;
 use hil_transform::Packs;
 use itertools::Itertools;
@@ -11,6 +10,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::corrections::Corrections;
 use crate::layout::StoredRecord;
 use crate::rules::{Fused, Model, OffsetModel, Posting, Prepared, Record, Rules};
 use crate::{Error, ErrorKind, RecordId, Result};
@@ -18,6 +18,8 @@ use crate::{Error, ErrorKind, RecordId, Result};
 pub(crate) struct Compiled {
     pub model: Model,
     pub rules: Rules,
+    pub packs: Packs,
+    pub address_words: AddressWords,
 }
 
 fn record(stored: &StoredRecord) -> Record<'_> {
@@ -38,7 +40,7 @@ pub(crate) fn read_model(json: &[u8], job: &Job, packs: Packs) -> Result<Model> 
 
 impl Compiled {
     pub fn new(model: Model, job: &Job, packs: Packs) -> Result<Self> {
-        Ok(Self { rules: Rules::compile(&model, job, packs)?, model })
+        Ok(Self { rules: Rules::compile(&model, job, packs)?, model, packs, address_words: AddressWords::new(packs) })
     }
 
     pub fn find_source(&self, name: &str) -> Option<usize> {
@@ -54,6 +56,20 @@ impl Compiled {
                 false => Diagnostic::error(format!("the store has no source `{name}`")),
             };
             Error::new(ErrorKind::NotFound, error.hint(format!("its sources are `{names}`")))
+        })
+    }
+
+    /// `source:key`. Either may have a colon in it, so the store's own sources are tried first.
+    pub fn parse_record(&self, text: &str) -> Result<RecordId> {
+        let names = || self.model.sources().iter().map(|source| source.name.as_str());
+        let known = names().filter_map(|name| Some((name, text.strip_prefix(name)?.strip_prefix(':')?)));
+        let found = known.max_by_key(|(source, _)| source.len()).or_else(|| text.split_once(':'));
+        found.map(|(source, key)| RecordId::new(source, key)).ok_or_else(|| {
+            let example = names().next().unwrap_or_default();
+            Diagnostic::error(format!(
+                "`{text}` does not name a record; write its source and its key, as in `{example}:{text}`"
+            ))
+            .into()
         })
     }
 
@@ -86,40 +102,45 @@ impl Compiled {
         if records.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(numbered(self.prepare(records, memory)?.postings()?, records))
+        // A batch is worked on whole, so nothing of it need be spilled.
+        let mut postings = self.prepare(records, &Memory::default().until(memory.cancellation()))?.postings()?;
+        postings.iter_mut().for_each(|posting| posting.record = records[posting.record as usize].number);
+        Ok(postings)
     }
 
-    /// The golden records of whole entities, a batch at a time in the order of their ids.
+    /// The golden records of whole entities, with their corrections.
     pub fn fuse<'a, T: Send>(
         &self,
         members: impl Iterator<Item = (u64, &'a StoredRecord)>,
+        corrections: &Corrections,
         wants_lineage: bool,
         memory: &Memory,
         each: impl Fn(Fused) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let mut entities: BTreeMap<u64, Vec<Record>> = BTreeMap::new();
-        members
-            .for_each(|(id, stored)| entities.entry(id).or_default().push(Record { number: None, ..record(stored) }));
-        let mut batches: Vec<(Vec<Record>, Vec<u64>)> = Vec::new();
-        for (id, records) in entities {
-            if batches.last().is_none_or(|(last, _)| last.len() + records.len() > BATCH_ROWS) {
-                batches.push(Default::default());
-            }
-            if let Some((last, ids)) = batches.last_mut() {
-                last.extend(records);
-                ids.resize(last.len(), id);
-            }
-        }
-        let fuse = |(records, ids): &(Vec<Record>, Vec<u64>)| {
-            memory.proceed()?;
-            each(self.rules.fuse(records, ids, wants_lineage)?)
-        };
-        batches.par_iter().map(fuse).collect::<Vec<_>>().into_iter().collect()
+        by_entities(members, memory, |records, ids| {
+            each(corrections.apply(self.rules.fuse(records, ids, wants_lineage)?, self.rules.golden_schema())?)
+        })
     }
 }
 
-/// From the places of `records` to their numbers.
-pub(crate) fn numbered(mut postings: Vec<Posting>, records: &[StoredRecord]) -> Vec<Posting> {
-    postings.iter_mut().for_each(|posting| posting.record = records[posting.record as usize].number);
-    postings
+/// Gives `each` whole entities, with the id of each record, a batch at a time in the order of their ids.
+pub(crate) fn by_entities<'a, T: Send>(
+    members: impl Iterator<Item = (u64, &'a StoredRecord)>,
+    memory: &Memory,
+    each: impl Fn(&[Record], &[u64]) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let members = members.sorted_by_key(|&(id, _)| id).collect_vec();
+    let (mut batches, mut rest) = (Vec::new(), &members[..]);
+    // A fusion takes many times the room of its records.
+    let rows = if memory.room().is_some() { BATCH_ROWS / 8 } else { BATCH_ROWS };
+    while let Some(&(last, _)) = rest.get(rows).or(rest.last()) {
+        batches.extend(rest.split_off(..rest.partition_point(|&(id, _)| id <= last)));
+    }
+    let of_batch = |members: &[(u64, &StoredRecord)]| {
+        memory.proceed()?;
+        let (ids, records): (Vec<_>, Vec<_>) =
+            members.iter().map(|&(id, stored)| (id, Record { number: None, ..record(stored) })).unzip();
+        each(&records, &ids)
+    };
+    in_waves(batches, of_batch).collect()
 }

@@ -12,7 +12,7 @@ use crate::{Decision, Error, ErrorKind, RecordId, Result};
 impl Decision {
     pub(crate) fn new(a: RecordId, b: RecordId, same: bool, at: String) -> Self {
         let (left, right) = if a <= b { (a, b) } else { (b, a) };
-        Self { left, right, same, at }
+        Self { left, right, same, at, by: None, reason: None }
     }
 
     /// The end that is not `record`.
@@ -25,7 +25,10 @@ impl Decision {
     }
 
     fn in_words(&self) -> String {
-        format!("that {} and {} are {}", self.left, self.right, if self.same { "the same" } else { "different" })
+        let by = self.by.iter().map(|by| format!("by {by}"));
+        let who = by.chain(self.reason.iter().map(|reason| format!("“{reason}”"))).join(": ");
+        let who = if who.is_empty() { who } else { format!(" ({who})") };
+        format!("that {} and {} are {}{who}", self.left, self.right, if self.same { "the same" } else { "different" })
     }
 
     /// `about` gives the earlier decisions on a record. They count even if it is gone, since it may come back.

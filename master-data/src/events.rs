@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use chrono::{DateTime, SecondsFormat, Utc};
+use hil_lang::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 use crate::RecordId;
@@ -39,6 +40,41 @@ pub struct Event {
     /// The columns of the golden record that have another value now.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub columns: Vec<String>,
+    /// Who asked for the change, if they said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    /// Why, if they said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Event {
+    /// With no cursor or time yet, and nothing in its lists.
+    pub(crate) fn new(entity_id: u64, kind: EventKind, trigger: Trigger, author: &Author) -> Self {
+        let (Author { by, reason }, (at, records, joined, left, from, into, columns)) =
+            (author.clone(), Default::default());
+        Self { cursor: 0, at, entity_id, kind, trigger, records, joined, left, from, into, columns, by, reason }
+    }
+}
+
+/// Who makes a change, and why.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Author {
+    pub by: Option<String>,
+    pub reason: Option<String>,
+}
+
+impl Author {
+    /// Each event of a change repeats them, so they are short. A blank one is none.
+    pub(crate) fn checked(&self) -> Result<Self, Diagnostic> {
+        let checked = |text: &Option<String>, what: &str, most: usize| match text.as_deref().map(str::trim) {
+            Some(text) if text.chars().count() > most => {
+                Err(Diagnostic::error(format!("{what} may have {most} characters at most")))
+            }
+            text => Ok(text.filter(|text| !text.is_empty()).map(str::to_owned)),
+        };
+        Ok(Self { by: checked(&self.by, "a name", 200)?, reason: checked(&self.reason, "a reason", 2000)? })
+    }
 }
 
 /// The kinds of [`Event`].
@@ -46,7 +82,7 @@ pub struct Event {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EventKind {
-    /// The id is new.
+    /// The id is new, or is back since the decision that merged it was undone.
     Made,
     /// A record came, was replaced, deleted or decided on, or a golden value changed.
     Changed,
@@ -77,6 +113,12 @@ pub enum Trigger {
     Undo,
     /// To resolve everything again.
     Rebuild,
+    /// To override golden values.
+    Set,
+    /// To take that back.
+    Unset,
+    /// To remove an entity and every trace of its values.
+    Erase,
 }
 
 /// A record that came into an entity, and what holds it there.

@@ -7,23 +7,28 @@ use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, StringViewA
 use arrow::compute::interleave;
 use arrow::datatypes::{DataType, Field, Fields, Schema};
 use foldhash::HashSet;
-use hil_columns::{BATCH_ROWS, Batch, Chunk, Memory, batch_len};
+use hil_columns::{BATCH_ROWS, Batch, Chunk, Memory, batch_len, in_waves, load_all};
 use hil_lang::Diagnostic;
 use hil_lang::names::{loose, unused};
+use hil_learn::related::{households_table, related_table};
 use hil_runner::{Job, Output, ResultFolder, Stored, Writer};
 use hil_storage::render::as_texts;
-use hil_storage::{Access, Location, Staging, WriteOptions, column_names, row};
+use hil_storage::{Access, Location, Staging, WriteOptions, column_names};
 use hil_transform::{PAIR_COLUMNS, from_storage};
 use itertools::Itertools;
-use rayon::prelude::*;
 
-use crate::compiled::Compiled;
+use crate::compiled::{Compiled, by_entities};
 use crate::layout::StoredRecord;
-use crate::rules::Pair;
-use crate::snapshot::Snapshot;
+use crate::present::Present;
+use crate::rebuild::input;
+use crate::rules::{Fused, Pair, Record, Resolved, Row, other_outputs};
+use crate::view::View;
 use crate::{Decision, Error, Result};
 
 const DECISIONS: &str = "decisions";
+
+/// Every export starts with so many, which `hil dedup` has too.
+const OWN_TABLES: usize = 6;
 
 fn table(name: &str, fields: impl IntoIterator<Item = Field>, batches: Vec<Batch>) -> Output {
     let schema = Arc::new(Schema::new(Fields::from_iter(fields)));
@@ -38,34 +43,87 @@ fn texts<'a>(texts: impl Iterator<Item = &'a str>) -> ArrayRef {
     Arc::new(StringViewArray::from_iter_values(texts))
 }
 
-/// `golden`, `clusters`, `links`, `review`, `lineage` and `decisions`.
-pub(crate) fn tables(compiled: &Compiled, snapshot: &Snapshot, memory: &Memory) -> Result<Vec<Output>> {
-    let (rules, records) = (&compiled.rules, &snapshot.records);
-    let members =
-        records.iter().filter_map(|stored| Some((stored.entity?, stored))).sorted_by_key(|&(id, _)| id).collect_vec();
-    let golden = compiled.fuse(members.iter().copied(), false, memory, |fused| Ok(Chunk::batches(&fused.golden)))?;
+fn kept(columns: Vec<ArrayRef>, memory: &Memory) -> Result<Batch> {
+    columns.into_iter().map(|values| Ok(memory.keep_if_limited(values)?)).collect()
+}
+
+/// `golden`, `clusters`, `links`, `review`, `lineage` and `decisions`, then the rules' other outputs; and warnings.
+pub(crate) fn tables(view: &View, with_related: bool, job: &Job) -> Result<(Vec<Output>, Vec<Diagnostic>)> {
+    job.announce("reading");
+    let (compiled, memory, corrections) = (view.compiled, &job.memory, view.all_corrections()?);
+    let (rules, present) = (&compiled.rules, Present::read(view, memory)?);
+    job.announce("fusing");
+    let members = present.members().sorted_by_key(|&(id, _)| id).collect_vec();
+    let of_golden = |Fused { golden, hidden, .. }| kept([golden, hidden].concat(), memory);
+    let mut golden = compiled.fuse(members.iter().copied(), &corrections, false, memory, of_golden)?;
+    golden.retain(|batch| !batch.is_empty());
+    let traced = |fused: Fused| {
+        fused.lineage.iter().map(|batch| kept(load_all(&batch[..6])?, memory)).collect::<Result<Vec<_>>>()
+    };
     let merged = members.chunk_by(|a, b| a.0 == b.0).filter(|entity| entity.len() > 1).flatten().copied();
-    let lineage = compiled.fuse(merged, true, memory, |fused| {
-        Ok(fused.lineage.into_iter().map(|batch| batch[..6].to_vec()).collect_vec())
+    let mut lineage = compiled.fuse(merged, &corrections, true, memory, traced)?;
+    // Of an entity with one record, only the corrections need telling.
+    let alone = members
+        .chunk_by(|a, b| a.0 == b.0)
+        .filter(|entity| entity.len() == 1 && corrections.0.contains_key(&entity[0].0));
+    lineage.extend(compiled.fuse(alone.flatten().copied(), &corrections, false, memory, traced)?);
+
+    let (id, width) = (Field::new(rules.id_name(), DataType::Int64, true), rules.golden_schema().fields().len());
+    let [clusters, links, review] = for_review(compiled, &present, |_| true, memory)?;
+    let related = with_related
+        .then(|| related_table(&clusters, &review, compiled.packs, job))
+        .transpose()
+        .map_err(|fault| fault.errors)?;
+    let residents = if with_related { view.residents()? } else { Vec::new() };
+    let households = (!residents.is_empty()).then(|| households_table(&residents, memory)).transpose()?;
+    let visible = golden.iter().map(|batch| batch[..width].to_vec()).collect();
+    let mut tables = vec![
+        table("golden", rules.golden_schema().fields().iter().map(|field| (**field).clone()), visible),
+        clusters,
+        links,
+        review,
+        table(
+            "lineage",
+            [id].into_iter().chain(["column", "value", "function", "source", "key"].map(text_field)),
+            lineage.concat(),
+        ),
+        decisions(&present.decisions),
+    ];
+    let taken = tables.iter().map(|table| table.name.as_str()).chain(["questions"]).collect_vec();
+    let (others, warnings) = other_outputs(&compiled.model, &taken, job, compiled.packs, || {
+        let sources =
+            (0..compiled.model.sources().len()).map(|source| input(compiled, source, present.records.iter(), memory));
+        let of_entities = |records: &[Record], ids: &[u64]| {
+            rules.entity_rows(records, ids)?.map(|rows| kept(rows, memory)).transpose()
+        };
+        let entities = by_entities(members.iter().copied(), memory, of_entities)?.into_iter().flatten().collect();
+        Result::Ok(Resolved { sources: sources.try_collect()?, entities, golden })
     })?;
-    let id = Field::new(rules.id_name(), DataType::Int64, true);
-    let traced = ["column", "value", "function", "source", "key"].map(text_field);
-    let (links, mut review) = rules.settle(&snapshot.pairs, records.len());
-    if rules.abstains() {
-        review = open_pairs(compiled, snapshot, [&review[..], &links].concat());
+    tables.extend(others.into_iter().chain(related).chain(households));
+    Ok((tables.into_iter().unique_by(|table| table.name.clone()).collect(), warnings))
+}
+
+/// `clusters` of the entities that are wanted, and `links` and `review`.
+pub(crate) fn for_review(
+    compiled: &Compiled,
+    present: &Present,
+    is_wanted: impl Fn(u64) -> bool,
+    memory: &Memory,
+) -> Result<[Output; 3]> {
+    let members = present.members().filter(|&(id, _)| is_wanted(id)).sorted_by_key(|&(id, _)| id).collect_vec();
+    let (links, mut review) = compiled.rules.settle(&present.pairs, present.records.len());
+    if compiled.rules.abstains() {
+        review = open_pairs(compiled, present, [&review[..], &links].concat());
     }
-    Ok(vec![
-        table("golden", rules.golden_schema().fields().iter().map(|field| (**field).clone()), golden.concat()),
-        clusters(compiled, &id, &members)?,
-        pairs("links", compiled, records, &links),
-        pairs("review", compiled, records, &review),
-        table("lineage", [id].into_iter().chain(traced), lineage.concat()),
-        decisions(&snapshot.decisions),
+    Ok([
+        clusters(compiled, &members, memory)?,
+        pairs("links", compiled, &present.records, &links, memory)?,
+        pairs("review", compiled, &present.records, &review, memory)?,
     ])
 }
 
 /// As `review(Entity)` has them: for each two entities that no decision keeps apart, the closest call.
-fn open_pairs(compiled: &Compiled, Snapshot { records, decisions, .. }: &Snapshot, mut pairs: Vec<Pair>) -> Vec<Pair> {
+fn open_pairs(compiled: &Compiled, Present { records, decisions, .. }: &Present, mut pairs: Vec<Pair>) -> Vec<Pair> {
     let entities = |ends: [u32; 2]| {
         let [a, b] = ends.map(|record| records[record as usize].entity);
         (a.min(b), a.max(b))
@@ -124,7 +182,17 @@ fn check_folder(folder: &ResultFolder, tables: &[Output]) -> Result<()> {
         return Err(ResultFolder::foreign(&decisions).into());
     }
     let golden = tables.first().and_then(|golden| golden.schema.fields().first());
-    let names = tables.iter().map(|table| table.name.as_str()).collect_vec();
+    let (own, others) = tables.split_at(OWN_TABLES.min(tables.len()));
+    for table in others {
+        let path = folder.path.join(format!("{}.{}", table.name, folder.extension));
+        let first = || column_names(&Location::File(path.clone())).ok().and_then(|names| names.into_iter().next());
+        let is_ours =
+            || writer.is_some() && first().as_ref() == table.schema.fields().first().map(|field| field.name());
+        if hil_storage::exists(&path).map_err(Error::of_file)? && !is_ours() {
+            return Err(ResultFolder::foreign(&path).into());
+        }
+    }
+    let names = own.iter().map(|table| table.name.as_str()).collect_vec();
     Ok(folder.check_tables(&names, writer.is_some(), golden.map_or("", |field| field.name()))?)
 }
 
@@ -158,16 +226,16 @@ fn united(sources: &[Fields]) -> (Vec<Field>, Vec<Vec<Option<usize>>>) {
     (fields, feeds)
 }
 
-fn clusters(compiled: &Compiled, id: &Field, members: &[(u64, &StoredRecord)]) -> Result<Output> {
+fn clusters(compiled: &Compiled, members: &[(u64, &StoredRecord)], memory: &Memory) -> Result<Output> {
     let sources = compiled.model.sources().iter().map(|source| source.fields()).collect_vec();
     let (fields, feeds) = united(&sources);
     let batch = |members: &[(u64, &StoredRecord)]| {
         let (mut rows, mut order) = (vec![Vec::new(); sources.len()], Vec::new());
         for (_, stored) in members {
             order.push((stored.source, rows[stored.source].len()));
-            rows[stored.source].push(&*stored.row);
+            rows[stored.source].push(&stored.row);
         }
-        let decoded = rows.iter().zip(&sources).map(|(rows, fields)| row::decode(rows.iter().copied(), fields));
+        let decoded = rows.iter().zip(&sources).map(|(rows, fields)| Row::decode(rows.iter().copied(), fields));
         let decoded: Vec<_> = decoded.try_collect()?;
         let mut columns: Vec<ArrayRef> = vec![
             Arc::new(Int64Array::from_iter_values(members.iter().map(|&(id, _)| id as i64))),
@@ -184,10 +252,11 @@ fn clusters(compiled: &Compiled, id: &Field, members: &[(u64, &StoredRecord)]) -
             let parts = (0..sources.len()).map(part).collect_vec();
             columns.push(interleave(&parts.iter().map(AsRef::as_ref).collect_vec(), &order)?);
         }
-        Ok(columns.into_iter().map(Chunk::from).collect())
+        kept(columns, memory)
     };
-    let batches = members.par_chunks(BATCH_ROWS).map(batch).collect::<Result<_>>()?;
-    let mut named = vec![id.clone(), text_field("_source"), text_field("_key")];
+    let batches = in_waves(members.chunks(BATCH_ROWS / 4), batch).collect::<Result<_>>()?;
+    let mut named =
+        vec![Field::new(compiled.rules.id_name(), DataType::Int64, true), text_field("_source"), text_field("_key")];
     for field in fields {
         let name = unused(field.name(), |name| named.iter().any(|known| known.name() == name));
         named.push(field.with_name(name));
@@ -195,17 +264,23 @@ fn clusters(compiled: &Compiled, id: &Field, members: &[(u64, &StoredRecord)]) -
     Ok(table("clusters", named, batches))
 }
 
-fn pairs(name: &str, compiled: &Compiled, records: &[StoredRecord], pairs: &[Pair]) -> Output {
-    let end = |place: fn(&Pair) -> u32| {
-        let names = || pairs.iter().map(|pair| compiled.name(&records[place(pair) as usize]));
-        vec![texts(names().map(|name| name.0)), texts(names().map(|name| name.1))]
+fn pairs(name: &str, compiled: &Compiled, records: &[StoredRecord], pairs: &[Pair], memory: &Memory) -> Result<Output> {
+    let batch = |pairs: &[Pair]| {
+        let end = |place: fn(&Pair) -> u32| {
+            let names = || pairs.iter().map(|pair| compiled.name(&records[place(pair) as usize]));
+            vec![texts(names().map(|name| name.0)), texts(names().map(|name| name.1))]
+        };
+        let scores: ArrayRef = Arc::new(pairs.iter().map(|pair| pair.score).collect::<Float64Array>());
+        let rules: ArrayRef =
+            Arc::new(pairs.iter().map(|pair| compiled.rules.rule_name(pair)).collect::<StringViewArray>());
+        kept([end(|pair| pair.left), end(|pair| pair.right), vec![scores, rules]].concat(), memory)
     };
-    let scores: ArrayRef = Arc::new(pairs.iter().map(|pair| pair.score).collect::<Float64Array>());
-    let rules: ArrayRef =
-        Arc::new(pairs.iter().map(|pair| compiled.rules.rule_name(pair)).collect::<StringViewArray>());
-    let columns = [end(|pair| pair.left), end(|pair| pair.right), vec![scores, rules]].concat();
     let last = [Field::new("score", DataType::Float64, true), text_field("rule")];
-    table(name, PAIR_COLUMNS[..4].iter().map(|name| text_field(name)).chain(last), Chunk::batches(&columns))
+    Ok(table(
+        name,
+        PAIR_COLUMNS[..4].iter().map(|name| text_field(name)).chain(last),
+        pairs.chunks(BATCH_ROWS).map(batch).try_collect()?,
+    ))
 }
 
 fn decisions(decisions: &[Decision]) -> Output {

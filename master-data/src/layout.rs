@@ -2,6 +2,7 @@
 //!
 //! | Key | Value |
 //! |---|---|
+//! | `a`, the hash of a golden address, id | |
 //! | `b`, block, the order in a `window`, record, row and role | |
 //! | `c`, cursor | the event, as JSON |
 //! | `d`, the source and key of one record, those of the other | the decision, as JSON |
@@ -9,19 +10,27 @@
 //! | `h`, id, cursor | |
 //! | `k`, source, key | the record's number |
 //! | `m` | the state, as JSON |
+//! | `n` | the columns that hold addresses, phones and e-mails, as JSON |
+//! | `o`, id | its corrections, as JSON |
 //! | `p`, one record, the other, link, which is on the left | whether it is accepted, rule, score |
 //! | `r`, record | source, id, key, row |
+//! | `s`, the hash of an address, phone or e-mail, record | |
+//! | `t`, the SHA-256 of an erased record's source and key | the erasure, as JSON |
+//! | `u`, id | its household, and the hash of its golden address if it has one |
 //!
 //! These are of the model's first entity. A further one would have its own after `x` and its place in the model, and
 //! the other first bytes are free for new kinds of entry.
 
 use std::sync::Arc;
 
+use hil_learn::related::Resident;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use crate::rules::{Order, Pair, Posting, Role};
+use crate::rules::{Order, Pair, Posting, Role, Row};
 use crate::{Decision, Error, RecordId, Result};
 
+pub(crate) const ADDRESS: u8 = b'a';
 pub(crate) const POSTING: u8 = b'b';
 pub(crate) const EVENT: u8 = b'c';
 pub(crate) const DECISION: u8 = b'd';
@@ -29,8 +38,13 @@ pub(crate) const ENTITY: u8 = b'e';
 pub(crate) const HISTORY: u8 = b'h';
 pub(crate) const NUMBER: u8 = b'k';
 pub(crate) const STATE: u8 = b'm';
+pub(crate) const CONTACT_COLUMNS: u8 = b'n';
+pub(crate) const CORRECTION: u8 = b'o';
 pub(crate) const PAIR: u8 = b'p';
 pub(crate) const RECORD: u8 = b'r';
+pub(crate) const CONTACT: u8 = b's';
+pub(crate) const ERASURE: u8 = b't';
+pub(crate) const RESIDENT: u8 = b'u';
 
 pub(crate) type Entry = (Vec<u8>, Vec<u8>);
 
@@ -47,23 +61,25 @@ pub(crate) struct State {
     /// The [`REVISION`] that its entities were resolved under.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub revision: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub last_household: u64,
 }
 
 /// It goes up when a correction to hil changes what rules give, so that older stores are checked against them again.
 pub(crate) const REVISION: u32 = 2;
 
-fn is_zero(number: &u32) -> bool {
-    *number == 0
+fn is_zero<T: Default + PartialEq>(number: &T) -> bool {
+    *number == T::default()
 }
 
 /// A record as the store keeps it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub(crate) struct StoredRecord {
     /// What other entries know it by, within one generation.
     pub number: u32,
     pub source: usize,
     pub key: Arc<str>,
-    pub row: Arc<str>,
+    pub row: Row,
     /// `None` if the rules leave it out.
     pub entity: Option<u64>,
     /// Its row in what a caller has just given, for warnings. It is not stored.
@@ -137,16 +153,37 @@ pub(crate) fn history_key(id: u64, cursor: u64) -> Vec<u8> {
     [&key64(HISTORY, id)[..], &cursor.to_be_bytes()].concat()
 }
 
+pub(crate) fn contact_key(hash: u64, record: u32) -> Vec<u8> {
+    [&key64(CONTACT, hash)[..], &record.to_be_bytes()].concat()
+}
+
+pub(crate) fn erasure_key(record: &RecordId) -> Vec<u8> {
+    [&[ERASURE][..], &Sha256::digest(decision_key(&[record]))].concat()
+}
+
+pub(crate) fn resident_entries(resident: &Resident) -> impl Iterator<Item = Entry> + use<> {
+    let Resident { entity, address, household, .. } = *resident;
+    let value = household.into_iter().chain(address).flat_map(u64::to_be_bytes).collect();
+    let at_address =
+        address.map(|address| ([&key64(ADDRESS, address)[..], &entity.to_be_bytes()].concat(), Vec::new()));
+    [(key64(RESIDENT, entity), value)].into_iter().chain(at_address)
+}
+
+pub(crate) fn read_resident(key: &[u8], value: &[u8]) -> Result<Resident> {
+    let mut value = Reader(value);
+    Ok(Resident { entity: last64(key)?, household: Some(value.u64()?), address: value.u64().ok(), has_moved: false })
+}
+
 impl StoredRecord {
     /// A row that the store does not hold. No record has its number, or a blank key.
     pub fn outsider(source: usize, row: &str) -> Self {
         Self { number: u32::MAX, source, key: "".into(), row: row.into(), entity: None, line: None }
     }
 
-    pub fn entry(&self) -> Entry {
+    pub fn entry(&self) -> Result<Entry> {
         let (source, id, length) = (self.source as u32, self.entity.unwrap_or(0), self.key.len() as u32);
         let head = [&source.to_be_bytes()[..], &id.to_be_bytes(), &length.to_be_bytes()].concat();
-        (key32(RECORD, self.number), [&head, self.key.as_bytes(), self.row.as_bytes()].concat())
+        Ok((key32(RECORD, self.number), [&head, self.key.as_bytes(), self.row.text()?.as_bytes()].concat()))
     }
 
     pub fn number_entry(&self) -> Entry {

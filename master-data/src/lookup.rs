@@ -1,11 +1,9 @@
 //! Looking a row up in a store: its candidates compete, as they do under `best`.
 
-use arrow::array::ArrayRef;
-use hil_columns::{BATCH_ROWS, Batch, Chunk, Memory};
+use hil_columns::Memory;
 use hil_matcher::program::{Number, Program, Relation, Score, Test, bits};
 use hil_matcher::{Contender, LEAST_LEAD, Link, Ranked, Ranking, link_threshold};
 use hil_runner::Output;
-use hil_storage::row;
 use itertools::Itertools;
 
 use crate::candidates::{Blocks, with_records};
@@ -97,13 +95,7 @@ impl View<'_> {
             records.extend(stored.entity.filter(|_| stored.source == source).map(|entity| (entity, stored.row)));
             Ok(true)
         })?;
-        let fields = shapes[source].fields();
-        let batch = |records: &[(u64, std::sync::Arc<str>)]| {
-            let columns: Vec<ArrayRef> = row::decode(records.iter().map(|(_, row)| &**row), &fields)?;
-            Result::<Batch>::Ok(columns.into_iter().map(Chunk::from).collect())
-        };
-        let batches = records.chunks(BATCH_ROWS).map(batch).try_collect()?;
-        let (name, schema) = (shapes[source].name.clone(), arrow::datatypes::Schema::new(fields).into());
-        Ok((Output { name, schema, batches, options: None }, records.into_iter().map(|(entity, _)| entity).collect()))
+        let rows = shapes[source].table(&records.iter().map(|(_, row)| row).collect_vec(), memory)?;
+        Ok((rows, records.into_iter().map(|(entity, _)| entity).collect()))
     }
 }

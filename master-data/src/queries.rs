@@ -5,18 +5,16 @@ use arrow::datatypes::Schema;
 use foldhash::HashMap;
 use hil_columns::{Memory, load_all};
 use hil_lang::Diagnostic;
+use hil_storage::json;
 use hil_storage::render::as_texts;
-use hil_storage::{json, row};
 use itertools::Itertools;
 use serde_json::Value;
 
 use crate::candidates::{Blocks, compare};
-use crate::layout::{self, EVENT, HISTORY, IdState, StoredRecord, key64};
-use crate::rules::{Fused, Pair, Prepared};
+use crate::layout::{EVENT, StoredRecord, key64};
+use crate::rules::{Fused, Pair, Prepared, Row};
 use crate::view::View;
-use crate::{
-    Entity, Error, ErrorKind, Event, Match, Member, Origin, Reason, RecordId, Result, SourceInfo, Status, Weight,
-};
+use crate::{Correction, Entity, Event, Match, Member, Origin, Reason, RecordId, Result, SourceInfo, Status, Weight};
 
 impl View<'_> {
     pub fn status(&self) -> Result<Status> {
@@ -30,47 +28,30 @@ impl View<'_> {
         Ok(Status { entity, sources, records: state.records, entities: state.entities, cursor: state.cursor })
     }
 
-    /// The id that `asked` is or redirects to, and its records.
-    fn members(&self, asked: u64) -> Result<(u64, Vec<StoredRecord>)> {
-        let mut id = asked;
-        let message = loop {
-            match self.fate(id)? {
-                Some(IdState::Live(numbers)) => return Ok((id, self.records(numbers)?)),
-                Some(IdState::Merged(into)) if into < id => id = into,
-                Some(IdState::Merged(_)) => return Err(Error::damaged("its ids redirect in a circle")),
-                Some(IdState::Removed) if id == asked => break format!("the entity {id} has no records any more"),
-                Some(IdState::Removed) => {
-                    break format!("the entity {asked} was merged into {id}, which has no records any more");
-                }
-                None => break format!("the store has no entity {id}"),
-            }
-        };
-        Err(Error::new(ErrorKind::NotFound, Diagnostic::error(message)))
-    }
-
     pub fn entity(&self, id: u64, memory: &Memory) -> Result<Entity> {
         let (entity_id, records) = self.members(id)?;
-        let fused = self.compiled.fuse(records.iter().map(|stored| (entity_id, stored)), true, memory, Ok)?;
+        let corrections = self.corrections([entity_id].into_iter())?;
+        let fused =
+            self.compiled.fuse(records.iter().map(|stored| (entity_id, stored)), &corrections, true, memory, Ok)?;
         let fused = fused.into_iter().next().unwrap_or_default();
-        let mut decisions = Vec::new();
-        for stored in &records {
-            decisions.extend(self.decisions_about(&self.compiled.id(stored))?);
-        }
-        decisions.sort_by(|a, b| (&a.left, &a.right).cmp(&(&b.left, &b.right)));
-        decisions.dedup();
+        let in_force = corrections.in_force(entity_id, self.compiled.rules.golden_schema());
+        let in_force = in_force.into_iter().map(|(correction, ..)| correction.clone()).collect_vec();
         Ok(Entity {
             entity_id,
-            lineage: origins(&fused)?,
+            lineage: origins(&fused, &in_force)?,
             golden: self.golden(fused)?.pop().map_or(Value::Null, |(_, golden)| golden),
             members: records.iter().map(|stored| self.as_member(stored)).try_collect()?,
-            decisions,
+            decisions: self.decisions_about_any(&records)?,
+            corrections: in_force,
+            household_id: self.resident(entity_id)?.and_then(|resident| resident.household),
+            related: self.related(entity_id, &records)?,
             history: self.history(entity_id)?,
         })
     }
 
     fn as_member(&self, stored: &StoredRecord) -> Result<Member> {
         let fields = self.compiled.model.sources()[stored.source].fields();
-        let columns = row::decode([&*stored.row].into_iter(), &fields)?;
+        let columns = Row::decode([&stored.row].into_iter(), &fields)?;
         let record = serde_json::from_str(&json::objects(&Schema::new(fields), columns)?.join(""))?;
         Ok(Member { id: self.compiled.id(stored), record })
     }
@@ -81,23 +62,6 @@ impl View<'_> {
         }
         let objects = json::objects(self.compiled.rules.golden_schema(), fused.golden)?;
         fused.ids.into_iter().zip(objects).map(|(id, object)| Ok((id, serde_json::from_str(&object)?))).collect()
-    }
-
-    /// With that of the entities that were merged into it.
-    fn history(&self, id: u64) -> Result<Vec<Event>> {
-        let (mut history, mut pending) = (Vec::new(), vec![id]);
-        while let Some(id) = pending.pop() {
-            let mut own = Vec::new();
-            for cursor in self.all(&key64(HISTORY, id), |key, _| layout::last64(key))? {
-                own.extend(self.changes(cursor.saturating_sub(1), 1)?);
-            }
-            for &younger in own.iter().flat_map(|event| &event.from).unique().filter(|&&from| from > id) {
-                pending.extend((self.fate(younger)? == Some(IdState::Merged(id))).then_some(younger));
-            }
-            history.extend(own);
-        }
-        history.sort_by_key(|event| event.cursor);
-        Ok(history)
     }
 
     pub fn changes(&self, after: u64, limit: usize) -> Result<Vec<Event>> {
@@ -150,7 +114,9 @@ impl View<'_> {
         let ids = reasons.iter().map(|&(id, _)| id).unique().collect_vec();
         let entities: Vec<_> = ids.iter().map(|&id| self.members(id)).try_collect()?;
         let members = entities.iter().flat_map(|(id, records)| records.iter().map(|stored| (*id, stored)));
-        let golden = self.compiled.fuse(members, false, memory, Ok)?.into_iter().map(|fused| self.golden(fused));
+        let corrections = self.corrections(ids.iter().copied())?;
+        let golden =
+            self.compiled.fuse(members, &corrections, false, memory, Ok)?.into_iter().map(|fused| self.golden(fused));
         let mut golden: HashMap<u64, Value> = golden.flatten_ok().try_collect()?;
         let mut reasons = reasons.into_iter().into_group_map();
         let found = |entity_id: u64| {
@@ -170,14 +136,17 @@ pub(crate) fn weights(prepared: &Prepared, pair: &Pair) -> Result<Vec<Weight>> {
     Ok(prepared.account(pair)?.into_iter().map(weight).collect())
 }
 
-fn origins(fused: &Fused) -> Result<Vec<Origin>> {
+fn origins(fused: &Fused, corrections: &[Correction]) -> Result<Vec<Origin>> {
     let mut origins = Vec::new();
     for batch in &fused.lineage {
         let columns = load_all(&batch[1..6])?.iter().map(|column| as_texts(column)).collect_vec();
         for row in 0..columns[0].len() {
             let [column, value, function, source, key] =
                 std::array::from_fn(|place| columns[place].as_string_view().value(row).to_owned());
-            origins.push(Origin { column, value, function, record: RecordId::new(source, key) });
+            let correction = corrections.iter().find(|correction| correction.column == column);
+            let (by, reason) =
+                correction.map(|correction| (correction.by.clone(), correction.reason.clone())).unwrap_or_default();
+            origins.push(Origin { column, value, function, record: RecordId::new(source, key), by, reason });
         }
     }
     Ok(origins)

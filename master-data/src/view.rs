@@ -2,13 +2,17 @@
 
 use foldhash::HashMap;
 use hil_lang::Diagnostic;
-use hil_storage::store::{Draft, Tree};
+use hil_storage::store::{Draft, Snapshot};
 use itertools::Itertools;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::compiled::Compiled;
-use crate::layout::{self, ENTITY, Entry, IdState, PAIR, RECORD, STATE, State, StoredRecord, key32, key64};
+use crate::layout::{
+    self, DECISION, ENTITY, EVENT, Entry, HISTORY, IdState, PAIR, RECORD, STATE, State, StoredRecord, key32, key64,
+};
 use crate::rules::Pair;
-use crate::{Decision, Error, ErrorKind, RecordId, Result};
+use crate::{Decision, Error, ErrorKind, Event, RecordId, Result, Trigger};
 
 pub(crate) struct View<'a> {
     pub compiled: &'a Compiled,
@@ -16,8 +20,8 @@ pub(crate) struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub fn new(compiled: &'a Compiled, tree: &'a Tree) -> Self {
-        Self { compiled, draft: Draft::new(tree) }
+    pub fn new(compiled: &'a Compiled, snapshot: &'a Snapshot) -> Self {
+        Self { compiled, draft: Draft::new(snapshot) }
     }
 
     pub fn put(&mut self, (key, value): Entry) {
@@ -36,12 +40,26 @@ impl<'a> View<'a> {
 
     pub fn all<T>(&self, prefix: &[u8], read: impl Fn(&[u8], &[u8]) -> Result<T>) -> Result<Vec<T>> {
         let mut all = Vec::new();
-        self.scan(prefix, prefix, |key, value| read(key, value).map(|item| all.push(item)).map(|()| true))?;
+        self.for_each(prefix, |key, value| read(key, value).map(|item| all.push(item)))?;
         Ok(all)
     }
 
+    /// Gives `each` the entries whose keys start with `prefix`.
+    pub fn for_each(&self, prefix: &[u8], mut each: impl FnMut(&[u8], &[u8]) -> Result<()>) -> Result<()> {
+        self.scan(prefix, prefix, |key, value| each(key, value).map(|()| true))
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, key: &[u8]) -> Result<Option<T>> {
+        Ok(self.draft.get(key)?.map(|value| serde_json::from_slice(&value)).transpose()?)
+    }
+
+    pub fn put_json(&mut self, key: Vec<u8>, value: &impl Serialize) -> Result<()> {
+        self.draft.put(key, serde_json::to_vec(value)?);
+        Ok(())
+    }
+
     pub fn state(&self) -> Result<State> {
-        Ok(serde_json::from_slice(&self.draft.get(&[STATE])?.unwrap_or_default())?)
+        self.json(&[STATE])?.ok_or_else(|| Error::damaged("its state is missing"))
     }
 
     pub fn record(&self, number: u32) -> Result<StoredRecord> {
@@ -81,6 +99,70 @@ impl<'a> View<'a> {
 
     pub fn fate(&self, id: u64) -> Result<Option<IdState>> {
         self.draft.get(&key64(ENTITY, id))?.map(|value| IdState::read(&value)).transpose()
+    }
+
+    /// The id that `id` is or redirects to. An id that `is_live` redirects no further, whatever the tree says.
+    pub fn redirected(&self, mut id: u64, is_live: impl Fn(u64) -> bool) -> Result<u64> {
+        while !is_live(id)
+            && let Some(IdState::Merged(into)) = self.fate(id)?
+        {
+            if into >= id {
+                return Err(Error::damaged("its ids redirect in a circle"));
+            }
+            id = into;
+        }
+        Ok(id)
+    }
+
+    /// The id that `asked` is or redirects to, and its records.
+    pub fn members(&self, asked: u64) -> Result<(u64, Vec<StoredRecord>)> {
+        let id = self.redirected(asked, |_| false)?;
+        let message = match self.fate(id)? {
+            Some(IdState::Live(numbers)) => return Ok((id, self.records(numbers)?)),
+            None => format!("the store has no entity {id}"),
+            _ if self.own_events(id)?.last().is_some_and(|event| event.trigger == Trigger::Erase) => {
+                format!("the entity {asked} has been erased")
+            }
+            _ if id == asked => format!("the entity {id} has no records any more"),
+            _ => format!("the entity {asked} was merged into {id}, which has no records any more"),
+        };
+        Err(Error::new(ErrorKind::NotFound, Diagnostic::error(message)))
+    }
+
+    fn own_events(&self, id: u64) -> Result<Vec<Event>> {
+        let cursors = self.all(&key64(HISTORY, id), |key, _| layout::last64(key))?;
+        cursors.into_iter().map(|cursor| self.json(&key64(EVENT, cursor))).flatten_ok().collect()
+    }
+
+    /// With that of the entities that were merged into it.
+    pub fn history(&self, id: u64) -> Result<Vec<Event>> {
+        let (mut history, mut pending) = (Vec::new(), vec![id]);
+        while let Some(id) = pending.pop() {
+            let own = self.own_events(id)?;
+            for &younger in own.iter().flat_map(|event| &event.from).unique().filter(|&&from| from > id) {
+                pending.extend((self.fate(younger)? == Some(IdState::Merged(id))).then_some(younger));
+            }
+            history.extend(own);
+        }
+        history.sort_by_key(|event| event.cursor);
+        Ok(history)
+    }
+
+    pub fn put_event(&mut self, event: &Event) -> Result<()> {
+        self.put((layout::history_key(event.entity_id, event.cursor), Vec::new()));
+        self.put_json(key64(EVENT, event.cursor), event)
+    }
+
+    pub fn decisions(&self) -> Result<Vec<Decision>> {
+        let both_ways: Vec<Decision> = self.all(&[DECISION], |_, value| Ok(serde_json::from_slice(value)?))?;
+        Ok(both_ways.into_iter().sorted_by(|a, b| (&a.left, &a.right).cmp(&(&b.left, &b.right))).dedup().collect())
+    }
+
+    /// In the order of their records.
+    pub fn decisions_about_any(&self, records: &[StoredRecord]) -> Result<Vec<Decision>> {
+        let all = records.iter().map(|stored| self.decisions_about(&self.compiled.id(stored)));
+        let all: Vec<Decision> = all.flatten_ok().try_collect()?;
+        Ok(all.into_iter().sorted_by(|a, b| (&a.left, &a.right).cmp(&(&b.left, &b.right))).dedup().collect())
     }
 
     pub fn decisions_about(&self, id: &RecordId) -> Result<Vec<Decision>> {

@@ -19,14 +19,30 @@ class Limits:
         if work is not None and cluster is None:
             raise InputError("`work` is for a run with `cluster`")
         self.threads = thread_count(threads)
-        self.memory = None if memory is None else _native.size(str(memory))
+        self.memory = memory_bytes(memory)
         self.cluster = None if cluster is None else (str(cluster), work and os.fspath(work))
+
+
+def memory_bytes(memory: int | str | None) -> int | None:
+    return None if memory is None else _native.size(str(memory))
 
 
 def thread_count(threads: int | None) -> int | None:
     if threads is not None and operator.index(threads) < 1:
         raise InputError(f"`threads` is {threads}, and must be 1 or more")
     return threads
+
+
+class Change:
+    """How a change to a store is to be made."""
+
+    def __init__(
+        self, by: str | None, reason: str | None, dry_run: bool, snapshot: bool = False, force: bool = False
+    ) -> None:
+        if force and not snapshot:
+            raise InputError("`force` is for an upsert with `snapshot=True`")
+        self.by, self.reason = by, reason
+        self.dry_run, self.snapshot, self.force = bool(dry_run), bool(snapshot), bool(force)
 
 
 class Task:
@@ -52,6 +68,7 @@ class Corrections:
         resolve: Mapping[str, str | Iterable[str]] | None,
         prefer: str | Iterable[str],
         ids_from: Path | None,
+        related: bool = False,
     ) -> None:
         if isinstance(key, list | tuple | set):
             raise TypeError("`key` is one column; join several into one, or leave it out")
@@ -62,7 +79,7 @@ class Corrections:
         self.threshold = None if threshold is None else float(threshold)
         self.resolutions = [(str(column), ", ".join(listed(chain))) for column, chain in entries("resolve", resolve)]
         self.preferred = [str(source) for source in listed(prefer)]
-        self.ids_from = ids_from
+        self.ids_from, self.related = ids_from, bool(related)
         self.answers: list[Answer] = []
 
 

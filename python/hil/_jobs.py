@@ -22,6 +22,7 @@ def dedup(
     resolve: Mapping[str, str | Iterable[str]] | None = None,
     prefer: str | Iterable[str] = (),
     ids_from: Path | None = None,
+    related: bool = False,
     teach: Teacher | None = None,
     questions: int = 100,
     read: Mapping[str, Any] | None = None,
@@ -44,6 +45,7 @@ def dedup(
         resolve: How to settle some golden columns, such as `{"city": "vote, longest"}`. `"*"` stands for all the others.
         prefer: The sources whose values come first, the best first.
         ids_from: The output folder of an earlier run, whose entity ids are kept.
+        related: Whether the result also has `related` and, for people, `households`.
         teach: A function that is given two records, as dicts, and returns whether they are the same, or `None` to skip
             them. It is asked the most useful questions, and the rules are learned again as it answers. It may raise
             `StopIteration` to end early.
@@ -57,7 +59,7 @@ def dedup(
         work: A folder that all of that cluster can write.
     """
     limits = Limits(threads, memory, cluster, work)
-    corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from)
+    corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from, related)
     return _learn(_numbered(sources), Task("dedup"), corrections, read, output, force, limits, teach, questions)
 
 
@@ -73,6 +75,7 @@ def link(
     resolve: Mapping[str, str | Iterable[str]] | None = None,
     prefer: str | Iterable[str] = (),
     ids_from: Path | None = None,
+    related: bool = False,
     teach: Teacher | None = None,
     questions: int = 100,
     read: Mapping[str, Any] | None = None,
@@ -85,7 +88,7 @@ def link(
 ) -> Result:
     """As `dedup`, for the pairs across two tables only. Their columns may differ. Frames are named `a` and `b`."""
     limits = Limits(threads, memory, cluster, work)
-    corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from)
+    corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from, related)
     return _learn([("a", a), ("b", b)], Task("link"), corrections, read, output, force, limits, teach, questions)
 
 

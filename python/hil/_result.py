@@ -12,6 +12,7 @@ from hil._errors import warn
 from hil._frames import Frames
 
 RESULTS = ("matches", "candidates", "golden", "clusters", "links", "review", "lineage", "questions", "values")
+RELATED = ("related", "households")
 
 # In a `load` that `dedup` wrote.
 LOCAL_PATH = re.compile(r"(from |copybook: |bad_rows: )'(?![\w+]+://|sqlite:)((?:[^']|'')*)'")
@@ -43,7 +44,7 @@ class Result:
         self._rules = outcome.rules or ""
         if folder is not None:
             self._rules = _away_from(folder, self._rules)
-        self._tables = {name: table for name in (*RESULTS, *more) if (table := outcome.table(name))}
+        self._tables = {name: table for name in (*RESULTS, *RELATED, *more) if (table := outcome.table(name))}
         self._given: dict[str, Any] = {}
         warn(outcome.warnings)
 
@@ -91,6 +92,16 @@ class Result:
     def values(self) -> Any:
         """Each entity's every distinct phone, e-mail, address, name and source id."""
         return self._table("values")
+
+    @property
+    def related(self) -> Any:
+        """With `related=True`: the entities that share an address, phone or e-mail, or may match."""
+        return self._table("related")
+
+    @property
+    def households(self) -> Any:
+        """With `related=True`, for people: each entity's household."""
+        return self._table("households")
 
     @property
     def rules(self) -> str:

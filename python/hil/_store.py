@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from hil import _native
-from hil._arguments import Path, Rules, Sources, listed, thread_count
+from hil._arguments import Change, Path, Rules, Sources, listed, memory_bytes, thread_count
 from hil._errors import InputError, warn
 from hil._frames import Frames, Kind
 from hil._functions import Function, declared
@@ -27,13 +27,21 @@ class Store:
     """Records, their entities with ids that last, and the stewards' decisions, in a folder.
 
     Answers are dicts and lists, in the forms of the HTTP API. A record is named as `("crm", 17)` or `"crm:17"`.
-    A change is whole or absent, and gives the counts `added`, `replaced`, `unchanged` and `deleted`, and its `events`.
-    Threads may share a store, but only one process can have it open.
+    A change is whole or absent, and gives the counts `added`, `replaced`, `unchanged`, `deleted` and `skipped`, and its
+    `events`. It is recorded with `by` and `reason`, and with `dry_run` it only gives what it would do.
+    Threads may share a store. Only one process can have it open, unless that is `hil serve`.
     """
 
-    def __init__(self, folder: Path, *, functions: Iterable[Function] = (), threads: int | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        functions: Iterable[Function] = (),
+        threads: int | None = None,
+        memory: int | str | None = None,
+    ) -> None:
         """Opens a store. It keeps its rules, but the `functions` that they call must be given each time."""
-        self._store = _native.Store(folder, None, declared(functions), thread_count(threads))
+        self._store = _native.Store(folder, None, declared(functions), thread_count(threads), memory_bytes(memory))
 
     @classmethod
     def create(
@@ -46,10 +54,13 @@ class Store:
         functions: Iterable[Function] = (),
         entity: str | None = None,
         threads: int | None = None,
+        memory: int | str | None = None,
     ) -> Store:
         """Makes a store from rules, as `hil.run` takes them, and loads their inputs. Each of those needs a key."""
         store, bound = cls.__new__(cls), Rules(rules, inputs, params, entity, Frames())
-        store._store, warnings = _native.Store.create(folder, bound, declared(functions), thread_count(threads))
+        store._store, warnings = _native.Store.create(
+            folder, bound, declared(functions), thread_count(threads), memory_bytes(memory)
+        )
         warn(warnings)
         return store
 
@@ -71,11 +82,17 @@ class Store:
 
     @classmethod
     def restore(
-        cls, dump: Path, folder: Path, *, functions: Iterable[Function] = (), threads: int | None = None
+        cls,
+        dump: Path,
+        folder: Path,
+        *,
+        functions: Iterable[Function] = (),
+        threads: int | None = None,
+        memory: int | str | None = None,
     ) -> Store:
         """Makes a store from the file that `dump` wrote."""
         store = cls.__new__(cls)
-        store._store = _native.Store(folder, dump, declared(functions), thread_count(threads))
+        store._store = _native.Store(folder, dump, declared(functions), thread_count(threads), memory_bytes(memory))
         return store
 
     def close(self) -> None:
@@ -88,27 +105,94 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def upsert(self, source: str, records: Any) -> dict[str, Any]:
-        """Adds records, or replaces them by key: a frame, a path, a dict or a list of dicts."""
-        records = dict(records) if _is_row(records) else records
+    def upsert(
+        self,
+        source: str,
+        records: Any,
+        *,
+        snapshot: bool = False,
+        force: bool = False,
+        by: str | None = None,
+        reason: str | None = None,
+        dry_run: bool = False,
+    ) -> dict[str, Any]:
+        """Adds records, or replaces them by key: a frame, a path, a dict or a list of dicts.
+
+        A `snapshot` also deletes the source's other records, but no more than a fifth of them without `force`.
+        """
+        records, change = dict(records) if _is_row(records) else records, Change(by, reason, dry_run, snapshot, force)
         if isinstance(records, Mapping | list | tuple):
             each = as_json([records] if isinstance(records, Mapping) else records)
-            return _object(self._store.upsert_records(source, json.dumps(each)))
-        return _object(self._store.upsert(source, Frames().take(source, records)))
+            return _object(self._store.upsert_records(source, json.dumps(each), change))
+        return _object(self._store.upsert(source, Frames().take(source, records), change))
 
-    def delete(self, source: str, keys: Any) -> dict[str, Any]:
+    def delete(
+        self, source: str, keys: Any, *, by: str | None = None, reason: str | None = None, dry_run: bool = False
+    ) -> dict[str, Any]:
         """Removes the record of one key, or those of several."""
-        return _object(self._store.delete(source, [as_text(key) for key in listed(keys)]))
+        return _object(self._store.delete(source, [as_text(key) for key in listed(keys)], Change(by, reason, dry_run)))
 
-    def decide(self, a: Record, b: Record, same: bool) -> dict[str, Any]:
+    def decide(
+        self,
+        a: Record,
+        b: Record,
+        same: bool,
+        *,
+        by: str | None = None,
+        reason: str | None = None,
+        dry_run: bool = False,
+    ) -> dict[str, Any]:
         """Records that two records are the same, or are not. That outranks every rule."""
         if same not in (True, False):
             raise TypeError(f"`same` must be True or False, not {same!r}")
-        return _object(self._store.decide(_record(a), _record(b), bool(same)))
+        return _object(self._store.decide(_record(a), _record(b), bool(same), Change(by, reason, dry_run)))
 
-    def undo(self, a: Record, b: Record) -> dict[str, Any]:
+    def undo(
+        self, a: Record, b: Record, *, by: str | None = None, reason: str | None = None, dry_run: bool = False
+    ) -> dict[str, Any]:
         """Takes back the decision on two records."""
-        return _object(self._store.decide(_record(a), _record(b), None))
+        return _object(self._store.decide(_record(a), _record(b), None, Change(by, reason, dry_run)))
+
+    def split(
+        self, record: Record, *, by: str | None = None, reason: str | None = None, dry_run: bool = False
+    ) -> dict[str, Any]:
+        """Decides that a record is different from the others in its entity."""
+        return _object(self._store.split(_record(record), Change(by, reason, dry_run)))
+
+    def set(
+        self,
+        which: int | Record,
+        values: Mapping[str, Any],
+        *,
+        by: str | None = None,
+        reason: str | None = None,
+        dry_run: bool = False,
+    ) -> dict[str, Any]:
+        """Overrides golden values, by column. `None` leaves one empty. Matching is not affected."""
+        texts = [(column, _cell(value)) for column, value in as_json(dict(values)).items()]
+        return _object(self._store.set(_which(which), texts, Change(by, reason, dry_run)))
+
+    def unset(
+        self,
+        which: int | Record,
+        columns: str | Iterable[str],
+        *,
+        by: str | None = None,
+        reason: str | None = None,
+        dry_run: bool = False,
+    ) -> dict[str, Any]:
+        """Leaves corrected columns to the rules again."""
+        return _object(self._store.unset(_which(which), listed(columns), Change(by, reason, dry_run)))
+
+    def erase(
+        self, which: int | Record, *, by: str | None = None, reason: str | None = None, dry_run: bool = False
+    ) -> dict[str, Any]:
+        """Removes an entity from every file of the store, and gives a receipt. Later upserts skip its keys."""
+        return _object(self._store.erase(_which(which), Change(by, reason, dry_run)))
+
+    def lift(self, record: Record, *, dry_run: bool = False) -> dict[str, Any]:
+        """Lets upserts take the key of an erased record again."""
+        return _object(self._store.lift(_record(record), Change(None, None, dry_run)))
 
     def rebuild(
         self,
@@ -117,17 +201,19 @@ class Store:
         *,
         params: Mapping[str, Any] | None = None,
         entity: str | None = None,
+        by: str | None = None,
+        reason: str | None = None,
+        dry_run: bool = False,
     ) -> dict[str, Any]:
         """Resolves all records again, with fresh statistics or by new rules. Ids, history and decisions are kept."""
         if rules is None and (inputs is not None or params or entity):
             raise InputError("`inputs`, `params` and `entity` are for a rebuild with `rules`")
-        return _object(self._store.rebuild(None if rules is None else Rules(rules, inputs, params, entity, Frames())))
+        bound = None if rules is None else Rules(rules, inputs, params, entity, Frames())
+        return _object(self._store.rebuild(bound, Change(by, reason, dry_run)))
 
     def get(self, which: int | Record) -> dict[str, Any]:
-        """An entity, by its id or by one of its records: `golden`, `members`, `lineage`, `decisions` and `history`."""
-        if isinstance(which, str | tuple):
-            return _object(self._store.entity_of(_record(which)))
-        return _object(self._store.get(_count("an entity's id", which)))
+        """An entity, by its id or by one of its records, with its `golden` record, `members`, `history` and more."""
+        return _object(self._store.get(_which(which)))
 
     def search(self, source: str, record: Mapping[str, Any]) -> list[dict[str, Any]]:
         """The entities that such a record of `source` would match, best first, with the reasons. It stores nothing."""
@@ -152,15 +238,16 @@ class Store:
         """Checks the indexes and entities against a fresh resolution of the records, and gives the status."""
         return _object(self._store.verify())
 
-    def tables(self, kind: Kind = "arrow") -> Result:
+    def tables(self, kind: Kind = "arrow", *, related: bool = False) -> Result:
         """The tables of an export, as of one moment and in that kind of frame. It has no rules or report."""
         if kind not in typing.get_args(Kind):
             raise InputError(f"`kind` is {kind!r}, and must be one of {typing.get_args(Kind)}")
-        return Result(self._store.tables(), Frames(kind), ["decisions"])
+        outcome = self._store.tables(related)
+        return Result(outcome, Frames(kind), outcome.names)
 
-    def export(self, folder: Path, format: str = "csv") -> None:
+    def export(self, folder: Path, format: str = "csv", *, related: bool = False) -> None:
         """Writes the same tables to files, as `csv`, `xlsx` or `parquet`."""
-        warn(self._store.export(folder, format))
+        warn(self._store.export(folder, format, related))
 
     def dump(self, file: Path) -> None:
         """Writes the whole store to one file, for `restore`."""
@@ -179,6 +266,14 @@ def _record(record: Record) -> tuple[str, str]:
     if not colon:
         raise InputError(f"`{record}` does not name a record; give its source and its key, as in `crm:{record}`")
     return source, key
+
+
+def _which(which: int | Record) -> int | tuple[str, str]:
+    return _record(which) if isinstance(which, str | tuple) else _count("an entity's id", which)
+
+
+def _cell(value: Any) -> str:
+    return json.dumps(value) if isinstance(value, list | dict | bool) else "" if value is None else as_text(value)
 
 
 def _count(what: str, number: int) -> int:

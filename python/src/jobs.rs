@@ -116,6 +116,7 @@ pub struct Corrections {
     resolutions: Vec<(String, String)>,
     preferred: Vec<String>,
     ids_from: Option<PathBuf>,
+    related: bool,
 }
 
 impl Corrections {
@@ -128,7 +129,7 @@ impl Corrections {
         let dedup =
             self.resolutions.into_iter().fold(dedup, |dedup, (column, functions)| dedup.resolve(column, functions));
         let dedup = self.preferred.into_iter().fold(dedup, Dedup::prefer);
-        let dedup = self.ids_from.into_iter().fold(dedup, Dedup::ids_from);
+        let dedup = self.ids_from.into_iter().fold(dedup, Dedup::ids_from).related(self.related);
         let dedup = self.entity_type.into_iter().fold(dedup, Dedup::entity_type);
         let dedup = self.ignored.into_iter().fold(dedup, Dedup::ignore);
         self.kinds.into_iter().fold(dedup, |dedup, (column, kind)| dedup.kind(column, kind))

@@ -27,6 +27,11 @@ impl Outcome {
     }
 
     #[getter]
+    fn names(&self) -> Vec<&str> {
+        self.outcome.tables().iter().map(hil::Table::name).collect()
+    }
+
+    #[getter]
     fn dumps(&self) -> Vec<Table> {
         self.outcome.dumps().iter().cloned().map(Table).collect()
     }

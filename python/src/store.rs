@@ -23,6 +23,43 @@ type Answer = (String, Vec<String>);
 /// A source and a key.
 type Record = (String, String);
 
+/// How a change is to be made.
+#[derive(FromPyObject)]
+pub struct Change {
+    by: Option<String>,
+    reason: Option<String>,
+    dry_run: bool,
+    snapshot: bool,
+    force: bool,
+}
+
+impl Change {
+    fn on(&self, store: &hil::Store) -> hil::Store {
+        let store = self.by.iter().fold(store.dry_run(self.dry_run), |store, by| store.by(by));
+        let store = self.reason.iter().fold(store, |store, reason| store.reason(reason));
+        if self.snapshot { store.snapshot(self.force) } else { store }
+    }
+}
+
+#[derive(FromPyObject)]
+pub enum Which {
+    Id(u64),
+    Record(Record),
+}
+
+impl Which {
+    fn id(self, store: &hil::Store) -> hil::Result<u64> {
+        match self {
+            Self::Id(id) => Ok(id),
+            Self::Record(record) => Ok(store.entity_of(&record_id(record))?.entity_id),
+        }
+    }
+}
+
+fn record_id((source, key): Record) -> RecordId {
+    RecordId::new(source, key)
+}
+
 #[pyclass(frozen, module = "hil._native")]
 pub struct Store {
     /// `None` once it is closed.
@@ -40,10 +77,12 @@ impl Store {
         dump: Option<PathBuf>,
         functions: Vec<Declared>,
         threads: Option<NonZeroUsize>,
+        memory: Option<u64>,
     ) -> PyResult<Self> {
         let calls = Calls::default();
         let options = calls.functions(functions).into_iter().fold(StoreOptions::new(), StoreOptions::function);
         let options = threads.into_iter().fold(options, StoreOptions::threads);
+        let options = memory.into_iter().fold(options, StoreOptions::memory);
         let store = wait(py, &calls, |cancellation| match dump {
             Some(dump) => options.cancellation(cancellation).restore(dump, folder),
             None => options.open(folder),
@@ -58,13 +97,14 @@ impl Store {
         rules: Rules,
         functions: Vec<Declared>,
         threads: Option<NonZeroUsize>,
+        memory: Option<u64>,
     ) -> PyResult<(Self, Vec<String>)> {
         let calls = Calls::default();
         let functions = calls.functions(functions);
         let (store, applied) = wait(py, &calls, |cancellation| {
             let script = rules.script()?;
             let job = threads.into_iter().fold(rules.job(&script, functions), Job::threads);
-            hil::Store::create(folder, job.cancellation(cancellation))
+            hil::Store::create(folder, memory.into_iter().fold(job, Job::memory).cancellation(cancellation))
         })?;
         Ok((Self { open: Mutex::new(Some(store)), calls }, errors::warnings(&applied.warnings)))
     }
@@ -91,42 +131,62 @@ impl Store {
         py.detach(|| drop(store));
     }
 
-    fn upsert(&self, py: Python<'_>, source: &str, rows: Rows) -> PyResult<Answer> {
-        self.change(py, |store| match &rows {
+    fn upsert(&self, py: Python<'_>, source: &str, rows: Rows, change: Change) -> PyResult<Answer> {
+        self.change(py, &change, |store| match &rows {
             Rows::Table(table) => store.upsert(source, &table.get().0),
             Rows::Path(path) => store.upsert_file(source, path),
         })
     }
 
-    fn upsert_records(&self, py: Python<'_>, source: &str, records: &str) -> PyResult<Answer> {
+    fn upsert_records(&self, py: Python<'_>, source: &str, records: &str, change: Change) -> PyResult<Answer> {
         let records: Vec<Value> = serde_json::from_str(records).map_err(unreadable)?;
-        self.change(py, |store| store.upsert_records(source, records))
+        self.change(py, &change, |store| store.upsert_records(source, records))
     }
 
-    fn delete(&self, py: Python<'_>, source: &str, keys: Vec<String>) -> PyResult<Answer> {
-        self.change(py, |store| store.delete(source, keys))
+    fn delete(&self, py: Python<'_>, source: &str, keys: Vec<String>, change: Change) -> PyResult<Answer> {
+        self.change(py, &change, |store| store.delete(source, keys))
     }
 
     /// With no verdict, it undoes the decision.
-    fn decide(&self, py: Python<'_>, a: Record, b: Record, same: Option<bool>) -> PyResult<Answer> {
-        let (a, b) = (RecordId::new(a.0, a.1), RecordId::new(b.0, b.1));
-        self.change(py, |store| same.map_or_else(|| store.undo(&a, &b), |same| store.decide(&a, &b, same)))
+    fn decide(&self, py: Python<'_>, a: Record, b: Record, same: Option<bool>, change: Change) -> PyResult<Answer> {
+        let (a, b) = (record_id(a), record_id(b));
+        self.change(py, &change, |store| same.map_or_else(|| store.undo(&a, &b), |same| store.decide(&a, &b, same)))
     }
 
-    fn rebuild(&self, py: Python<'_>, rules: Option<Rules>) -> PyResult<Answer> {
-        let Some(rules) = rules else { return self.change(py, hil::Store::rebuild) };
+    fn split(&self, py: Python<'_>, record: Record, change: Change) -> PyResult<Answer> {
+        self.change(py, &change, |store| store.split(&record_id(record)))
+    }
+
+    fn set(&self, py: Python<'_>, which: Which, values: Vec<(String, String)>, change: Change) -> PyResult<Answer> {
+        self.change(py, &change, |store| store.set(which.id(store)?, values))
+    }
+
+    fn unset(&self, py: Python<'_>, which: Which, columns: Vec<String>, change: Change) -> PyResult<Answer> {
+        self.change(py, &change, |store| store.unset(which.id(store)?, columns))
+    }
+
+    fn erase(&self, py: Python<'_>, which: Which, change: Change) -> PyResult<Answer> {
+        let (receipt, applied) = self.call(py, |store, _| change.on(store).erase(which.id(store)?))?;
+        Ok((json!(receipt).to_string(), errors::warnings(&applied.warnings)))
+    }
+
+    fn lift(&self, py: Python<'_>, record: Record, change: Change) -> PyResult<Answer> {
+        self.change(py, &change, |store| store.lift(&[record_id(record)]))
+    }
+
+    fn rebuild(&self, py: Python<'_>, rules: Option<Rules>, change: Change) -> PyResult<Answer> {
+        let Some(rules) = rules else { return self.change(py, &change, hil::Store::rebuild) };
         let applied = self.call(py, |store, cancellation| {
-            store.rebuild_with(rules.job(&rules.script()?, Vec::new()).cancellation(cancellation))
+            change.on(store).rebuild_with(rules.job(&rules.script()?, Vec::new()).cancellation(cancellation))
         })?;
-        Ok(changed(&applied))
+        Ok(changed(&applied, &change))
     }
 
-    fn get(&self, py: Python<'_>, id: u64) -> PyResult<Answer> {
-        self.ask(py, |store| store.get(id))
-    }
-
-    fn entity_of(&self, py: Python<'_>, record: Record) -> PyResult<Answer> {
-        self.ask(py, |store| store.entity_of(&RecordId::new(record.0, record.1)))
+    fn get(&self, py: Python<'_>, which: Which) -> PyResult<Answer> {
+        self.ask(py, |store| match which {
+            Which::Id(id) => store.get(id),
+            Which::Record(record) => store.entity_of(&record_id(record)),
+        })
     }
 
     fn search(&self, py: Python<'_>, source: &str, record: &str) -> PyResult<Answer> {
@@ -151,12 +211,12 @@ impl Store {
         self.ask(py, hil::Store::verify)
     }
 
-    fn tables(&self, py: Python<'_>) -> PyResult<Outcome> {
-        Ok(Outcome::new(self.call(py, |store, _| store.tables())?, None))
+    fn tables(&self, py: Python<'_>, related: bool) -> PyResult<Outcome> {
+        Ok(Outcome::new(self.call(py, |store, _| store.related(related).tables())?, None))
     }
 
-    fn export(&self, py: Python<'_>, folder: PathBuf, extension: &str) -> PyResult<Vec<String>> {
-        Ok(errors::warnings(self.call(py, |store, _| store.export(folder, extension))?.warnings()))
+    fn export(&self, py: Python<'_>, folder: PathBuf, extension: &str, related: bool) -> PyResult<Vec<String>> {
+        Ok(errors::warnings(self.call(py, |store, _| store.related(related).export(folder, extension))?.warnings()))
     }
 
     fn dump(&self, py: Python<'_>, file: PathBuf) -> PyResult<()> {
@@ -186,16 +246,19 @@ impl Store {
     fn change(
         &self,
         py: Python<'_>,
+        change: &Change,
         work: impl FnOnce(&hil::Store) -> hil::Result<Applied> + Send,
     ) -> PyResult<Answer> {
-        self.call(py, |store, _| Ok(changed(&work(store)?)))
+        self.call(py, |store, _| Ok(changed(&work(&change.on(store))?, change)))
     }
 }
 
-fn changed(applied: &Applied) -> Answer {
-    let Applied { added, replaced, unchanged, deleted, events, warnings, .. } = applied;
-    let summary =
-        json!({"added": added, "replaced": replaced, "unchanged": unchanged, "deleted": deleted, "events": events});
+fn changed(applied: &Applied, change: &Change) -> Answer {
+    let Applied { added, replaced, unchanged, deleted, skipped, events, warnings, .. } = applied;
+    let summary = json!({
+        "added": added, "replaced": replaced, "unchanged": unchanged, "deleted": deleted, "skipped": skipped,
+        "events": events, "dry_run": change.dry_run,
+    });
     (summary.to_string(), errors::warnings(warnings))
 }
 

@@ -106,3 +106,26 @@ def test_threads_share_it(store):
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda key: store.upsert("people", {"id": key, "email": "x@example.org"}), range(10, 30)))
     assert len(keys(store.get("people:10"))) == 20
+
+
+def test_a_correction_is_signed_and_an_erasure_lasts_until_it_is_lifted(store):
+    store.set("people:1", {"name": "Ada Lovell"}, by="Ines", reason="deed poll")
+    entity = store.get("people:1")
+    assert entity["golden"]["name"] == "Ada Lovell"
+    assert [entity["history"][-1][field] for field in ("by", "reason")] == ["Ines", "deed poll"]
+    assert store.unset("people:1", "name", dry_run=True)["dry_run"] and store.get("people:1") == entity
+
+    receipt = store.erase(entity["entity_id"], by="Ines")
+    assert receipt["corrections"] == 1 and {"source": "people", "key": "1"} in receipt["records"]
+    with pytest.warns(UserWarning, match="people:1 has been erased"):
+        assert store.upsert("people", {"id": 1, "name": "Ada", "email": None})["skipped"] == 1
+    store.lift("people:1")
+    assert store.upsert("people", {"id": 1, "name": "Ada", "email": None})["added"] == 1
+
+
+def test_a_snapshot_deletes_what_it_lacks_if_that_is_little_or_forced(store):
+    only = [{"id": 9, "name": "Cy", "email": "cy@example.org"}]
+    with pytest.raises(hil.InputError, match="more than a fifth"):
+        store.upsert("people", only, snapshot=True)
+    assert store.upsert("people", only, snapshot=True, force=True)["deleted"] == 3
+    assert store.tables(related=True).related.num_rows == 0

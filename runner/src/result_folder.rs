@@ -64,6 +64,8 @@ impl ResultFolder<'_> {
                 "matches" => has(names, &["_key", "match_status"]),
                 "candidates" => has(names, &["_key", "rank", "candidate_key"]),
                 "values" => has(names, &["entity_id", "attribute", "value"]),
+                "related" => has(names, &["entity_id", "related_id"]),
+                "households" => has(names, &["household_id", "entity_id"]),
                 "lineage" => has(names, &["column", "value", "function"]),
                 _ => has(names, &PAIR_COLUMNS[..4]),
             };

@@ -66,6 +66,9 @@ pub(super) struct Options {
     /// Keep the entity ids of the earlier run that wrote this folder
     #[arg(long, value_name = "DIR")]
     ids_from: Option<PathBuf>,
+    /// Also write related.csv, of entities that share an address, phone or e-mail or may match, and households.csv
+    #[arg(long)]
+    related: bool,
     /// The format of the tables
     #[arg(long, value_name = "FORMAT", default_value = "csv", value_parser = ["csv", "xlsx", "parquet"])]
     output_format: String,
@@ -133,7 +136,11 @@ pub(super) struct Summary {
 }
 
 pub(super) fn run(dedup: Dedup, options: &Options, common: &Common) -> Result<Outcome, Fault> {
-    let dedup = dedup.folder(&options.output).output_format(&options.output_format).force(options.force);
+    let dedup = dedup
+        .folder(&options.output)
+        .output_format(&options.output_format)
+        .force(options.force)
+        .related(options.related);
     let dedup = dedup.escape_formulas(!common.no_escape_formulas);
     let dedup = options.reading.options().fold(dedup, |dedup, (name, value)| dedup.read_option(name, value));
     let dedup = options.key.iter().fold(dedup, Dedup::key);

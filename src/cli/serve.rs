@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use hil_lang::Diagnostic;
-use hil_workbench::{Folder, Served, Server};
+use hil_workbench::{Folder, Served, Server, Tokens};
 use serde_json::json;
 
 use crate::cli::report::say;
@@ -19,12 +19,15 @@ const TOKEN: &str = "HIL_TOKEN";
 pub struct Arguments {
     /// A store, or a folder that `hil dedup`, `hil link` or `hil lookup` wrote
     dir: PathBuf,
-    /// The address to listen on; any but loopback needs a token in the variable HIL_TOKEN
+    /// The address to listen on; any but loopback needs --tokens, or a token in the variable HIL_TOKEN
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = address)]
     bind: IpAddr,
     /// The port to listen on; 0 picks a free one
     #[arg(long, value_name = "N", default_value_t = 7420)]
     port: u16,
+    /// A CSV file of those who may use the server, with the columns name, role (read-only, steward or admin) and token
+    #[arg(long, value_name = "FILE")]
+    tokens: Option<PathBuf>,
     /// Let the pages of this site reconcile against a store, such as OpenRefine's http://127.0.0.1:3333; may be repeated
     #[arg(long, value_name = "ORIGIN", value_parser = origin)]
     allow_origin: Vec<String>,
@@ -57,15 +60,18 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
             "{TOKEN} is empty; set it to a long secret, or unset it to serve with no token"
         )));
     }
-    if token.is_none() && !arguments.bind.is_loopback() {
+    let tokens = Tokens::new(token, arguments.tokens.as_deref())?;
+    if tokens.is_empty() && !arguments.bind.is_loopback() {
         return Err(Fault::Other(format!(
-            "{} can be reached from other machines, so it needs a token; set the variable {TOKEN} to a long secret",
+            "{} can be reached from other machines, so it needs a token; set the variable {TOKEN} to a long secret, or give `--tokens`",
             arguments.bind
         )));
     }
-    let job = hil_runner::Job { threads: common.threads, ..Default::default() };
-    let served = if hil_storage::store::Folder::holds_store(&arguments.dir) {
-        let store = hil_master_data::Store::open(&arguments.dir, &job, PACKS);
+    let mut job = hil_runner::Job { threads: common.threads, ..Default::default() };
+    common.memory.into_iter().for_each(|size| job.limit_memory(size.0));
+    let served = if hil_storage::store::holds_store(&arguments.dir) {
+        let store =
+            hil_master_data::Store::open(&arguments.dir, &job, PACKS).and_then(|store| store.host().map(|()| store));
         let store = store.map_err(|error| Fault::Diagnosed(error.diagnostics, error.sources.unwrap_or_default()))?;
         Served::Store(store, arguments.allow_origin.clone())
     } else if !arguments.allow_origin.is_empty() {
@@ -89,7 +95,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
             .hint("`load` that file, and name it after `decisions` in `create entity`")
             .render(&Default::default()));
     }
-    let server = Server::bind((arguments.bind, arguments.port).into(), token).map_err(Fault::Other)?;
+    let server = Server::bind((arguments.bind, arguments.port).into(), tokens).map_err(Fault::Other)?;
     let url = format!("http://{}", server.address());
     if common.json {
         say(json!({"url": url}));

@@ -27,9 +27,15 @@ impl StoreOptions {
         self
     }
 
-    /// Limits the threads that work at once, for all of the store's callers together.
+    /// Limits the threads of the store's searches, of its changes, and of each call that reads all of it.
     pub fn threads(mut self, threads: NonZeroUsize) -> Self {
         self.0.threads = Some(threads);
+        self
+    }
+
+    /// Keeps each call within about so many bytes, as [`Job::memory`](crate::Job::memory) does.
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.0.limit_memory(bytes);
         self
     }
 
@@ -45,12 +51,12 @@ impl StoreOptions {
         self
     }
 
-    /// Opens the store in `folder`. No other process can while it is open.
+    /// Opens the store in `folder`. No other process can while it is open. If `hil serve` has it, this works through that.
     ///
     /// # Errors
-    /// If there is none, it is open already, a later version wrote it, or its rules lack a function.
+    /// If there is none, it is open already and not served, a later version wrote it, or its rules lack a function.
     pub fn open(self, folder: impl AsRef<Path>) -> Result<Store> {
-        hil_master_data::Store::open(folder.as_ref(), &self.0, PACKS).map(Store).map_err(Error::of_store)
+        hil_master_data::Store::open(folder.as_ref(), &self.0, PACKS).map(Store::new).map_err(Error::of_store)
     }
 
     /// Makes a store in `folder` from what [`Store::dump`] wrote.
@@ -59,6 +65,6 @@ impl StoreOptions {
     /// If `folder` has anything in it, or the dump is cut off, changed, or from a later version.
     pub fn restore(self, dump: impl AsRef<Path>, folder: impl AsRef<Path>) -> Result<Store> {
         let restored = hil_master_data::Store::restore(dump.as_ref(), folder.as_ref(), &self.0, PACKS);
-        restored.map(Store).map_err(Error::of_store)
+        restored.map(Store::new).map_err(Error::of_store)
     }
 }

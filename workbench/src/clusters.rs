@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use hil_lang::Diagnostic;
 use hil_model::{PoolRecord, mix};
 use hil_transform::{PAIR_COLUMNS, RecordId};
@@ -18,6 +18,7 @@ use crate::text::{distinctive_first, gist};
 const SAMPLED_ROWS: usize = 1_000;
 
 /// A record is known by its first row, and an entity by its place in `members`.
+#[derive(Clone)]
 pub(crate) struct Clusters {
     pub sheet: Sheet,
     id: usize,
@@ -33,6 +34,7 @@ pub(crate) struct Clusters {
 }
 
 /// A row of `links.csv` or the like.
+#[derive(Clone)]
 pub(crate) struct Pair {
     pub rows: [usize; 2],
     pub score: Option<f64>,
@@ -84,6 +86,40 @@ impl Clusters {
         Self::new(Sheet::read(&file)?)
     }
 
+    /// Takes some entities out, and adds those of a sheet that has them as they are now. An entity that is taken out
+    /// keeps its place and its rows, but has no members.
+    pub fn replace(&mut self, ids: &HashSet<String>, now: &Sheet) {
+        for members in self
+            .members
+            .iter_mut()
+            .filter(|rows| rows.first().is_some_and(|&row| ids.contains(self.sheet.text(self.id, row))))
+        {
+            members.drain(..).for_each(|row| _ = self.rows.remove(&self.sheet.record(self.identity, row)));
+        }
+        let start = self.sheet.len();
+        self.sheet.append(now);
+        for row in start..self.sheet.len() {
+            if row == start || self.id(row) != self.id(row - 1) {
+                self.members.push(Vec::new());
+            }
+            let entity = self.members.len() - 1;
+            self.entities.push(entity);
+            self.members[entity].push(row);
+            self.rows.insert(self.record(row), row);
+        }
+        self.fingerprint.take();
+    }
+
+    /// Whether a row has not been replaced.
+    pub fn is_current(&self, row: usize) -> bool {
+        !self.members[self.entities[row]].is_empty()
+    }
+
+    /// The first row of the entity with this id.
+    pub fn find_entity(&self, id: &str) -> Option<usize> {
+        self.members.iter().filter_map(|rows| rows.first().copied()).find(|&row| self.id(row) == id)
+    }
+
     pub fn record(&self, row: usize) -> RecordId {
         self.sheet.record(self.identity, row)
     }
@@ -102,8 +138,9 @@ impl Clusters {
         self.content.iter().copied()
     }
 
-    pub fn columns_by_source(&self) -> HashMap<String, Vec<usize>> {
-        let rows = (0..self.sheet.len()).into_group_map_by(|&row| self.sheet.text(self.identity[0], row));
+    /// Those that are filled in the rows from `start` on.
+    pub fn columns_by_source(&self, start: usize) -> HashMap<String, Vec<usize>> {
+        let rows = (start..self.sheet.len()).into_group_map_by(|&row| self.sheet.text(self.identity[0], row));
         let filled = |rows: Vec<usize>| {
             self.content().filter(|&column| rows.iter().any(|&row| self.sheet.cell(column, row).is_some())).collect()
         };

@@ -20,6 +20,7 @@ mod sheet;
 pub mod text;
 
 pub use answers::decide;
+pub use http::tokens::Tokens;
 pub use report::report;
 pub use review::{Folder, study};
 pub use server::{Served, Server};

@@ -18,12 +18,14 @@ pub(crate) type Result<T> = std::result::Result<T, Diagnostic>;
 
 const EXTENSIONS: [&str; 3] = ["csv", "xlsx", "parquet"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Sheet {
     /// What messages call it.
     place: String,
     pub names: Vec<String>,
     columns: Vec<StringViewArray>,
+    /// The rows that were appended, which come after those.
+    appended: Vec<Vec<Option<Box<str>>>>,
 }
 
 /// The file of a table. After a change of format, that is the latest.
@@ -45,7 +47,12 @@ impl Sheet {
             )
         };
         let names = schema.fields().iter().map(|field| field.name().clone()).collect();
-        Ok(Self { place, names, columns: schema.fields().iter().enumerate().map(column).try_collect()? })
+        Ok(Self {
+            place,
+            names,
+            columns: schema.fields().iter().enumerate().map(column).try_collect()?,
+            appended: Vec::new(),
+        })
     }
 
     pub fn read(file: &Path) -> Result<Self> {
@@ -64,7 +71,18 @@ impl Sheet {
     }
 
     pub fn len(&self) -> usize {
+        self.first_len() + self.appended.len()
+    }
+
+    /// Without the appended rows.
+    pub fn first_len(&self) -> usize {
         self.columns.first().map_or(0, Array::len)
+    }
+
+    /// The other has the same columns.
+    pub fn append(&mut self, other: &Self) {
+        let cells = |row| (0..other.names.len()).map(|column| other.cell(column, row).map(Box::from)).collect();
+        self.appended.extend((0..other.len()).map(cells));
     }
 
     pub fn find(&self, name: &str) -> Option<usize> {
@@ -81,7 +99,11 @@ impl Sheet {
     }
 
     pub fn cell(&self, column: usize, row: usize) -> Option<&str> {
-        self.columns[column].is_valid(row).then(|| self.columns[column].value(row))
+        let cells = &self.columns[column];
+        match row.checked_sub(cells.len()) {
+            Some(row) => self.appended[row][column].as_deref(),
+            None => cells.is_valid(row).then(|| cells.value(row)),
+        }
     }
 
     pub fn text(&self, column: usize, row: usize) -> &str {

@@ -126,6 +126,12 @@ impl Executor {
         self.diagnostics.borrow_mut().push(warning);
     }
 
+    /// Has a node give these rows, and not run.
+    pub fn set_rows(&self, id: &NodeId, batches: Vec<hil_columns::Batch>) {
+        let rows = Rows { types: self.plan()[id].types.clone(), batches };
+        self.results.borrow_mut().insert(id.clone(), Some(Value::Rows(rows)));
+    }
+
     pub fn has_run(&self, id: &NodeId) -> bool {
         self.results.borrow().contains_key(id)
     }

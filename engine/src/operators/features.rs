@@ -198,25 +198,30 @@ impl PortableColumns {
 
 impl LinkColumns {
     pub fn new(sides: Vec<SideColumns>, fallbacks: Fallbacks, memory: &Memory) -> Result<Self> {
+        Self::partitioned(sides, Arc::new(fallbacks), memory)
+    }
+
+    fn partitioned(sides: Vec<SideColumns>, fallbacks: Arc<Fallbacks>, memory: &Memory) -> Result<Self> {
         let mut partition_rows = usize::MAX;
         for (side, room) in sides.iter().filter_map(|side| Some(side).zip(memory.room())) {
             // A value is held as it was read, and then in a dictionary with its code.
             let bytes = side.inputs.bytes_per_row()? + side.inputs.views(&side.exprs).bytes_per_row()?;
             partition_rows = partition_rows.min((room / bytes).max(1));
         }
-        Ok(Self { sides, fallbacks: Stoppable(Arc::new(fallbacks), memory.clone()), partition_rows })
+        Ok(Self { sides, fallbacks: Stoppable(fallbacks, memory.clone()), partition_rows })
     }
 
     /// The same columns of other rows.
     pub fn over(&self, sides: &[&Rows], memory: &Memory) -> Result<Self> {
         let table = |(table, rows): (&SideColumns, &&Rows)| {
-            let batch = |batch: &Batch| table.of_side.iter().map(|input| Ok(evaluate(input, batch)?.into())).collect();
+            let column = |input, batch: &Batch| Ok(memory.keep_if_limited(evaluate(input, batch)?)?);
+            let batch = |batch: &Batch| table.of_side.iter().map(|input| column(input, batch)).collect();
             let inputs =
                 Rows { types: table.inputs.types.clone(), batches: in_order(rows.batches.par_iter().map(batch))? };
             Ok(SideColumns::new(inputs, table.of_side.clone(), table.exprs.clone()))
         };
         let sides = self.sides.iter().zip(sides).map(table).collect::<Result<_>>()?;
-        Ok(Self { sides, fallbacks: Stoppable(self.fallbacks.0.clone(), memory.clone()), partition_rows: usize::MAX })
+        Self::partitioned(sides, self.fallbacks.0.clone(), memory)
     }
 
     /// The left and the right column of each part.

@@ -111,7 +111,8 @@ impl Rules {
     /// Of the job, only its functions and threads count.
     pub fn compile(model: &Model, job: &Job, packs: Packs) -> super::Result<Self> {
         let compile = || {
-            let (workspace, script) = (model.workspace(job)?, model.script(packs));
+            let (workspace, script) =
+                (model.workspace(&Job { memory: Default::default(), ..job.clone() }, Vec::new())?, model.script(packs));
             let script = PreparedScript::new(&script, &workspace.job);
             script.errors().iter().cloned().try_for_each(fail)?;
             let (session, outline) = (script.session(&workspace), Outline::new(&script, Some(model.entity()))?);

@@ -10,7 +10,7 @@ use hil_transform::failure::Result;
 use itertools::Itertools;
 
 use super::compile::Rules;
-use super::flow::concatenated;
+use super::flow::{Run, concatenated};
 use super::prepared::Record;
 
 #[derive(Default)]
@@ -19,6 +19,8 @@ pub struct Fused {
     pub ids: Vec<u64>,
     /// Empty if there are none.
     pub golden: Vec<ArrayRef>,
+    /// The columns that every relation has after its own.
+    pub hidden: Vec<ArrayRef>,
     /// The id, then `column, value, function, source, key`.
     pub lineage: Vec<Batch>,
 }
@@ -29,22 +31,31 @@ impl Rules {
         Ok(self.fused(records, ids, wants_lineage)?)
     }
 
-    fn fused(&self, records: &[Record], ids: &[u64], wants_lineage: bool) -> Result<Fused> {
-        let mut run = self.start(records)?;
-        let batches = self.flow.run(self.members, &mut run)?;
-        let Some(columns) = concatenated(&batches)? else { return Ok(Fused::default()) };
+    /// The rows that the entity's relation has for them, if any.
+    pub fn entity_rows(&self, records: &[Record], ids: &[u64]) -> super::Result<Option<Vec<ArrayRef>>> {
+        Ok(self.members_in(&mut self.start(records)?, records, ids)?)
+    }
+
+    fn members_in(&self, run: &mut Run, records: &[Record], ids: &[u64]) -> Result<Option<Vec<ArrayRef>>> {
+        let batches = self.flow.run(self.members, run)?;
+        let Some(columns) = concatenated(&batches)? else { return Ok(None) };
         let ids = self.owners(records, 0, &batches).into_iter().map(|record| ids[record as usize] as i64);
         let (ids, order): (Vec<i64>, Vec<u32>) = ids.zip(0..).sorted_unstable().unzip();
         let ids: ArrayRef = Arc::new(Int64Array::from(ids));
-        (run.entities, run.wants_lineage) =
-            (Some([vec![ids], take_all(&columns, &order.into())?].concat()), wants_lineage);
+        Ok(Some([vec![ids], take_all(&columns, &order.into())?].concat()))
+    }
+
+    fn fused(&self, records: &[Record], ids: &[u64], wants_lineage: bool) -> Result<Fused> {
+        let mut run = self.start(records)?;
+        (run.entities, run.wants_lineage) = (self.members_in(&mut run, records, ids)?, wants_lineage);
         let Some((mut golden, (ids, lineage))) = self.flow.run(self.golden, &mut run)?.pop().zip(run.fused) else {
             return Ok(Fused::default());
         };
-        golden.truncate(self.golden_schema().fields().len());
+        let hidden = golden.split_off(self.golden_schema().fields().len());
         Ok(Fused {
             ids: ids.as_primitive::<Int64Type>().values().iter().map(|&id| id as u64).collect(),
             golden,
+            hidden,
             lineage,
         })
     }

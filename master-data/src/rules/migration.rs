@@ -30,7 +30,7 @@ impl OffsetModel {
         let Self { rules, params, entity, sources, references, statistics } = self;
         let mut model = Model { rules, params, entities: [entity], sources, references, statistics: BTreeMap::new() };
         let migrate = || {
-            let (workspace, script) = (model.workspace(job)?, model.script(packs));
+            let (workspace, script) = (model.workspace(job, Vec::new())?, model.script(packs));
             let script = PreparedScript::new(&script, &workspace.job);
             let session = script.session(&workspace);
             session.with_errors(Outline::new(&script, Some(model.entity()))?.compile(&session))?;

@@ -11,8 +11,10 @@ mod join;
 mod migration;
 mod model;
 mod outline;
+mod outputs;
 mod pair;
 mod prepared;
+mod row;
 mod seed;
 mod source;
 
@@ -21,8 +23,10 @@ pub use fusing::Fused;
 pub use hil_matcher::blocking::{MAX_BLOCK, Order, Role};
 pub use migration::OffsetModel;
 pub use model::{Model, Shape};
+pub use outputs::{Resolved, other_outputs};
 pub use pair::Pair;
 pub use prepared::{Candidate, Posting, Prepared, Record};
+pub use row::Row;
 pub use seed::{Decided, Seed};
 pub use source::Conformed;
 

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{Fields, Schema};
-use hil_columns::{BATCH_ROWS, Chunk};
+use hil_columns::{BATCH_ROWS, Memory};
 use hil_runner::{Input, Job, Output, Workspace};
-use hil_storage::row;
 use hil_transform::failure::{Result, in_order};
 use hil_transform::plan::Statistic;
 use hil_transform::script::Texts;
@@ -16,6 +15,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+
+use super::row::Row;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Model {
@@ -43,14 +44,18 @@ impl Shape {
     }
 
     /// Stored rows, as they are given to a job.
-    pub fn input(&self, rows: &[&str]) -> Result<(String, Input)> {
-        Ok((self.name.clone(), Input::Table(self.table(rows)?)))
+    pub fn input(&self, rows: &[&Row], memory: &Memory) -> Result<(String, Input)> {
+        Ok((self.name.clone(), Input::Table(self.table(rows, memory)?)))
     }
 
-    pub fn table(&self, rows: &[&str]) -> Result<Output> {
+    pub fn table(&self, rows: &[&Row], memory: &Memory) -> Result<Output> {
         let fields = self.fields();
-        let batch =
-            |rows: &[&str]| Ok(row::decode(rows.iter().copied(), &fields)?.into_iter().map(Chunk::from).collect());
+        let batch = |rows: &[&Row]| {
+            Row::decode(rows.iter().copied(), &fields)?
+                .into_iter()
+                .map(|values| Ok(memory.keep_if_limited(values)?))
+                .collect()
+        };
         let batches = in_order(rows.par_chunks(BATCH_ROWS).map(batch))?;
         Ok(Output { name: self.name.clone(), schema: Arc::new(Schema::new(fields)), batches, options: None })
     }
@@ -81,18 +86,33 @@ impl Model {
 
     /// The tables that do not change.
     pub fn reference_inputs(&self) -> Result<Vec<(String, Input)>> {
-        self.references
-            .iter()
-            .map(|(shape, rows)| shape.input(&rows.iter().map(|row| row.get()).collect_vec()))
-            .collect()
+        let input = |(shape, rows): &(Shape, Vec<Box<RawValue>>)| {
+            let rows = rows.iter().map(|row| Row::from(row.get())).collect_vec();
+            shape.input(&rows.iter().collect_vec(), &Memory::default())
+        };
+        self.references.iter().map(input).collect()
     }
 
-    /// With its statistics and tables, and no records. Of the job, only its functions and threads count.
-    pub(super) fn workspace(&self, job: &Job) -> Result<Workspace> {
+    /// Removes each row of those tables whose text `is_erased`, and counts them.
+    pub fn remove_reference_rows(&mut self, is_erased: impl Fn(&str) -> bool) -> usize {
+        self.references.iter_mut().map(|(_, rows)| rows.extract_if(.., |row| is_erased(row.get())).count()).sum()
+    }
+
+    /// With its statistics and tables, and no records but the `given` inputs. Of the job, only its functions and limits count.
+    pub(super) fn workspace(&self, job: &Job, given: Vec<(String, Input)>) -> Result<Workspace> {
         let mut inputs = self.reference_inputs()?;
-        inputs.extend(self.sources.iter().map(|shape| shape.input(&[])).collect::<Result<Vec<_>>>()?);
+        inputs
+            .extend(self.sources.iter().map(|shape| shape.input(&[], &Memory::default())).collect::<Result<Vec<_>>>()?);
+        inputs.extend(given);
         let (params, functions) = (self.params.clone(), job.functions.clone());
-        let mut workspace = Workspace::new(&Job { params, functions, inputs, threads: job.threads, ..Job::default() });
+        let mut workspace = Workspace::new(&Job {
+            params,
+            functions,
+            inputs,
+            threads: job.threads,
+            memory: job.memory.clone(),
+            ..Job::default()
+        });
         let statistics = self
             .statistics
             .iter()

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Int64Array, StringViewArray};
 use foldhash::HashMap;
-use hil_columns::{BATCH_ROWS, Chunk, Memory};
+use hil_columns::{BATCH_ROWS, Batch, Loaded, Memory};
 use hil_engine::Rows;
 use hil_engine::operators::features::LinkColumns;
 use hil_engine::rows::identities;
@@ -13,7 +13,6 @@ use hil_matcher::cluster::{Decision, Evidence, cluster};
 use hil_matcher::program::Program;
 use hil_matcher::{Link, Weighed};
 use hil_runner::comparison::{ComparisonWeight, PairComparison, attributes};
-use hil_storage::row;
 use hil_transform::failure::{Failure, Result, in_order};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -21,13 +20,14 @@ use rayon::prelude::*;
 use super::compile::Rules;
 use super::flow::{Columns, Run};
 use super::pair::Pair;
+use super::row::Row;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Record<'a> {
     /// Its place among the model's sources.
     pub source: usize,
     pub key: &'a str,
-    pub row: &'a str,
+    pub row: &'a Row,
     /// Of its row in what a caller gave. Only such records draw warnings.
     pub number: Option<i64>,
 }
@@ -83,7 +83,7 @@ impl Rules {
         let mut run = Run::default();
         for (source, own) in records.iter().into_group_map_by(|record| record.source) {
             let source = &self.sources[source];
-            let mut columns = row::decode(own.iter().map(|record| record.row), &source.fields)?;
+            let mut columns = Row::decode(own.iter().map(|record| record.row), &source.fields)?;
             columns.push(Arc::new(StringViewArray::from_iter_values(own.iter().map(|_| &source.name))));
             columns.push(Arc::new(StringViewArray::from_iter_values(own.iter().map(|record| record.key))));
             columns.push(Arc::new(own.iter().map(|record| record.number).collect::<Int64Array>()));
@@ -105,17 +105,18 @@ impl Rules {
             memory.proceed()?;
             let mut run = self.start(records)?;
             let side = |side: &super::compile::Side| {
-                self.flow
-                    .run(side.place, &mut run)
-                    .map(|batches| (self.owners(records, chunk * BATCH_ROWS, &batches), batches))
+                let batches = self.flow.run(side.place, &mut run)?;
+                let owners = self.owners(records, chunk * BATCH_ROWS, &batches);
+                let keep =
+                    |columns: Columns| columns.into_iter().map(|values| memory.keep_if_limited(values)).collect();
+                Ok((owners, batches.into_iter().map(keep).collect::<Loaded<Vec<Batch>>>()?))
             };
             self.sides.iter().map(side).collect::<Result<Vec<_>>>()
         };
         let chunks = in_order(records.par_chunks(BATCH_ROWS).enumerate().map(of_chunk))?;
         let side = |(place, side): (usize, &super::compile::Side)| {
             let records = chunks.iter().flat_map(|chunk| &chunk[place].0).copied().collect_vec();
-            let batches = chunks.iter().flat_map(|chunk| &chunk[place].1);
-            let batches = batches.map(|columns| columns.iter().cloned().map(Chunk::from).collect()).collect();
+            let batches = chunks.iter().flat_map(|chunk| &chunk[place].1).cloned().collect();
             let sorted = records.iter().copied().zip(0..).sorted_unstable().collect();
             Side { rows: Rows { types: side.relation.table.types.clone(), batches }, records, sorted }
         };
@@ -201,6 +202,9 @@ impl Prepared<'_> {
             let derives = plan.keys.is_empty() && uses(None);
             if rows.is_empty() && keys.is_empty() && !derives {
                 continue;
+            }
+            if !keys.is_empty() || derives {
+                self.columns(place)?.require_room(&keys, self.memory)?;
             }
             let (tables, [left, right]) = (self.columns(place)?.tables(), self.sides_of(place));
             let records = link.sides.iter().flat_map(|&side| &self.sides[side].records).copied().collect_vec();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, StringViewArray};
-use hil_columns::{Batch, Chunk, batch_len, load_all};
+use hil_columns::{Batch, Chunk, Memory, batch_len, load_all};
 use hil_engine::Aim;
 use hil_engine::operators::known_pairs::answered;
 use hil_engine::operators::renumber::{EarlierIds, earlier_ids};
@@ -21,11 +21,12 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::model::{Model, Shape};
 use super::outline::Outline;
+use super::row::Row;
 
 pub struct Seed {
     pub model: Model,
     /// Of each of the model's sources, the key and the row of each record.
-    pub records: Vec<Vec<(String, String)>>,
+    pub records: Vec<Vec<(Arc<str>, Row)>>,
     /// Those that the rules have.
     pub decisions: Vec<Decided>,
     pub warnings: Vec<Diagnostic>,
@@ -64,7 +65,8 @@ impl Seed {
         let Some(table) = entity::earlier_ids(&session.compiler, outline.entity)? else { return Ok(None) };
         let (mut ids, last_id) = earlier_ids(&session.executor.rows(&table.id)?, session.executor.memory())?;
         let sources = self.model.sources.iter().zip(&self.records);
-        let records = sources.flat_map(|(source, rows)| rows.iter().map(|(key, _)| RecordId::new(&source.name, key)));
+        let records =
+            sources.flat_map(|(source, rows)| rows.iter().map(|(key, _)| RecordId::new(&source.name, &**key)));
         Ok(Some((records.filter_map(|record| ids.remove_entry(&record)).collect(), last_id)))
     }
 
@@ -83,7 +85,7 @@ impl Seed {
                 )));
             }
             sources.push(shape(source));
-            records.push(rows(source)?);
+            records.push(rows(source, session.executor.memory())?);
         }
         let decisions_name = outline.entity.decisions.as_ref().map(|syntax| script.sources().excerpt(syntax.span()));
         for reference in read.iter().filter(|source| !names.contains(&source.name)) {
@@ -96,9 +98,10 @@ impl Seed {
                         .hint("`hil store rebuild` with the rule file reads it again"),
                 );
             }
-            let rows =
-                rows(reference)?.into_iter().map(|(_, row)| RawValue::from_string(row).map_err(Failure::internal));
-            references.push((shape(reference), rows.try_collect()?));
+            let as_json =
+                |(_, row): (_, Row)| RawValue::from_string(row.text()?.into_owned()).map_err(Failure::internal);
+            references
+                .push((shape(reference), rows(reference, &Memory::default())?.into_iter().map(as_json).try_collect()?));
         }
         let statistics = session
             .executor
@@ -184,13 +187,11 @@ fn shape(source: &Dataset) -> Shape {
 }
 
 /// Each with its key.
-fn rows(source: &Dataset) -> Result<Vec<(String, String)>> {
+fn rows(source: &Dataset, memory: &Memory) -> Result<Vec<(Arc<str>, Row)>> {
     let of_batch = |batch: &Batch| {
         let (columns, keys) = (load_all(&batch[..source.fields.len()])?, batch[source.hidden(Hidden::Key)].load()?);
-        let keys = keys.as_string_view();
-        Ok((0..batch_len(batch))
-            .map(|place| (keys.value(place).to_owned(), row::encode(&columns, place)))
-            .collect_vec())
+        let rows = Row::keep_all((0..batch_len(batch)).map(|place| row::encode(&columns, place)).collect(), memory)?;
+        Ok(keys.as_string_view().iter().map(|key| key.unwrap_or_default().into()).zip(rows).collect_vec())
     };
-    Ok(in_order(source.rows.batches.par_iter().map(of_batch))?.concat())
+    Ok(in_order(source.rows.batches.par_iter().map(of_batch))?.into_iter().flatten().collect())
 }

@@ -1,5 +1,6 @@
 //! Reading records for one source of a store.
 
+use std::io::Write;
 use std::path::Path;
 
 use arrow::array::AsArray;
@@ -47,6 +48,23 @@ impl Source {
         Ok(read.map_err(Failure::from)?)
     }
 
+    /// As a file with these bytes would be read. Messages call it `place`.
+    pub fn read_csv(&self, bytes: &[u8], place: &str) -> super::Result<Vec<Table>> {
+        let unwritable = |cause: std::io::Error| vec![from_storage(&cause.into(), Diagnostic::error)];
+        let mut file = tempfile::Builder::new().suffix(".csv").tempfile().map_err(unwritable)?;
+        file.write_all(bytes).map_err(unwritable)?;
+        let path = file.path().display().to_string();
+        let renamed = |error: Diagnostic| Diagnostic { message: error.message.replace(&path, place), ..error };
+        let mut tables = self
+            .read(file.path(), &Memory::default())
+            .map_err(|errors| errors.into_iter().map(renamed).collect_vec())?;
+        tables
+            .iter_mut()
+            .flat_map(|table| &mut table.warnings)
+            .for_each(|warning| warning.file = Some(place.to_owned()));
+        Ok(tables)
+    }
+
     /// The rows of some tables as a source keeps them, and warnings. Messages call the tables `place`.
     ///
     /// Each row comes with its key; unless it is only to be searched for, and so needs none.
@@ -64,7 +82,9 @@ impl Source {
             batches.extend(conformed);
             warnings.extend(table.warnings.iter().map(|warning| from_storage(warning, Diagnostic::warning)));
             if needs_keys && !lacking.is_empty() {
-                let warning = format!("{place} has no `{}`, so those values are null", lacking.join("`, `"));
+                let is_whole = |name: &String| table.schema.fields().iter().all(|field| field.name() != name);
+                let part = if lacking.iter().all(is_whole) { "" } else { "some of " };
+                let warning = format!("{part}{place} has no `{}`, so those values are null", lacking.join("`, `"));
                 warnings.push(Diagnostic::warning(warning).hint("a record replaces the one with its key, whole"));
             }
         }

@@ -2,49 +2,95 @@
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::PoisonError;
 
+use hil_columns::Memory;
 use hil_lang::Diagnostic;
 use hil_runner::comparison::PairComparison;
 use hil_runner::{Output, Stored};
 use hil_storage::{Access, Staging, Table};
+use itertools::Itertools;
 
 use super::{Rows, Store};
-use crate::snapshot::Snapshot;
+use crate::present::Present;
 use crate::view::View;
 use crate::{Candidate, Decision, Entity, Error, Event, Match, RecordId, Result, Status, dump, export, verify};
 
+/// Past so many events, it is quicker to read all entities than those that have changed.
+const MOST_FOLLOWED: u64 = 5_000;
+
+/// Says which state of a store some tables show.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    model: u64,
+    cursor: u64,
+}
+
+pub struct ReviewUpdate {
+    pub stamp: Stamp,
+    /// The ids, live or not, that the tables are about. `None` if they are the whole store's.
+    pub changed: Option<Vec<u64>>,
+    /// `clusters`, `links` and `review`.
+    pub tables: [Output; 3],
+}
+
 impl Store {
     pub fn status(&self) -> Result<Status> {
-        self.read(|view| view.status())
+        self.peek(|view| view.status())
+    }
+
+    /// A few records need no limit.
+    fn small_memory(&self) -> Memory {
+        Memory::default().until(self.job.memory.cancellation())
     }
 
     pub fn get(&self, id: u64) -> Result<Entity> {
-        self.read(|view| view.entity(id, &self.job.memory))
+        self.read(|view| view.entity(id, &self.small_memory()))
     }
 
     pub fn entity_of(&self, record: &RecordId) -> Result<Entity> {
-        self.read(|view| view.entity(view.member(record)?.1, &self.job.memory))
+        self.read(|view| view.entity(view.member(record)?.1, &self.small_memory()))
     }
 
-    pub fn search(&self, source: &str, record: &Table) -> Result<(Vec<Match>, Vec<Diagnostic>)> {
-        self.with_row(source, record, |view, source, row| view.search(source, row, &self.job.memory))
+    /// From `source:key`.
+    pub fn parse_record(&self, text: &str) -> Result<RecordId> {
+        self.peek(|view| view.compiled.parse_record(text))
+    }
+
+    /// An entity's id, from that or from `source:key` of one of its records.
+    pub fn parse_id(&self, text: &str) -> Result<u64> {
+        text.parse().or_else(|_| self.peek(|view| Ok(view.member(&view.compiled.parse_record(text)?)?.1)))
+    }
+
+    /// The id that it is, or has been merged into.
+    pub fn redirected(&self, id: u64) -> Result<u64> {
+        self.peek(|view| view.redirected(id, |_| false))
+    }
+
+    /// What its files take, unless another process has them.
+    pub fn bytes_on_disk(&self) -> Option<u64> {
+        self.shared.handle.size()
+    }
+
+    pub fn search(&self, source: &str, record: Rows) -> Result<(Vec<Match>, Vec<Diagnostic>)> {
+        self.with_row(source, record, |view, source, row| view.search(source, row, &self.small_memory()))
     }
 
     /// The best `count` entities for a record, whether or not a rule would link it to them.
     pub fn look_up(&self, source: &str, record: &Table, count: usize) -> Result<Vec<Candidate>> {
-        self.with_row(source, record, |view, source, row| view.look_up(source, row, count, &self.job.memory))
+        self.with_row(source, Rows::Table(record, "the search"), |view, source, row| {
+            view.look_up(source, row, count, &self.small_memory())
+        })
     }
 
     fn with_row<T: Send>(
         &self,
         source: &str,
-        record: &Table,
+        record: Rows,
         ask: impl FnOnce(&View, usize, &str) -> Result<T> + Send,
     ) -> Result<T> {
         self.read(|view| {
             let source = view.compiled.source(source)?;
-            match &self.conform(&view, source, Rows::Table(record, "the search"), false)?.0[..] {
+            match &self.conform(&view, source, record, false)?.0[..] {
                 [(_, row)] => ask(&view, source, row),
                 _ => Err(Diagnostic::error("a search is for one record, with at least one column").into()),
             }
@@ -53,11 +99,11 @@ impl Store {
 
     /// The records of a source that are in an entity, and the entity of each.
     pub fn rows_of(&self, source: &str) -> Result<(Output, Vec<u64>)> {
-        self.read(|view| view.rows_of(view.compiled.source(source)?, &self.job.memory))
+        self.read_all(|view, job| view.rows_of(view.compiled.source(source)?, &job.memory))
     }
 
     pub fn golden_columns(&self) -> Result<Vec<String>> {
-        self.read(|view| {
+        self.peek(|view| {
             Ok(view.compiled.rules.golden_schema().fields().iter().map(|field| field.name().clone()).collect())
         })
     }
@@ -67,59 +113,104 @@ impl Store {
             let mut records = [view.member(a)?.0, view.member(b)?.0];
             view.compiled.sort(&mut records);
             let places = if view.compiled.id(&records[0]) == *a { [0, 1] } else { [1, 0] };
-            Ok(view.compiled.prepare(&records, &self.job.memory)?.compare(places)?)
+            Ok(view.compiled.prepare(&records, &self.small_memory())?.compare(places)?)
         })
     }
 
     pub fn decisions(&self) -> Result<Vec<Decision>> {
-        self.read(|view| view.decisions())
+        self.peek(|view| view.decisions())
     }
 
     pub fn changes(&self, after: u64, limit: usize) -> Result<Vec<Event>> {
-        self.read(|view| view.changes(after, limit))
+        self.peek(|view| view.changes(after, limit))
     }
 
-    pub fn tables(&self) -> Result<Vec<Output>> {
-        self.read(|view| {
-            self.job.announce("reading");
-            let snapshot = Snapshot::of_present(&view, &self.job.memory)?;
-            self.job.announce("fusing");
-            export::tables(view.compiled, &snapshot, &self.job.memory)
-        })
+    /// `None` if nothing has changed `since`.
+    pub fn review_update(&self, since: Option<Stamp>) -> Result<Option<ReviewUpdate>> {
+        let (snapshot, compiled) = self.snapshot()?;
+        let (view, memory) = (View::new(&compiled, &snapshot), Memory::default());
+        let stamp = Stamp { model: snapshot.model.checksum, cursor: view.state()?.cursor };
+        let changed =
+            match since.filter(|since| since.model == stamp.model && stamp.cursor <= since.cursor + MOST_FOLLOWED) {
+                Some(since) if since == stamp => return Ok(None),
+                Some(since) => Some(
+                    view.changes(since.cursor, usize::MAX)?
+                        .iter()
+                        .map(|event| event.entity_id)
+                        .sorted()
+                        .dedup()
+                        .collect_vec(),
+                ),
+                None => None,
+            };
+        let tables = match &changed {
+            Some(ids) => self.shared.readers.run(|| {
+                export::for_review(
+                    &compiled,
+                    &Present::around(&view, ids)?,
+                    |id| ids.binary_search(&id).is_ok(),
+                    &memory,
+                )
+            }),
+            None => super::Pool::new(&self.job)?
+                .run(|| export::for_review(&compiled, &Present::read(&view, &memory)?, |_| true, &memory)),
+        }?;
+        Ok(Some(ReviewUpdate { stamp, changed, tables }))
+    }
+
+    /// And warnings.
+    pub fn tables(&self, with_related: bool) -> Result<(Vec<Output>, Vec<Diagnostic>)> {
+        self.read_all(|view, job| export::tables(&view, with_related, job))
     }
 
     /// The files, and warnings.
-    pub fn export(&self, folder: &Path, extension: &str) -> Result<(Vec<Stored>, Vec<Diagnostic>)> {
-        let tables = self.tables()?;
-        self.shared.pool.run(|| export::write(&tables, folder, extension, &self.job))
-    }
-
-    pub fn dump(&self, file: &Path) -> Result<()> {
-        self.shared.folder.lock().unwrap_or_else(PoisonError::into_inner).refuse_own(file).map_err(Error::of_file)?;
-        dump::check_replaceable(file)?;
-        self.dump_with(|write| {
-            let mut staging = Staging::new(Access::private());
-            staging.stage_with(file, write).and_then(|()| staging.commit()).map_err(Error::of_file)
+    pub fn export(&self, folder: &Path, extension: &str, with_related: bool) -> Result<(Vec<Stored>, Vec<Diagnostic>)> {
+        self.read_all(|view, job| {
+            let (tables, warnings) = export::tables(&view, with_related, job)?;
+            let (stored, of_files) = export::write(&tables, folder, extension, job)?;
+            Ok((stored, [warnings, of_files].concat()))
         })
     }
 
-    pub fn dump_to(&self, mut out: impl Write + Send) -> Result<()> {
-        self.dump_with(|write| write(&mut out).map_err(|cause| Error::of_file(cause.into())))
+    /// Gives the status of what it has written.
+    pub fn dump(&self, file: &Path) -> Result<Status> {
+        hil_storage::store::refuse_own(self.shared.handle.path(), file).map_err(Error::of_file)?;
+        dump::check_replaceable(file)?;
+        self.dump_with(|write| {
+            let (mut staging, mut outcome) = (Staging::new(Access::private()), Ok(()));
+            let staged = staging.stage_with(file, |out| {
+                outcome = write(out);
+                outcome
+                    .as_ref()
+                    .map_err(|error| io::Error::other(error.diagnostics.iter().map(|own| &own.message).join(", ")))
+                    .copied()
+            });
+            match outcome {
+                // That of the file is told with its name.
+                Err(error) if error.kind != crate::ErrorKind::Input => Err(error),
+                _ => staged.and_then(|()| staging.commit()).map_err(Error::of_file),
+            }
+        })
+    }
+
+    pub fn dump_to(&self, mut out: impl Write + Send) -> Result<Status> {
+        self.dump_with(|write| write(&mut out))
     }
 
     fn dump_with(
         &self,
-        deliver: impl FnOnce(&dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> + Send,
-    ) -> Result<()> {
-        self.read(|view| {
-            self.job.announce("reading");
-            let snapshot = Snapshot::read(&view, &self.job.memory)?;
-            self.job.announce("writing");
-            deliver(&|out| dump::write(&mut io::BufWriter::new(out), &view.compiled.model, &snapshot, &self.job.memory))
+        deliver: impl FnOnce(&dyn Fn(&mut dyn Write) -> Result<()>) -> Result<()> + Send,
+    ) -> Result<Status> {
+        self.read_all(|view, job| {
+            job.announce("reading");
+            let present = Present::read(&view, &job.memory)?;
+            job.announce("writing");
+            deliver(&|out| dump::write(&mut io::BufWriter::with_capacity(1 << 16, out), &view, &present, &job.memory))?;
+            view.status()
         })
     }
 
     pub fn verify(&self) -> Result<Status> {
-        self.read(|view| verify::verify(&view, &self.job).and_then(|()| view.status()))
+        self.read_all(|view, job| verify::verify(&view, job).and_then(|()| view.status()))
     }
 }

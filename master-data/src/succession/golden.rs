@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Result;
 use crate::compiled::Compiled;
+use crate::corrections::Corrections;
 use crate::layout::StoredRecord;
 use crate::rules::Fused;
 
@@ -18,14 +19,21 @@ pub(super) struct Digests {
 }
 
 impl Digests {
-    pub fn new(compiled: &Compiled, members: Vec<(u64, &StoredRecord)>, memory: &Memory) -> Result<Self> {
-        let batches = compiled.fuse(members.into_iter(), false, memory, |Fused { ids, golden, .. }| {
-            let (columns, mut scratch) =
-                (golden.iter().map(|column| Renderer::new(column)).collect_vec(), String::new());
-            let mut hash = |column: &Renderer, row| column.text(row, &mut scratch).map(|text| xxh3_64(text.as_bytes()));
-            let row = |(row, id)| (id, columns.iter().map(|column| hash(column, row)).collect());
-            Ok(ids.into_iter().enumerate().map(row).collect_vec())
-        })?;
+    pub fn new(
+        compiled: &Compiled,
+        members: Vec<(u64, &StoredRecord)>,
+        corrections: &Corrections,
+        memory: &Memory,
+    ) -> Result<Self> {
+        let batches =
+            compiled.fuse(members.into_iter(), corrections, false, memory, |Fused { ids, golden, .. }| {
+                let (columns, mut scratch) =
+                    (golden.iter().map(|column| Renderer::new(column)).collect_vec(), String::new());
+                let mut hash =
+                    |column: &Renderer, row| column.text(row, &mut scratch).map(|text| xxh3_64(text.as_bytes()));
+                let row = |(row, id)| (id, columns.iter().map(|column| hash(column, row)).collect());
+                Ok(ids.into_iter().enumerate().map(row).collect_vec())
+            })?;
         let columns = compiled.rules.golden_schema().fields().iter().map(|field| field.name().clone()).collect();
         Ok(Self { columns, of_entity: batches.into_iter().flatten().collect() })
     }

@@ -4,19 +4,22 @@ mod golden;
 mod ids;
 mod ties;
 
-use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use golden::Digests;
-use hil_columns::Memory;
+use hil_columns::{BATCH_ROWS, Memory};
+pub(crate) use ids::Claims;
 use itertools::{EitherOrBoth, Itertools};
 use rayon::prelude::*;
 use ties::Ties;
 
 use crate::compiled::Compiled;
-use crate::events::now;
+use crate::corrections::Corrections;
+use crate::events::{Author, now};
 use crate::layout::{IdState, State, StoredRecord};
-use crate::rules::{Pair, Prepared};
+use crate::rules::Pair;
+use crate::view::View;
 use crate::{Applied, Decision, Event, EventKind, RecordId, Result, Trigger};
 
 /// An entity that changes through none of its own records names those of the change, if they are no more than this.
@@ -55,37 +58,52 @@ impl<'a> Version<'a> {
     }
 }
 
+/// What a store was asked to do.
+pub(crate) struct Cause {
+    pub trigger: Trigger,
+    pub author: Author,
+    /// The records of some decisions.
+    pub decided: Vec<RecordId>,
+    /// The one that is being split off, which has the last claim to its entity's id.
+    pub parted: Option<RecordId>,
+    pub claims: Claims,
+}
+
+impl Cause {
+    pub fn new(trigger: Trigger, author: &Author) -> Self {
+        Self { trigger, author: author.clone(), decided: Vec::new(), parted: None, claims: Claims::default() }
+    }
+}
+
 /// Whole components of the accepted pairs and the decisions, before and after a change.
 pub(crate) struct Succession<'a> {
     pub before: Version<'a>,
     /// The entities that its records have are not read.
     pub after: Version<'a>,
-    pub prepared: &'a Prepared<'a>,
-    /// By places in `after`.
+    /// These three go by places in `after`.
+    pub groups: Vec<Vec<u32>>,
     pub pairs: &'a [Pair],
-    pub decisions: &'a [Decision],
-    pub trigger: Trigger,
-    /// The two records of a decision.
-    pub decided: &'a [RecordId],
-    /// Of a new store: the ids that its records had in an earlier run.
-    pub earlier_ids: Option<&'a HashMap<RecordId, u64>>,
+    pub decisions: &'a [([u32; 2], bool)],
+    pub cause: &'a Cause,
 }
 
 pub(crate) struct Heirs {
     /// The id of each record in `after`.
     pub entities: Vec<Option<u64>>,
-    /// The ids that have no records any more.
-    pub retired: BTreeMap<u64, IdState>,
-    pub events: Vec<Event>,
+    /// The ids that have no records any more, in order.
+    pub retired: Vec<u64>,
+    /// The ids that are new, or have other golden values.
+    pub renewed: HashSet<u64>,
+    /// With those of the renewed entities among them.
+    pub corrections: Corrections,
 }
 
-/// One record, before and after.
+/// One record, before and after. A store's first change has one for each record, so it is small.
 struct Move<'a> {
     name: (&'a str, &'a str),
     /// In `after`.
     place: Option<u32>,
-    from: Option<u64>,
-    to: Option<u64>,
+    ids: [Option<NonZeroU64>; 2],
     /// Whether the change was about it.
     is_touched: bool,
 }
@@ -93,6 +111,14 @@ struct Move<'a> {
 impl Move<'_> {
     fn id(&self) -> RecordId {
         RecordId::new(self.name.0, self.name.1)
+    }
+
+    fn from(&self) -> Option<u64> {
+        self.ids[0].map(u64::from)
+    }
+
+    fn to(&self) -> Option<u64> {
+        self.ids[1].map(u64::from)
     }
 }
 
@@ -106,108 +132,161 @@ pub(crate) fn placed(decisions: &[Decision], era: Version) -> Vec<([u32; 2], boo
 }
 
 impl<'a> Succession<'a> {
-    pub fn resolve(&self, state: &mut State, memory: &Memory) -> Result<Heirs> {
-        let decisions = placed(self.decisions, self.after);
-        let groups = self.prepared.cluster(self.pairs, &decisions)?;
-        let mut moves = self.moves();
-        let last_before = state.last_id;
+    /// Puts the redirects and the corrections in the view, and gives `emit` each event.
+    pub fn resolve(
+        mut self,
+        view: &mut View,
+        state: &mut State,
+        memory: &Memory,
+        mut emit: impl FnMut(Event) -> Result<()>,
+    ) -> Result<Heirs> {
+        let (mut moves, groups) = (self.moves(), std::mem::take(&mut self.groups));
         let (entities, retired) =
-            ids::inherit(&groups, &moves, self.after.records.len(), self.earlier_ids, &mut state.last_id);
-        moves.iter_mut().for_each(|moved| moved.to = moved.place.and_then(|place| entities[place as usize]));
-
-        let ties = Ties::new(self, &decisions, &moves);
-        let mut events = self.events(&moves, &ties, &retired, &entities, memory)?;
-        let at = now();
-        for event in &mut events {
-            state.cursor += 1;
-            (event.cursor, event.at) = (state.cursor, at.clone());
+            ids::inherit(&groups, &moves, self.after.records.len(), self.cause, &mut state.last_id);
+        for moved in &mut moves {
+            moved.ids[1] = moved.place.and_then(|place| NonZeroU64::new(entities[place as usize]?));
         }
+        let [earlier, live] =
+            [Move::from, Move::to].map(|id| moves.iter().filter_map(id).sorted_unstable().dedup().collect_vec());
+        let is_live = |id: u64| live.binary_search(&id).is_ok();
         state.records =
             (state.records + self.after.records.len() as u64).saturating_sub(self.before.records.len() as u64);
-        state.entities = (state.entities + state.last_id - last_before).saturating_sub(retired.len() as u64);
-        Ok(Heirs { entities, retired, events })
+        state.entities = (state.entities + live.len() as u64).saturating_sub(earlier.len() as u64);
+        drop(groups);
+
+        // An id that was merged earlier, and that an undo does not bring back, may have to lead to another entity now.
+        let mut redirected = Vec::new();
+        for &(id, heir) in &retired {
+            let was_merged = matches!(view.fate(id)?, Some(IdState::Merged(_)));
+            if !was_merged || Some(view.redirected(id, is_live)?) != heir {
+                view.put(heir.map_or(IdState::Removed, IdState::Merged).entry(id));
+                redirected.extend(heir.filter(|_| was_merged).map(|heir| (id, heir)));
+            }
+        }
+        let mut before = view.corrections(earlier.iter().copied())?;
+        before.0.retain(|id, _| earlier.binary_search(id).is_ok());
+        let corrections = view.move_corrections(&before, is_live)?;
+
+        let (at, mut renewed) = (now(), HashSet::default());
+        let mut number = |mut event: Event| {
+            state.cursor += 1;
+            (event.cursor, event.at) = (state.cursor, at.clone());
+            event.from.extend(redirected.iter().filter(|(_, heir)| *heir == event.entity_id).map(|(id, _)| id));
+            renewed.extend((event.kind == EventKind::Made || !event.columns.is_empty()).then_some(event.entity_id));
+            emit(event)
+        };
+        self.events(&moves, &retired, &entities, [&before, &corrections], memory, &mut number)?;
+        for &(id, heir) in &redirected {
+            let left = self
+                .cause
+                .claims
+                .iter()
+                .filter(|(_, claim)| **claim == Some(id))
+                .map(|(record, _)| record.clone())
+                .sorted()
+                .collect();
+            number(Event {
+                left,
+                into: vec![heir],
+                ..Event::new(id, EventKind::Merged, self.cause.trigger, &self.cause.author)
+            })?;
+        }
+        Ok(Heirs { entities, retired: retired.into_iter().map(|(id, _)| id).collect(), renewed, corrections })
     }
 
     fn moves(&self) -> Vec<Move<'a>> {
+        let decided: HashSet<(&str, &str)> =
+            self.cause.decided.iter().map(|id| (id.source.as_str(), id.key.as_str())).collect();
         let of = |both: EitherOrBoth<Named<'a>>| {
             let (name, (old, new)) = (both.clone().into_left().0, both.left_and_right());
-            let is_decided = self.decided.iter().any(|id| (id.source.as_str(), id.key.as_str()) == name);
-            let is_touched = is_decided || old.map(|old| &old.1.row) != new.map(|new| &new.1.row);
-            Move { name, place: new.map(|new| new.2), from: old.and_then(|old| old.1.entity), to: None, is_touched }
+            let is_touched = decided.contains(&name) || old.map(|old| &old.1.row) != new.map(|new| &new.1.row);
+            Move {
+                name,
+                place: new.map(|new| new.2),
+                ids: [old.and_then(|old| NonZeroU64::new(old.1.entity?)), None],
+                is_touched,
+            }
         };
-        self.after.since(self.before).map(of).collect()
+        let mut moves = Vec::with_capacity(self.after.records.len());
+        moves.extend(self.after.since(self.before).map(of));
+        moves
     }
 
     /// In the order of their ids, and without cursor or time.
     fn events(
         &self,
         moves: &[Move],
-        ties: &Ties,
-        retired: &BTreeMap<u64, IdState>,
+        retired: &[(u64, Option<u64>)],
         entities: &[Option<u64>],
+        corrections: [&Corrections; 2],
         memory: &Memory,
-    ) -> Result<Vec<Event>> {
+        mut emit: impl FnMut(Event) -> Result<()>,
+    ) -> Result<()> {
+        let Cause { trigger, author, decided, .. } = self.cause;
+        let heir_of = |id: u64| retired.binary_search_by_key(&id, |&(own, _)| own).ok().map(|place| retired[place].1);
         let has_new_rules = !std::ptr::eq(self.before.compiled, self.after.compiled);
-        let stirred = moves.iter().filter(|moved| has_new_rules || moved.is_touched || moved.from != moved.to);
-        let stirred: HashSet<u64> = stirred.flat_map(|moved| [moved.from, moved.to]).flatten().collect();
+        let stirred = moves.iter().filter(|moved| has_new_rules || moved.is_touched || moved.from() != moved.to());
+        let stirred: HashSet<u64> = stirred.flat_map(|moved| [moved.from(), moved.to()]).flatten().collect();
 
-        let lasts = |id: &u64| stirred.contains(id) && !retired.contains_key(id);
+        let lasts = |id: &u64| stirred.contains(id) && heir_of(*id).is_none();
         let old =
             self.before.records.iter().filter_map(|stored| Some((stored.entity.filter(lasts)?, stored))).collect_vec();
         let lasting: HashSet<u64> = old.iter().map(|&(id, _)| id).collect();
         let new = entities.iter().zip(self.after.records);
         let new = new.filter_map(|(id, stored)| Some((id.filter(|id| lasting.contains(id))?, stored))).collect_vec();
         let (old, new) = rayon::join(
-            || Digests::new(self.before.compiled, old, memory),
-            || Digests::new(self.after.compiled, new, memory),
+            || Digests::new(self.before.compiled, old, corrections[0], memory),
+            || Digests::new(self.after.compiled, new, corrections[1], memory),
         );
         let (old, new) = (old?, new?);
 
+        let (links, _) = self.after.compiled.rules.settle(self.pairs, self.after.records.len());
+        let ties = Ties::new(&links, self.decisions, moves);
         let concerned = moves
             .iter()
-            .flat_map(|moved| [moved.from, moved.to].into_iter().flatten().dedup().map(move |id| (id, moved)));
+            .flat_map(|moved| [moved.from(), moved.to()].into_iter().flatten().dedup().map(move |id| (id, moved)));
         let mut concerned = concerned.filter(|(id, _)| stirred.contains(id)).collect_vec();
         concerned.par_sort_by_key(|&(id, _)| id);
         let touched = moves.iter().filter(|moved| moved.is_touched).take(MOST_NAMED + 1).map(Move::id).collect_vec();
         let event = |concerned: &[(u64, &Move)]| {
             let (id, moves) = (concerned[0].0, || concerned.iter().map(|&(_, moved)| moved));
-            let joined = || moves().filter(|moved| moved.from != Some(id));
-            let left = || moves().filter(|moved| moved.to != Some(id));
-            let mut into = left().filter_map(|moved| moved.to).sorted().dedup().collect_vec();
+            let joined = || moves().filter(|moved| moved.from() != Some(id));
+            let left = || moves().filter(|moved| moved.to() != Some(id));
+            let mut into = left().filter_map(Move::to).sorted().dedup().collect_vec();
             let mut records = moves().filter(|moved| moved.is_touched).map(Move::id).collect_vec();
             let columns = new.changed_since(&old, id);
-            let kind = match retired.get(&id) {
-                Some(IdState::Merged(heir)) => {
-                    into.sort_by_key(|target| target != heir);
+            let kind = match heir_of(id) {
+                Some(Some(heir)) => {
+                    into.sort_by_key(|&target| target != heir);
                     EventKind::Merged
                 }
-                Some(_) => EventKind::Removed,
+                Some(None) => EventKind::Removed,
                 None if !lasting.contains(&id) => EventKind::Made,
                 None if !into.is_empty() => EventKind::Split,
-                None if records.is_empty() && columns.is_empty() && moves().all(|moved| moved.from == moved.to) => {
+                None if records.is_empty() && columns.is_empty() && moves().all(|moved| moved.from() == moved.to()) => {
                     return None;
                 }
                 None => EventKind::Changed,
             };
-            if self.trigger == Trigger::Init {
+            if *trigger == Trigger::Init {
                 records.clear();
-            } else if !self.decided.is_empty() || records.is_empty() && touched.len() <= MOST_NAMED {
+            } else if touched.len() <= MOST_NAMED && (!decided.is_empty() || records.is_empty()) {
                 records.clone_from(&touched);
             }
             Some(Event {
-                cursor: 0,
-                at: String::new(),
-                entity_id: id,
-                kind,
-                trigger: self.trigger,
                 records,
                 joined: joined().map(|moved| ties.joined(self.after, moved)).collect(),
                 left: left().map(Move::id).collect(),
-                from: joined().filter_map(|moved| moved.from).sorted().dedup().collect(),
+                from: joined().filter_map(Move::from).sorted().dedup().collect(),
                 into,
                 columns,
+                ..Event::new(id, kind, *trigger, author)
             })
         };
-        Ok(concerned.par_chunk_by(|a, b| a.0 == b.0).filter_map(event).collect())
+        for entities in &concerned.chunk_by(|a, b| a.0 == b.0).chunks(BATCH_ROWS) {
+            let events: Vec<Event> = entities.collect_vec().into_par_iter().filter_map(event).collect();
+            events.into_iter().try_for_each(&mut emit)?;
+        }
+        Ok(())
     }
 }

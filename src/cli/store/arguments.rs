@@ -27,6 +27,14 @@ pub enum Command {
         target: Target,
         /// Anything that `load` reads; `-` is standard input
         file: PathBuf,
+        /// Also delete the source's records that the file lacks
+        #[arg(long)]
+        snapshot: bool,
+        /// Let a snapshot delete more than a fifth of the source's records
+        #[arg(long, requires = "snapshot")]
+        force: bool,
+        #[command(flatten)]
+        change: Change,
         #[command(flatten)]
         reading: Box<Reading>,
     },
@@ -37,8 +45,10 @@ pub enum Command {
         /// Their keys
         #[arg(required = true, value_name = "KEY", allow_negative_numbers = true)]
         keys: Vec<String>,
+        #[command(flatten)]
+        change: Change,
     },
-    /// Print one entity as JSON: golden record, members, lineage and history
+    /// Print one entity as JSON: golden record, members, lineage, related entities and history
     Get {
         #[command(flatten)]
         store: Folder,
@@ -64,6 +74,62 @@ pub enum Command {
         /// The other
         #[arg(value_name = "SOURCE:KEY")]
         b: String,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// Decide that a record is different from the others in its entity
+    Split {
+        #[command(flatten)]
+        store: Folder,
+        /// The record
+        #[arg(value_name = "SOURCE:KEY")]
+        record: String,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// Override golden values; matching is not affected
+    Set {
+        #[command(flatten)]
+        store: Folder,
+        /// An entity's id, or SOURCE:KEY of one of its records
+        id: String,
+        /// An empty value leaves the column empty
+        #[arg(required = true, value_name = "COLUMN=VALUE", value_parser = name_and_value)]
+        values: Vec<(String, String)>,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// Leave corrected golden values to the rules again
+    Unset {
+        #[command(flatten)]
+        store: Folder,
+        /// An entity's id, or SOURCE:KEY of one of its records
+        id: String,
+        /// The corrected columns
+        #[arg(required = true, value_name = "COLUMN")]
+        columns: Vec<String>,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// Remove an entity from every file of the store, skip its keys from now on, and print a receipt
+    Erase {
+        #[command(flatten)]
+        store: Folder,
+        /// An entity's id, or SOURCE:KEY of one of its records
+        id: String,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// Let upserts take the keys of erased records again
+    Lift {
+        #[command(flatten)]
+        store: Folder,
+        /// The records
+        #[arg(required = true, value_name = "SOURCE:KEY")]
+        records: Vec<String>,
+        /// Only check that they have been erased
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Print the change feed, one event of JSON to a line
     Changes {
@@ -88,6 +154,9 @@ pub enum Command {
         /// The format of the tables
         #[arg(long, value_name = "FORMAT", default_value = "csv", value_parser = ["csv", "xlsx", "parquet"])]
         output_format: String,
+        /// Also write related.csv, of entities that share an address, phone or e-mail or may match, and households.csv
+        #[arg(long)]
+        related: bool,
     },
     /// Write the whole store to a file, ids and history included
     Dump {
@@ -112,6 +181,8 @@ pub enum Command {
         script: Option<PathBuf>,
         #[command(flatten)]
         rules: Rules,
+        #[command(flatten)]
+        change: Change,
     },
     /// Check the indexes and entities against a fresh resolution of the records
     Verify(Folder),
@@ -121,6 +192,19 @@ pub enum Command {
 pub struct Folder {
     /// The store's folder
     pub dir: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Change {
+    /// Who makes the change, for the history
+    #[arg(long, value_name = "NAME")]
+    pub by: Option<String>,
+    /// Why, for the history
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<String>,
+    /// Show what it would do, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
 }
 
 #[derive(Args)]

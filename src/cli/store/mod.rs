@@ -8,8 +8,8 @@ use std::path::Path;
 use std::time::Instant;
 
 pub use arguments::Command;
-use arguments::{Answer, Folder, Reference, Rules, Target};
-use hil::store::{Applied, RecordId, StoreOptions};
+use arguments::{Answer, Change, Folder, Reference, Rules, Target};
+use hil::store::{Applied, StoreOptions};
 use hil::{Dedup, Job, Script, Source, Store};
 use hil_lang::quote;
 use serde::Serialize;
@@ -25,11 +25,18 @@ const PAGE: usize = 10_000;
 pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
     let (started, progress) = (Instant::now(), Progress::start(common, None));
     let options = common.threads.into_iter().fold(StoreOptions::new(), StoreOptions::threads);
+    let options = common.memory.into_iter().fold(options, |options, size| options.memory(size.0));
     let open =
         |store: &Folder| options.clone().open(&store.dir).map(|opened| opened.with_activity(progress.on_activity()));
-    let changed = |store: &Store, applied: Applied| {
+    let open_for = |store: &Folder, Change { by, reason, dry_run }: &Change| {
+        let store = by.iter().fold(open(store)?.dry_run(*dry_run), |store, by| store.by(by));
+        hil::Result::Ok(reason.iter().fold(store, |store, reason| store.reason(reason)))
+    };
+    let changed = |store: &Store, applied: Applied, is_dry_run: bool| {
         progress.end();
-        output::applied(&applied, &store.status()?, common, started)
+        let printed = output::events(&applied, common);
+        output::summary(&applied, &store.status()?, is_dry_run, common, started);
+        printed
     };
     let print = |text: serde_json::Result<String>| {
         progress.end();
@@ -53,47 +60,69 @@ pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
                 reference.reading.options().fold(learner, |learner, (name, value)| learner.read_option(name, value));
             let learner =
                 common.threads.into_iter().fold(learner, Dedup::threads).escape_formulas(!common.no_escape_formulas);
+            let learner = common.memory.into_iter().fold(learner, |learner, size| learner.memory(size.0));
             let (store, applied) = learner.on_activity(progress.on_activity()).create_store(dir)?;
-            changed(&store, applied)
+            changed(&store, applied, false)
         }
         Command::Init { dir, script, rules, .. } => {
             let script = Script::from_file(script)?;
             let (store, applied) = Store::create(dir, job(&script, rules, common).on_activity(progress.on_activity()))?;
-            changed(&store, applied)
+            changed(&store, applied, false)
         }
-        Command::Upsert { target: Target { store, source }, file, reading } => {
-            let store = open(&store)?;
-            changed(&store, upsert(&store, &source, &file, &reading, common)?)
+        Command::Upsert { target: Target { store, source }, file, snapshot, force, change, reading } => {
+            let store = open_for(&store, &change)?;
+            let store = if snapshot { store.snapshot(force) } else { store };
+            changed(&store, upsert(&store, &source, &file, &reading, common)?, change.dry_run)
         }
-        Command::Delete { target: Target { store, source }, keys } => {
-            let store = open(&store)?;
-            changed(&store, store.delete(&source, keys)?)
+        Command::Delete { target: Target { store, source }, keys, change } => {
+            let store = open_for(&store, &change)?;
+            changed(&store, store.delete(&source, keys)?, change.dry_run)
         }
-        Command::Decide { store, answer, a, b } => {
-            let store = open(&store)?;
-            let (a, b) = (record(&store, &a)?, record(&store, &b)?);
+        Command::Decide { store, answer, a, b, change } => {
+            let store = open_for(&store, &change)?;
+            let (a, b) = (store.parse_record(&a)?, store.parse_record(&b)?);
             let applied = match answer {
                 Answer::Same => store.decide(&a, &b, true),
                 Answer::Different => store.decide(&a, &b, false),
                 Answer::Undo => store.undo(&a, &b),
             };
-            changed(&store, applied?)
+            changed(&store, applied?, change.dry_run)
         }
-        Command::Rebuild { store, script, rules } => {
-            let (script, store) = (script.map(Script::from_file).transpose()?, open(&store)?);
+        Command::Split { store, record, change } => {
+            let store = open_for(&store, &change)?;
+            changed(&store, store.split(&store.parse_record(&record)?)?, change.dry_run)
+        }
+        Command::Set { store, id, values, change } => {
+            let store = open_for(&store, &change)?;
+            changed(&store, store.set(store.parse_id(&id)?, values)?, change.dry_run)
+        }
+        Command::Unset { store, id, columns, change } => {
+            let store = open_for(&store, &change)?;
+            changed(&store, store.unset(store.parse_id(&id)?, columns)?, change.dry_run)
+        }
+        Command::Erase { store, id, change } => {
+            let store = open_for(&store, &change)?;
+            let (receipt, applied) = store.erase(store.parse_id(&id)?)?;
+            print(serde_json::to_string_pretty(&receipt))?;
+            output::summary(&applied, &store.status()?, change.dry_run, common, started);
+            Ok(())
+        }
+        Command::Lift { store, records, dry_run } => {
+            let store = open(&store)?.dry_run(dry_run);
+            let records = records.iter().map(|record| store.parse_record(record)).collect::<Result<Vec<_>, _>>()?;
+            changed(&store, store.lift(&records)?, dry_run)
+        }
+        Command::Rebuild { store, script, rules, change } => {
+            let (script, store) = (script.map(Script::from_file).transpose()?, open_for(&store, &change)?);
             let applied = match &script {
                 Some(script) => store.rebuild_with(job(script, rules, common).on_activity(progress.on_activity())),
                 None => store.rebuild(),
             };
-            changed(&store, applied?)
+            changed(&store, applied?, change.dry_run)
         }
         Command::Get { store, id } => {
             let store = open(&store)?;
-            let entity = match id.parse() {
-                Ok(id) => store.get(id),
-                Err(_) => store.entity_of(&record(&store, &id)?),
-            };
-            print(serde_json::to_string_pretty(&entity?))
+            print(serde_json::to_string_pretty(&store.get(store.parse_id(&id)?)?))
         }
         Command::Search { target: Target { store, source }, values } => {
             let found = open(&store)?.search(&source, &Values(values))?;
@@ -107,16 +136,15 @@ pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
             progress.end();
             feed(&store, after, limit.unwrap_or(usize::MAX))
         }
-        Command::Export { store, output, output_format } => {
-            let outcome = open(&store)?.escape_formulas(!common.no_escape_formulas).export(output, &output_format)?;
+        Command::Export { store, output, output_format, related } => {
+            let outcome = open(&store)?
+                .related(related)
+                .escape_formulas(!common.no_escape_formulas)
+                .export(output, &output_format)?;
             progress.end();
             report::outcome(&outcome, common, started)
         }
-        Command::Dump { store, file } => {
-            let store = open(&store)?;
-            if file == Path::new("-") { store.dump_to(io::stdout()) } else { store.dump(file) }?;
-            done("dumped", store.status()?)
-        }
+        Command::Dump { store, file } => done("dumped", open(&store)?.dump_with_status(&file)?),
         Command::Restore { file, dir } => {
             done("restored", options.clone().on_activity(progress.on_activity()).restore(file, dir)?.status()?)
         }
@@ -155,18 +183,6 @@ fn is_table(file: &Path, options: &Reference) -> bool {
     let has_option = options.key.is_some() || options.reading.options().next().is_some();
     file.extension().is_none_or(|extension| extension != "hil")
         && (is_database || has_option || !matches!(hil_storage::Format::of(file), Ok(None)))
-}
-
-/// `source:key`. Either may have a colon in it, so the store's own sources are tried first.
-fn record(store: &Store, text: &str) -> Result<RecordId, Fault> {
-    let sources = store.status()?.sources;
-    let known =
-        sources.iter().filter_map(|info| Some((info.name.as_str(), text.strip_prefix(&info.name)?.strip_prefix(':')?)));
-    let found = known.max_by_key(|(source, _)| source.len()).or_else(|| text.split_once(':'));
-    found.map(|(source, key)| RecordId::new(source, key)).ok_or_else(|| {
-        let example = sources.first().map_or("crm", |source| &source.name);
-        Fault::Other(format!("`{text}` does not name a record; write its source and its key, as in `{example}:{text}`"))
-    })
 }
 
 fn feed(store: &Store, mut after: u64, mut limit: usize) -> Result<(), Fault> {

@@ -13,28 +13,39 @@ use crate::cli::{Common, Fault};
 /// A longer list in a line is cut short.
 const SHOWN: usize = 5;
 
-pub fn applied(applied: &Applied, status: &Status, common: &Common, started: Instant) -> Result<(), Fault> {
-    let Applied { added, replaced, unchanged, deleted, events, warnings, .. } = applied;
+pub fn events(applied: &Applied, common: &Common) -> Result<(), Fault> {
     let mut out = io::BufWriter::new(io::stdout().lock());
     let text = |event| if common.json { serde_json::to_string(event) } else { Ok(line(event)) };
-    let printed = events.iter().try_for_each(|event| writeln!(out, "{}", text(event)?)).and_then(|()| out.flush());
+    Ok(applied.events.iter().try_for_each(|event| writeln!(out, "{}", text(event)?)).and_then(|()| out.flush())?)
+}
+
+pub fn summary(applied: &Applied, status: &Status, is_dry_run: bool, common: &Common, started: Instant) {
+    let Applied { added, replaced, unchanged, deleted, skipped, events, warnings, .. } = applied;
     if common.json {
         let Status { records, entities, cursor, .. } = status;
         say(json!({
-            "added": added, "replaced": replaced, "unchanged": unchanged, "deleted": deleted, "events": events.len(),
-            "records": records, "entities": entities, "cursor": cursor,
+            "added": added, "replaced": replaced, "unchanged": unchanged, "deleted": deleted, "skipped": skipped,
+            "events": events.len(), "dry_run": is_dry_run, "records": records, "entities": entities, "cursor": cursor,
             "warnings": messages_json(warnings), "seconds": started.elapsed().as_secs_f64(),
         }));
-        return Ok(printed?);
+        return;
     }
     warnings.iter().for_each(|warning| say(format_args!("{warning}\n")));
-    let counts = [(added, "added"), (replaced, "replaced"), (unchanged, "unchanged"), (deleted, "deleted")];
-    let counts = counts.into_iter().filter(|(number, _)| **number > 0);
+    let counts = [
+        (added, "added"),
+        (replaced, "replaced"),
+        (unchanged, "unchanged"),
+        (deleted, "deleted"),
+        (skipped, "skipped"),
+    ];
+    let (counts, would) =
+        (counts.into_iter().filter(|(number, _)| **number > 0), if is_dry_run { "would be " } else { "" });
     let counts: Vec<_> =
-        counts.map(|(&number, what)| format!("{} {what}", count(number, "record", "records"))).collect();
+        counts.map(|(&number, what)| format!("{} {would}{what}", count(number, "record", "records"))).collect();
     let counts = if counts.is_empty() { String::new() } else { counts.join(", ") + "; " };
-    self::status(&format!("{counts}the store has"), status, common, started);
-    Ok(printed?)
+    let what =
+        if is_dry_run { format!("dry run: {counts}the store still has") } else { format!("{counts}the store has") };
+    self::status(&what, status, common, started);
 }
 
 pub fn status(what: &str, status: &Status, common: &Common, started: Instant) {

@@ -6,6 +6,7 @@ pub mod row;
 mod shape;
 mod value;
 
+use std::collections::HashSet;
 use std::fmt::{Display, Write};
 use std::sync::Arc;
 
@@ -31,6 +32,8 @@ pub(crate) struct Documents<'a> {
     /// The records since the last batch, and where each ends.
     texts: String,
     ends: Vec<i64>,
+    /// The fields that every record so far has, once there is one.
+    shared_fields: Option<Vec<String>>,
     pub warnings: Vec<Error>,
     pub bad_rows: Vec<(Error, String)>,
 }
@@ -38,8 +41,17 @@ pub(crate) struct Documents<'a> {
 impl<'a> Documents<'a> {
     /// `columns` are those that are known before any record is.
     pub fn new(columns: impl IntoIterator<Item = (String, Shape)>, memory: &'a Memory) -> Self {
-        let (kept, texts, ends, warnings, bad_rows) = Default::default();
-        Self { shape: Shape::Record(columns.into_iter().collect()), memory, kept, texts, ends, warnings, bad_rows }
+        let (kept, texts, ends, shared_fields, warnings, bad_rows) = Default::default();
+        Self {
+            shape: Shape::Record(columns.into_iter().collect()),
+            memory,
+            kept,
+            texts,
+            ends,
+            shared_fields,
+            warnings,
+            bad_rows,
+        }
     }
 
     pub fn memory(&self) -> &'a Memory {
@@ -53,6 +65,14 @@ impl<'a> Documents<'a> {
     /// For a record whose JSON is at hand.
     pub fn push_as(&mut self, record: &Value, json: impl Display) -> Result<()> {
         self.shape.widen(record);
+        if let Value::Record(fields) = record {
+            let names = || fields.iter().map(|(name, _)| name);
+            let shared = self.shared_fields.get_or_insert_with(|| names().cloned().collect());
+            if !names().eq(shared.iter()) {
+                let names: HashSet<&String> = names().collect();
+                shared.retain(|name| names.contains(name));
+            }
+        }
         write!(self.texts, "{json}").map_err(Error::new)?;
         self.ends.push(self.texts.len() as i64);
         if self.ends.len() == BATCH_ROWS || self.texts.len() >= BATCH_BYTES { self.flush() } else { Ok(()) }
@@ -74,7 +94,7 @@ impl<'a> Documents<'a> {
 
     pub fn table(mut self, nulls: &Nulls) -> Result<Table> {
         self.flush()?;
-        let Self { shape, memory, kept, warnings, bad_rows, .. } = self;
+        let Self { shape, memory, kept, shared_fields, warnings, bad_rows, .. } = self;
         if shape.names().is_empty() && !kept.is_empty() {
             return Err(Error::new("the records have no columns"));
         }
@@ -87,6 +107,14 @@ impl<'a> Documents<'a> {
         };
         let batches: Vec<Result<Batch>> = kept.into_par_iter().map(build).collect();
         let schema = Arc::new(Schema::new(shape.build_rows(&[], &nulls)?.as_struct().fields().clone()));
-        Ok(Table { warnings, bad_rows, ..Table::new(schema, batches.into_iter().collect::<Result<_>>()?) })
+        let shared: Option<HashSet<String>> = shared_fields.map(HashSet::from_iter);
+        let mut partial_columns = shape.names();
+        partial_columns.retain(|name| shared.as_ref().is_some_and(|shared| !shared.contains(name)));
+        Ok(Table {
+            warnings,
+            bad_rows,
+            partial_columns,
+            ..Table::new(schema, batches.into_iter().collect::<Result<_>>()?)
+        })
     }
 }

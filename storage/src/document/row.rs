@@ -32,7 +32,7 @@ pub fn decode<'a>(rows: impl Iterator<Item = &'a str>, fields: &Fields) -> Resul
     fields.iter().enumerate().map(column).collect()
 }
 
-/// A table's rows with the columns and types of `fields`, and the names of those that it lacks. Nothing may be lost.
+/// A table's rows with the columns and types of `fields`, and the names of those that it, or any of its records, lacks. Nothing may be lost.
 pub fn conform(table: &Table, fields: &Fields, nulls: &Nulls) -> Result<(Vec<Vec<ArrayRef>>, Vec<String>)> {
     let names = fields.iter().map(|field| field.name().clone()).collect_vec();
     let mut origins: Vec<Option<usize>> = vec![None; fields.len()];
@@ -56,9 +56,12 @@ pub fn conform(table: &Table, fields: &Fields, nulls: &Nulls) -> Result<(Vec<Vec
         batches.push(fields.iter().zip(&origins).zip(&nulls).map(column).try_collect()?);
         before += rows;
     }
+    let is_lacking = |origin: &Option<usize>| {
+        origin.is_none_or(|own| table.partial_columns.contains(table.schema.field(own).name()))
+    };
     Ok((
         batches,
-        names.into_iter().zip(origins).filter_map(|(name, origin)| origin.is_none().then_some(name)).collect(),
+        names.into_iter().zip(origins).filter(|(_, origin)| is_lacking(origin)).map(|(name, _)| name).collect(),
     ))
 }
 

@@ -13,8 +13,6 @@ use super::{damaged, sync_folder, unwritable};
 use crate::guard::caught;
 use crate::{Access, Error, Result};
 
-const CACHE_BYTES: u64 = 256 << 20;
-
 /// In sled's folder: its log, and the folder where each node of over 128 KB is a file, named by its place in the log.
 pub(super) const LOG: &str = "db";
 const BLOBS: &str = "blobs";
@@ -54,9 +52,9 @@ fn remove_unfinished_snapshots(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn open_when_released(path: &Path) -> sled::Result<sled::Db> {
+fn open_when_released(path: &Path, cache_bytes: u64) -> sled::Result<sled::Db> {
     // With no thread of its own that flushes, sled writes only within our calls, and so before our `fsync`.
-    let config = sled::Config::new().path(path).cache_capacity(CACHE_BYTES).flush_every_ms(None);
+    let config = sled::Config::new().path(path).cache_capacity(cache_bytes).flush_every_ms(None);
     let started = Instant::now();
     loop {
         match config.open() {
@@ -73,9 +71,9 @@ fn open_when_released(path: &Path) -> sled::Result<sled::Db> {
 
 impl Database {
     /// The caller has the store's lock. sled takes a snapshot now, and at no other time.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, cache_bytes: u64) -> Result<Self> {
         remove_unfinished_snapshots(path)?;
-        let sled = Some(guarded(|| open_when_released(path))?);
+        let sled = Some(guarded(|| open_when_released(path, cache_bytes))?);
         let log = File::options().write(true).open(path.join(LOG))?;
         fs::read_dir(path)?.try_for_each(|entry| Access::private().restrict(&entry?.path()))?;
         sync_folder(path)?;

@@ -2,17 +2,17 @@
 
 use std::ops::Bound;
 
-use super::tree::{Changes, Tree};
+use super::snapshot::{Changes, Snapshot};
 use crate::Result;
 
 /// Dropping it leaves the tree as it was.
 pub struct Draft<'a> {
-    tree: &'a Tree,
+    tree: &'a Snapshot,
     changes: Changes,
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(tree: &'a Tree) -> Self {
+    pub fn new(tree: &'a Snapshot) -> Self {
         Self { tree, changes: Changes::new() }
     }
 
@@ -58,12 +58,7 @@ impl<'a> Draft<'a> {
         self.changes.insert(key, None);
     }
 
-    /// Without the changes.
-    pub fn tree(&self) -> &'a Tree {
-        self.tree
-    }
-
-    /// For [`Tree::apply`].
+    /// For [`Writer::apply`](super::Writer::apply).
     pub fn into_changes(self) -> Changes {
         self.changes
     }

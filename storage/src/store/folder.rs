@@ -7,27 +7,30 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::database::LOG;
-use super::{Tree, damaged, sync_folder, unwritable};
+use super::snapshot::{Fill, ModelFile};
+use super::tree::Tree;
+use super::{damaged, sync_folder, unwritable};
 use crate::{Access, Error, Result};
 
-/// Format 1 has no journal, and no checksum of its model. Format 2 differs from this one only within its model.
-const FORMAT: u64 = 3;
+/// Format 1 has no journal, and no checksum of its model. Formats 2 and 3 differ from this one only within
+/// their models and entries.
+pub(super) const FORMAT: u64 = 4;
 
 pub const IN_USE: &str = "the store is in use by another process";
 
 const MANIFEST: &str = "store.json";
 const NEXT_MANIFEST: &str = "store.json.new";
 const LOCK: &str = "lock";
+/// Where the process that has the lock takes guests, if it does.
+pub(super) const HOST: &str = "server.json";
 /// It is there until the first generation is complete, and tells what is left of that from a store that lost its manifest.
 const UNFINISHED: &str = "unfinished";
 const GENERATION: &str = "data-";
 
-/// What does not change within a generation.
 const MODEL: &str = "model.json";
-/// It counts once the manifest has its checksum.
+/// Left by an interrupted move to format 3. It counts if the manifest has its checksum.
 const NEXT_MODEL: &str = "model.json.new";
 
 #[derive(Serialize, Deserialize)]
@@ -37,23 +40,24 @@ struct Manifest {
     generation: u64,
     #[serde(default)]
     model_checksum: String,
+    /// What the generation took on disk when it was new.
+    #[serde(default)]
+    bytes: u64,
 }
 
 /// No other handle, in any process, has the folder while this lives.
-pub struct Folder {
+pub(super) struct Folder {
     path: PathBuf,
     /// 0 until the first is complete.
     generation: u64,
-    format: u64,
+    pub fresh_bytes: u64,
+    cache_bytes: u64,
     is_own: bool,
     lock: File,
 }
 
-/// One that is being filled. Dropping it removes it.
-pub struct Generation {
-    path: Option<PathBuf>,
-    model_checksum: String,
-}
+/// A generation that is being filled. Dropping it removes it.
+struct Unfinished(Option<PathBuf>);
 
 fn is_leftover(name: &str) -> bool {
     name.strip_prefix(GENERATION).is_some_and(|number| number.parse::<u64>().is_ok()) || name == NEXT_MANIFEST
@@ -67,29 +71,39 @@ fn refuse_lost_manifest(path: &Path) -> Result<()> {
     if has_data && !path.join(UNFINISHED).exists() { Err(damaged(format!("{MANIFEST} is missing"))) } else { Ok(()) }
 }
 
-fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(super) fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = Access::private().create(path, File::options().create(true).truncate(true))?;
     file.write_all(bytes).and_then(|()| file.sync_all())
 }
 
-fn checksum(model: &[u8]) -> String {
-    format!("{:016x}", xxh3_64(model))
+fn checksum(model: &ModelFile) -> String {
+    format!("{:016x}", model.checksum)
+}
+
+pub fn holds_store(path: &Path) -> bool {
+    path.join(MANIFEST).is_file()
+}
+
+/// For a file that is about to be written.
+pub fn refuse_own(folder: &Path, file: &Path) -> Result<()> {
+    let (file, folder) = (crate::identity(file), crate::identity(folder));
+    let first = file.strip_prefix(folder).ok().and_then(|within| within.iter().next()?.to_str());
+    match first.filter(|&name| [MANIFEST, LOCK, HOST].contains(&name) || is_leftover(name)) {
+        Some(name) => Err(Error::new(format!("`{name}` is part of the store itself")).hint("name a file elsewhere")),
+        None => Ok(()),
+    }
 }
 
 impl Folder {
-    pub fn holds_store(path: &Path) -> bool {
-        path.join(MANIFEST).is_file()
-    }
-
     /// For a new store. The folder must be missing, or hold only what an unfinished store has left.
-    pub fn create(path: &Path) -> Result<Self> {
+    pub fn create(path: &Path, cache_bytes: u64) -> Result<Self> {
         if let Some(object) = crate::Object::at(path) {
             return Err(Error::new(format!("a store cannot be kept in {}", object.service()))
                 .hint("name a folder on this machine"));
         }
         let is_own = !path.exists();
         fs::create_dir_all(path)?;
-        if !Self::holds_store(path) {
+        if !holds_store(path) {
             refuse_lost_manifest(path)?;
         }
         let is_unfinished = path.join(LOCK).exists();
@@ -98,12 +112,13 @@ impl Folder {
             if !(is_unfinished
                 && name.to_str().is_some_and(|name| [LOCK, UNFINISHED].contains(&name) || is_leftover(name)))
             {
-                let what = if Self::holds_store(path) { "this is a store already" } else { "this folder is not empty" };
+                let what = if holds_store(path) { "this is a store already" } else { "this folder is not empty" };
                 return Err(Error::new(what).hint("a new store needs a folder of its own"));
             }
         }
         Access::private().restrict(path)?;
-        let folder = Self { path: path.to_owned(), generation: 0, format: FORMAT, is_own, lock: lock(path)? };
+        let folder =
+            Self { path: path.to_owned(), generation: 0, fresh_bytes: 0, cache_bytes, is_own, lock: lock(path)? };
         write_durably(&path.join(UNFINISHED), &[]).map_err(unwritable)?;
         // The right to write in a folder is not the right to open it.
         let _ = sync_folder(&path.join(".."));
@@ -111,13 +126,14 @@ impl Folder {
     }
 
     /// With the model and the tree of its current generation.
-    pub fn open(path: &Path) -> Result<(Self, Vec<u8>, Tree)> {
-        if !Self::holds_store(path) {
+    pub fn open(path: &Path, cache_bytes: u64) -> Result<(Self, ModelFile, Tree)> {
+        if !holds_store(path) {
             refuse_lost_manifest(path)?;
             return Err(Error::new("there is no store here").hint("`hil store init` makes one"));
         }
         let lock = lock(path)?;
-        let Manifest { format, generation, model_checksum } =
+        let _ = fs::remove_file(path.join(HOST));
+        let Manifest { format, generation, model_checksum, bytes } =
             serde_json::from_slice(&fs::read(path.join(MANIFEST))?)
                 .map_err(|_| damaged(format!("{MANIFEST} cannot be read")))?;
         if format > FORMAT {
@@ -128,35 +144,23 @@ impl Folder {
         if generation == 0 || !current.join(LOG).is_file() {
             return Err(damaged(format!("{} has no data", current.display())));
         }
-        let folder = Self { path: path.to_owned(), generation, format: format.max(2), is_own: false, lock };
-        if fs::read(current.join(NEXT_MODEL)).is_ok_and(|next| checksum(&next) == model_checksum) {
+        let folder = Self { path: path.to_owned(), generation, fresh_bytes: bytes, cache_bytes, is_own: false, lock };
+        if fs::read(current.join(NEXT_MODEL)).is_ok_and(|next| checksum(&ModelFile::new(next)) == model_checksum) {
             folder.take_next_model()?;
         }
         let model =
             fs::read(current.join(MODEL)).map_err(|cause| damaged(format!("{MODEL}: {}", Error::from(cause))))?;
+        let model = ModelFile { is_outdated: format < FORMAT, ..ModelFile::new(model) };
         let tree = if format == 1 {
             folder.migrate(&model)?
         } else if checksum(&model) == model_checksum {
-            Tree::open(&current)?
+            Tree::open(&current, cache_bytes)?
         } else {
             return Err(damaged(format!("{MODEL} does not fit its checksum")));
         };
         folder.tidy()?;
         let _ = fs::remove_file(path.join(UNFINISHED));
         Ok((folder, model, tree))
-    }
-
-    pub fn has_current_format(&self) -> bool {
-        self.format == FORMAT
-    }
-
-    /// From format 2, given its model in this one. If it is interrupted, the next opening starts it again or completes it.
-    pub fn upgrade(&mut self, model: &[u8]) -> Result<()> {
-        write_durably(&self.path_of(self.generation).join(NEXT_MODEL), model).map_err(unwritable)?;
-        self.format = FORMAT;
-        self.make_current(self.generation, checksum(model))?;
-        sync_folder(&self.path)?;
-        self.take_next_model()
     }
 
     fn take_next_model(&self) -> Result<()> {
@@ -167,71 +171,75 @@ impl Folder {
     }
 
     /// From format 1 to format 2. If it is interrupted, the next opening starts it again.
-    fn migrate(&self, model: &[u8]) -> Result<Tree> {
+    fn migrate(&self, model: &ModelFile) -> Result<Tree> {
         let current = self.path_of(self.generation);
         [&self.path, &current].into_iter().try_for_each(|folder| Access::private().restrict(folder))?;
-        let tree = Tree::migrate(&current)?;
-        self.make_current(self.generation, checksum(model))?;
+        let tree = Tree::migrate(&current, self.cache_bytes)?;
+        self.make_current(&Manifest {
+            format: 2,
+            generation: self.generation,
+            model_checksum: checksum(model),
+            bytes: 0,
+        })?;
         sync_folder(&self.path)?;
         Ok(tree)
     }
 
-    fn make_current(&self, generation: u64, model_checksum: String) -> Result<()> {
-        let staged = self.path.join(NEXT_MANIFEST);
-        let manifest = Manifest { format: self.format, generation, model_checksum };
-        let manifest = serde_json::to_string(&manifest).map_err(Error::new)? + "\n";
+    fn make_current(&self, manifest: &Manifest) -> Result<()> {
+        let (staged, generation) = (self.path.join(NEXT_MANIFEST), manifest.generation);
+        let manifest = serde_json::to_string(manifest).map_err(Error::new)? + "\n";
         sync_folder(&self.path_of(generation))
             .and_then(|()| write_durably(&staged, manifest.as_bytes()))
             .and_then(|()| fs::rename(&staged, self.path.join(MANIFEST)))
             .map_err(unwritable)
     }
 
-    /// For a file that is about to be written.
-    pub fn refuse_own(&self, file: &Path) -> Result<()> {
-        let (file, folder) = (crate::identity(file), crate::identity(&self.path));
-        let first = file.strip_prefix(folder).ok().and_then(|within| within.iter().next()?.to_str());
-        match first.filter(|&name| name == MANIFEST || name == LOCK || is_leftover(name)) {
-            Some(name) => {
-                Err(Error::new(format!("`{name}` is part of the store itself")).hint("name a file elsewhere"))
-            }
-            None => Ok(()),
-        }
-    }
-
     fn path_of(&self, generation: u64) -> PathBuf {
         self.path.join(format!("{GENERATION}{generation}"))
     }
 
-    /// Removes every generation but the current one.
-    pub fn tidy(&self) -> Result<()> {
+    /// Every generation but the current one.
+    fn leftovers(&self) -> io::Result<Vec<PathBuf>> {
+        let mut paths = Vec::new();
         for entry in fs::read_dir(&self.path)? {
-            let (entry, current) = (entry?, self.path_of(self.generation));
-            if entry.file_name().to_str().is_some_and(is_leftover) && entry.path() != current {
-                // What cannot go now goes at the next opening.
-                let _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
-            }
+            let entry = entry?;
+            paths.extend(entry.file_name().to_str().is_some_and(is_leftover).then(|| entry.path()));
+        }
+        paths.retain(|path| *path != self.path_of(self.generation));
+        Ok(paths)
+    }
+
+    fn tidy(&self) -> Result<()> {
+        for path in self.leftovers()? {
+            // What cannot go now goes at the next opening.
+            let _ = fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path));
         }
         Ok(())
     }
 
-    /// The next generation, with an empty tree.
-    pub fn begin(&self, model: &[u8]) -> Result<(Generation, Tree)> {
-        let path = self.path_of(self.generation + 1);
-        fs::create_dir(&path)?;
-        let generation = Generation { path: Some(path.clone()), model_checksum: checksum(model) };
-        Access::private().restrict(&path)?;
-        write_durably(&path.join(MODEL), model).map_err(unwritable)?;
-        Ok((generation, Tree::create(&path)?))
+    /// Even those generations that readers still have.
+    pub fn remove_earlier(&self) -> Result<()> {
+        self.tidy()?;
+        match self.leftovers()?.first() {
+            Some(path) => Err(Error::new(format!("the change is made, but {} cannot be removed", path.display()))
+                .hint("it holds the store as it was; close the store, and remove that folder")),
+            None => Ok(sync_folder(&self.path)?),
+        }
     }
 
-    /// Makes it the current one.
-    pub fn switch(&mut self, mut next: Generation, tree: Tree) -> Result<Tree> {
+    /// Fills the next generation, and makes it the current one.
+    pub fn advance(&mut self, model: &ModelFile, fill: &mut Fill) -> Result<Tree> {
+        let (generation, path) = (self.generation + 1, self.path_of(self.generation + 1));
+        fs::create_dir(&path)?;
+        let mut unfinished = Unfinished(Some(path.clone()));
+        Access::private().restrict(&path)?;
+        write_durably(&path.join(MODEL), &model.bytes).map_err(unwritable)?;
+        Tree::create(&path, self.cache_bytes)?.fill(fill)?;
         // sled reads all that was written since it was last opened, so that is done now, and not by the next command.
-        drop(tree);
-        let generation = self.generation + 1;
-        let tree = Tree::open(&self.path_of(generation))?;
-        self.make_current(generation, std::mem::take(&mut next.model_checksum))?;
-        (next.path, self.generation) = (None, generation);
+        let tree = Tree::open(&path, self.cache_bytes)?;
+        let bytes = tree.size()?;
+        self.make_current(&Manifest { format: FORMAT, generation, model_checksum: checksum(model), bytes })?;
+        (unfinished.0, self.generation, self.fresh_bytes) = (None, generation, bytes);
         // The rename has happened, so the caller must go on with the new tree.
         let _ = sync_folder(&self.path);
         let _ = fs::remove_file(self.path.join(UNFINISHED));
@@ -263,8 +271,8 @@ impl Drop for Folder {
     }
 }
 
-impl Drop for Generation {
+impl Drop for Unfinished {
     fn drop(&mut self) {
-        let _ = self.path.as_ref().map(fs::remove_dir_all);
+        let _ = self.0.as_ref().map(fs::remove_dir_all);
     }
 }

@@ -80,6 +80,10 @@ impl Journal {
         Ok((journal, Acknowledged { version: Version { sequence, digest }, pages, is_complete }))
     }
 
+    pub fn size(&self) -> u64 {
+        self.length
+    }
+
     /// Forgets the pages, once sled has a snapshot of `version`.
     pub fn reset(&mut self, version: Version) -> io::Result<()> {
         (self.length, self.checksum) = (0, Xxh3::new());

@@ -1,19 +1,31 @@
 //! The bytes of an entity store: a locked folder, and in it an ordered map that changes in atomic, durable steps.
+//!
+//! The process that has the lock can be a host to others. They read its pages and send it their changes, and do all
+//! the other work themselves, so a [`Handle`] is used in the same way wherever the store is.
 
 mod database;
 mod draft;
 mod folder;
+mod guest;
+mod handle;
+mod host;
 mod journal;
+mod local;
 mod page;
+mod snapshot;
+mod sorter;
 mod tree;
+mod wire;
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
 pub use draft::Draft;
-pub use folder::{Folder, Generation, IN_USE};
-pub use tree::Tree;
+pub use folder::{IN_USE, holds_store, refuse_own};
+pub use handle::Handle;
+pub use snapshot::{Changes, Fill, ModelFile, Removal, Sink, Snapshot, Writer};
+pub use sorter::Sorter;
 
 use crate::Error;
 

@@ -1,8 +1,11 @@
 //! An ordered map whose changes are atomic and durable, and which knows when it has lost one.
 
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, Weak};
 
 use itertools::{EitherOrBoth, Itertools};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -10,8 +13,9 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::database::{Bytes, Database};
 use super::journal::{Acknowledged, Journal, Pages, Version};
 use super::page::{self, LAST_PAGE, PAGE_BYTES, Pager};
+use super::snapshot::{self, Changes, Fill};
 use super::{damaged, unwritable};
-use crate::{Error, Result};
+use crate::Result;
 
 /// The key of the tree's [`Version`], which comes after every page.
 const VERSION: &[u8] = &[0xff, 0];
@@ -19,14 +23,64 @@ const VERSION: &[u8] = &[0xff, 0];
 /// Up to this size, every opening checks all pages. In a larger tree, damage to an old page shows when that is read.
 const ALWAYS_CHECKED_BYTES: u64 = 32 << 20;
 
-/// Bytes by key, in order. A reader must not run while [`Self::apply`] does.
-pub struct Tree {
+/// Bytes by key, in order.
+pub(super) struct Tree {
     database: Database,
     journal: Mutex<Journal>,
+    readers: Mutex<Readers>,
+    /// It comes last, so that the files are closed before they are removed.
+    folder: TreeFolder,
 }
 
-/// `None` removes an entry.
-pub type Changes = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
+struct TreeFolder {
+    path: PathBuf,
+    is_retired: AtomicBool,
+}
+
+impl Drop for TreeFolder {
+    fn drop(&mut self) {
+        // What cannot go now goes at the next opening.
+        let _ = self.is_retired.get_mut().then(|| std::fs::remove_dir_all(&self.path));
+    }
+}
+
+/// The pages that have changed since some moment, as they were then. An empty one did not exist.
+type Undo = RwLock<BTreeMap<Bytes, Bytes>>;
+
+#[derive(Default)]
+struct Readers {
+    /// For those that start now.
+    latest: Arc<Undo>,
+    earlier: Vec<Weak<Undo>>,
+}
+
+/// A tree as of one moment.
+pub(super) struct Reader {
+    tree: Arc<Tree>,
+    undo: Arc<Undo>,
+}
+
+impl snapshot::Pages for Reader {
+    fn scan(&self, start: &[u8], each: &mut dyn FnMut(&[u8], &[u8]) -> Result<bool>) -> Result<()> {
+        let mut from = Bound::Included(Bytes::from(start));
+        for found in self.tree.pages(start) {
+            // A writer saves a page before it changes it, so this looks for saved ones after it has read the tree's.
+            let (key, page) = found?;
+            let undo = self.undo.read().unwrap_or_else(PoisonError::into_inner);
+            let saved = undo.range::<Bytes, _>((from.as_ref(), Bound::Included(&key)));
+            let saved = saved.map(|(key, page)| (key.clone(), page.clone())).collect_vec();
+            drop(undo);
+            let is_changed = saved.last().is_some_and(|(last, _)| *last == key);
+            from = Bound::Excluded(key.clone());
+            for (key, page) in saved.into_iter().chain((!is_changed).then_some((key, page))) {
+                if !page.is_empty() && !each(&key, &page)? {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+}
 
 /// Its part of a tree's digest.
 fn checksum(key: &[u8], page: &[u8]) -> u64 {
@@ -34,21 +88,26 @@ fn checksum(key: &[u8], page: &[u8]) -> u64 {
 }
 
 impl Tree {
+    fn new(path: &Path, database: Database, journal: Journal) -> Self {
+        let folder = TreeFolder { path: path.to_owned(), is_retired: AtomicBool::new(false) };
+        Self { database, journal: Mutex::new(journal), readers: Mutex::default(), folder }
+    }
+
     /// With a new journal. [`Self::fill`] must follow.
-    pub(super) fn create(path: &Path) -> Result<Self> {
-        Ok(Self { database: Database::open(path)?, journal: Mutex::new(Journal::create(path)?) })
+    pub fn create(path: &Path, cache_bytes: u64) -> Result<Self> {
+        Ok(Self::new(path, Database::open(path, cache_bytes)?, Journal::create(path)?))
     }
 
     /// Gives a journal to a tree of format 1, which has none.
-    pub(super) fn migrate(path: &Path) -> Result<Self> {
-        let tree = Self::create(path)?;
+    pub fn migrate(path: &Path, cache_bytes: u64) -> Result<Self> {
+        let tree = Self::create(path, cache_bytes)?;
         tree.start_at(tree.digest()?).map(|()| tree)
     }
 
     /// Restores from the journal what sled has lost, and fails if the tree then lacks anything that it acknowledged.
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, cache_bytes: u64) -> Result<Self> {
         let (journal, acknowledged) = Journal::open(path)?;
-        let tree = Self { database: Database::open(path)?, journal: Mutex::new(journal) };
+        let tree = Self::new(path, Database::open(path, cache_bytes)?, journal);
         let found = tree.version()?;
         // sled is written first, so after a crash it may be a change ahead.
         let Acknowledged { version, pages, is_complete } = if found.sequence > acknowledged.version.sequence {
@@ -75,6 +134,24 @@ impl Tree {
 
     fn journal(&self) -> MutexGuard<'_, Journal> {
         self.journal.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn readers(&self) -> MutexGuard<'_, Readers> {
+        self.readers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn reader(self: &Arc<Self>) -> Reader {
+        Reader { tree: self.clone(), undo: self.readers().latest.clone() }
+    }
+
+    /// Its files go with its last reader.
+    pub fn retire(&self) {
+        self.folder.is_retired.store(true, Relaxed);
+    }
+
+    /// On disk.
+    pub fn size(&self) -> Result<u64> {
+        Ok(self.database.size()? + self.journal().size())
     }
 
     /// Those of `pages` that it does not hold.
@@ -116,43 +193,16 @@ impl Tree {
         self.journal().reset(version).map_err(unwritable)
     }
 
-    /// Fills an empty tree. `fill` gives its argument the entries, in key order.
-    pub fn fill<E: From<Error>>(
-        &self,
-        fill: impl FnOnce(&mut dyn FnMut(&[u8], &[u8]) -> std::result::Result<(), E>) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
+    /// Fills an empty tree.
+    pub fn fill(&self, fill: &mut Fill) -> Result<()> {
         let (mut pager, mut digest) = (Pager::new(PAGE_BYTES), 0_u64);
         let mut insert = |key: &[u8], page: Vec<u8>| {
             digest = digest.wrapping_add(checksum(key, &page));
             self.database.insert(key, page)
         };
-        fill(&mut |key, value| Ok(pager.push(key, value).map_or(Ok(()), |(key, page)| insert(&key, page))?))?;
+        fill(&mut |key, value| pager.push(key, value).map_or(Ok(()), |(key, page)| insert(&key, page)))?;
         insert(LAST_PAGE, pager.rest())?;
-        Ok(self.start_at(digest)?)
-    }
-
-    /// From `start` on. Each page is read when it is reached.
-    pub fn entries<'a>(&self, start: &'a [u8]) -> impl Iterator<Item = Result<(Vec<u8>, Vec<u8>)>> + 'a {
-        self.pages(start).flat_map(move |page| match page {
-            Ok((_, page)) => {
-                let wanted = page::entries(&page).filter_ok(|(key, _)| *key >= start);
-                wanted.map_ok(|(key, value)| (key.to_vec(), value.to_vec())).collect()
-            }
-            Err(error) => vec![Err(error)],
-        })
-    }
-
-    /// Gives `each` the entries from `start` on, while it asks for more.
-    pub(super) fn scan(&self, start: &[u8], mut each: impl FnMut(&[u8], &[u8]) -> bool) -> Result<()> {
-        for page in self.pages(start) {
-            for entry in page::entries(&page?.1) {
-                let (key, value) = entry?;
-                if key >= start && !each(key, value) {
-                    return Ok(());
-                }
-            }
-        }
-        Ok(())
+        self.start_at(digest)
     }
 
     /// All of them or none, and on disk by the time that it returns.
@@ -160,6 +210,7 @@ impl Tree {
         let mut journal = self.journal();
         let Version { sequence, mut digest } = self.version()?;
         let (mut pages, mut changes) = (Pages::new(), changes.iter().peekable());
+        let mut replaced = BTreeMap::new();
         while let Some(&(first, _)) = changes.peek() {
             let found = self.pages(first).next().transpose()?;
             let (bound, page) = found.ok_or_else(|| damaged("its last page is missing"))?;
@@ -179,10 +230,29 @@ impl Tree {
             pages.extend(after.into_iter().filter_map(|(key, value)| pager.push(key, value)));
             pages.insert(bound.to_vec(), pager.rest());
             digest = digest.wrapping_sub(checksum(&bound, &page));
+            replaced.insert(bound, page);
         }
         let digest = pages.iter().fold(digest, |digest, (key, page)| digest.wrapping_add(checksum(key, page)));
         let version = Version { sequence: sequence + 1, digest };
-        self.commit(&pages, version)?;
-        journal.append(&pages, version).map_err(unwritable)
+        self.save_for_readers(&pages, &replaced);
+        let written = self.commit(&pages, version).and_then(|()| journal.append(&pages, version).map_err(unwritable));
+        // Even after a failure, the next writer must read what sled has.
+        let mut readers = self.readers();
+        let before = std::mem::take(&mut readers.latest);
+        readers.earlier.push(Arc::downgrade(&before));
+        written
+    }
+
+    fn save_for_readers(&self, changed: &Pages, replaced: &BTreeMap<Bytes, Bytes>) {
+        let mut readers = self.readers();
+        readers.earlier.retain(|undo| undo.strong_count() > 0);
+        let in_use = readers.earlier.iter().filter_map(Weak::upgrade).chain([readers.latest.clone()]).collect_vec();
+        drop(readers);
+        for undo in in_use {
+            let mut undo = undo.write().unwrap_or_else(PoisonError::into_inner);
+            for key in changed.keys() {
+                undo.entry(key[..].into()).or_insert_with(|| replaced.get(&key[..]).cloned().unwrap_or_default());
+            }
+        }
     }
 }

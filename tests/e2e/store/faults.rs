@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use hil::{ErrorKind, Store};
 use serde_json::{Value, json};
 
+use super::erasure::files_with;
 use super::http::Server;
 use super::{CRM, RULES, with_store};
 use crate::sandbox::Sandbox;
@@ -89,6 +90,84 @@ fn a_rewrite_that_is_killed_leaves_the_old_store_or_the_new() {
         known = found;
     }
     assert_eq!(sandbox.path("s").read_dir().unwrap().count(), 3, "only one generation is left");
+}
+
+/// One of each kind of change that a steward makes, after which it is as it was. Each has a request and a body.
+fn stewards_step(number: u64) -> (String, Value) {
+    let (key, round) = (format!("k{}", number / 7), number / 7);
+    let record = |key: &str| json!({"id": key, "name": format!("secret{round}x"), "email": format!("{key}@example.org"), "phone": null});
+    let decision = |answer: &str| {
+        ("POST /api/v1/decisions".to_owned(), json!({"left": format!("crm:{key}"), "right": "crm:d", "answer": answer}))
+    };
+    let with_ben = |others: &[Value]| json!([others, &[json!({"id": "d", "name": "Ben"})]].concat());
+    let snapshot = "POST /api/v1/sources/crm/records?snapshot=true&force=true".to_owned();
+    match number % 7 {
+        0 => (snapshot, with_ben(&[record(&key), record("other")])),
+        1 => (
+            format!("POST /api/v1/entities/crm:{key}/corrections"),
+            json!({"values": {"name": format!("secret{round}x")}}),
+        ),
+        2 => decision("same"),
+        3 => decision("undo"),
+        4 => (snapshot, with_ben(&[record(&key)])),
+        5 => (format!("POST /api/v1/entities/crm:{key}/erase"), json!({})),
+        _ => (format!("DELETE /api/v1/erasures/crm:{key}"), Value::Null),
+    }
+}
+
+#[test]
+fn snapshots_corrections_undoing_and_erasures_are_whole_or_absent_after_a_kill() {
+    // Times aside, a dump says all that a store holds.
+    let contents = |sandbox: &Sandbox| {
+        let (store, mut dump) = (Store::open(sandbox.path("s")).unwrap(), Vec::new());
+        store.verify().unwrap_or_else(|error| panic!("{error}"));
+        store.dump_to(&mut dump).unwrap();
+        let lines = String::from_utf8(dump)
+            .unwrap()
+            .lines()
+            .filter(|line| !line.starts_with(r#"{"end""#))
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+            .concat();
+        lines
+            .split(r#""at":""#)
+            .enumerate()
+            .map(|(place, part)| if place == 0 { part } else { &part[24..] })
+            .collect::<String>()
+    };
+    let (sandbox, unharmed) = (with_store(), with_store());
+    let (steady, mut next) = (Server::start(&unharmed, ""), 0);
+    let mut follow = |number: u64| {
+        let (request, body) = stewards_step(number);
+        assert_eq!(steady.1.ask(&request, body).0, 200);
+    };
+    for round in 0..12 {
+        let server = Server::start(&sandbox, "");
+        let client = server.1.clone();
+        let writer = std::thread::spawn(move || {
+            let is_acknowledged = |&number: &u64| {
+                let (request, body) = stewards_step(number);
+                client
+                    .send(&request, &[], &body.to_string())
+                    .is_ok_and(|(status, answer)| status == 200 || panic!("{request}: {answer}"))
+            };
+            (next..).take_while(is_acknowledged).count() as u64
+        });
+        std::thread::sleep(Duration::from_micros(random(round, 300_000)));
+        drop(server);
+        let acknowledged = writer.join().unwrap();
+        (next..next + acknowledged).for_each(&mut follow);
+        next += acknowledged;
+        if contents(&sandbox) != contents(&unharmed) {
+            follow(next);
+            next += 1;
+        }
+        assert_eq!(contents(&sandbox), contents(&unharmed), "round {round}");
+        for erased in 0..(next + 1) / 7 {
+            assert!(files_with(&sandbox.path("s"), &format!("secret{erased}x")).is_empty(), "round {round}");
+        }
+    }
+    assert!(next > 0);
 }
 
 /// A limit on the size of files stands in for the disk.

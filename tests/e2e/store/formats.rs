@@ -33,10 +33,8 @@ fn a_store_of_format_1_opens() {
 fn a_migration_that_was_interrupted_starts_again() {
     let sandbox = Sandbox::copy_of(&repository().join("tests/store/format-1"));
     std::fs::rename(sandbox.path("store"), sandbox.path("s")).unwrap();
-    let manifest = sandbox.read("s/store.json");
-    sandbox.store("status s").succeeded();
-    sandbox.write("s/store.json", manifest);
     sandbox.write("s/data-1/journal", "half");
+    sandbox.write("s/data-2/model.json", "half");
     assert_is_whole(&sandbox);
 }
 
@@ -47,25 +45,20 @@ fn a_store_of_format_2_opens_with_what_its_journal_holds() {
     assert_is_whole(&sandbox);
 }
 
-/// The new model is written, then the manifest, and then the model takes its name.
+/// The move to format 3 wrote the new model, then the manifest, and then gave the model its name.
 #[test]
-fn an_upgrade_from_format_2_can_be_killed_at_any_step() {
-    let format_2 = || {
+fn a_store_whose_move_to_format_3_was_killed_opens() {
+    let [model, manifest] = ["data-1/model.json", "store.json"]
+        .map(|file| std::fs::read(repository().join("tests/store/format-3/store").join(file)).unwrap());
+    for (written, has_manifest) in [(model.len() / 2, false), (model.len(), false), (model.len(), true)] {
         let sandbox = Sandbox::copy_of(&repository().join("tests/store/format-1"));
         sandbox.copy(&repository().join("tests/store/format-2"), "s");
-        sandbox
-    };
-    let upgraded = format_2();
-    upgraded.store("status s").succeeded();
-    let [model, manifest] = ["s/data-1/model.json", "s/store.json"].map(|file| upgraded.read(file));
-    assert!(manifest.contains(r#""format":3"#), "{manifest}");
-    for (written, has_manifest) in [(model.len() / 2, false), (model.len(), false), (model.len(), true)] {
-        let sandbox = format_2();
-        sandbox.write("s/data-1/model.json.new", &model.as_bytes()[..written]);
+        sandbox.write("s/data-1/model.json.new", &model[..written]);
         if has_manifest {
             sandbox.write("s/store.json", &manifest);
         }
         assert_is_whole(&sandbox);
+        assert!(sandbox.read("s/store.json").contains(r#""format":4"#));
     }
 }
 
@@ -115,10 +108,10 @@ fn a_store_in_which_same_split_entities_unites_them() {
 fn a_later_format_is_refused_by_name() {
     let sandbox = with_store();
     let dump = sandbox.store("dump s -").succeeded().stdout;
-    sandbox.write("later.jsonl", dump.replacen(r#"{"hil_dump":2}"#, r#"{"hil_dump":3}"#, 1));
-    sandbox.refuses("restore later.jsonl t", "this dump has format 3, and this hil reads up to 2");
+    sandbox.write("later.jsonl", dump.replacen(r#"{"hil_dump":3}"#, r#"{"hil_dump":4}"#, 1));
+    sandbox.refuses("restore later.jsonl t", "this dump has format 4, and this hil reads up to 3");
     sandbox.write("s/store.json", r#"{"format":7}"#);
-    sandbox.refuses("verify s", "this store has format 7, and this hil reads up to 3");
+    sandbox.refuses("verify s", "this store has format 7, and this hil reads up to 4");
 }
 
 #[test]

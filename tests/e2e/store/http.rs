@@ -10,15 +10,24 @@ use super::{keys, with_store};
 use crate::sandbox::Sandbox;
 
 /// Serves the store `s` until it is dropped, which kills it.
-pub struct Server(Child, pub Client);
+pub struct Server(pub Child, pub Client);
 
 #[derive(Clone)]
 pub struct Client(String);
 
 impl Server {
     pub fn start(sandbox: &Sandbox, token: &str) -> Self {
+        Self::with_options(sandbox, token, &[])
+    }
+
+    fn with_options(sandbox: &Sandbox, token: &str, options: &[&str]) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hil"));
-        command.args(["serve", "--json", "--port", "0"]).arg(sandbox.path("s")).env_remove("HIL_TOKEN");
+        command
+            .args(["serve", "--json", "--port", "0"])
+            .args(options)
+            .arg("s")
+            .current_dir(sandbox.path(""))
+            .env_remove("HIL_TOKEN");
         command.envs((!token.is_empty()).then_some(("HIL_TOKEN", token)));
         let (mut child, mut line) = (command.stderr(Stdio::piped()).spawn().unwrap(), String::new());
         BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
@@ -35,7 +44,7 @@ impl Drop for Server {
 
 impl Client {
     /// `headers` replace the usual ones of their names.
-    fn send(&self, request: &str, headers: &[(&str, &str)], body: &str) -> io::Result<(u16, Value)> {
+    pub fn send(&self, request: &str, headers: &[(&str, &str)], body: &str) -> io::Result<(u16, Value)> {
         let length = body.len().to_string();
         let usual = [
             ("Host", &*self.0),
@@ -49,14 +58,15 @@ impl Client {
         stream.write_all(format!("{request} HTTP/1.1\r\n{head}\r\n{body}").as_bytes())?;
         stream.read_to_string(&mut answer)?;
         let (head, body) = answer.split_once("\r\n\r\n").ok_or(io::ErrorKind::UnexpectedEof)?;
-        Ok((head[9..12].parse().unwrap(), serde_json::from_str(body)?))
+        let is_text = ["text/", "application/jsonl"].iter().any(|kind| head.contains(&format!("content-type: {kind}")));
+        Ok((head[9..12].parse().unwrap(), if is_text { json!(body) } else { serde_json::from_str(body)? }))
     }
 
     pub fn upsert(&self, records: &Value) -> io::Result<(u16, Value)> {
         self.send("POST /api/v1/sources/crm/records", &[], &records.to_string())
     }
 
-    fn ask(&self, request: &str, body: Value) -> (u16, Value) {
+    pub fn ask(&self, request: &str, body: Value) -> (u16, Value) {
         self.send(request, &[], &if body.is_null() { String::new() } else { body.to_string() }).unwrap()
     }
 }
@@ -82,10 +92,16 @@ fn every_route_answers_as_it_is_described() {
     let (api, mut routes) = (server.1.ask("GET /openapi.json", Value::Null).1, 0);
     let mut call = |method: &str, route: &str, body: Value| {
         let path = route.replace("{source}", "crm").replace("{key}", "e%2F1").replace("{id}", "2");
-        let (status, answer) = server.1.ask(&format!("{} /api/v1/{path}", method.to_uppercase()), body);
+        let path = path.replace("{column}", "name").replace("{record}", "crm:d").replace("{name}", "golden");
+        let start = if route.starts_with('/') { "" } else { "/api/v1/" };
+        let (status, answer) = server.1.ask(&format!("{} {start}{path}", method.to_uppercase()), body);
         assert_eq!(status, 200, "{answer}");
-        let described = &api["paths"][format!("/api/v1/{}", route.split('?').next().unwrap())][method];
-        assert_fits(&answer, described.pointer("/responses/200/content/application~1json/schema").unwrap(), &api);
+        let described = &api["paths"][format!("{start}{}", route.split('?').next().unwrap())][method];
+        assert_fits(
+            &answer,
+            &described["responses"]["200"]["content"].as_object().unwrap().values().next().unwrap()["schema"],
+            &api,
+        );
         routes += 1;
         answer
     };
@@ -105,6 +121,23 @@ fn every_route_answers_as_it_is_described() {
     assert_eq!(call("delete", "sources/{source}/records/{key}", Value::Null)["deleted"], 1);
     assert_eq!(call("get", "changes?after=2&limit=3", Value::Null)["cursor"], 5);
     assert_eq!(call("get", "store", Value::Null)["records"], 4);
+    assert_eq!(call("post", "splits", json!({"record": "crm:c", "by": "Ines"}))["events"][0]["by"], "Ines");
+    assert_eq!(
+        call("post", "entities/{id}/corrections", json!({"values": {"name": "Al", "phone": null}}))["dry_run"],
+        false
+    );
+    assert!(call("get", "tables/{name}", Value::Null).as_str().unwrap().contains("1,Al,ada@example.org,\n"));
+    assert_eq!(call("delete", "entities/{id}/corrections/{column}", Value::Null)["events"][0]["trigger"], "unset");
+    assert_eq!(call("post", "entities/{id}/erase", json!({}))["receipt"]["corrections"], 1);
+    call("delete", "erasures/{record}", Value::Null);
+    assert_eq!(call("post", "rebuild", Value::Null)["unchanged"], 1);
+    assert_eq!(call("get", "verify", Value::Null)["records"], 1);
+    assert!(call("get", "dump", Value::Null).as_str().unwrap().contains(r#"{"end":"#));
+    assert_eq!(call("get", "/health", Value::Null)["status"], "ok");
+    let metrics = call("get", "/metrics", Value::Null);
+    for line in ["hil_records 1", r#"hil_http_requests_total{method="POST",route="/api/v1/splits",status="200"} 1"#] {
+        assert!(metrics.as_str().unwrap().lines().any(|own| own == line), "{metrics}");
+    }
     assert_eq!(
         routes,
         api["paths"].as_object().unwrap().values().map(|methods| methods.as_object().unwrap().len()).sum::<usize>()
@@ -159,6 +192,67 @@ fn another_address_needs_a_token_and_then_every_request_does() {
         server.1.send("GET /api/v1/store", &[("Authorization", given), ("Host", "hil.example.org")], "").unwrap().0
     };
     assert_eq!(["", "Bearer open", "open-sesame", "Bearer open-sesame"].map(status), [401, 401, 401, 200]);
+}
+
+#[test]
+fn records_come_as_csv_too_and_the_query_says_how_to_take_them() {
+    let sandbox = with_store();
+    let server = Server::start(&sandbox, "");
+    let post = |route: &str, csv: &str| {
+        server
+            .1
+            .send(&format!("POST /api/v1/sources/crm/{route}"), &[("Content-Type", "text/csv; charset=utf-8")], csv)
+            .unwrap()
+    };
+    let csv = "\u{feff}id;name;email;phone\r\ne;Cy Lund;cy@example.org;\r\n";
+    assert_eq!(post("records?snapshot=true", csv).0, 400);
+    assert_eq!(post("records?snapshot=true&force=true&dry_run=true", csv).1["deleted"], 4);
+    assert_eq!(post("records?by=loader", csv).1["events"][0]["by"], "loader");
+    assert_eq!(post("search", "email\ncy@example.org\n").1["matches"][0]["entity_id"], 3);
+    let (status, refusal) = post("records", "id,name\nf,\"open\n");
+    assert!(status == 400 && refusal["errors"][0]["text"].as_str().unwrap().starts_with("the request"), "{refusal}");
+    let stale = json!({"left": "crm:e", "right": "crm:a", "answer": "same"});
+    assert_eq!(
+        ["2", "3"].map(|cursor| server.1.ask(&format!("POST /api/v1/decisions?seen_at={cursor}"), stale.clone()).0),
+        [409, 200]
+    );
+}
+
+#[test]
+fn a_named_token_has_a_role_and_signs_its_changes() {
+    let sandbox = with_store();
+    sandbox.write("tokens.csv", "Name,Role,Token\nRita,read-only,r-1\nInes,Steward,s-2\nOmar,admin,a-3\n");
+    let server = Server::with_options(&sandbox, "", &["--tokens", "tokens.csv"]);
+    let ask = |token: &str, request: &str, body: &Value| {
+        server.1.send(request, &[("Authorization", &format!("Bearer {token}"))], &body.to_string()).unwrap()
+    };
+    for (request, body, expected) in [
+        ("GET /health", json!({}), [200, 200, 200, 200]),
+        ("GET /metrics", json!({}), [401, 200, 200, 200]),
+        ("POST /api/v1/sources/crm/search", json!({"phone": "1"}), [401, 200, 200, 200]),
+        (
+            "POST /api/v1/decisions",
+            json!({"left": "crm:a", "right": "crm:d", "answer": "same", "by": "Mallory"}),
+            [401, 403, 200, 200],
+        ),
+        ("POST /api/v1/entities/1/corrections?by=Mallory", json!({"values": {"name": "Al"}}), [401, 403, 200, 200]),
+        ("POST /review/undo", json!({"pairs": [], "same": true}), [401, 403, 200, 200]),
+        ("POST /api/v1/sources/crm/records", json!({"id": "e"}), [401, 403, 403, 200]),
+        ("POST /api/v1/entities/crm:e/erase", json!({}), [401, 403, 403, 200]),
+        ("GET /api/v1/dump", json!({}), [401, 403, 403, 200]),
+    ] {
+        assert_eq!(["", "r-1", "s-2", "a-3"].map(|token| ask(token, request, &body).0), expected, "{request}");
+    }
+    let entity = sandbox.json("get s 1");
+    assert_eq!([&entity["decisions"][0]["by"], &entity["corrections"][0]["by"]], ["Ines", "Omar"]);
+    for (file, cause) in [
+        ("name,role,token\nAl,boss,t\n", "row 1: a role is"),
+        ("name,role,token\nAl,admin,t\nBo,admin,t\n", "another's too"),
+        ("Al,admin,t\n", "not a file of tokens"),
+    ] {
+        sandbox.write("tokens.csv", file);
+        sandbox.hil(&["serve", "s", "--tokens", "tokens.csv"]).failed_with(cause);
+    }
 }
 
 #[test]

@@ -1,11 +1,15 @@
 //! The entity store, through the library, the command line and HTTP.
 
 mod commands;
+mod erasure;
 mod faults;
 mod formats;
 mod http;
 mod library;
 mod properties;
+mod related;
+mod served;
+mod stewards;
 
 use serde_json::Value;
 

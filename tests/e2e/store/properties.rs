@@ -1,14 +1,17 @@
 //! Any changes end in what `hil run` makes of the final records, and ids keep to their rules on the way.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use hil::arrow::array::{ArrayRef, RecordBatch, StringArray};
-use hil::store::{Event, EventKind, RecordId, StoreOptions};
+use hil::store::{Event, EventKind, RecordId, StoreOptions, Trigger};
 use hil::{ErrorKind, Job, Outcome, Script, Store, Table};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::Value;
+
+use super::erasure::files_with;
 
 const SOURCES: [&str; 2] = ["p", "q"];
 const COLUMNS: [&str; 4] = ["name", "mail", "tags", "age"];
@@ -23,6 +26,11 @@ enum Step {
     Delete(usize),
     Decide(usize, usize, bool),
     Undo(usize),
+    /// Gives the rows as the whole of their source, with the first so many that it has.
+    Snapshot(&'static str, BTreeMap<String, Row>, usize),
+    Set(usize, Option<String>),
+    Erase(usize),
+    Lift,
     Rebuild,
     Restore,
 }
@@ -38,7 +46,11 @@ fn step() -> impl Strategy<Value = Step> {
         12 => (prop::sample::select(&SOURCES[..]), rows(1..3)).prop_map(|(source, rows)| Step::Upsert(source, rows)),
         6 => (0..99_usize).prop_map(Step::Delete),
         6 => (0..9_usize, 0..9_usize, any::<bool>()).prop_map(|(a, b, same)| Step::Decide(a, b, same)),
-        2 => (0..99_usize).prop_map(Step::Undo),
+        4 => (0..99_usize).prop_map(Step::Undo),
+        1 => (prop::sample::select(&SOURCES[..]), rows(0..3), 4..12_usize).prop_map(|(source, rows, kept)| Step::Snapshot(source, rows, kept)),
+        4 => (0..99_usize, prop::option::weighted(0.8, "fixed[0-9]{6}")).prop_map(|(place, name)| Step::Set(place, name)),
+        1 => (0..99_usize).prop_map(Step::Erase),
+        1 => Just(Step::Lift),
         1 => prop_oneof![Just(Step::Rebuild), Just(Step::Restore)],
     ]
 }
@@ -61,9 +73,17 @@ fn records<'a>(name: &str, rows: impl Iterator<Item = (&'a String, &'a Row)>) ->
 struct Expected {
     records: BTreeMap<RecordId, Row>,
     decisions: BTreeMap<[RecordId; 2], bool>,
+    erased: BTreeSet<RecordId>,
+    /// Of `name`, each with the id that it was made on, the latest last.
+    corrections: Vec<(u64, String)>,
 }
 
 impl Expected {
+    fn upsert(&mut self, source: &str, rows: &BTreeMap<String, Row>) {
+        let rows = rows.iter().map(|(key, row)| (RecordId::new(source, key), row.clone()));
+        self.records.extend(rows.filter(|(id, _)| !self.erased.contains(id)));
+    }
+
     fn job<'a>(&self, script: &'a Script) -> Job<'a> {
         let decision = |([a, b], same): (&[RecordId; 2], &bool)| {
             [&a.source, &a.key, &b.source, &b.key, &same.to_string()].map(|text| Some(text.clone())).to_vec()
@@ -110,6 +130,7 @@ fn by_members(rows: Vec<Value>, groups: &Groups) -> BTreeMap<BTreeSet<RecordId>,
     found
 }
 
+/// Corrections aside, which the follower checks.
 fn assert_equals_a_run(store: &Store, script: &Script, expected: &Expected) {
     let wanted = ["Clusters", "Golden", "Lineage", "Links", "Review"];
     let fresh =
@@ -117,8 +138,17 @@ fn assert_equals_a_run(store: &Store, script: &Script, expected: &Expected) {
     let own = store.tables().unwrap();
     let (own_groups, fresh_groups) = (groups(&objects(&own, "clusters")), groups(&objects(&fresh, "Clusters")));
     for name in ["Golden", "Lineage"] {
-        let found = by_members(objects(&own, &name.to_lowercase()), &own_groups);
-        assert_eq!(found, by_members(objects(&fresh, name), &fresh_groups));
+        let mut both = [
+            by_members(objects(&own, &name.to_lowercase()), &own_groups),
+            by_members(objects(&fresh, name), &fresh_groups),
+        ];
+        for (_, members) in own_groups.iter().filter(|&(&id, _)| !store.get(id).unwrap().corrections.is_empty()) {
+            for rows in both.iter_mut().map(|rows| rows.get_mut(members).unwrap()) {
+                rows.retain(|row| row["column"] != "name");
+                rows.iter_mut().for_each(|row| row["name"] = Value::Null);
+            }
+        }
+        assert_eq!(both[0], both[1]);
     }
     for name in ["Links", "Review"] {
         let sorted = |rows: Vec<Value>| rows.iter().map(Value::to_string).collect::<BTreeSet<_>>();
@@ -149,9 +179,15 @@ impl Follower {
             seen.insert(format!("{:?}", event.kind));
             let members = self.groups.entry(event.entity_id).or_default();
             members.extend(event.joined.iter().map(|joined| joined.record.clone()));
-            members.retain(|member| !event.left.contains(member));
+            // An erasure does not say whose keys they were.
+            members.retain(|member| {
+                !event.left.contains(member) && (event.kind, event.trigger) != (EventKind::Removed, Trigger::Erase)
+            });
             assert_eq!(members.is_empty(), matches!(event.kind, EventKind::Merged | EventKind::Removed));
-            assert_eq!(event.kind == EventKind::Made, event.entity_id > self.last_id, "an id is used again");
+            let is_back = event.trigger == Trigger::Undo
+                && event.kind == EventKind::Made
+                && self.redirects.remove(&event.entity_id).is_some();
+            assert_eq!(event.kind == EventKind::Made, event.entity_id > self.last_id || is_back, "an id is used again");
             self.last_id = self.last_id.max(event.entity_id);
             self.redirects.extend((event.kind == EventKind::Merged).then(|| (event.entity_id, event.into[0])));
         }
@@ -163,7 +199,10 @@ impl Follower {
             let heir = self.redirects.get(id).unwrap_or(id);
             assert!(heir <= id, "{id} redirects to a younger id");
             let largest = self.groups.values().map(share).max().unwrap_or(0);
-            assert_eq!(self.groups.get(heir).map_or(0, share), largest, "{id} does not follow its larger part");
+            // In an undo, an id follows the records that it had before the decision.
+            if events.iter().all(|event| event.trigger != Trigger::Undo) {
+                assert_eq!(self.groups.get(heir).map_or(0, share), largest, "{id} does not follow its larger part");
+            }
             if let Some((old, new)) = earlier.get(id).and_then(Value::as_object).zip(self.golden.get(id)) {
                 let changed: Vec<_> = old.keys().filter(|&column| old[column] != new[column]).cloned().collect();
                 let told = events.iter().find(|event| event.entity_id == *id).map(|event| event.columns.clone());
@@ -173,9 +212,22 @@ impl Follower {
         events
     }
 
+    fn redirected(&self, id: u64) -> u64 {
+        std::iter::successors(Some(id), |id| self.redirects.get(id).copied()).last().unwrap()
+    }
+
+    fn assert_corrections_hold(&self, expected: &mut Expected) {
+        expected.corrections.retain(|&(id, _)| self.groups.contains_key(&self.redirected(id)));
+        let latest: BTreeMap<u64, &str> =
+            expected.corrections.iter().map(|(id, name)| (self.redirected(*id), &**name)).collect();
+        for (id, golden) in &self.golden {
+            assert_eq!(golden["name"].as_str().filter(|name| name.starts_with("fixed")), latest.get(id).copied());
+        }
+    }
+
     fn assert_ids_resolve(&self, store: &Store) {
         for asked in 1..=self.last_id {
-            let id = std::iter::successors(Some(asked), |id| self.redirects.get(id).copied()).last().unwrap();
+            let id = self.redirected(asked);
             let found = store
                 .get(asked)
                 .map(|entity| (entity.entity_id, entity.members.into_iter().map(|member| member.id).collect()));
@@ -186,13 +238,46 @@ impl Follower {
 }
 
 /// The events that the store gave back, if it is the same store.
-fn take(step: Step, store: &Store, expected: &mut Expected, groups: &Groups) -> Option<Vec<Event>> {
-    let members: Vec<&RecordId> = groups.values().flatten().collect();
+fn take(step: Step, store: &Store, expected: &mut Expected, follower: &Follower, folder: &Path) -> Option<Vec<Event>> {
+    let members: Vec<&RecordId> = follower.groups.values().flatten().collect();
+    let entity = |place: usize| follower.groups.iter().nth(place.checked_rem(follower.groups.len())?);
     let applied = match step {
         Step::Upsert(source, rows) => {
-            expected.records.extend(rows.iter().map(|(key, row)| (RecordId::new(source, key), row.clone())));
+            expected.upsert(source, &rows);
             store.upsert(source, &records(source, rows.iter()))
         }
+        Step::Snapshot(source, mut rows, kept) => {
+            let own = expected.records.extract_if(.., |id, _| id.source == source).collect::<Vec<_>>();
+            rows.extend(own.into_iter().take(kept).map(|(id, row)| (id.key, row)));
+            expected.upsert(source, &rows);
+            store.snapshot(true).upsert(source, &records(source, rows.iter()))
+        }
+        Step::Set(place, Some(name)) => {
+            let (&id, _) = entity(place)?;
+            expected.corrections.push((id, name.clone()));
+            store.set(id, [("name", name)])
+        }
+        Step::Set(place, None) => {
+            let id = follower.redirected(expected.corrections.get(place.checked_rem(expected.corrections.len())?)?.0);
+            expected.corrections.retain(|&(own, _)| follower.redirected(own) != id);
+            store.unset(id, ["name"])
+        }
+        Step::Erase(place) => {
+            let (&id, own) = entity(place)?;
+            let (receipt, applied) = store.erase(id).unwrap_or_else(|error| panic!("{error}"));
+            assert!(own.iter().all(|record| receipt.records.contains(record)));
+            assert!(
+                receipt.records.iter().all(|record| own.contains(record) || !expected.records.contains_key(record))
+            );
+            for (_, name) in expected.corrections.iter().filter(|&&(own, _)| follower.redirected(own) == id) {
+                assert!(files_with(folder, name).is_empty());
+            }
+            expected.records.retain(|record, _| !own.contains(record));
+            expected.decisions.retain(|ends, _| ends.iter().all(|end| !receipt.records.contains(end)));
+            expected.erased.extend(receipt.records);
+            Ok(applied)
+        }
+        Step::Lift => store.lift(&[expected.erased.pop_first()?]),
         Step::Delete(place) => {
             let id = expected.records.keys().nth(place.checked_rem(expected.records.len())?)?.clone();
             expected.records.remove(&id);
@@ -242,7 +327,7 @@ fn holds_for(linking: &str, is_exact: bool) {
     };
     let seen = std::cell::RefCell::new(BTreeSet::new());
     let outcome = TestRunner::new(config).run(
-        &([rows(0..9), rows(0..9)], prop::collection::vec(step(), 40)),
+        &([rows(0..9), rows(0..9)], prop::collection::vec(step(), 50)),
         |(first, steps)| {
             let (folder, mut expected, mut follower) =
                 (tempfile::tempdir().unwrap(), Expected::default(), Follower::default());
@@ -252,15 +337,19 @@ fn holds_for(linking: &str, is_exact: bool) {
             let (mut store, _) =
                 Store::create(folder.path().join("s"), expected.job(&script)).unwrap_or_else(|error| panic!("{error}"));
             follower.follow(&store, &mut seen.borrow_mut());
+            let mut path = folder.path().join("s");
             for (place, step) in steps.into_iter().enumerate() {
                 if let Step::Restore = step {
                     store.dump(folder.path().join("dump")).unwrap();
-                    store = StoreOptions::new()
-                        .restore(folder.path().join("dump"), folder.path().join(place.to_string()))
-                        .unwrap();
+                    path = folder.path().join(place.to_string());
+                    store = StoreOptions::new().restore(folder.path().join("dump"), &path).unwrap();
                 }
-                let events = take(step, &store, &mut expected, &follower.groups).unwrap_or_default();
+                let events = take(step, &store, &mut expected, &follower, &path).unwrap_or_default();
                 assert_eq!(follower.follow(&store, &mut seen.borrow_mut()), events);
+                follower.assert_corrections_hold(&mut expected);
+                if events.iter().any(|event| event.trigger == Trigger::Undo) {
+                    follower.assert_ids_resolve(&store);
+                }
                 store.verify().unwrap_or_else(|error| panic!("{error}"));
                 if is_exact && place % 10 == 9 {
                     assert_equals_a_run(&store, &script, &expected);

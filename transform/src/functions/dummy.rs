@@ -50,7 +50,7 @@ fn is_dummy_email(mailbox: &str, domain: &str) -> bool {
 }
 
 /// `words` is scratch space. "None" is not one, since it can be a real answer.
-fn is_dummy(text: &str, words: &mut String) -> bool {
+pub fn is_dummy(text: &str, words: &mut String) -> bool {
     if let Some((mailbox, domain)) = text.trim().split_once('@') {
         return is_dummy_email(mailbox, domain);
     }

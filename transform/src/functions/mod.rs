@@ -20,6 +20,7 @@ pub use address::AddressParts;
 pub use arguments::Arguments;
 use arrow::array::ArrayRef;
 pub use date::check_format;
+pub use dummy::is_dummy;
 use hil_lang::names::function_key;
 pub use phone::{country_code, phone_form};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};

@@ -1,66 +1,70 @@
 //! The routes. None takes rules or a path.
 
-use axum::extract::rejection::{JsonRejection, PathRejection, QueryRejection};
+use std::collections::BTreeMap;
+
+use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::http::header;
+use axum::routing::{delete, get, post};
 use axum::{Json, Router};
-use hil_master_data::{Applied, Error, RecordId, Rows, Store};
-use hil_storage::{Table, json};
-use serde::{Deserialize, Serialize};
+use hil_master_data::{Applied, Missing, RecordId, Store};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::problem::{Problem, messages_json};
+use super::request::{Changing, RecordName, Records};
+use super::{Answer, Body, answer, bulk};
 
 const OPENAPI: &str = include_str!("openapi.json");
 
 const USUAL_EVENTS: usize = 1_000;
 const MOST_EVENTS: usize = 10_000;
 
-pub(crate) type Answer = Result<Response, Problem>;
 type Named<T> = Result<Path<T>, PathRejection>;
-pub(crate) type Body<T> = Result<Json<T>, JsonRejection>;
 
 pub(crate) fn routes(store: Store) -> Router {
     Router::new()
         .route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], OPENAPI)))
         .route("/api/v1/store", get(|State(store)| answer(store, Store::status)))
         .route("/api/v1/entities/{id}", get(entity))
+        .route("/api/v1/entities/{id}/corrections", post(set))
+        .route("/api/v1/entities/{id}/corrections/{column}", delete(unset))
+        .route("/api/v1/entities/{id}/erase", post(erase))
+        .route("/api/v1/erasures/{record}", delete(lift))
         .route("/api/v1/sources/{source}/records", post(upsert))
-        .route("/api/v1/sources/{source}/records/{key}", get(entity_of).delete(delete))
+        .route("/api/v1/sources/{source}/records/{key}", get(entity_of).delete(remove))
         .route("/api/v1/sources/{source}/search", post(search))
         .route("/api/v1/decisions", get(decisions).post(decide))
+        .route("/api/v1/splits", post(split))
         .route("/api/v1/changes", get(changes))
+        .route("/api/v1/rebuild", post(|changing: Changing| change(changing.store, |store| store.rebuild(None))))
+        .route("/api/v1/verify", get(|State(store)| answer(store, Store::verify)))
+        .route("/api/v1/dump", get(bulk::dump))
+        .route("/api/v1/tables/{name}", get(bulk::table))
         .with_state(store)
 }
 
-/// The work blocks, so it is done on a thread for that.
-pub(crate) async fn answer<S: Send + 'static, T: Serialize>(
-    state: S,
-    work: impl FnOnce(&S) -> Result<T, Error> + Send + 'static,
+fn applied(
+    store: &Store,
+    Applied { added, replaced, unchanged, deleted, skipped, events, warnings, .. }: Applied,
+) -> Value {
+    json!({
+        "added": added, "replaced": replaced, "unchanged": unchanged, "deleted": deleted, "skipped": skipped,
+        "events": events, "warnings": messages_json(&warnings), "dry_run": store.is_dry_run,
+    })
+}
+
+async fn change(
+    store: Store,
+    work: impl FnOnce(&Store) -> hil_master_data::Result<Applied> + Send + 'static,
 ) -> Answer {
-    let done = tokio::task::spawn_blocking(move || work(&state).map(|value| Json(value).into_response())).await;
-    Ok(done.map_err(|cause| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string()))??)
-}
-
-fn applied(Applied { added, replaced, unchanged, deleted, events, warnings, .. }: Applied) -> Value {
-    let warnings = messages_json(&warnings);
-    json!({"added": added, "replaced": replaced, "unchanged": unchanged, "deleted": deleted, "events": events, "warnings": warnings})
-}
-
-/// From the text as it was sent, so that long numbers keep their digits.
-fn table(body: &RawValue) -> Result<Table, Error> {
-    json::parse(body.get()).map_err(Error::of_file)
+    answer(store, |store| Ok(applied(store, work(store)?))).await
 }
 
 async fn entity(State(store): State<Store>, id: Named<String>) -> Answer {
     let Path(id) = id?;
-    let id = id
-        .parse()
-        .map_err(|_| Problem::new(StatusCode::BAD_REQUEST, format!("an entity's id is a number, and `{id}` is not")))?;
-    answer(store, move |store| store.get(id)).await
+    answer(store, move |store| store.get(store.parse_id(&id)?)).await
 }
 
 async fn entity_of(State(store): State<Store>, record: Named<RecordId>) -> Answer {
@@ -68,20 +72,71 @@ async fn entity_of(State(store): State<Store>, record: Named<RecordId>) -> Answe
     answer(store, move |store| store.entity_of(&record)).await
 }
 
-async fn upsert(State(store): State<Store>, source: Named<String>, body: Body<Box<RawValue>>) -> Answer {
-    let (Path(source), Json(body)) = (source?, body?);
-    answer(store, move |store| store.upsert(&source, Rows::Table(&table(&body)?, "the request")).map(applied)).await
+async fn upsert(changing: Changing, source: Named<String>, records: Result<Records, Problem>) -> Answer {
+    let (Path(source), records) = (source?, records?);
+    let missing = match (changing.is_snapshot, changing.is_forced) {
+        (false, _) => Missing::Keep,
+        (true, false) => Missing::Delete,
+        (true, true) => Missing::DeleteAny,
+    };
+    change(changing.store, move |store| records.with(|rows| store.upsert(&source, rows, missing))).await
 }
 
-async fn delete(State(store): State<Store>, record: Named<RecordId>) -> Answer {
+async fn remove(changing: Changing, record: Named<RecordId>) -> Answer {
     let Path(record) = record?;
-    answer(store, move |store| store.delete(&record.source, vec![record.key]).map(applied)).await
+    change(changing.store, move |store| store.delete(&record.source, vec![record.key])).await
 }
 
-async fn search(State(store): State<Store>, source: Named<String>, body: Body<Box<RawValue>>) -> Answer {
-    let (Path(source), Json(body)) = (source?, body?);
+async fn search(State(store): State<Store>, source: Named<String>, record: Result<Records, Problem>) -> Answer {
+    let (Path(source), record) = (source?, record?);
     let found = |(matches, warnings): (_, Vec<_>)| json!({"matches": matches, "warnings": messages_json(&warnings)});
-    answer(store, move |store| store.search(&source, &table(&body)?).map(found)).await
+    answer(store, move |store| record.with(|row| store.search(&source, row)).map(found)).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `values`")]
+struct Set {
+    values: BTreeMap<String, Box<RawValue>>,
+    by: Option<String>,
+    reason: Option<String>,
+}
+
+async fn set(changing: Changing, id: Named<String>, body: Body<Set>) -> Answer {
+    let (Path(id), Json(Set { values, by, reason })) = (id?, body?);
+    let text = |value: &RawValue| {
+        serde_json::from_str::<Option<String>>(value.get())
+            .map_or_else(|_| value.get().to_owned(), Option::unwrap_or_default)
+    };
+    let values: Vec<_> = values.into_iter().map(|(column, value)| (column, text(&value))).collect();
+    change(changing.signed(by, reason), move |store| store.set(store.parse_id(&id)?, &values)).await
+}
+
+async fn unset(changing: Changing, named: Named<(String, String)>) -> Answer {
+    let Path((id, column)) = named?;
+    change(changing.store, move |store| store.unset(store.parse_id(&id)?, &[column])).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object, which may have `by` and `reason`")]
+struct Erase {
+    by: Option<String>,
+    reason: Option<String>,
+}
+
+async fn erase(changing: Changing, id: Named<String>, body: Body<Erase>) -> Answer {
+    let (Path(id), Json(Erase { by, reason })) = (id?, body?);
+    answer(changing.signed(by, reason), move |store| {
+        let (receipt, done) = store.erase(store.parse_id(&id)?)?;
+        let mut answer = applied(store, done);
+        answer["receipt"] = json!(receipt);
+        Ok(answer)
+    })
+    .await
+}
+
+async fn lift(changing: Changing, record: Named<String>) -> Answer {
+    let Path(record) = record?;
+    change(changing.store, move |store| store.lift(&[store.parse_record(&record)?])).await
 }
 
 async fn decisions(State(store): State<Store>) -> Answer {
@@ -91,9 +146,11 @@ async fn decisions(State(store): State<Store>) -> Answer {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `left`, `right` and `answer`")]
 struct Decide {
-    left: RecordId,
-    right: RecordId,
+    left: RecordName,
+    right: RecordName,
     answer: Verdict,
+    by: Option<String>,
+    reason: Option<String>,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -110,9 +167,25 @@ impl Verdict {
     }
 }
 
-async fn decide(State(store): State<Store>, body: Body<Decide>) -> Answer {
-    let Json(Decide { left, right, answer: verdict }) = body?;
-    answer(store, move |store| store.decide([&left, &right], verdict.same()).map(applied)).await
+async fn decide(changing: Changing, body: Body<Decide>) -> Answer {
+    let Json(Decide { left, right, answer: verdict, by, reason }) = body?;
+    change(changing.signed(by, reason), move |store| {
+        store.decide(&[[&left.of(store)?, &right.of(store)?]], verdict.same(), None)
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `record`")]
+struct Split {
+    record: RecordName,
+    by: Option<String>,
+    reason: Option<String>,
+}
+
+async fn split(changing: Changing, body: Body<Split>) -> Answer {
+    let Json(Split { record, by, reason }) = body?;
+    change(changing.signed(by, reason), move |store| store.split(&record.of(store)?)).await
 }
 
 #[derive(Deserialize)]

@@ -11,12 +11,13 @@ use axum::http::uri::Authority;
 use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use subtle::ConstantTimeEq;
 
+use super::access;
 use super::problem::Problem;
+use super::tokens::{Caller, Role, Tokens};
 
 pub(crate) struct Guard {
-    token: Option<String>,
+    tokens: Tokens,
     /// Whether a request needs no token.
     is_public: fn(&Request) -> bool,
     origins: Vec<String>,
@@ -25,11 +26,8 @@ pub(crate) struct Guard {
 }
 
 impl Guard {
-    pub fn new(token: Option<String>, is_public: fn(&Request) -> bool) -> Result<Self, String> {
-        if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
-            return Err("a token goes in a header, so it must be ASCII with no spaces".to_owned());
-        }
-        Ok(Self { token, is_public, origins: Vec::new(), is_shared: |_| false })
+    pub fn new(tokens: Tokens, is_public: fn(&Request) -> bool) -> Self {
+        Self { tokens, is_public, origins: Vec::new(), is_shared: |_| false }
     }
 
     pub fn sharing(self, origins: Vec<String>, is_shared: fn(&str) -> bool) -> Self {
@@ -37,7 +35,7 @@ impl Guard {
     }
 
     pub fn has_token(&self) -> bool {
-        self.token.is_some()
+        !self.tokens.is_empty()
     }
 
     /// The origin of a request, if it is another site's that may make it.
@@ -46,7 +44,7 @@ impl Guard {
         headers.get(header::ORIGIN).filter(is_named).filter(|_| (self.is_shared)(path)).cloned()
     }
 
-    fn check(&self, request: &Request) -> Result<(), Problem> {
+    fn check(&self, request: &Request) -> Result<Caller, Problem> {
         let (path, headers) = (request.uri().path(), request.headers());
         let text = |name: HeaderName| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let host = text(header::HOST).unwrap_or_default();
@@ -61,21 +59,32 @@ impl Guard {
             );
             return Err(if (self.is_shared)(path) { refusal.hint(&hint) } else { refusal });
         }
-        let Some(token) = &self.token else {
+        if self.tokens.is_empty() {
             // Another site can point its own name at this machine.
             let refusal = Problem::new(
                 StatusCode::FORBIDDEN,
                 "this server answers to `localhost` and to loopback addresses only",
             );
-            return if is_loopback(host) { Ok(()) } else { Err(refusal.hint("under another name it needs a token")) };
-        };
+            return if is_loopback(host) {
+                Ok(Caller { name: None, role: Role::Admin })
+            } else {
+                Err(refusal.hint("under another name it needs a token"))
+            };
+        }
         let given = text(header::AUTHORIZATION).and_then(|given| given.split_once(' '));
         let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).unwrap_or_default().1;
-        if (self.is_public)(request) || given.trim().as_bytes().ct_eq(token.as_bytes()).into() {
-            return Ok(());
+        let (.., needed) = access::route(request.method(), path);
+        match self.tokens.caller(given.trim()) {
+            Some(caller) if caller.role >= needed => Ok(caller.clone()),
+            Some(Caller { role, .. }) => {
+                let refusal =
+                    format!("this needs the role {}, and your token has the role {}", needed.name(), role.name());
+                Err(Problem::new(StatusCode::FORBIDDEN, refusal))
+            }
+            None if (self.is_public)(request) => Ok(Caller { name: None, role: Role::ReadOnly }),
+            None => Err(Problem::new(StatusCode::UNAUTHORIZED, "the token is missing or wrong")
+                .hint("send `Authorization: Bearer TOKEN`")),
         }
-        Err(Problem::new(StatusCode::UNAUTHORIZED, "the token is missing or wrong")
-            .hint("send `Authorization: Bearer TOKEN`"))
     }
 }
 
@@ -85,7 +94,7 @@ fn is_loopback(host: &str) -> bool {
     name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
-pub(crate) async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+pub(crate) async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
     let guest = guard.guest(request.uri().path(), request.headers());
     let mut response = match guard.check(&request) {
         // A browser asks first whether it may send a token, and does so without one.
@@ -96,7 +105,10 @@ pub(crate) async fn admit(State(guard): State<Arc<Guard>>, request: Request, nex
             ];
             (StatusCode::NO_CONTENT, allowed).into_response()
         }
-        Ok(()) => next.run(request).await,
+        Ok(caller) => {
+            request.extensions_mut().insert(caller);
+            next.run(request).await
+        }
         Err(problem) => problem.into_response(),
     };
     response.headers_mut().extend(guest.map(|origin| (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)));

@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::http::problem::Problem;
-use crate::http::{Answer, answer};
+use crate::http::{Answer, answer, blocking};
 
 pub(crate) const PATH: &str = "/reconcile";
 
@@ -154,9 +154,7 @@ async fn preview(State(service): Shared, asked: Params<Previewed>) -> Answer {
     let policy =
         format!("default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'self' {}", service.origins.join(" "));
     let missing = Problem::new(StatusCode::NOT_FOUND, format!("the store has no entity `{id}`"));
-    let found = tokio::task::spawn_blocking(move || service.catalog.find(&id)).await;
-    let entry =
-        found.map_err(|cause| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string()))??.ok_or(missing)?;
+    let entry = blocking(move || service.catalog.find(&id)).await?.ok_or(missing)?;
     let page = html! {
         (DOCTYPE)
         html lang="en" {

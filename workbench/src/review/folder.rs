@@ -14,7 +14,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::teaching::Teaching;
-use super::{Decision, ReviewBackend, ReviewTables, locked};
+use super::{Decision, ReviewBackend, ReviewTables, Signature, locked};
 use crate::answers::{AnswerFile, DECISIONS, decide};
 use crate::audit::update_report;
 use crate::clusters::Clusters;
@@ -29,6 +29,8 @@ pub struct Folder {
     packs: Packs,
     /// With the version of the tables and the rules that it is for.
     teaching: Mutex<Option<(u128, Arc<Teaching>)>>,
+    /// With the version of their files.
+    tables: Mutex<Option<(u128, Arc<ReviewTables>)>>,
     applying: Mutex<()>,
 }
 
@@ -44,7 +46,8 @@ impl Folder {
     /// `None` if it has no table of clusters. `job` has the threads and the memory for running its rules.
     pub fn at(path: &Path, job: Job, packs: Packs) -> Option<Self> {
         file_of(path, "clusters")?;
-        let folder = Self { path: path.to_owned(), job, packs, teaching: Mutex::default(), applying: Mutex::default() };
+        let (teaching, tables, applying) = Default::default();
+        let folder = Self { path: path.to_owned(), job, packs, teaching, tables, applying };
         folder.teaching();
         Some(folder)
     }
@@ -99,21 +102,26 @@ impl Folder {
 }
 
 impl ReviewBackend for Folder {
-    fn version(&self) -> Result<u128> {
-        Ok(version_of(TABLES.iter().chain(&["clusters"]).filter_map(|table| file_of(&self.path, table))))
-    }
-
-    fn tables(&self) -> Result<ReviewTables> {
+    fn tables(&self) -> Result<Arc<ReviewTables>> {
+        let mut known = locked(&self.tables);
+        let version = version_of(TABLES.iter().chain(&["clusters"]).filter_map(|table| file_of(&self.path, table)));
+        known.take_if(|(known_version, _)| *known_version != version);
+        if let Some((_, tables)) = &*known {
+            return Ok(tables.clone());
+        }
         let [golden, lineage, links, review, questions] = TABLES.map(|table| Sheet::of_folder(&self.path, table));
-        ReviewTables::new(Clusters::of_folder(&self.path)?, [golden?, lineage?, links?, review?, questions?])
+        let tables =
+            ReviewTables::new(Clusters::of_folder(&self.path)?, [golden?, lineage?, links?, review?, questions?])?;
+        Ok(known.insert((version, tables.into())).1.clone())
     }
 
     fn decisions(&self) -> Result<Vec<Decision>> {
         let decided = AnswerFile::read(self.path.join(DECISIONS))?.answered().into_iter();
-        Ok(decided.map(|(records, same)| Decision { records, same, at: None }).collect())
+        Ok(decided.map(|(records, same)| Decision { records, same, at: None, author: Default::default() }).collect())
     }
 
-    fn decide(&self, tables: &ReviewTables, pairs: &[[RecordId; 2]], same: Option<bool>) -> Result<()> {
+    fn decide(&self, pairs: &[[RecordId; 2]], same: Option<bool>, _: Signature) -> Result<()> {
+        let tables = self.tables()?;
         pairs.iter().flatten().filter(|_| same.is_some()).try_for_each(|record| tables.row(record).map(drop))?;
         if let Some([twice, _]) = pairs.iter().find(|[a, b]| a == b) {
             return Err(Diagnostic::error(format!("{twice} is named twice")).into());

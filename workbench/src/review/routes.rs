@@ -6,28 +6,31 @@ use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::header;
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use hil_lang::Diagnostic;
-use hil_master_data::{Error, ErrorKind, RecordId, Result};
+use hil_master_data::{Author, Error, ErrorKind, RecordId, Result};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Folder, Review};
+use super::{Folder, Review, Signature};
+use crate::http::tokens::Caller;
 use crate::http::{Answer, Body, answer};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-const ASSETS: [(&str, &str, &str); 13] = [
+const ASSETS: [(&str, &str, &str); 15] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/page/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
     ("/page/api.js", SCRIPT, include_str!("page/api.js")),
     ("/page/app.js", SCRIPT, include_str!("page/app.js")),
     ("/page/audit.js", SCRIPT, include_str!("page/audit.js")),
     ("/page/compare.js", SCRIPT, include_str!("page/compare.js")),
+    ("/page/corrections.js", SCRIPT, include_str!("page/corrections.js")),
     ("/page/decisions.js", SCRIPT, include_str!("page/decisions.js")),
     ("/page/elements.js", SCRIPT, include_str!("page/elements.js")),
     ("/page/entities.js", SCRIPT, include_str!("page/entities.js")),
     ("/page/review.js", SCRIPT, include_str!("page/review.js")),
+    ("/page/steward.js", SCRIPT, include_str!("page/steward.js")),
     ("/page/suspects.js", SCRIPT, include_str!("page/suspects.js")),
     ("/page/teaching.js", SCRIPT, include_str!("page/teaching.js")),
     ("/page/work.js", SCRIPT, include_str!("page/work.js")),
@@ -53,7 +56,7 @@ pub(crate) fn routes(review: Review) -> Router {
     ASSETS
         .into_iter()
         .fold(Router::new(), with_asset)
-        .route("/review/summary", get(|State(review): Shared| answer(review, |review| review.summary())))
+        .route("/review/summary", get(summary))
         .route("/review/queue", get(queue))
         .route("/review/preview", get(|State(review): Shared| answer(review, |review| review.preview(folder(review)?))))
         .route("/review/pair", post(pair))
@@ -79,6 +82,15 @@ fn folder(review: &Review) -> Result<&Folder> {
     review.backend.as_folder().ok_or_else(error)
 }
 
+async fn summary(State(review): Shared, Extension(caller): Extension<Caller>) -> Answer {
+    answer(review, move |review| {
+        let mut summary = review.summary()?;
+        summary["caller"] = json!(caller);
+        Ok(summary)
+    })
+    .await
+}
+
 #[derive(Deserialize)]
 struct Offset {
     #[serde(default)]
@@ -102,16 +114,33 @@ struct Action {
     same: bool,
     /// In an undo, the number that the decision was given.
     action: Option<u64>,
+    by: Option<String>,
+    reason: Option<String>,
+    seen_at: Option<u64>,
 }
 
-async fn decide(State(review): Shared, body: Body<Action>) -> Answer {
-    let Json(Action { pairs, same, .. }) = body?;
-    answer(review, move |review| review.decide(&pairs, same).map(|action| json!({"action": action}))).await
+impl Action {
+    /// The name of a token counts before any other.
+    fn signature(&self, caller: Caller) -> Signature {
+        Signature {
+            author: Author { by: caller.name.or(self.by.clone()), reason: self.reason.clone() },
+            seen_at: self.seen_at,
+        }
+    }
 }
 
-async fn undo(State(review): Shared, body: Body<Action>) -> Answer {
-    let Json(Action { pairs, same, action }) = body?;
-    answer(review, move |review| review.undo(&pairs, same, action).map(|()| json!({}))).await
+async fn decide(State(review): Shared, Extension(caller): Extension<Caller>, body: Body<Action>) -> Answer {
+    let Json(own) = body?;
+    answer(review, move |review| Ok(json!({"action": review.decide(&own.pairs, own.same, own.signature(caller))?})))
+        .await
+}
+
+async fn undo(State(review): Shared, Extension(caller): Extension<Caller>, body: Body<Action>) -> Answer {
+    let Json(own) = body?;
+    answer(review, move |review| {
+        review.undo(&own.pairs, own.same, own.action, own.signature(caller)).map(|()| json!({}))
+    })
+    .await
 }
 
 #[derive(Deserialize)]
@@ -124,9 +153,20 @@ async fn search(State(review): Shared, asked: Asked<Search>) -> Answer {
     answer(review, move |review| review.search(&q)).await
 }
 
-async fn entity(State(review): Shared, asked: Asked<RecordId>) -> Answer {
-    let Query(record) = asked?;
-    answer(review, move |review| review.entity(&record)).await
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "an entity is asked for by `id`, or by `source` and `key`")]
+enum Which {
+    Record(RecordId),
+    Entity { id: String },
+}
+
+async fn entity(State(review): Shared, asked: Asked<Which>) -> Answer {
+    let Query(which) = asked?;
+    answer(review, move |review| match which {
+        Which::Record(record) => review.entity(&record),
+        Which::Entity { id } => review.entity(&review.first_record(&id)?),
+    })
+    .await
 }
 
 #[derive(Deserialize)]

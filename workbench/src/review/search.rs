@@ -5,7 +5,7 @@ use hil_matcher::text::normalize;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::ReviewTables;
+use crate::clusters::Clusters;
 
 /// The national and the international form of a phone number share so many digits at the end. It has that many at least.
 const PHONE_DIGITS: usize = 9;
@@ -34,46 +34,44 @@ fn is_near(word: &str, other: &str) -> bool {
     is_wordy && word.len().abs_diff(other.len()) <= 2 && strsim::osa_distance(word, other) <= 1
 }
 
-impl ReviewTables {
-    /// A row of each entity that the query names, and then of each with a record that has all its words. If there is
-    /// none, each word may have one wrong letter.
-    pub fn search(&self, query: &str) -> Vec<usize> {
-        let (query, clusters) = (query.trim(), &self.clusters);
-        let of_row = |row: usize| {
-            let mut text = String::new();
-            clusters.values(row).for_each(|value| searchable(value, &mut text));
-            text
-        };
-        let texts = self.searchable.get_or_init(|| (0..clusters.sheet.len()).into_par_iter().map(of_row).collect());
-        let find = |holds: &(dyn Fn(&str) -> bool + Sync)| -> Vec<usize> {
-            texts.par_iter().positions(|text| holds(text)).collect()
-        };
+pub(super) fn searchable_row(clusters: &Clusters, row: usize) -> String {
+    let mut text = String::new();
+    clusters.values(row).for_each(|value| searchable(value, &mut text));
+    text
+}
 
-        let (mut words, digits) = (String::new(), digits(query));
-        normalize(query, &mut words);
-        let is_phone = digits.len() >= FEWEST_PHONE_DIGITS && !query.contains(char::is_alphabetic);
-        let (phone, words) =
-            (&digits[digits.len().saturating_sub(PHONE_DIGITS)..], words.split_whitespace().collect_vec());
-        let mut found = find(&|text| is_phone && text.contains(phone));
-        if found.is_empty() {
-            found = find(&|text| !words.is_empty() && words.iter().all(|word| text.contains(word)));
-        }
-        // Whole words are the better match.
-        found.sort_by_cached_key(|&row| {
-            words.iter().filter(|word| !texts[row].split(' ').any(|other| other == **word)).count()
-        });
-        if found.is_empty() && !words.is_empty() {
-            found = find(&|text| {
-                words.iter().all(|word| text.contains(word) || text.split(' ').any(|other| is_near(word, other)))
-            });
-        }
+/// What a query says, if it is an entity's id.
+pub(super) fn as_id(query: &str) -> String {
+    query.trim().to_lowercase().trim_start_matches("entity").trim_start_matches([' ', '#']).to_owned()
+}
 
-        let names = query.match_indices(':').map(|(place, _)| RecordId::new(&query[..place], &query[place + 1..]));
-        let id = query.to_lowercase();
-        let id = id.trim_start_matches("entity").trim_start_matches([' ', '#']);
-        let entity =
-            clusters.members.iter().filter_map(|rows| rows.first().copied()).find(|&row| clusters.id(row) == id);
-        let named = names.filter_map(|name| clusters.rows.get(&name).copied()).chain(entity);
-        named.chain(found).unique_by(|&row| clusters.entities[row]).collect()
+/// A row of each entity that the query names, and then of each with a record that has all its words. If there is
+/// none, each word may have one wrong letter. `texts` has each row as [`searchable_row`] gives it.
+pub(super) fn search(clusters: &Clusters, texts: &[String], query: &str) -> Vec<usize> {
+    let query = query.trim();
+    let find = |holds: &(dyn Fn(&str) -> bool + Sync)| -> Vec<usize> {
+        texts.par_iter().positions(|text| holds(text)).filter(|&row| clusters.is_current(row)).collect()
+    };
+
+    let (mut words, digits) = (String::new(), digits(query));
+    normalize(query, &mut words);
+    let is_phone = digits.len() >= FEWEST_PHONE_DIGITS && !query.contains(char::is_alphabetic);
+    let (phone, words) = (&digits[digits.len().saturating_sub(PHONE_DIGITS)..], words.split_whitespace().collect_vec());
+    let mut found = find(&|text| is_phone && text.contains(phone));
+    if found.is_empty() {
+        found = find(&|text| !words.is_empty() && words.iter().all(|word| text.contains(word)));
     }
+    // Whole words are the better match.
+    found.sort_by_cached_key(|&row| {
+        words.iter().filter(|word| !texts[row].split(' ').any(|other| other == **word)).count()
+    });
+    if found.is_empty() && !words.is_empty() {
+        found = find(&|text| {
+            words.iter().all(|word| text.contains(word) || text.split(' ').any(|other| is_near(word, other)))
+        });
+    }
+
+    let names = query.match_indices(':').map(|(place, _)| RecordId::new(&query[..place], &query[place + 1..]));
+    let named = names.filter_map(|name| clusters.rows.get(&name).copied()).chain(clusters.find_entity(&as_id(query)));
+    named.chain(found).unique_by(|&row| clusters.entities[row]).collect()
 }

@@ -1,11 +1,13 @@
 //! Review on a store, where an answer takes effect at once.
 
-use hil_master_data::{Event, EventKind, Joined, RecordId, Result, Store, Trigger};
+use std::sync::{Arc, Mutex};
+
+use hil_master_data::{Author, Event, EventKind, Joined, RecordId, Result, ReviewUpdate, Stamp, Store, Trigger};
 use hil_runner::comparison::PairComparison;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Decision, ReviewBackend, ReviewTables};
+use super::{Decision, ReviewBackend, ReviewTables, Signature, locked};
 use crate::clusters::Clusters;
 use crate::inspect::Cells;
 use crate::sheet::Sheet;
@@ -13,41 +15,72 @@ use crate::sheet::Sheet;
 /// A longer list in a sentence is cut short.
 const MOST_LISTED: usize = 8;
 
-impl ReviewBackend for Store {
-    fn version(&self) -> Result<u128> {
-        Ok(self.status()?.cursor.into())
+const MOST_RELATED: usize = 50;
+
+/// The tables are read afresh once they have grown by so many rows, and by as many as they had.
+const MOST_APPENDED: usize = 10_000;
+
+pub(crate) struct StoreReview {
+    store: Store,
+    /// They follow the change feed, so a change costs what it touches.
+    tables: Mutex<Option<(Stamp, Arc<ReviewTables>)>>,
+}
+
+impl StoreReview {
+    pub fn new(store: Store) -> Self {
+        Self { store, tables: Mutex::default() }
+    }
+}
+
+impl ReviewBackend for StoreReview {
+    fn tables(&self) -> Result<Arc<ReviewTables>> {
+        let mut known = locked(&self.tables);
+        known
+            .take_if(|(_, tables)| tables.clusters.sheet.len() > 2 * tables.clusters.sheet.first_len() + MOST_APPENDED);
+        if let Some(ReviewUpdate { stamp, changed, tables }) =
+            self.store.review_update(known.as_ref().map(|(stamp, _)| *stamp))?
+        {
+            let [clusters, links, review] = tables.map(|table| Sheet::new(table.name, &table.schema, &table.batches));
+            let tables = match known.take().zip(changed) {
+                Some(((_, mut tables), ids)) => {
+                    Arc::make_mut(&mut tables).update(&ids, &[clusters?, links?, review?]).map(|()| tables)?
+                }
+                // An entity is shown from the store itself, so its golden record and lineage are not needed here.
+                None => ReviewTables::new(
+                    Clusters::new(clusters?)?,
+                    [Sheet::default(), Sheet::default(), links?, review?, Sheet::default()],
+                )?
+                .into(),
+            };
+            *known = Some((stamp, tables));
+        }
+        Ok(known.as_ref().expect("a first update has the whole tables").1.clone())
     }
 
-    fn tables(&self) -> Result<ReviewTables> {
-        let tables = self.tables()?;
-        let sheet = |name: &str| match tables.iter().find(|table| table.name == name) {
-            Some(table) => Sheet::new(name.to_owned(), &table.schema, &table.batches),
-            None => Ok(Sheet::default()),
-        };
-        // An entity is shown from the store itself, so its golden record and lineage are not needed here.
-        ReviewTables::new(
-            Clusters::new(sheet("clusters")?)?,
-            [Sheet::default(), Sheet::default(), sheet("links")?, sheet("review")?, Sheet::default()],
-        )
+    fn redirected(&self, id: &str) -> Result<String> {
+        id.parse().map_or(Ok(id.to_owned()), |id| Ok(self.store.redirected(id)?.to_string()))
     }
 
     fn decisions(&self) -> Result<Vec<Decision>> {
-        let all = Store::decisions(self)?.into_iter().sorted_by(|a, b| a.at.cmp(&b.at));
-        Ok(all
-            .map(|decision| Decision {
-                records: [decision.left, decision.right],
-                same: decision.same,
-                at: Some(decision.at),
-            })
-            .collect())
+        let decision = |own: hil_master_data::Decision| Decision {
+            records: [own.left, own.right],
+            same: own.same,
+            at: Some(own.at),
+            author: Author { by: own.by, reason: own.reason },
+        };
+        Ok(self.store.decisions()?.into_iter().sorted_by(|a, b| a.at.cmp(&b.at)).map(decision).collect())
     }
 
-    fn decide(&self, _: &ReviewTables, pairs: &[[RecordId; 2]], same: Option<bool>) -> Result<()> {
-        self.decide_all(&pairs.iter().map(<[_; 2]>::each_ref).collect_vec(), same).map(drop)
+    fn decide(&self, pairs: &[[RecordId; 2]], same: Option<bool>, signature: Signature) -> Result<()> {
+        let mut store = self.store.clone();
+        (store.author, store.seen_at) = (signature.author, signature.seen_at);
+        // In a split, the page names the record first in each pair.
+        let parted = pairs.iter().map(|[first, _]| first).all_equal_value().ok().filter(|_| same == Some(false));
+        store.decide(&pairs.iter().map(<[_; 2]>::each_ref).collect_vec(), same, parted).map(drop)
     }
 
-    fn entity(&self, _: &ReviewTables, record: &RecordId) -> Result<(Value, Vec<RecordId>)> {
-        let entity = self.entity_of(record)?;
+    fn entity(&self, tables: &ReviewTables, record: &RecordId) -> Result<(Value, Vec<RecordId>)> {
+        let entity = self.store.entity_of(record)?;
         let (id, size) = (entity.entity_id.to_string(), entity.members.len());
         let members = entity.members.iter().map(|member| {
             let RecordId { source, key, .. } = &member.id;
@@ -55,20 +88,41 @@ impl ReviewBackend for Store {
         });
         let golden =
             cells(&entity.golden).map(|cells| cells.into_iter().filter(|(name, _)| name != "entity_id").collect_vec());
-        let history: Value =
-            entity.history.iter().map(|event| json!({"at": event.at, "text": sentence(event)})).collect();
+        let told = |event: &Event| {
+            let others = event
+                .from
+                .iter()
+                .chain(&event.into)
+                .filter(|&&other| other != entity.entity_id && event.kind != EventKind::Merged);
+            json!({"at": event.at, "text": sentence(event), "by": event.by, "reason": event.reason, "entities": others.unique().take(MOST_LISTED).collect_vec()})
+        };
+        let history: Value = entity.history.iter().map(told).collect();
+        let related = |related: &hil_master_data::Related| {
+            let mut shown = json!(related);
+            shown["record"] = json!(
+                tables
+                    .clusters
+                    .find_entity(&related.entity_id.to_string())
+                    .map(|row| tables.named(&tables.clusters.record(row)))
+            );
+            shown
+        };
+        let related: Value = entity.related.iter().take(MOST_RELATED).map(related).collect();
         let members: Value = members.collect();
-        let shown = json!({"entity_id": id, "golden": golden, "members": members, "lineage": entity.lineage, "history": history});
+        let shown = json!({
+            "entity_id": id, "golden": golden, "members": members, "lineage": entity.lineage, "history": history,
+            "corrections": entity.corrections, "household_id": entity.household_id, "related": related,
+        });
         Ok((shown, entity.members.into_iter().map(|member| member.id).collect()))
     }
 
     fn compare(&self, pair: [&RecordId; 2]) -> Result<PairComparison> {
-        Store::compare(self, pair)
+        self.store.compare(pair)
     }
 
     fn summary(&self, _: &ReviewTables) -> Result<Value> {
-        let status = self.status()?;
-        Ok(json!({"kind": "store", "records": status.records, "entities": status.entities}))
+        let status = self.store.status()?;
+        Ok(json!({"kind": "store", "records": status.records, "entities": status.entities, "cursor": status.cursor}))
     }
 }
 
@@ -89,8 +143,12 @@ fn sentence(event: &Event) -> String {
         Trigger::Upsert if !records.is_empty() => format!("When {records} came in"),
         Trigger::Delete if !records.is_empty() => format!("On the deletion of {records}"),
         Trigger::Same => format!("By the decision that {} are the same", event.records.iter().join(" and ")),
+        Trigger::Different if event.records.len() > 2 => format!("By a decision on {records}"),
         Trigger::Different => format!("By the decision that {} are different", event.records.iter().join(" and ")),
         Trigger::Undo => format!("When the decision on {} was undone", event.records.iter().join(" and ")),
+        Trigger::Set => "By a correction".to_owned(),
+        Trigger::Unset => "When a correction was taken back".to_owned(),
+        Trigger::Erase => "On an erasure".to_owned(),
         Trigger::Init => "At the first load".to_owned(),
         Trigger::Rebuild => "In a rebuild".to_owned(),
         _ => "After a change to other records".to_owned(),

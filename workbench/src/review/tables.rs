@@ -7,9 +7,11 @@ use hil_lang::Diagnostic;
 use hil_master_data::{Error, ErrorKind, RecordId, Result};
 use hil_model::{Answer, Pool, PoolPair, Status};
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::Decision;
+use super::search::{search, searchable_row};
 use crate::clusters::{Clusters, Pair};
 use crate::sheet::Sheet;
 
@@ -19,6 +21,7 @@ const BY_RULE: f64 = 0.99;
 /// A list shows no more values of a record than these.
 const LABEL_VALUES: usize = 10;
 
+#[derive(Clone)]
 pub(crate) struct ReviewTables {
     pub clusters: Clusters,
     pub golden: Sheet,
@@ -30,24 +33,49 @@ pub(crate) struct ReviewTables {
     pub doubts: Vec<Pair>,
     pub questions: Vec<Pair>,
     /// For each row, its values as a search reads them.
-    pub(super) searchable: OnceLock<Vec<String>>,
+    searchable: OnceLock<Vec<String>>,
 }
 
 impl ReviewTables {
     pub fn new(clusters: Clusters, [golden, lineage, links, review, questions]: [Sheet; 5]) -> Result<Self> {
-        // An answer is worth most where it is least foreseeable, and settles most pairs. A high score that has been
-        // overruled is no certainty.
+        // A link with `as select` has columns of its own, and the page does without it.
+        let (links, doubts, questions) =
+            (clusters.pairs(&links).unwrap_or_default(), clusters.pairs(&review)?, clusters.pairs(&questions)?);
+        let (columns, searchable) = (clusters.columns_by_source(0), OnceLock::new());
+        let mut tables = Self { columns, clusters, golden, lineage, links, doubts, questions, searchable };
+        tables.sort_doubts();
+        Ok(tables)
+    }
+
+    /// An answer is worth most where it is least foreseeable, and settles most pairs. A high score that has been
+    /// overruled is no certainty.
+    fn sort_doubts(&mut self) {
         let worth = |pair: &Pair| {
             let chance = pair.score.unwrap_or(0.5).clamp(0.0, 0.9);
-            let [a, b] = pair.rows.map(|row| clusters.members[clusters.entities[row]].len() as f64);
+            let [a, b] = pair.rows.map(|row| self.clusters.members[self.clusters.entities[row]].len() as f64);
             chance * (1.0 - chance) * (a * b).ln_1p()
         };
-        let mut doubts = clusters.pairs(&review)?;
-        doubts.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
-        // A link with `as select` has columns of its own, and the page does without it.
-        let (links, questions) = (clusters.pairs(&links).unwrap_or_default(), clusters.pairs(&questions)?);
-        let (columns, searchable) = (clusters.columns_by_source(), OnceLock::new());
-        Ok(Self { columns, clusters, golden, lineage, links, doubts, questions, searchable })
+        self.doubts.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
+    }
+
+    /// The sheets have the entities with these ids as they are now, and all their pairs.
+    pub fn update(&mut self, ids: &[u64], [clusters, links, review]: &[Sheet; 3]) -> Result<()> {
+        let start = self.clusters.sheet.len();
+        self.clusters.replace(&ids.iter().map(u64::to_string).collect(), clusters);
+        for (pairs, now) in [(&mut self.links, links), (&mut self.doubts, review)] {
+            pairs.retain(|pair| pair.rows.iter().all(|&row| self.clusters.is_current(row)));
+            pairs.extend(self.clusters.pairs(now)?);
+        }
+        for (source, filled) in self.clusters.columns_by_source(start) {
+            let known = self.columns.entry(source).or_default();
+            *known =
+                self.clusters.content().filter(|column| known.contains(column) || filled.contains(column)).collect();
+        }
+        if let Some(texts) = self.searchable.get_mut() {
+            texts.extend((start..self.clusters.sheet.len()).map(|row| searchable_row(&self.clusters, row)));
+        }
+        self.sort_doubts();
+        Ok(())
     }
 
     pub fn row(&self, record: &RecordId) -> Result<usize> {
@@ -57,6 +85,16 @@ impl ReviewTables {
                 Diagnostic::error(format!("there is no record {record}")).hint(format!("the sources are `{sources}`"));
             Error::new(ErrorKind::NotFound, error)
         })
+    }
+
+    /// A record of each entity that a query finds.
+    pub fn search(&self, query: &str) -> Vec<usize> {
+        let rows = (0..self.clusters.sheet.len()).into_par_iter();
+        search(
+            &self.clusters,
+            self.searchable.get_or_init(|| rows.map(|row| searchable_row(&self.clusters, row)).collect()),
+            query,
+        )
     }
 
     pub fn members(&self, row: usize) -> &[usize] {

@@ -1,12 +1,14 @@
 //! What each view of the page is sent.
 
 use foldhash::HashSet;
-use hil_master_data::{RecordId, Result};
+use hil_lang::Diagnostic;
+use hil_master_data::{Error, ErrorKind, RecordId, Result};
 use hil_model::{Asking, Outlook, WeakLink, weak_links};
 use hil_runner::comparison::PairComparison;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use super::search::as_id;
 use super::{Decision, Folder, Review, ReviewTables, locked};
 use crate::clusters::Pair;
 
@@ -62,9 +64,16 @@ impl Review {
         let known =
             tables.doubts.iter().chain(&tables.links).find(|pair| pair.rows == rows || pair.rows == [rows[1], rows[0]]);
         let (score, rule) = (known.and_then(|pair| pair.score), known.and_then(|pair| pair.rule.as_ref()));
-        Ok(
-            json!({"records": rows.map(|row| tables.record(row)), "attributes": attributes, "weights": weights, "score": score, "rule": rule}),
-        )
+        let entity = |record: &RecordId| tables.clusters.rows.get(record).map(|&row| tables.clusters.entities[row]);
+        let ends = [a, b].map(entity);
+        let is_between = |Decision { records: [x, y], .. }: &Decision| {
+            [entity(x), entity(y)] == ends || [entity(y), entity(x)] == ends
+        };
+        let actions = self.actions_of(&tables, &self.backend.decisions()?, is_between);
+        Ok(json!({
+            "records": rows.map(|row| tables.record(row)), "attributes": attributes, "weights": weights, "score": score, "rule": rule,
+            "actions": actions,
+        }))
     }
 
     pub(super) fn decisions(&self) -> Result<Value> {
@@ -86,7 +95,7 @@ impl Review {
                 group.iter().map(|decision| &decision.records).collect_vec(),
                 [first, second].map(|row| tables.named(row)),
             );
-            json!({"records": records, "pairs": pairs, "same": group[0].same, "at": group[0].at, "action": action})
+            json!({"records": records, "pairs": pairs, "same": group[0].same, "at": group[0].at, "action": action, "by": group[0].author.by, "reason": group[0].author.reason})
         };
         let actions = locked(&self.actions).grouped(decisions).into_iter().rev();
         actions.filter(|(group, _)| group.iter().any(&is_wanted)).take(MOST_ACTIONS).map(action).collect()
@@ -94,10 +103,19 @@ impl Review {
 
     pub(super) fn search(&self, query: &str) -> Result<Value> {
         let tables = self.tables()?;
-        let rows = tables.search(query);
+        let by_id = tables.clusters.find_entity(&self.backend.redirected(&as_id(query))?);
+        let rows =
+            by_id.into_iter().chain(tables.search(query)).unique_by(|&row| tables.clusters.entities[row]).collect_vec();
         Ok(
             json!({"records": rows.iter().take(PAGE).map(|&row| tables.record(row)).collect::<Value>(), "more": rows.len() > PAGE}),
         )
+    }
+
+    /// Of an entity with this id, or that it has been merged into.
+    pub(super) fn first_record(&self, id: &str) -> Result<RecordId> {
+        let (tables, missing) = (self.tables()?, Diagnostic::error(format!("there is no entity {id}")));
+        let row = tables.clusters.find_entity(&self.backend.redirected(id)?);
+        Ok(tables.clusters.record(row.ok_or(Error::new(ErrorKind::NotFound, missing))?))
     }
 
     pub(super) fn entity(&self, record: &RecordId) -> Result<Value> {

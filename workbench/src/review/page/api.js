@@ -22,21 +22,35 @@ export const preview = () => get("preview");
 export const pair = (records) => post("pair", records);
 export const decisions = () => get("decisions");
 export const search = (q) => get("search", { q });
-export const entity = (source, key) => get("entity", { source, key });
+/** By its `id`, or by a record's `source` and `key`. */
+export const entity = (which) => get("entity", which);
 export const suspects = () => get("suspects");
 export const audit = () => get("audit");
 
-export const decide = (pairs, same) => post("decisions", { pairs, same });
-export const undo = ({ pairs, same, action }) => post("undo", { pairs, same, action });
+export const decide = (pairs, same, signed, seen_at) => post("decisions", { pairs, same, ...signed, seen_at });
+export const undo = ({ pairs, same, action }, signed) => post("undo", { pairs, same, action, ...signed });
 export const answerAudit = (pair, same) => post("audit/answers", { pair, same });
 
 // These run the rules, which may take any time.
 export const apply = () => post("apply", {}, { signal: null });
 export const drawAudit = (size) => post("audit", { size }, { signal: null });
 
-function post(route, content, options = {}) {
+// These are a store's own routes.
+const ofEntity = (id, rest) => `api/v1/entities/${encodeURIComponent(id)}/${rest}`;
+const asQuery = (signed) => new URLSearchParams(Object.entries(signed).filter(([, value]) => value));
+export const correct = (id, column, value, signed) => send(ofEntity(id, "corrections"), { values: { [column]: value }, ...signed });
+export const uncorrect = (id, column, signed) =>
+  request(ofEntity(id, `corrections/${encodeURIComponent(column)}?${asQuery(signed)}`), { method: "DELETE" });
+export const erase = (id, signed, isDryRun) => send(ofEntity(id, `erase?dry_run=${isDryRun}`), signed, { signal: null });
+export const lift = (name) => request(`api/v1/erasures/${encodeURIComponent(name)}`, { method: "DELETE" });
+
+function post(route, content, options) {
+  return send(`review/${route}`, content, options);
+}
+
+function send(url, content, options = {}) {
   const headers = { "Content-Type": "application/json" };
-  return request(`review/${route}`, { method: "POST", headers, body: JSON.stringify(content), ...options });
+  return request(url, { method: "POST", headers, body: JSON.stringify(content), ...options });
 }
 
 function get(route, parameters) {

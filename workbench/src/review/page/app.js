@@ -2,10 +2,12 @@
 
 import * as api from "./api.js";
 import { auditView } from "./audit.js";
+import { eraseView } from "./corrections.js";
 import { decisionsView } from "./decisions.js";
 import { el, emptyState, sentence } from "./elements.js";
 import { entityView, mergeView, searchView } from "./entities.js";
 import { pairView, reviewView } from "./review.js";
+import { showSteward } from "./steward.js";
 import { suspectsView } from "./suspects.js";
 import { applyBar } from "./teaching.js";
 import { Work } from "./work.js";
@@ -17,6 +19,7 @@ const VIEWS = new Map([
   ["/decisions", decisionsView],
   ["/search", searchView],
   ["/entity", entityView],
+  ["/erase", eraseView],
   ["/merge", mergeView],
   ["/pair", pairView],
 ]);
@@ -24,8 +27,8 @@ const VIEWS = new Map([
 const main = document.querySelector("main");
 const query = document.getElementById("query");
 
-/** What the views are given. */
-const page = { summary: null, work: null, act };
+/** What the views are given. `refusedPair` is one whose answer was just refused, and so stays on screen. */
+const page = { summary: null, work: null, refusedPair: null, act };
 /** The keys that came while an answer was being saved, each of which is for the view after the one before it. */
 let waitingKeys = [];
 let takesKeysAhead = false;
@@ -41,6 +44,7 @@ const isBusy = () => main.getAttribute("aria-busy") === "true";
 async function act(action, waiting = null) {
   if (isBusy()) return;
   const route = location.hash;
+  page.refusedPair = null;
   setBusy(true);
   takesKeysAhead = waiting === null;
   if (waiting) notify({ report: waiting });
@@ -98,7 +102,7 @@ async function show() {
 async function load({ path, parameters }) {
   try {
     page.summary = await api.summary();
-    page.work ??= new Work(page.summary);
+    page.work ??= new Work(page);
     return await VIEWS.get(path)(page, parameters);
   } catch (failure) {
     const retry = el("div", { class: "buttons" }, el("button", { class: "primary", click: show }, "Try again"));
@@ -108,6 +112,7 @@ async function load({ path, parameters }) {
 
 function showSummary() {
   document.getElementById("name").textContent = page.summary.name;
+  showSteward(page.summary);
   document.querySelector('nav a[href="#/audit"]').hidden = page.summary.kind !== "folder";
   // Applying answers would outdate the audit.
   document.getElementById("apply").replaceChildren(...(currentRoute().path === "/audit" ? [] : applyBar(page)));
@@ -118,6 +123,7 @@ function navigate() {
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${path}` ? "page" : null;
   query.value = path === "/search" ? (parameters.get("q") ?? "") : "";
   waitingKeys = [];
+  page.refusedPair = null;
   notify({});
   scrollTo(0, 0);
   show();

@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { count, el, emptyState, heading, pairName, recordLink, timeOf, valueList } from "./elements.js";
+import { signedBy } from "./steward.js";
 
 export async function decisionsView(page) {
   const { actions } = await api.decisions();
@@ -24,7 +25,7 @@ export function decisionList(page, actions) {
     const undo = () => page.act(() => page.work.withdraw(action));
     return el("li", {},
       el("span", { class: same ? "tag same" : "tag different" }, same ? "Same" : "Different"),
-      el("div", { class: "grow" }, line(records[0]), line(records[1], others)),
+      el("div", { class: "grow" }, line(records[0]), line(records[1], others), signedBy(action)),
       at && timeOf(at),
       el("button", { "aria-label": `Undo the decision on ${pairName(records)}`, click: undo }, "Undo"));
   };

@@ -22,6 +22,8 @@ export const pairName = (pair) => pair.map(nameOf).join(" and ");
 /** Names two records, whichever comes first. */
 export const pairKey = (pair) => JSON.stringify(pair.map(({ source, key }) => [source, key]).sort());
 export const entityUrl = (record) => `#/entity?${new URLSearchParams(idOf(record))}`;
+export const idUrl = (id) => `#/entity?${new URLSearchParams({ id })}`;
+export const entityLink = (id) => el("a", { href: idUrl(id) }, `Entity ${id}`);
 export const recordLink = (record) => el("a", { href: entityUrl(record) }, nameOf(record));
 export const heading = (text) => el("h1", { tabindex: -1 }, text);
 export const missing = () => el("span", { class: "missing" }, "missing");

@@ -2,11 +2,13 @@
 
 import * as api from "./api.js";
 import { memberLists } from "./compare.js";
+import { correctionButtons } from "./corrections.js";
 import { decisionList } from "./decisions.js";
 import {
-  count, el, emptyState, entityUrl, heading, idOf, missing, nameOf, pairKey, recordLink, scoreText, tellingFirst, timeOf,
+  count, el, emptyState, entityLink, entityUrl, heading, idOf, missing, nameOf, pairKey, recordLink, scoreText, tellingFirst, timeOf,
   undoButton, valueList, valuesOf,
 } from "./elements.js";
+import { reasonField, signedBy } from "./steward.js";
 
 /** An entity of more records than this has a line for each, and not a card. */
 const MOST_CARDS = 6;
@@ -45,13 +47,14 @@ function results(records, urlOf) {
     el("a", { href: urlOf(record) },
       el("b", {}, nameOf(record)),
       el("span", { class: "grow" }, valueList(valuesOf(record))),
+      el("span", { class: "quiet" }, `Entity ${record.entity_id}`),
       el("span", { class: "tag" }, count(record.entity_size, "record"))))));
 }
 
 /** Finds the entity to merge another with. */
 export async function mergeView(_page, parameters) {
   const record = { source: parameters.get("source") ?? "", key: parameters.get("key") ?? "" };
-  const [query, { entity_id, members }] = [parameters.get("q") ?? "", await api.entity(record.source, record.key)];
+  const [query, { entity_id, members }] = [parameters.get("q") ?? "", await api.entity(record)];
   const others = (await api.search(query)).records.filter((other) => other.entity_id !== entity_id);
   const input = el("input", { type: "search", "aria-label": "The other entity", value: query, required: true, autofocus: !query });
   const submit = (event) => {
@@ -68,9 +71,13 @@ export async function mergeView(_page, parameters) {
 }
 
 export async function entityView(page, parameters) {
-  const record = { source: parameters.get("source") ?? "", key: parameters.get("key") ?? "" };
-  const entity = await api.entity(record.source, record.key);
-  const { members, links, link_count, actions, history } = entity;
+  const [id, named] = [parameters.get("id"), { source: parameters.get("source") ?? "", key: parameters.get("key") ?? "" }];
+  const entity = await api.entity(id === null ? named : { id });
+  const { members, links, link_count, actions, history, household_id, related = [] } = entity;
+  const record = id === null ? named : idOf(members[0]);
+  const { kind, caller } = page.summary;
+  const erase = kind === "store" && caller.role === "admin" &&
+    el("button", { click: () => (location.hash = `#/erase?id=${entity.entity_id}`) }, "Erase…");
   const canUndoHere = page.work.lastDecided.some((id) => members.some((member) => nameOf(member) === nameOf(id)));
   const section = (title, ...content) => el("section", { "aria-label": title }, el("h2", {}, title), content);
   const folded = (label, list) => (list.children.length > MOST_UNFOLDED ? el("details", {}, el("summary", {}, label), list) : list);
@@ -79,13 +86,18 @@ export async function entityView(page, parameters) {
   return [
     el("div", { class: "title" },
       heading(`Entity ${entity.entity_id}`),
-      el("div", { class: "actions" }, canUndoHere && undoButton(page), merge)),
-    entity.golden && section("Golden record", goldenTable(entity, page.summary.columns)),
+      el("div", { class: "actions" }, canUndoHere && undoButton(page), merge, erase)),
+    id !== null && id !== entity.entity_id && el("p", { class: "lead" }, `Entity ${id} was merged into this one.`),
+    reasonField(page.summary),
+    entity.golden && section("Golden record", goldenTable(page, entity)),
     section("Records",
       members.length > 1 && members.length <= MOST_CARDS && el("p", { class: "quiet" },
         el("mark", {}, "Marked"), ` text differs among these ${members.length} records.`),
       memberList(page, entity)),
     links.length > 0 && section("Links", folded(linksLabel, el("ul", { class: "card rows" }, links.map(linkItem)))),
+    (related.length > 0 || household_id) && section("Related",
+      household_id && el("p", { class: "quiet" }, `Household ${household_id}`),
+      related.length > 0 && folded(count(related.length, "relation"), el("ul", { class: "card rows related" }, related.map(relatedItem)))),
     actions.length > 0 && section("Decisions", folded(count(actions.length, "decision"), decisionList(page, actions))),
     history.length > 0 && section("History",
       folded(count(history.length, "event"), el("ol", { class: "card rows" }, history.map(historyItem)))),
@@ -93,22 +105,27 @@ export async function entityView(page, parameters) {
 }
 
 /** Each golden value beside its lineage. */
-function goldenTable({ golden, lineage }, columns) {
-  const hasLineage = lineage.length > 0;
+function goldenTable(page, entity) {
+  const [{ golden, lineage }, { columns, kind, caller }] = [entity, page.summary];
+  const [hasLineage, canCorrect] = [lineage.length > 0, kind === "store" && caller.role !== "read-only"];
   const origin = (column) => {
     const entries = lineage.filter((entry) => entry.column === column);
+    if (entries[0]?.function === "correction") return el("td", { class: "origin" }, el("span", { class: "tag" }, "corrected"), signedBy(entries[0]));
     const name = entries[0]?.function;
     const how = PLAIN_NAMES.get(name) ?? name?.replaceAll("_", " ");
     const names = entries.length > 3 ? `${nameOf(entries[0])} and ${entries.length - 1} more` : entries.map(nameOf).join(", ");
     return el("td", { class: "origin" }, names, " ", how && el("span", { class: "tag" }, how));
   };
+  const row = ([column, value]) => {
+    const cell = el("td", {}, value === null ? missing() : el("bdi", { class: "value" }, value));
+    return el("tr", {},
+      el("th", { scope: "row" }, column), cell, hasLineage && origin(column),
+      canCorrect && el("td", { class: "change" }, correctionButtons(page, entity, column, value, cell)));
+  };
   const titles = ["Column", "Value", hasLineage && "Taken from"].filter(Boolean);
   return el("div", { class: "card" }, el("table", { class: "golden" },
-    el("thead", {}, el("tr", {}, titles.map((title) => el("th", { scope: "col" }, title)))),
-    el("tbody", {}, tellingFirst(golden, columns).map(([column, value]) => el("tr", {},
-      el("th", { scope: "row" }, column),
-      el("td", {}, value === null ? missing() : el("bdi", { class: "value" }, value)),
-      hasLineage && origin(column))))));
+    el("thead", {}, el("tr", {}, titles.map((title) => el("th", { scope: "col" }, title)), canCorrect && el("td", { class: "change" }))),
+    el("tbody", {}, tellingFirst(golden, columns).map(row))));
 }
 
 function memberList(page, { members, actions }) {
@@ -140,4 +157,16 @@ function linkItem({ records: [left, right], score, rule }) {
     rule !== null && el("span", { class: "tag" }, rule));
 }
 
-const historyItem = ({ at, text }) => el("li", {}, el("span", { class: "grow" }, text), timeOf(at));
+const RELATIONS = { address: "Same address", phone: "Same phone", email: "Same e-mail", possible_match: "Possible match" };
+
+function relatedItem({ entity_id, reason, value, score, record }) {
+  return el("li", {},
+    el("span", { class: "grow" }, entityLink(entity_id), " ", valueList(record?.label ?? [])),
+    el("span", { class: "quiet" }, value ? el("bdi", {}, value) : score !== undefined && `Score ${scoreText(score)}`),
+    el("span", { class: "tag" }, RELATIONS[reason]));
+}
+
+function historyItem(event) {
+  const others = event.entities.length > 0 && [" See ", event.entities.map((id, place) => [place > 0 && ", ", entityLink(id)]), "."];
+  return el("li", {}, el("div", { class: "grow" }, event.text, others, signedBy(event)), timeOf(event.at));
+}

@@ -2,9 +2,11 @@
 
 import * as api from "./api.js";
 import { areMerged, pairTable } from "./compare.js";
+import { decisionList } from "./decisions.js";
 import {
   count, el, emptyState, entityUrl, heading, idOf, keyButton, number, pairName, scoreText, undoButton,
 } from "./elements.js";
+import { reasonField } from "./steward.js";
 import { teachingPanel } from "./teaching.js";
 
 /** A comparison that adds less than so many bits is no reason, and no more than so many are given each way. */
@@ -12,6 +14,14 @@ const LEAST_BITS = 0.5;
 const MOST_REASONS = 5;
 
 export async function reviewView(page) {
+  const refused = page.refusedPair && (await api.pair(page.refusedPair).catch(() => null));
+  if (refused) {
+    const next = keyButton("Next", "K ArrowRight", () => page.act(() => null));
+    return [
+      el("div", { class: "title" }, heading("Are these the same?")),
+      pairCard(page, refused, [...answerButtons(page, page.refusedPair), next, undoButton(page)]),
+    ];
+  }
   const { next, pending, skipped } = await firstUnskipped(page.work);
   if (!next) return [pending > 0 ? allSkipped(page, pending) : allDone(page), teachingPanel(page)];
   const { doubtful, decided } = page.summary;
@@ -49,7 +59,10 @@ export async function pairView(page, parameters) {
 
 function answerButtons(page, pair, after = () => {}) {
   const answer = (same, words) => () => page.act(async () => {
-    const report = await page.work.decide([pair], same, `Decided that ${pairName(pair)} are ${words}.`);
+    const report = await page.work.decide([pair], same, `Decided that ${pairName(pair)} are ${words}.`).catch((failure) => {
+      if (failure.status === 409) page.refusedPair = pair;
+      throw failure;
+    });
     after();
     return report;
   });
@@ -68,6 +81,8 @@ function pairCard(page, pair, buttons) {
         el("span", { class: "legend" }, el("mark", {}, "Marked"), " text differs")),
       reasons("For", pair.weights.filter(({ bits }) => bits >= LEAST_BITS)),
       reasons("Against", pair.weights.filter(({ bits }) => bits <= -LEAST_BITS))),
+    pair.actions?.length > 0 && decisionList(page, pair.actions),
+    reasonField(page.summary),
     el("div", { class: "answers" }, buttons));
 }
 

@@ -2,14 +2,18 @@
 
 import * as api from "./api.js";
 import { pairKey, pairName } from "./elements.js";
+import { signature } from "./steward.js";
 
 /** Each action resolves to a sentence that reports it. */
 export class Work {
+  #page;
   #storageKey;
   /** The latest last: `{ kind, pairs, same, action, report }`, of the kind "decision", "audit" or "skip". */
   #steps;
 
-  constructor({ kind, name }) {
+  constructor(page) {
+    const { kind, name } = page.summary;
+    this.#page = page;
     // The same address may serve other data later.
     this.#storageKey = `steps ${kind} ${name}`;
     this.#steps = JSON.parse(sessionStorage.getItem(this.#storageKey)) ?? [];
@@ -32,7 +36,7 @@ export class Work {
   }
 
   async decide(pairs, same, report) {
-    const { action } = await api.decide(pairs, same);
+    const { action } = await api.decide(pairs, same, signature(this.#page.summary), this.#page.summary.cursor);
     return this.#add({ kind: "decision", pairs, same, action, report });
   }
 
@@ -54,7 +58,7 @@ export class Work {
     const step = this.#steps.at(-1);
     const forget = () => this.#keep((other) => other !== step);
     try {
-      if (step.kind === "decision") await api.undo(step);
+      if (step.kind === "decision") await api.undo(step, signature(this.#page.summary));
       if (step.kind === "audit") await api.answerAudit(step.pairs[0], null);
     } catch (failure) {
       // Someone else has undone or replaced it, and it must not block the steps before it.
@@ -67,7 +71,7 @@ export class Work {
 
   /** Takes back an action of anyone's, as the server lists it. */
   async withdraw(action) {
-    await api.undo(action);
+    await api.undo(action, signature(this.#page.summary));
     const keys = new Set(action.pairs.map(pairKey));
     this.#keep((step) => step.kind !== "decision" || !step.pairs.every((pair) => keys.has(pairKey(pair))));
     return `Undid the decision on ${pairName(action.records)}${action.pairs.length > 1 ? ", and the others with it" : ""}.`;
