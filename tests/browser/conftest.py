@@ -39,9 +39,9 @@ class Hil:
         assert ran.returncode == status, ran.stderr
         return ran
 
-    def serve(self, name, **variables):
+    def serve(self, name, *options, **variables):
         """Gives the URL of a server that runs until the test ends."""
-        command = [self.binary, "serve", name, "--port", "0", "--json"]
+        command = [self.binary, "serve", name, "--port", "0", "--json", *options]
         server = subprocess.Popen(command, cwd=self.folder, env=os.environ | variables, stderr=subprocess.PIPE)
         self.servers.enter_context(server)
         self.servers.callback(server.kill)

@@ -4,6 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{alignment, edit, jaro};
 
+/// A measure's time goes by the product of the two lengths. So where both texts have more characters than this, they
+/// are compared in pieces of about [`PIECE`].
+const LONGEST_WHOLE: usize = 4_000;
+const PIECE: usize = 250;
+
 /// What lets most unlike pairs be dismissed without reading their texts.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Outline {
@@ -103,6 +108,7 @@ impl TextMeasure {
     /// As [`Self::within`], for texts that their outlines do not dismiss.
     pub(crate) fn of_texts(self, a: Text, b: Text, cutoff: f64) -> f64 {
         match self {
+            _ if a.length().min(b.length()) > LONGEST_WHOLE && self != Self::Hamming => self.in_pieces(a.text, b.text),
             Self::Levenshtein => edit::levenshtein(a, b) as f64,
             Self::DamerauLevenshtein => edit::damerau_levenshtein(a, b, cutoff) as f64,
             Self::LevenshteinSimilarity => edit::similarity(edit::levenshtein(a, b) as f64, a.outline, b.outline),
@@ -111,6 +117,31 @@ impl TextMeasure {
             Self::JaroWinkler => jaro::similarity(a, b, jaro::common_prefix(a, b), cutoff),
             Self::AffineGap => alignment::affine_gap(a.text, b.text),
             Self::SmithWaterman => alignment::smith_waterman(a.text, b.text),
+        }
+    }
+
+    /// Cuts both into equally many pieces, and gives the sum of their distances or the mean of their similarities.
+    #[cold]
+    fn in_pieces(self, a: &str, b: &str) -> f64 {
+        let [a, b] = [a, b].map(|text| text.chars().collect::<Vec<_>>());
+        let (mut a, mut b, longer) = (&a[..], &b[..], a.len().max(b.len()));
+        if self.is_distance() || self == Self::LevenshteinSimilarity {
+            // A shared start and end cost nothing, and would put the pieces out of step.
+            let start = a.iter().zip(b).take_while(|(x, y)| x == y).count();
+            let end = a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(x, y)| x == y).count();
+            (a, b) = (&a[start..a.len() - end], &b[start..b.len() - end]);
+        }
+        let count = if a.len().min(b.len()) > LONGEST_WHOLE { a.len().min(b.len()).div_ceil(PIECE) } else { 1 };
+        let measure = if self == Self::LevenshteinSimilarity { Self::Levenshtein } else { self };
+        let of_piece = |piece: usize| {
+            let [a, b] = [a, b].map(|text| String::from_iter(&text[text.len() * piece / count..text.len() * (piece + 1) / count]));
+            measure.between(Text::new(&a), Text::new(&b))
+        };
+        let sum: f64 = (0..count).map(of_piece).sum();
+        match self {
+            Self::LevenshteinSimilarity => (1.0 - sum / longer as f64).max(0.0),
+            _ if self.is_distance() => sum,
+            _ => sum / count as f64,
         }
     }
 }
