@@ -17,8 +17,10 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::compiled::read_model;
 use crate::generation::{Entries, Next, introduce_contacts};
-use crate::layout::{CONTACT_COLUMNS, CORRECTION, ERASURE, EVENT, Entry, IdState, STATE, State, StoredRecord, key64};
-use crate::present::{Present, push_record};
+use crate::layout::{
+    self, CONTACT_COLUMNS, CORRECTION, ERASURE, EVENT, Entry, IdState, RESIDENT, STATE, State, StoredRecord, key64,
+};
+use crate::present::{Present, by_places, push_record};
 use crate::related::{ContactSchema, rehoused};
 use crate::rules::{Model, Pair, Shape};
 use crate::view::View;
@@ -49,7 +51,7 @@ enum Line<'a> {
     },
     /// Its records are known by their places among those above, from 0.
     Pair(Pair),
-    Decision(Cow<'a, Decision>),
+    Decision(Decision),
     Retired {
         entity_id: u64,
         into: Option<u64>,
@@ -72,8 +74,8 @@ enum Line<'a> {
     End(String),
 }
 
-pub(crate) fn write(out: &mut impl Write, view: &View, present: &Present, memory: &Memory) -> Result<()> {
-    let (Present { records, pairs, decisions }, model, mut sum) = (present, &view.compiled.model, Xxh3::new());
+pub(crate) fn write(out: &mut impl Write, view: &View, memory: &Memory) -> Result<()> {
+    let (model, state, mut sum) = (&view.compiled.model, view.state()?, Xxh3::new());
     let unwritable = |cause: io::Error| Error::of_file(cause.into());
     writeln!(out, "{}", serde_json::to_string(&Header { hil_dump: FORMAT })?).map_err(unwritable)?;
     let mut put = |line: Line| {
@@ -83,18 +85,19 @@ pub(crate) fn write(out: &mut impl Write, view: &View, present: &Present, memory
         writeln!(out, "{text}").map_err(unwritable)
     };
     put(Line::Model(&serde_json::value::to_raw_value(model)?))?;
-    put(Line::State(State { next_number: records.len() as u32, ..view.state()? }))?;
-    for StoredRecord { source, key, row, entity, .. } in records {
-        let (source, key) = (Cow::from(&model.sources()[*source].name), Cow::from(&**key));
-        put(Line::Record { source, key, entity_id: *entity, row: serde_json::from_str(&row.text()?)? })?;
-    }
-    pairs.iter().try_for_each(|pair| put(Line::Pair(*pair)))?;
-    decisions.iter().try_for_each(|decision| put(Line::Decision(Cow::Borrowed(decision))))?;
+    put(Line::State(State { next_number: state.records as u32, ..state }))?;
+    let places = view.for_each_record(memory, |StoredRecord { source, key, row, entity, .. }| {
+        let (source, key) = (Cow::from(&model.sources()[source].name), Cow::from(&*key));
+        put(Line::Record { source, key, entity_id: entity, row: serde_json::from_str(&row.text()?)? })
+    })?;
+    by_places(view.pairs()?, &places)?.into_iter().try_for_each(|pair| put(Line::Pair(pair)))?;
+    view.decisions()?.into_iter().try_for_each(|decision| put(Line::Decision(decision)))?;
     view.retired()?.into_iter().try_for_each(|(entity_id, into)| put(Line::Retired { entity_id, into }))?;
     put(Line::ContactColumns(view.contact_schema()?))?;
-    for Resident { entity: entity_id, household, .. } in view.residents()? {
-        put(Line::Household { entity_id, household_id: household.unwrap_or_default() })?;
-    }
+    view.for_each(&[RESIDENT], |key, value| {
+        let Resident { entity: entity_id, household, .. } = layout::read_resident(key, value)?;
+        put(Line::Household { entity_id, household_id: household.unwrap_or_default() })
+    })?;
     view.all_corrections()?.0.into_iter().try_for_each(|(entity_id, all)| put(Line::Corrections { entity_id, all }))?;
     view.for_each(&[ERASURE], |key, made| {
         put(Line::Erasure { sha256: hex::encode(&key[1..]), made: serde_json::from_slice(made)? })
@@ -203,7 +206,7 @@ impl Dump {
                 push_record(&mut present.records, stored, memory)?;
             }
             Line::Pair(pair) => present.pairs.push(pair),
-            Line::Decision(decision) => present.decisions.push(decision.into_owned()),
+            Line::Decision(decision) => present.decisions.push(decision),
             Line::Retired { entity_id, into } => {
                 self.past.push(into.map_or(IdState::Removed, IdState::Merged).entry(entity_id))
             }

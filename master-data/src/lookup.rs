@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use crate::candidates::{Blocks, with_records};
 use crate::layout::{self, RECORD, StoredRecord};
+use crate::queries::weights;
 use crate::rules::{Pair, Rules};
 use crate::view::View;
 use crate::{Result, Weight};
@@ -70,19 +71,16 @@ impl View<'_> {
             let best = all.filter(|own| entity(&own.link).is_some()).unique_by(|own| entity(&own.link)).collect_vec();
             let threshold = pairs.iter().filter_map(|pair| link_threshold(rules.program(pair.link))).reduce(f64::min);
             let ranking = Ranking { count, lead: LEAST_LEAD, rivals_by: None, decisions: Vec::new() };
-            let candidate = |ranked: Ranked| {
-                Ok(Candidate {
-                    entity_id: entity(&ranked.link).unwrap_or_default(),
-                    score: ranked.link.score,
-                    is_match: ranked.is_linked(),
-                    weights: crate::queries::weights(prepared, &pairs[ranked.link.right as usize])?,
-                })
+            let ranked = ranking.compete(&verdicts(threshold.unwrap_or(EVEN)), best, |_, _| true);
+            let weights =
+                weights(prepared, &ranked.iter().map(|ranked| pairs[ranked.link.right as usize]).collect_vec())?;
+            let candidate = |(ranked, weights): (Ranked, _)| Candidate {
+                entity_id: entity(&ranked.link).unwrap_or_default(),
+                score: ranked.link.score,
+                is_match: ranked.is_linked(),
+                weights,
             };
-            ranking
-                .compete(&verdicts(threshold.unwrap_or(EVEN)), best, |_, _| true)
-                .into_iter()
-                .map(candidate)
-                .collect()
+            Ok(ranked.into_iter().zip(weights).map(candidate).collect())
         })
     }
 

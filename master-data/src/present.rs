@@ -1,6 +1,8 @@
 //! A store's records and pairs, in memory. Under a limit, the records' values stay on disk.
 
+use foldhash::HashMap;
 use hil_columns::{BATCH_ROWS, Memory};
+use hil_storage::store::Sorter;
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -31,19 +33,26 @@ pub(crate) fn push_record(records: &mut Vec<StoredRecord>, stored: StoredRecord,
     Ok(())
 }
 
+/// From the numbers of their records to their places, and sorted.
+pub(crate) fn by_places(mut pairs: Vec<Pair>, places: &HashMap<u32, u32>) -> Result<Vec<Pair>> {
+    for pair in &mut pairs {
+        if !places.contains_key(&pair.left) || !places.contains_key(&pair.right) {
+            return Err(Error::damaged("a pair has a record that is missing"));
+        }
+        *pair = pair.renumbered(|number| places[&number]);
+    }
+    pairs.par_sort_unstable_by_key(Pair::place);
+    Ok(pairs)
+}
+
 impl Present {
     pub fn read(view: &View, memory: &Memory) -> Result<Self> {
-        let (sources, mut pairs) = (view.compiled.model.sources().len(), Vec::new());
+        let sources = view.compiled.model.sources().len();
         let mut records = Vec::with_capacity(view.state()?.records.min(u32::MAX.into()) as usize);
         view.for_each(&[RECORD], |key, value| {
             push_record(&mut records, StoredRecord::read(layout::last32(key)?, value, sources)?, memory)
         })?;
-        view.for_each(&[PAIR], |key, value| {
-            let (pair, is_left) = layout::read_pair(key, value)?;
-            pairs.extend(is_left.then_some(pair));
-            Ok(())
-        })?;
-        Self::new(view, records, pairs)
+        Self::new(view, records, view.pairs()?)
     }
 
     /// The records of those entities that are live, with their pairs and the records at the other ends of those.
@@ -62,16 +71,9 @@ impl Present {
     }
 
     /// `pairs` go by the numbers of their records.
-    fn new(view: &View, mut records: Vec<StoredRecord>, mut pairs: Vec<Pair>) -> Result<Self> {
+    fn new(view: &View, mut records: Vec<StoredRecord>, pairs: Vec<Pair>) -> Result<Self> {
         view.compiled.sort(&mut records);
-        let places = places(&records);
-        for pair in &mut pairs {
-            if !places.contains_key(&pair.left) || !places.contains_key(&pair.right) {
-                return Err(Error::damaged("a pair has a record that is missing"));
-            }
-            *pair = pair.renumbered(|number| places[&number]);
-        }
-        pairs.par_sort_unstable_by_key(Pair::place);
+        let pairs = by_places(pairs, &places(&records))?;
         Ok(Self { records, pairs, decisions: view.decisions()? })
     }
 
@@ -105,6 +107,39 @@ impl Present {
 }
 
 impl View<'_> {
+    /// In the order of their sources and keys, and without holding them. Gives the place of each, by its number.
+    pub fn for_each_record(
+        &self,
+        memory: &Memory,
+        mut each: impl FnMut(StoredRecord) -> Result<()>,
+    ) -> Result<HashMap<u32, u32>> {
+        let (sources, mut sorter) = (self.compiled.model.sources(), Sorter::new(memory));
+        self.for_each(&[RECORD], |key, value| {
+            let stored = StoredRecord::read(layout::last32(key)?, value, sources.len())?;
+            let rank = sources.iter().filter(|other| other.name < sources[stored.source].name).count() as u32;
+            Ok(sorter.push(&[&rank.to_be_bytes(), stored.key.as_bytes()].concat(), &[key, value].concat())?)
+        })?;
+        let (mut sorted, mut places) = (sorter.sorted()?, HashMap::default());
+        while let Some((_, entry)) = sorted.next_entry()? {
+            let (key, value) = entry.split_at(1 + size_of::<u32>());
+            let stored = StoredRecord::read(layout::last32(key)?, value, sources.len())?;
+            places.insert(stored.number, places.len() as u32);
+            each(stored)?;
+        }
+        Ok(places)
+    }
+
+    /// By the numbers of their records.
+    pub fn pairs(&self) -> Result<Vec<Pair>> {
+        let mut pairs = Vec::new();
+        self.for_each(&[PAIR], |key, value| {
+            let (pair, is_left) = layout::read_pair(key, value)?;
+            pairs.extend(is_left.then_some(pair));
+            Ok(())
+        })?;
+        Ok(pairs)
+    }
+
     /// The ids that have no records, in order, each with the one that it was merged into.
     pub fn retired(&self) -> Result<Vec<(u64, Option<u64>)>> {
         let mut retired = Vec::new();

@@ -5,6 +5,7 @@ use arrow::datatypes::Schema;
 use foldhash::HashMap;
 use hil_columns::{Memory, load_all};
 use hil_lang::Diagnostic;
+use hil_runner::comparison::ComparisonWeight;
 use hil_storage::json;
 use hil_storage::render::as_texts;
 use itertools::Itertools;
@@ -91,8 +92,9 @@ impl View<'_> {
         }
         let (candidates, rules) = (Blocks::new(self).candidates(&postings)?, &self.compiled.rules);
         let mut reasons: Vec<(u64, Reason)> =
-            compare(self, &candidates, Some(&sought), memory, |records, prepared, pairs| {
-                let reason = |pair: &Pair| {
+            compare(self, &candidates, Some(&sought), memory, |records, prepared, mut pairs| {
+                pairs.retain(|pair| pair.is_accepted);
+                let reason = |(pair, weights): (&Pair, _)| {
                     let ends = [pair.left, pair.right].map(|place| &records[place as usize]);
                     let stored = ends[usize::from(ends[0].number == sought.number)];
                     let reason = Reason {
@@ -100,11 +102,11 @@ impl View<'_> {
                         link: rules.link_name(pair.link).to_owned(),
                         rule: rules.rule_name(pair).unwrap_or_default().to_owned(),
                         score: pair.score,
-                        weights: weights(prepared, pair)?,
+                        weights,
                     };
-                    Ok(stored.entity.map(|id| (id, reason)))
+                    stored.entity.map(|id| (id, reason))
                 };
-                pairs.iter().filter(|pair| pair.is_accepted).map(reason).flatten_ok().collect()
+                Ok(pairs.iter().zip(weights(prepared, &pairs)?).filter_map(reason).collect())
             })?;
         let score = |reason: &Reason| reason.score.unwrap_or(f64::NEG_INFINITY);
         reasons.sort_by(|(a_id, a), (b_id, b)| {
@@ -127,13 +129,9 @@ impl View<'_> {
     }
 }
 
-pub(crate) fn weights(prepared: &Prepared, pair: &Pair) -> Result<Vec<Weight>> {
-    let weight = |(comparison, level, bits): (&str, Option<&str>, f64)| Weight {
-        comparison: comparison.to_owned(),
-        level: level.map(str::to_owned),
-        bits,
-    };
-    Ok(prepared.account(pair)?.into_iter().map(weight).collect())
+pub(crate) fn weights(prepared: &Prepared, pairs: &[Pair]) -> Result<Vec<Vec<Weight>>> {
+    let weight = |ComparisonWeight { comparison, level, bits }| Weight { comparison, level, bits };
+    Ok(prepared.accounts(pairs)?.into_iter().map(|account| account.into_iter().map(weight).collect()).collect())
 }
 
 fn origins(fused: &Fused, corrections: &[Correction]) -> Result<Vec<Origin>> {

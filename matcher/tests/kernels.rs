@@ -72,7 +72,8 @@ proptest! {
 
 #[test]
 fn very_long_texts_are_compared_in_pieces() {
-    let text: String = (0..20_000_u32).map(|place| char::from(b'a' + (place.wrapping_mul(2_654_435_761) >> 28) as u8)).collect();
+    let text: String =
+        (0..20_000_u32).map(|place| char::from(b'a' + (place.wrapping_mul(2_654_435_761) >> 28) as u8)).collect();
     let between = |measure: TextMeasure, other: &str| measure.between(Text::new(&text), Text::new(other));
     let (longer, unlike) = (format!("{}x{}", &text[..9_000], &text[9_000..]), text.to_uppercase());
     assert_eq!([&text, &longer, &unlike].map(|other| between(TextMeasure::Levenshtein, other)), [0.0, 1.0, 20_000.0]);

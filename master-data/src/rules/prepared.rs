@@ -227,18 +227,34 @@ impl Prepared<'_> {
         Ok(pairs)
     }
 
-    /// For each comparison of a pair's link: its name, the level that held, and the bits that it adds.
-    pub fn account(&self, pair: &Pair) -> super::Result<Vec<(&str, Option<&str>, f64)>> {
-        let (link, ends) = (&self.rules.links[pair.link], [(pair.left, None), (pair.right, None)]);
-        let rows = self.rows_of(pair.link, &[Candidate { link: pair.link, ends }]);
-        let accounts = hil_matcher::account(&link.operator.plan.program, &self.columns(pair.link)?.tables(), &rows);
+    /// Of each pair, what each comparison of its link adds.
+    pub fn accounts(&self, pairs: &[Pair]) -> super::Result<Vec<Vec<ComparisonWeight>>> {
+        let mut best: Vec<Option<Vec<Weighed>>> = vec![None; pairs.len()];
         let total = |account: &Vec<Weighed>| account.iter().map(|weighed| weighed.bits).sum::<f64>();
-        let best = accounts.map_err(Failure::from)?.into_iter().max_by(|a, b| total(a).total_cmp(&total(b)));
-        let named =
-            link.comparisons.iter().zip(best.unwrap_or_default()).map(|(comparison, Weighed { level, bits })| {
-                (comparison.name.as_str(), level.map(|level| comparison.level_text(level)), bits)
+        for link in pairs.iter().map(|pair| pair.link).unique() {
+            let of_pair = |(place, pair): (usize, &Pair)| {
+                let candidate = Candidate { link: pair.link, ends: [(pair.left, None), (pair.right, None)] };
+                self.rows_of(link, &[candidate]).into_iter().map(move |rows| (place, rows))
+            };
+            let (places, rows): (Vec<_>, Vec<_>) = pairs.iter().enumerate().flat_map(of_pair).unzip();
+            let program = &self.rules.links[link].operator.plan.program;
+            let accounts = hil_matcher::account(program, &self.columns(link)?.tables(), &rows);
+            for (place, account) in places.into_iter().zip(accounts.map_err(Failure::from)?) {
+                if best[place].as_ref().is_none_or(|best| total(&account).total_cmp(&total(best)).is_ge()) {
+                    best[place] = Some(account);
+                }
+            }
+        }
+        let named = |(pair, account): (&Pair, Option<Vec<Weighed>>)| {
+            let weighed = self.rules.links[pair.link].comparisons.iter().zip(account.unwrap_or_default());
+            let weights = weighed.map(|(comparison, Weighed { level, bits })| ComparisonWeight {
+                comparison: comparison.name.clone(),
+                level: level.map(|level| comparison.level_text(level).to_owned()),
+                bits,
             });
-        Ok(named.collect())
+            weights.collect()
+        };
+        Ok(pairs.iter().zip(best).map(named).collect())
     }
 
     /// Two records, under the first link that weighs them.
@@ -252,16 +268,11 @@ impl Prepared<'_> {
         for (link, [left, right]) in (0..self.rules.links.len()).cartesian_product([records, [records[1], records[0]]])
         {
             if weights.is_empty() {
-                weights = self.account(&Pair { link, left, right, score: None, rule: None, is_accepted: false })?;
+                let pair = Pair { link, left, right, score: None, rule: None, is_accepted: false };
+                weights = self.accounts(&[pair])?.pop().unwrap_or_default();
             }
         }
-        let weight = |(name, level, bits): (&str, Option<&str>, f64)| ComparisonWeight {
-            comparison: name.to_owned(),
-            level: level.map(str::to_owned),
-            bits,
-        };
-        let attributes = [of_record(records[0])?, of_record(records[1])?];
-        Ok(PairComparison { attributes, weights: weights.into_iter().map(weight).collect() })
+        Ok(PairComparison { attributes: [of_record(records[0])?, of_record(records[1])?], weights })
     }
 
     /// The entities, each with its records in order, in the order of their first records.

@@ -4,6 +4,7 @@ mod changes;
 mod commit;
 mod questions;
 
+use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -55,8 +56,8 @@ struct Shared {
     handle: Handle,
     /// The rules of the latest snapshot, with the checksum of its model.
     compiled: Mutex<Option<(u64, Arc<Compiled>)>>,
-    /// A search must not wait for threads that a large change or a dump is using, so each has its own.
-    readers: Pool,
+    /// The idle ones. A small read has one thread to itself: it waits for no other work, and a second would only spin.
+    readers: Mutex<Vec<Pool>>,
     writers: Pool,
     packs: Packs,
 }
@@ -87,7 +88,7 @@ impl Store {
     fn new(handle: Handle, job: &Job, packs: Packs) -> Result<Self> {
         job.memory.check()?;
         let shared =
-            Shared { handle, compiled: Mutex::default(), readers: Pool::new(job)?, writers: Pool::new(job)?, packs };
+            Shared { handle, compiled: Mutex::default(), readers: Mutex::default(), writers: Pool::new(job)?, packs };
         Ok(Self {
             shared: shared.into(),
             job: job.clone(),
@@ -192,7 +193,13 @@ impl Store {
     }
 
     fn read<T: Send>(&self, work: impl FnOnce(View) -> Result<T> + Send) -> Result<T> {
-        self.read_on(&self.shared.readers, work)
+        let idle = || self.shared.readers.lock().unwrap_or_else(PoisonError::into_inner);
+        let reader = idle().pop();
+        let reader =
+            reader.map_or_else(|| Pool::new(&Job { threads: Some(NonZeroUsize::MIN), ..Job::default() }), Ok)?;
+        let outcome = self.read_on(&reader, work);
+        idle().push(reader);
+        outcome
     }
 
     fn read_all<T: Send>(&self, work: impl FnOnce(View, &Job) -> Result<T> + Send) -> Result<T> {

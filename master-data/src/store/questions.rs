@@ -143,18 +143,12 @@ impl Store {
                 ),
                 None => None,
             };
-        let tables = match &changed {
-            Some(ids) => self.shared.readers.run(|| {
-                export::for_review(
-                    &compiled,
-                    &Present::around(&view, ids)?,
-                    |id| ids.binary_search(&id).is_ok(),
-                    &memory,
-                )
-            }),
-            None => super::Pool::new(&self.job)?
-                .run(|| export::for_review(&compiled, &Present::read(&view, &memory)?, |_| true, &memory)),
-        }?;
+        let tables = super::Pool::new(&self.job)?.run(|| {
+            let present =
+                changed.as_ref().map_or_else(|| Present::read(&view, &memory), |ids| Present::around(&view, ids));
+            let is_wanted = |id| changed.as_ref().is_none_or(|ids| ids.binary_search(&id).is_ok());
+            export::for_review(&compiled, &present?, is_wanted, &memory)
+        })?;
         Ok(Some(ReviewUpdate { stamp, changed, tables }))
     }
 
@@ -202,10 +196,8 @@ impl Store {
         deliver: impl FnOnce(&dyn Fn(&mut dyn Write) -> Result<()>) -> Result<()> + Send,
     ) -> Result<Status> {
         self.read_all(|view, job| {
-            job.announce("reading");
-            let present = Present::read(&view, &job.memory)?;
             job.announce("writing");
-            deliver(&|out| dump::write(&mut io::BufWriter::with_capacity(1 << 16, out), &view, &present, &job.memory))?;
+            deliver(&|out| dump::write(&mut io::BufWriter::with_capacity(1 << 16, out), &view, &job.memory))?;
             view.status()
         })
     }

@@ -134,7 +134,8 @@ impl TextMeasure {
         let count = if a.len().min(b.len()) > LONGEST_WHOLE { a.len().min(b.len()).div_ceil(PIECE) } else { 1 };
         let measure = if self == Self::LevenshteinSimilarity { Self::Levenshtein } else { self };
         let of_piece = |piece: usize| {
-            let [a, b] = [a, b].map(|text| String::from_iter(&text[text.len() * piece / count..text.len() * (piece + 1) / count]));
+            let [a, b] = [a, b]
+                .map(|text| String::from_iter(&text[text.len() * piece / count..text.len() * (piece + 1) / count]));
             measure.between(Text::new(&a), Text::new(&b))
         };
         let sum: f64 = (0..count).map(of_piece).sum();

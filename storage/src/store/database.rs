@@ -94,10 +94,19 @@ impl Database {
 
     /// From `first` to `last`. It ends after an error.
     pub fn range(&self, first: &[u8], last: &[u8]) -> impl Iterator<Item = Result<(Bytes, Bytes)>> + use<> {
-        let mut range = Some(self.sled().range(first..=last));
+        let (tree, mut range) = (sled::Tree::clone(self.sled()), Some(self.sled().range(first..=last).enumerate()));
         std::iter::from_fn(move || {
             let rest = range.as_mut()?;
-            guarded(|| rest.next().transpose()).inspect_err(|_| range = None).transpose()
+            let next = || {
+                let Some((place, entry)) = rest.next() else { return Ok(None) };
+                let (key, value) = entry?;
+                // sled evicts only after 16,384 accesses, and a scan makes one a node, so it would hold 200 MB.
+                if place > 0 {
+                    tree.get(&key)?;
+                }
+                Ok(Some((key, value)))
+            };
+            guarded(next).inspect_err(|_| range = None).transpose()
         })
     }
 

@@ -264,3 +264,22 @@ fn the_rules_that_dedup_wrote_make_a_store_with_the_same_tables() {
     assert_eq!((&event["entity_id"], &event["joined"][0]["key"]), (&id, &json!("9001")));
     sandbox.store("verify s").succeeded();
 }
+
+#[test]
+fn a_limit_on_memory_changes_nothing_that_a_store_gives() {
+    let rows = (0..20_000).map(|key| format!("k{key},Name {key},n{}@example.org,\n", key / 2));
+    let crm = format!("id,name,email,phone\n{}", rows.collect::<String>());
+    let sandbox = Sandbox::with(&[("rules.hil", super::RULES), ("crm.csv", &crm)]);
+    for (name, limit) in [("free", ""), ("limited", " --memory 400MB")] {
+        sandbox.store(&format!("init {name} rules.hil{limit}")).succeeded();
+        sandbox.store(&format!("verify {name}{limit}")).succeeded();
+        sandbox.store(&format!("export {name} -o {name}-out{limit}")).succeeded();
+        sandbox.store(&format!("dump free {name}.jsonl{limit}")).succeeded();
+    }
+    assert_eq!(sandbox.json("status limited")["entities"], 10_000);
+    assert!(sandbox.read("limited.jsonl") == sandbox.read("free.jsonl"));
+    for table in ["golden", "clusters", "links", "lineage"] {
+        assert!(sandbox.read(&format!("limited-out/{table}.csv")) == sandbox.read(&format!("free-out/{table}.csv")));
+    }
+    sandbox.refuses("verify free --memory 10MB", "too small");
+}

@@ -137,3 +137,24 @@ fn a_dump_is_restored_whole_or_not_at_all() {
     sandbox.store("restore packed.jsonl.gz u").succeeded();
     assert_eq!(sandbox.store("dump u -").succeeded().stdout, dump);
 }
+
+/// It has a correction, an erasure, a decision with its author, and a household.
+#[test]
+fn a_store_of_format_4_opens_and_a_dump_of_format_3_is_restored() {
+    for command in ["status store", "restore dump.jsonl store"] {
+        let sandbox = Sandbox::copy_of(&repository().join("tests/store/format-4"));
+        if command.starts_with("restore") {
+            std::fs::remove_dir_all(sandbox.path("store")).unwrap();
+        }
+        sandbox.store(command).succeeded();
+        sandbox.store("verify store").succeeded();
+        let [ada, ben] = ["1", "2"].map(|key| sandbox.json(&format!("get store crm:{key}")));
+        assert_eq!(ada["golden"]["first_name"], "Adah");
+        assert_eq!(ada["corrections"][0]["reason"], "passport");
+        assert_eq!(ada["decisions"][0]["by"], "steward");
+        assert!(ada["household_id"].is_u64() && ada["household_id"] == ben["household_id"]);
+        sandbox.write("later.csv", "id,first_name,last_name,born,email,phone,street,postcode\n4,Dov,Marsh,,,,,\n");
+        sandbox.store("upsert store crm later.csv").succeeded();
+        sandbox.refuses("get store crm:4", "the store has no record crm:4");
+    }
+}
