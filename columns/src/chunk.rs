@@ -140,14 +140,21 @@ impl Chunk {
             .is_none_or(|texts| memchr::memmem::find(texts.values(), part.as_bytes()).is_some()))
     }
 
+    /// The same for all clones of one chunk, while any of them lives.
+    pub fn address(&self) -> usize {
+        match &self.form {
+            Form::Held(values) => Arc::as_ptr(values).addr(),
+            // One value may serve chunks of several lengths, and be held too.
+            Form::Constant(_) => std::ptr::from_ref(self).addr(),
+            Form::Record(_, columns) => Arc::as_ptr(columns).addr(),
+            Form::Packed(stored, _) => Arc::as_ptr(stored).addr(),
+            Form::Deferred(recipe) => Arc::as_ptr(recipe).addr(),
+        }
+    }
+
     /// Whether both are clones of one chunk.
     pub fn is_same(&self, other: &Self) -> bool {
-        match (&self.form, &other.form) {
-            (Form::Held(a), Form::Held(b)) => Arc::ptr_eq(a, b),
-            (Form::Packed(a, _), Form::Packed(b, _)) => Arc::ptr_eq(a, b),
-            (Form::Deferred(a), Form::Deferred(b)) => Arc::ptr_eq(a, b),
-            _ => false,
-        }
+        self.address() == other.address() && !matches!(self.form, Form::Constant(_) | Form::Record(..))
     }
 
     /// A field of its records, where that takes no work.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use arrow::array::{Array, ArrayRef, AsArray, UInt32Array, new_empty_array};
+use arrow::array::{Array, ArrayRef, AsArray, MAX_INLINE_VIEW_LEN, StringViewBuilder, UInt32Array, new_empty_array};
 use arrow::compute::{cast, concat, interleave};
 use arrow::datatypes::DataType;
 
@@ -40,23 +40,23 @@ impl Directory {
 
     fn interleave(&self, arrays: &[ArrayRef], rows: &[u32]) -> Loaded<ArrayRef> {
         let places: Vec<_> = rows.iter().map(|&row| self.find(row)).collect();
+        let Some(texts) = arrays.iter().map(|values| values.as_string_opt::<i32>()).collect::<Option<Vec<_>>>() else {
+            return Ok(with_own_text(interleave(&as_refs(arrays), &places)?));
+        };
         // Read first in loops with no branches, the cache misses overlap.
-        if let Some(texts) = arrays.iter().map(|values| values.as_string_opt::<i32>()).collect::<Option<Vec<_>>>() {
-            let spans: Vec<_> = places
-                .iter()
-                .map(|&(chunk, row)| [row, row + 1].map(|row| texts[chunk].offsets()[row] as usize))
-                .collect();
-            if spans.iter().map(|[start, end]| end - start).sum::<usize>() > MOST_COPIED {
-                let views: Vec<_> =
-                    arrays.iter().map(|texts| cast(texts, &DataType::Utf8View)).collect::<Loaded<_>>()?;
-                return interleave(&as_refs(&views), &places);
-            }
-            let first =
-                |(&(chunk, _), [start, _]): (&(usize, usize), [usize; 2])| texts[chunk].values().get(start).copied();
-            std::hint::black_box(places.iter().zip(spans).map(first).fold(0, |sum, byte| sum ^ byte.unwrap_or(0)));
-            return cast(&interleave(&as_refs(arrays), &places)?, &DataType::Utf8View);
+        let values: Vec<&str> = places.iter().map(|&(chunk, row)| texts[chunk].value(row)).collect();
+        let lengths = values.iter().map(|value| value.len());
+        let bytes: usize = lengths.filter(|&length| length > MAX_INLINE_VIEW_LEN as usize).sum();
+        if bytes > MOST_COPIED {
+            let views: Vec<_> = arrays.iter().map(|texts| cast(texts, &DataType::Utf8View)).collect::<Loaded<_>>()?;
+            return interleave(&as_refs(&views), &places);
         }
-        Ok(with_own_text(interleave(&as_refs(arrays), &places)?))
+        std::hint::black_box(values.iter().fold(0, |sum, value| sum ^ value.bytes().next().unwrap_or(0)));
+        let mut gathered = StringViewBuilder::with_capacity(rows.len()).with_fixed_block_size(bytes.max(1) as u32);
+        for (value, (chunk, row)) in values.into_iter().zip(places) {
+            gathered.append_option(texts[chunk].is_valid(row).then_some(value));
+        }
+        Ok(Arc::new(gathered.finish()))
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod backend;
 mod executor;
+mod loading;
 mod local;
 pub mod operators;
 pub mod relational;

@@ -11,29 +11,12 @@ use hil_transform::failure::{Result, in_order};
 use hil_transform::types::{Type, arrow_fields};
 use rayon::prelude::*;
 
+pub use crate::loading::View;
+
 #[derive(Clone, Debug, Default)]
 pub struct Rows {
     pub types: Vec<Type>,
     pub batches: Vec<Batch>,
-}
-
-/// The values of an expression on one batch.
-pub struct View {
-    pub expr: Arc<Expr>,
-    pub inputs: Vec<Chunk>,
-    rows: usize,
-}
-
-impl View {
-    pub fn chunk(expr: Arc<Expr>, inputs: Vec<Chunk>, rows: usize) -> Chunk {
-        Chunk::following(rows, Self { expr, inputs, rows })
-    }
-}
-
-impl Recipe for View {
-    fn load(&self) -> Loaded<ArrayRef> {
-        Ok(self.expr.evaluate(&hil_columns::load_all(&self.inputs)?, self.rows)?)
-    }
 }
 
 pub struct Numbers(pub Range<i64>);
@@ -87,12 +70,8 @@ impl Rows {
 
     /// Works out what is deferred, and keeps that.
     pub fn stored(&self, memory: &Memory) -> Result<Self> {
-        let chunks = (0..self.types.len()).flat_map(|column| self.chunks(column)).collect::<Vec<_>>();
-        let stored =
-            in_order(chunks.par_iter().with_max_len(1).map(|chunk| Ok(memory.store(std::slice::from_ref(chunk))?)))?
-                .concat();
-        let batch = |batch: usize| stored.iter().skip(batch).step_by(self.batches.len()).cloned().collect();
-        Ok(Self { types: self.types.clone(), batches: (0..self.batches.len()).map(batch).collect() })
+        let batches = self.batches.par_iter().with_max_len(1).map(|batch| crate::loading::store(batch, memory));
+        Ok(Self { types: self.types.clone(), batches: in_order(batches)? })
     }
 
     pub fn chunks(&self, column: usize) -> Vec<Chunk> {

@@ -15,7 +15,7 @@ pub(crate) struct Cells {
 
 enum Values {
     Texts(StringViewArray),
-    /// Integers or times.
+    /// Truths, integers or times.
     Fixed(Vec<[u8; 8]>),
     Encoded(Rows),
 }
@@ -24,7 +24,11 @@ impl Cells {
     pub fn new(column: &ArrayRef) -> Result<Self> {
         match column.as_string_view_opt() {
             Some(texts) => Ok(Self { values: Values::Texts(texts.clone()), nulls: texts.nulls().cloned() }),
-            None if matches!(column.data_type(), DataType::Int64 | DataType::Date32 | DataType::Timestamp(..)) => {
+            None if matches!(
+                column.data_type(),
+                DataType::Boolean | DataType::Int64 | DataType::Date32 | DataType::Timestamp(..)
+            ) =>
+            {
                 let numbers = cast(column, &DataType::Int64)?;
                 let bytes =
                     numbers.as_primitive::<Int64Type>().values().iter().map(|number| (number ^ i64::MIN).to_be_bytes());

@@ -7,6 +7,9 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::cells::Cells;
 
+/// So few rows are compared each with each.
+const SHORT_RUN: usize = 32;
+
 pub struct Groups {
     rows: Vec<u32>,
     bounds: Vec<u32>,
@@ -55,13 +58,32 @@ impl Groups {
     }
 }
 
-/// As [`Cells::codes`]. Ids that ascend, as those of entities do, need no hashing.
+/// As [`Cells::codes`]. Where the first ids ascend, as those of entities do, only a long run of them needs hashing.
 fn codes(ids: &[ArrayRef], rows: &[u32]) -> Result<Vec<u32>> {
-    let numbers = ids[0].as_primitive_opt::<Int64Type>().filter(|numbers| ids.len() == 1 && numbers.null_count() == 0);
+    let numbers = ids[0].as_primitive_opt::<Int64Type>().filter(|numbers| numbers.null_count() == 0);
     let Some(sorted) = numbers.map(|numbers| numbers.values()).filter(|numbers| numbers.is_sorted()) else {
         return Ok(Cells::of_all(ids)?.codes(rows));
     };
     let mut codes = Vec::with_capacity(rows.len());
-    sorted.chunk_by(i64::eq).for_each(|run| codes.resize(codes.len() + run.len(), codes.len() as u32 + 1));
+    let others: Vec<Cells> = ids[1..].iter().map(Cells::new).collect::<Result<_>>()?;
+    for run in sorted.chunk_by(i64::eq) {
+        let start = codes.len();
+        let run = &rows[start..start + run.len()];
+        if others.is_empty() {
+            codes.resize(start + run.len(), start as u32 + 1);
+        } else if run.len() <= SHORT_RUN {
+            let is_equal = |a: u32, b: u32| others.iter().rev().all(|cells| cells.get(a) == cells.get(b));
+            let code = |&row: &u32| {
+                run.iter().find(|&&other| other == row || is_equal(row, other)).map_or(0, |first| first + 1)
+            };
+            let is_whole = |row: &u32| others.iter().all(|cells| cells.is_present(*row));
+            codes.extend(run.iter().map(|row| if is_whole(row) { code(row) } else { 0 }));
+        } else {
+            let own = Cells::of_all(&ids[1..].iter().map(|column| column.slice(start, run.len())).collect::<Vec<_>>())?;
+            codes.extend(
+                own.codes(&rows[..run.len()]).into_iter().map(|code| if code == 0 { 0 } else { code + start as u32 }),
+            );
+        }
+    }
     Ok(codes)
 }

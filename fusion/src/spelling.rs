@@ -10,7 +10,24 @@ pub(crate) fn is_typo(a: &str, b: &str) -> bool {
     let shorter = a.chars().count().min(b.chars().count());
     let digits = |text| str::chars(text).filter(char::is_ascii_digit);
     let most = if shorter >= 12 && digits(a).eq(digits(b)) { 2 } else { 1 };
-    shorter >= 3 && marks(a) == marks(b) && a.len().max(b.len()) <= MOST_BYTES && strsim::osa_distance(a, b) <= most
+    if shorter < 3 || a.len().max(b.len()) > MOST_BYTES {
+        return false;
+    }
+    let (left, right) = differing(a, b);
+    left.chars().count().abs_diff(right.chars().count()) <= most
+        && strsim::osa_distance(left, right) <= most
+        && marks(a) == marks(b)
+}
+
+/// Without their common start and end, which no edit needs to touch.
+fn differing<'a>(a: &'a str, b: &'a str) -> (&'a str, &'a str) {
+    let common = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
+        pairs.take_while(|(x, y)| x == y).map(|(x, _)| x.len_utf8()).sum()
+    };
+    let start = common(&mut a.chars().zip(b.chars()));
+    let (a, b) = (&a[start..], &b[start..]);
+    let end = common(&mut a.chars().rev().zip(b.chars().rev()));
+    (&a[..a.len() - end], &b[..b.len() - end])
 }
 
 /// The characters, sorted, of the short numbers and letters among several words, as in "Apt 9" or "Grade II".

@@ -1,5 +1,9 @@
 //! Making corrections and taking them back, and where they go when entities change.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use foldhash::HashSet;
 use hil_columns::Memory;
 use hil_lang::Diagnostic;
 use hil_lang::names::find_columns;
@@ -9,7 +13,7 @@ use crate::corrections::{Corrections, typed};
 use crate::events::{Author, now};
 use crate::layout::{self, CORRECTION, STATE, key64};
 use crate::view::View;
-use crate::{Correction, Error, ErrorKind, Event, EventKind, Result, Trigger};
+use crate::{Correction, Error, ErrorKind, Event, EventKind, RecordId, Result, Trigger};
 
 /// Those of more entities than this are found by reading all that there are.
 const MOST_LOOKED_UP: usize = 100;
@@ -34,12 +38,43 @@ impl View<'_> {
         if corrections.is_empty() { Ok(()) } else { self.put_json(key64(CORRECTION, id), &corrections) }
     }
 
-    /// Each follows the id that it was made on, and ends with that. The tree must have the new redirects already.
-    pub fn move_corrections(&mut self, before: &Corrections, is_live: impl Fn(u64) -> bool) -> Result<Corrections> {
+    /// The records that an entity had after the event at `cursor`.
+    fn members_at(&self, id: u64, cursor: u64) -> Result<HashSet<RecordId>> {
+        let mut members = HashSet::default();
+        for event in self.own_events(id)?.into_iter().take_while(|event| event.cursor <= cursor) {
+            members.extend(event.joined.into_iter().map(|joined| joined.record));
+            event.left.iter().for_each(|record| _ = members.remove(record));
+        }
+        Ok(members)
+    }
+
+    /// Each follows most of the records that it was made on; failing that the id that it was made on, and then its entity's.
+    ///
+    /// `heirs` has the records of each corrected entity that are left, with their new ids. The tree must have the new
+    /// redirects already.
+    pub fn move_corrections(
+        &mut self,
+        before: &Corrections,
+        heirs: &HashMap<u64, Vec<(RecordId, u64)>>,
+        is_live: impl Fn(u64) -> bool,
+    ) -> Result<Corrections> {
         let mut after = Corrections::default();
-        for correction in before.0.values().flatten().sorted_by_key(|correction| correction.cursor) {
-            let id = self.redirected(correction.entity_id, &is_live)?;
-            if is_live(id) {
+        let all = before.0.iter().flat_map(|(&holder, own)| own.iter().map(move |correction| (holder, correction)));
+        for (holder, correction) in all.sorted_by_key(|(_, correction)| correction.cursor) {
+            let Some(records) = heirs.get(&holder) else { continue };
+            let (mut votes, heir) = (
+                records.iter().map(|&(_, id)| (id, 0)).collect::<BTreeMap<_, _>>(),
+                self.redirected(holder, &is_live)?,
+            );
+            if votes.len() > 1 {
+                let made_on = self.members_at(correction.entity_id, correction.cursor)?;
+                records
+                    .iter()
+                    .filter(|(record, _)| made_on.contains(record))
+                    .for_each(|(_, id)| *votes.entry(*id).or_default() += 1);
+            }
+            let claim = |&(id, votes): &(u64, usize)| (votes, id == correction.entity_id, id == heir, Reverse(id));
+            if let Some((id, _)) = votes.into_iter().max_by_key(claim) {
                 after.0.entry(id).or_default().push(correction.clone());
             }
         }

@@ -119,6 +119,8 @@ pub enum Trigger {
     Unset,
     /// To remove an entity and every trace of its values.
     Erase,
+    /// To let upserts take an erased key again.
+    Lift,
 }
 
 /// A record that came into an entity, and what holds it there.

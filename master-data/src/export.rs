@@ -168,6 +168,12 @@ pub(crate) fn write(
     staging.commit().map(|()| (stored, warnings)).map_err(Error::of_file)
 }
 
+/// Whether an earlier export wrote `related` there, which would otherwise go out of date.
+pub(crate) fn has_related(folder: &Path, extension: &str) -> bool {
+    let columns = column_names(&Location::File(folder.join(format!("related.{extension}"))));
+    columns.is_ok_and(|columns| columns.get(1).is_some_and(|name| name == "related_id"))
+}
+
 fn check_folder(folder: &ResultFolder, tables: &[Output]) -> Result<()> {
     let writer = folder.writer()?;
     if writer == Some(Writer::Learner) {

@@ -26,6 +26,7 @@ mod queries;
 mod rebuild;
 mod related;
 mod rules;
+mod scrubbing;
 mod store;
 mod succession;
 mod verify;

@@ -120,7 +120,7 @@ impl<'a> View<'a> {
         let message = match self.fate(id)? {
             Some(IdState::Live(numbers)) => return Ok((id, self.records(numbers)?)),
             None => format!("the store has no entity {id}"),
-            _ if self.own_events(id)?.last().is_some_and(|event| event.trigger == Trigger::Erase) => {
+            _ if self.own_events(id)?.iter().any(|event| event.trigger == Trigger::Erase) => {
                 format!("the entity {asked} has been erased")
             }
             _ if id == asked => format!("the entity {id} has no records any more"),
@@ -129,7 +129,7 @@ impl<'a> View<'a> {
         Err(Error::new(ErrorKind::NotFound, Diagnostic::error(message)))
     }
 
-    fn own_events(&self, id: u64) -> Result<Vec<Event>> {
+    pub fn own_events(&self, id: u64) -> Result<Vec<Event>> {
         let cursors = self.all(&key64(HISTORY, id), |key, _| layout::last64(key))?;
         cursors.into_iter().map(|cursor| self.json(&key64(EVENT, cursor))).flatten_ok().collect()
     }

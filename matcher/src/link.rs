@@ -54,7 +54,6 @@ pub fn link(program: &Program, tables: &Tables, candidates: Candidates, limit: O
 
 /// Every pair of rows that is linked or doubted, in no order.
 pub fn link_unordered(program: &Program, tables: &Tables, candidates: &Candidates) -> Result<Linked> {
-    let floor = score_floor(program.rules.iter().chain(&program.review));
     let (found, mut batches, mut scored) = (AtomicUsize::new(0), Vec::new(), Vec::new());
     candidates.for_each_partition(tables, |rows, tiles| {
         let partition = tables.partition(program, rows)?;
@@ -62,7 +61,7 @@ pub fn link_unordered(program: &Program, tables: &Tables, candidates: &Candidate
             let mut pairs = candidates.pairs(tile);
             let (count, sampled) = (pairs.len() as u64, candidates.sample(&pairs));
             pairs.iter_mut().for_each(|pair| *pair = partition.own(*pair));
-            partition.scorer.score_above(&mut pairs, floor)?;
+            partition.scorer.score_contenders(&mut pairs)?;
             pairs.retain(|pair| pair.score != f64::NEG_INFINITY);
             let (mut links, mut review) = decide(&partition.scorer, &pairs)?;
             if found.fetch_add(links.len() + review.len(), Relaxed) > MAX_LINKS {

@@ -190,9 +190,11 @@ class Store:
         """Removes an entity from every file of the store, and gives a receipt. Later upserts skip its keys."""
         return _object(self._store.erase(_which(which), Change(by, reason, dry_run)))
 
-    def lift(self, record: Record, *, dry_run: bool = False) -> dict[str, Any]:
+    def lift(
+        self, record: Record, *, by: str | None = None, reason: str | None = None, dry_run: bool = False
+    ) -> dict[str, Any]:
         """Lets upserts take the key of an erased record again."""
-        return _object(self._store.lift(_record(record), Change(None, None, dry_run)))
+        return _object(self._store.lift(_record(record), Change(by, reason, dry_run)))
 
     def rebuild(
         self,

@@ -166,7 +166,13 @@ impl Store {
     }
 
     fn erase(&self, py: Python<'_>, which: Which, change: Change) -> PyResult<Answer> {
-        let (receipt, applied) = self.call(py, |store, _| change.on(store).erase(which.id(store)?))?;
+        let (receipt, applied) = self.call(py, |store, _| {
+            let id = match &which {
+                Which::Record((source, key)) => store.id_to_erase(&format!("{source}:{key}"))?,
+                Which::Id(id) => *id,
+            };
+            change.on(store).erase(id)
+        })?;
         Ok((json!(receipt).to_string(), errors::warnings(&applied.warnings)))
     }
 

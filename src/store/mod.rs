@@ -242,6 +242,14 @@ impl Store {
         self.inner.erase(id).map(|(receipt, applied)| (receipt, Applied::new(applied))).map_err(Error::of_store)
     }
 
+    /// As [`Self::parse_id`], but a record that has been deleted stands for the entity that it was last in.
+    ///
+    /// # Errors
+    /// If the store has never had such a record.
+    pub fn id_to_erase(&self, text: &str) -> Result<u64> {
+        self.inner.id_to_erase(text).map_err(Error::of_store)
+    }
+
     /// Lets upserts take the keys of erased records again.
     ///
     /// # Errors

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringViewArray, StringViewBuilder};
 use arrow::datatypes::{DataType, Date32Type, Float64Type, Int64Type, TimeUnit, TimestampMicrosecondType};
 use arrow::util::display::array_value_to_string;
+use chrono::{Datelike, NaiveDate};
 
 pub struct Renderer<'a> {
     column: &'a dyn Array,
@@ -55,7 +56,7 @@ fn push_text(column: &dyn Array, row: usize, out: &mut String) {
         DataType::Int64 => write!(out, "{}", column.as_primitive::<Int64Type>().value(row)),
         DataType::Float64 => write!(out, "{}", Plain(column.as_primitive::<Float64Type>().value(row))),
         DataType::Date32 => {
-            column.as_primitive::<Date32Type>().value_as_date(row).map_or(Ok(()), |date| write!(out, "{date}"))
+            column.as_primitive::<Date32Type>().value_as_date(row).map_or(Ok(()), |date| push_date(date, out))
         }
         DataType::Timestamp(TimeUnit::Microsecond, None) => {
             let time = column.as_primitive::<TimestampMicrosecondType>().value_as_datetime(row);
@@ -64,6 +65,15 @@ fn push_text(column: &dyn Array, row: usize, out: &mut String) {
         DataType::List(_) | DataType::Struct(_) => return push_json(column, row, out),
         _ => out.write_str(&array_value_to_string(column, row).unwrap_or_default()),
     };
+}
+
+/// As it displays, but several times as fast.
+fn push_date(date: NaiveDate, out: &mut String) -> std::fmt::Result {
+    let year @ 0..=9999 = date.year() else { return write!(out, "{date}") };
+    for (mark, pair) in [("", year as u32 / 100), ("", year as u32 % 100), ("-", date.month()), ("-", date.day())] {
+        out.extend(mark.chars().chain([pair / 10, pair % 10].map(|digit| char::from(b'0' + digit as u8))));
+    }
+    Ok(())
 }
 
 pub(crate) fn push_json(column: &dyn Array, row: usize, out: &mut String) {

@@ -21,7 +21,8 @@ pub enum Type {
     /// Sort keys; no script sees these.
     Bytes,
     List(Box<Type>),
-    Record(Vec<Field>),
+    /// Shared, since each use of a field has its record's type.
+    Record(Arc<[Field]>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -105,7 +106,7 @@ impl Type {
         match self {
             Self::Text(origin) => origin.detached = true,
             Self::List(element) => element.detach(),
-            Self::Record(fields) => fields.iter_mut().for_each(|field| field.ty.detach()),
+            Self::Record(fields) => Arc::make_mut(fields).iter_mut().for_each(|field| field.ty.detach()),
             _ => {}
         }
     }
@@ -147,9 +148,9 @@ impl Type {
             (Self::Null, ty) | (ty, Self::Null) => ty.clone(),
             (Self::List(a), Self::List(b)) => Self::list(a.unite(b)?),
             (Self::Record(a), Self::Record(b)) => {
-                let mut fields = a.clone();
+                let mut fields = a.to_vec();
                 unite_fields(&mut fields, b).ok()?;
-                Self::Record(fields)
+                Self::Record(fields.into())
             }
             (a, b) if a.is_nested() || b.is_nested() => return None,
             (Self::Text(a), Self::Text(b)) => {

@@ -69,6 +69,8 @@ pub struct Executor {
     results: RefCell<HashMap<NodeId, Option<Value>>>,
     /// The columns that kept results have worked out over each node, so that no other reader of it does so again.
     columns: RefCell<HashMap<NodeId, Vec<ComputedColumn>>>,
+    /// Counts as expressions look them up. Each is made once, so that equal expressions are quick to tell.
+    count_tables: RefCell<HashMap<NodeId, Arc<SideTable>>>,
     /// The names of the steps that are under way.
     open: RefCell<Vec<String>>,
     /// Those that are done, in order.
@@ -91,13 +93,14 @@ impl Executor {
         statistics: impl IntoIterator<Item = (NodeId, Statistic)>,
     ) -> Self {
         let results = statistics.into_iter().map(|(id, value)| (id, Some(Value::Statistic(value))));
-        let (aim, columns, open, steps, lessons, guesses, diagnostics) = Default::default();
+        let (aim, columns, count_tables, open, steps, lessons, guesses, diagnostics) = Default::default();
         Self {
             plan,
             environment,
             aim,
             results: RefCell::new(results.collect()),
             columns,
+            count_tables,
             open,
             steps,
             lessons,

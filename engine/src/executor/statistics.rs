@@ -99,11 +99,11 @@ impl Executor {
             Value::Statistic(Statistic::Terms(vocabulary)) => Fact::Vocabulary(vocabulary),
             Value::Statistic(Statistic::Words(index)) => Fact::WordIndex(index),
             Value::Statistic(Statistic::Frequency(shared)) => {
-                let counts = Int64Array::from_iter_values(shared.iter().map(|&(_, count)| count));
-                Fact::Table(SideTable::new(
-                    shared.iter().map(|(hash, _)| Some(hash.to_string())).collect(),
-                    Arc::new(counts),
-                ))
+                let table = || {
+                    let counts = Int64Array::from_iter_values(shared.iter().map(|&(_, count)| count));
+                    SideTable::new(shared.iter().map(|(hash, _)| Some(hash.to_string())).collect(), Arc::new(counts))
+                };
+                Fact::Table(self.count_tables.borrow_mut().entry(id.clone()).or_insert_with(table).clone())
             }
             Value::Statistic(Statistic::Convention(verdict)) => {
                 if let (Verdict::Unsettled, Operator::Convention(_, ambiguity)) = (verdict, &self.plan()[id].operator) {

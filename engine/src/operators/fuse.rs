@@ -1,11 +1,12 @@
 //! Fusing groups, a batch of them at a time.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, StringViewArray};
 use arrow::compute::{max, min};
 use arrow::datatypes::Int64Type;
-use hil_columns::{Batch, Memory, load_all};
+use hil_columns::{Batch, Chunk, Memory, batch_len};
 use hil_fusion::resolve::{Fused, Fusion, Trace, fuse};
 use hil_fusion::{Groups, Reputation};
 use hil_transform::failure::{Result, in_order};
@@ -16,6 +17,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::trace::Traced;
+use crate::loading::{Loader, Subset};
 use crate::rows::{Rows, in_whole_groups, take_all};
 
 const TO_TRUST: &str = "to learn which sources to trust";
@@ -41,9 +43,26 @@ impl Fuser {
             .batches
             .par_iter()
             .with_max_len(1)
-            .map(|batch| self.fuse_part(&load_all(batch)?, self.with_lineage, memory));
+            .map(|batch| self.fuse_part(&self.load(batch)?, self.with_lineage, memory));
         let (reports, lineages): (Vec<_>, Vec<_>) = in_order(parts)?.into_iter().unzip();
         Ok((reports.concat(), lineages.concat()))
+    }
+
+    /// What only chooses among several rows is not worked out for a row that is alone in its group, as most are.
+    fn load(&self, batch: &[Chunk]) -> Result<Vec<ArrayRef>> {
+        let (loader, always_read) = (Loader::new(batch)?, self.fusion.always_read());
+        let (choosing, others): (Vec<_>, Vec<_>) =
+            (0..batch.len()).partition(|column| loader.can_skip_rows(*column) && !always_read.contains(column));
+        let mut columns: BTreeMap<_, _> = others.iter().copied().zip(loader.load(&others, None)?).collect();
+        if !choosing.is_empty() {
+            let groups = Groups::of(&self.fusion.ids.iter().map(|id| columns[id].clone()).collect_vec())?;
+            let rows = groups.iter().filter(|rows| rows.len() > 1).flatten().copied().collect_vec();
+            let mut places = vec![None; batch_len(batch)];
+            rows.iter().zip(0..).for_each(|(&row, place)| places[row as usize] = Some(place));
+            let subset = Subset { rows: rows.into(), places: places.into() };
+            columns.extend(choosing.iter().copied().zip(loader.load(&choosing, Some(&subset))?));
+        }
+        Ok(columns.into_values().collect())
     }
 
     /// Whether it is plain that no id is in two batches, as it is for entities.

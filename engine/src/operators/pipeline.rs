@@ -5,7 +5,7 @@ use arrow::compute::{FilterBuilder, take};
 use arrow::datatypes::DataType;
 use hil_columns::{BATCH_ROWS, Batch, Memory, batch_len};
 use hil_transform::arrays;
-use hil_transform::expr::Expr;
+use hil_transform::expr::{Expr, evaluate_all};
 use hil_transform::failure::{Result, in_order};
 use hil_transform::plan::{Pipeline, RowOperator};
 use itertools::Itertools;
@@ -67,5 +67,5 @@ pub fn run(
 }
 
 pub fn project(exprs: &[Expr], columns: &[ArrayRef], rows: usize) -> Result<Vec<ArrayRef>> {
-    exprs.iter().map(|expr| expr.evaluate(columns, rows)).collect()
+    evaluate_all(&exprs.iter().collect_vec(), columns, rows)
 }

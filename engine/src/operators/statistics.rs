@@ -48,6 +48,13 @@ fn texts_at(values: ArrayRef, path: &[usize]) -> Result<ArrayRef> {
 }
 
 pub(crate) fn kind(texts: &[Chunk], most_will_do: bool) -> Loaded<Option<Kind>> {
+    const FIRST_ROWS: usize = 64;
+    if let Some(first) = texts.first().filter(|_| !most_will_do) {
+        let first = first.load()?;
+        if KindCounts::of(&first.as_string_view().slice(0, first.len().min(FIRST_ROWS))).has_text() {
+            return Ok(Some(Kind::Text));
+        }
+    }
     sum(texts, KindCounts::of).map(|counts| counts.kind(most_will_do))
 }
 

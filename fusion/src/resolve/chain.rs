@@ -1,6 +1,6 @@
 //! Running one chain of resolution functions on one group.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -176,8 +176,18 @@ impl Resolver<'_> {
 
 /// Keeps the candidates of the highest merit; all of them if none has any.
 fn keep_best<T: Ord>(candidates: &mut Vec<u32>, merit: impl Fn(u32) -> Option<T>) {
-    let best = candidates.iter().map(|&row| merit(row)).max().flatten();
-    candidates.retain(|&row| merit(row) == best);
+    let (mut best, mut kept) = (None, 0);
+    for place in 0..candidates.len() {
+        let own = merit(candidates[place]);
+        match own.cmp(&best) {
+            Ordering::Less => continue,
+            Ordering::Greater => (best, kept) = (own, 0),
+            Ordering::Equal => {}
+        }
+        candidates[kept] = candidates[place];
+        kept += 1;
+    }
+    candidates.truncate(kept);
 }
 
 fn keep_commonest(values: &Cells, candidates: &mut Vec<u32>) {

@@ -4,6 +4,7 @@ mod chain;
 mod meaning;
 mod tie_order;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, ListArray, UInt32Array};
@@ -48,6 +49,20 @@ impl Resolution {
 }
 
 impl Fusion {
+    /// The columns that matter even to a group of one row.
+    pub fn always_read(&self) -> BTreeSet<usize> {
+        let mut columns = BTreeSet::from_iter(self.ids.iter().copied().chain([self.source, self.tie_order.key]));
+        for resolution in &self.resolutions {
+            columns.insert(resolution.column);
+            columns.extend(resolution.chain.iter().filter_map(|function| match *function {
+                Function::Trust(column) | Function::DistinctValue { is_own: column, .. } => Some(column),
+                Function::ByMeaning(column) => resolution.priority().map(|_| column),
+                _ => None,
+            }));
+        }
+        columns
+    }
+
     /// If so, it needs all groups at once.
     pub fn learns_trust(&self) -> bool {
         let mut functions = self.resolutions.iter().flat_map(|resolution| &resolution.chain);

@@ -6,7 +6,7 @@ use super::Rules;
 use crate::design::Design;
 use crate::golden::{Formula, Golden, Pool};
 use crate::syntax::{
-    call, case_of, elements, field, field_of, formula, fuse_all, insert, is_not_null, item, item_as, list, null,
+    all, call, case_of, elements, field, field_of, formula, fuse_all, insert, is_not_null, item, item_as, list, null,
     record, relation, select, select_joined, source, star, text, variable,
 };
 
@@ -91,21 +91,28 @@ impl Rules {
             .listed
             .iter()
             .map(|listed| record([("attribute", text(&listed.attribute)), ("values", listed.values.clone())]));
+        let meanings = golden.listed.iter().map(|listed| (listed.attribute.as_str(), listed.meaning.clone()));
         let from = vec![
             source(relation(&written), Some("w")),
             elements(list(lists), "a"),
             elements(field("a", "values"), "v"),
+            elements(list([case_of(field("a", "attribute"), meanings.collect(), None)]), "meant"),
         ];
-        let meanings = golden.listed.iter().map(|listed| (listed.attribute.as_str(), listed.meaning.clone()));
         let columns = [
             item(field("w", "entity_id")),
             item(field("a", "attribute")),
             item_as(variable("v"), "value"),
-            item_as(case_of(field("a", "attribute"), meanings.collect(), None), "meaning"),
+            item_as(variable("meant"), "meaning"),
             item_as(golden.time.as_ref().map_or_else(|| call("text", [null()]), |time| field("w", time)), "last_seen"),
         ];
         let comment = "List each entity's distinct values, so that none is lost.";
-        self.add(comment, insert(&seen, select_joined(columns, from, Some(is_not_null(variable("v"))))));
+        self.add(
+            comment,
+            insert(
+                &seen,
+                select_joined(columns, from, Some(all(["v", "meant"].map(|name| is_not_null(variable(name)))))),
+            ),
+        );
 
         let columns = [
             item(variable("entity_id")),
@@ -115,8 +122,7 @@ impl Rules {
             item_as(formula("resolve($x, max)", &field("s", "last_seen")), "last_seen"),
         ];
         let by = ["entity_id", "attribute", "meaning"].map(variable).into();
-        let fusion =
-            fuse_all(columns, vec![source(relation(&seen), Some("s"))], Some(is_not_null(field("s", "meaning"))), by);
+        let fusion = fuse_all(columns, vec![source(relation(&seen), Some("s"))], None, by);
         self.add("", insert(&design.relation("Values"), fusion));
     }
 }

@@ -133,7 +133,7 @@ impl Store {
     }
 
     pub fn lift(&self, records: &[RecordId]) -> Result<Applied> {
-        self.write(|view, _, _| view.lift(records).map(|()| in_place(Vec::new())))
+        self.write(|view, author, _| view.lift(records, author).map(in_place))
     }
 
     /// Without a script, by the store's own rules. The handle's job has the script's params, inputs and entity.

@@ -9,10 +9,10 @@ use hil_storage::store::{ModelFile, Removal, Sink, Writer};
 use super::Store;
 use crate::answers::Applied;
 use crate::compiled::Compiled;
-use crate::erasure::Scrubber;
 use crate::events::Author;
 use crate::generation::{Entries, Next};
 use crate::rules::Model;
+use crate::scrubbing::Scrubber;
 use crate::view::View;
 use crate::{Error, Result};
 

@@ -61,6 +61,14 @@ impl Store {
         text.parse().or_else(|_| self.peek(|view| Ok(view.member(&view.compiled.parse_record(text)?)?.1)))
     }
 
+    /// The same, but a record that has been deleted stands for the entity that it was last in.
+    pub fn id_to_erase(&self, text: &str) -> Result<u64> {
+        self.parse_id(text).or_else(|error| {
+            let record = self.parse_record(text)?;
+            self.peek(|view| view.last_entities(&[record.clone()].into()))?.remove(&record).ok_or(error)
+        })
+    }
+
     /// The id that it is, or has been merged into.
     pub fn redirected(&self, id: u64) -> Result<u64> {
         self.peek(|view| view.redirected(id, |_| false))
@@ -160,7 +168,8 @@ impl Store {
     /// The files, and warnings.
     pub fn export(&self, folder: &Path, extension: &str, with_related: bool) -> Result<(Vec<Stored>, Vec<Diagnostic>)> {
         self.read_all(|view, job| {
-            let (tables, warnings) = export::tables(&view, with_related, job)?;
+            let (tables, warnings) =
+                export::tables(&view, with_related || export::has_related(folder, extension), job)?;
             let (stored, of_files) = export::write(&tables, folder, extension, job)?;
             Ok((stored, [warnings, of_files].concat()))
         })

@@ -165,7 +165,9 @@ impl<'a> Succession<'a> {
         }
         let mut before = view.corrections(earlier.iter().copied())?;
         before.0.retain(|id, _| earlier.binary_search(id).is_ok());
-        let corrections = view.move_corrections(&before, is_live)?;
+        let corrected = moves.iter().filter(|moved| moved.from().is_some_and(|id| before.0.contains_key(&id)));
+        let heirs = corrected.filter_map(|moved| Some((moved.from()?, (moved.id(), moved.to()?)))).into_group_map();
+        let corrections = view.move_corrections(&before, &heirs, is_live)?;
 
         let (at, mut renewed) = (now(), HashSet::default());
         let mut number = |mut event: Event| {

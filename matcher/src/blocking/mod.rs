@@ -4,6 +4,7 @@ mod blocks;
 mod census;
 mod cover;
 mod derived;
+mod documents;
 mod entries;
 mod exact;
 mod nearest;

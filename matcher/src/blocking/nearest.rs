@@ -4,13 +4,12 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use arrow::array::ArrayRef;
-use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::documents::{Documents, Postings};
 use super::exact::Part;
 use crate::measure::dictionary::warm_up;
-use crate::measure::wording::{Vocabulary, Weighted, terms};
 use crate::{Result, Sizes};
 
 /// Up to this many records, the search is exact.
@@ -30,21 +29,21 @@ pub(super) fn pairs(
 ) -> Result<Vec<(u32, u32)>> {
     let parts: Vec<Vec<Part>> = tables.iter().map(|columns| Part::all(columns)).try_collect()?;
     let split = sizes.right_start();
-    let documents = (0..records.len()).into_par_iter().map(|row| {
+    let documents = Documents::new(records.len(), |row| {
         let (side, row) = if row < split || sizes.is_one_table() { (0, row) } else { (1, row - split) };
-        terms(parts[side].iter().flat_map(|part| part.values(row)))
+        parts[side].iter().flat_map(move |part| part.values(row))
     });
-    let (vectors, term_count) = unit_vectors(documents.collect());
     let search = |queries: Range<usize>, targets: Range<usize>| {
         let queries = queries.start.max(wanted.start)..queries.end.min(wanted.end);
         if queries.is_empty() {
             return Vec::new();
         }
-        let index = Index::new(&vectors, term_count, targets, records);
-        let scratch = || index.scratch();
+        let index = Index::new(&documents, targets, records);
+        // Scratch space is as large as the index, so a thread makes it only a few times.
+        let (scratch, run) = (|| index.scratch(), queries.len().div_ceil(8 * rayon::current_num_threads()));
         let found = queries
             .into_par_iter()
-            .with_min_len(256)
+            .with_min_len(run.max(256))
             .map_init(scratch, |scratch, row| index.search(row as u32, k, scratch));
         found.flatten_iter().collect::<Vec<_>>()
     };
@@ -53,32 +52,20 @@ pub(super) fn pairs(
     Ok(pairs)
 }
 
-/// Terms are numbered from the rarest, by a rule that row order cannot change.
-fn unit_vectors(documents: Vec<Vec<u32>>) -> (Vec<Vec<Weighted>>, usize) {
-    let mut vocabulary = Vocabulary::default();
-    documents.iter().for_each(|terms| vocabulary.add(terms));
-    let ranked = vocabulary.holders().map(|(term, holders)| (holders, term)).sorted_unstable().zip(0..);
-    let numbers: HashMap<u32, u32> = ranked.map(|((_, term), number)| (term, number)).collect();
-    let vector = |terms: Vec<u32>| {
-        let numbered = vocabulary.vector(&terms).into_iter().map(|(term, weight)| (numbers[&term], weight));
-        numbered.sorted_unstable_by_key(|&(term, _)| term).collect()
-    };
-    (documents.into_par_iter().map(vector).collect(), numbers.len())
-}
-
 /// The rows that can be found. Each is known by its rank in the order of their records, which settles ties.
 struct Index<'a> {
-    vectors: &'a [Vec<Weighted>],
+    documents: &'a Documents,
     records: &'a [u32],
     rows: Vec<u32>,
-    /// For each term, the ranks that have it, with their weights.
-    postings: Vec<Vec<Weighted>>,
+    postings: Postings,
 }
 
-/// A zero for each rank and for each term, and left so after each search.
 struct Scratch {
-    sums: Vec<f32>,
+    /// For each rank, a sum that is 0 between searches, and its scale. One cache line serves both.
+    sums: Vec<(f32, f32)>,
+    /// For each term, 0 between searches.
     weights: Vec<f32>,
+    touched: Vec<u32>,
 }
 
 /// A rank with its score, in one number that is larger for a better one.
@@ -97,64 +84,92 @@ impl Find {
 }
 
 impl<'a> Index<'a> {
-    fn new(vectors: &'a [Vec<Weighted>], terms: usize, rows: Range<usize>, records: &'a [u32]) -> Self {
+    fn new(documents: &'a Documents, rows: Range<usize>, records: &'a [u32]) -> Self {
         let rows = rows.map(|row| row as u32).sorted_by_key(|&row| records[row as usize]).collect_vec();
-        let mut postings = vec![Vec::new(); terms];
-        for (rank, &row) in (0..).zip(&rows) {
-            for &(term, weight) in &vectors[row as usize] {
-                postings[term as usize].push((rank, weight));
-            }
-        }
-        Self { vectors, records, rows, postings }
+        Self { documents, records, postings: Postings::new(documents, &rows), rows }
     }
 
     fn scratch(&self) -> Scratch {
-        Scratch { sums: vec![0.0; self.rows.len()], weights: vec![0.0; self.postings.len()] }
+        Scratch {
+            sums: self.rows.iter().map(|&row| (0.0, self.documents.scales[row as usize])).collect(),
+            weights: vec![0.0; self.documents.idf.len()],
+            touched: vec![0; self.rows.len().min(EXACT_UP_TO.max(POSTINGS_READ)) + 1],
+        }
     }
 
-    fn search(&self, row: u32, k: usize, Scratch { sums, weights }: &mut Scratch) -> Vec<(u32, u32)> {
-        let (vector, record) = (&self.vectors[row as usize], self.records[row as usize]);
+    fn search(&self, row: u32, k: usize, Scratch { sums, weights, touched }: &mut Scratch) -> Vec<(u32, u32)> {
+        let record = self.records[row as usize];
         let rank_after = |is_before: fn(&u32, &u32) -> bool| {
             self.rows.partition_point(|&other| is_before(&self.records[other as usize], &record)) as u32
         };
         let own = rank_after(u32::lt)..rank_after(u32::le);
-        let mut budget = if self.vectors.len() <= EXACT_UP_TO { usize::MAX } else { POSTINGS_READ };
-        let (mut touched, mut count, mut read_all) = (vec![0; budget.min(self.rows.len()) + 1], 0, true);
-        for &(term, weight) in vector {
-            let mut postings = self.postings[term as usize].as_slice();
+        // What each use of a term by another row adds to the cosine, but for the scales of the two rows.
+        let weighted = |run: &[u32]| (run[0], self.documents.idf[run[0] as usize].powi(2) * run.len() as f32);
+        let vector = || self.documents.terms(row).chunk_by(u32::eq).map(weighted);
+        let mut budget = if self.records.len() <= EXACT_UP_TO { usize::MAX } else { POSTINGS_READ };
+        let (mut count, mut read_all) = (0, true);
+        for (term, weight) in vector() {
+            let mut postings = self.postings.of(term);
             if postings.len() > budget {
                 read_all = false;
                 if count > k {
                     break;
                 }
                 // Even the rarest terms are common: take the holders nearest in key order.
-                let middle = postings.partition_point(|&(rank, _)| rank < own.start);
+                let middle = postings.partition_point(|&rank| rank < own.start);
                 postings = &postings[middle.saturating_sub(budget / 2).min(postings.len() - budget)..][..budget];
             }
             budget -= postings.len();
-            for &(rank, other_weight) in postings {
+            for &rank in postings {
+                let sum = &mut sums[rank as usize].0;
                 touched[count] = rank;
-                count += usize::from(sums[rank as usize] == 0.0);
-                sums[rank as usize] += weight * other_weight;
+                count += usize::from(*sum == 0.0);
+                *sum += weight;
             }
         }
-        let scored = touched[..count].iter().map(|&rank| Find::new(rank, std::mem::take(&mut sums[rank as usize])));
-        let mut found = scored.collect_vec();
-        found.retain(|find| !own.contains(&(find.rank() as u32)));
+        let scored = touched[..count].iter().map(|&rank| {
+            let (sum, scale) = &mut sums[rank as usize];
+            Find::new(rank, std::mem::take(sum) * *scale)
+        });
+        let wanted = if read_all { k } else { k.saturating_mul(FINDS_PER_NEIGHBOUR) };
+        let mut found = best(scored, wanted, |find| !own.contains(&(find.rank() as u32)));
         if !read_all {
-            keep_best(&mut found, k.saturating_mul(FINDS_PER_NEIGHBOUR));
-            let other = |find: &Find| &self.vectors[self.rows[find.rank()] as usize];
-            warm_up(found.iter().flat_map(|find| other(find).iter().step_by(8)).map(|&(term, _)| term));
-            vector.iter().for_each(|&(term, weight)| weights[term as usize] = weight);
-            for find in &mut found {
-                let cosine = other(find).iter().fold(0.0, |sum, &(term, weight)| sum + weights[term as usize] * weight);
-                *find = Find::new(find.rank() as u32, cosine);
+            let others = found.iter().map(|find| self.documents.terms(self.rows[find.rank()])).collect_vec();
+            warm_up(others.iter().flat_map(|terms| terms.iter().step_by(16)).copied());
+            vector().for_each(|(term, weight)| weights[term as usize] = weight);
+            for (find, terms) in found.iter_mut().zip(others) {
+                *find = Find::new(find.rank() as u32, sum_at(weights, terms) * sums[find.rank()].1);
             }
-            vector.iter().for_each(|&(term, _)| weights[term as usize] = 0.0);
+            vector().for_each(|(term, _)| weights[term as usize] = 0.0);
+            keep_best(&mut found, k);
         }
-        keep_best(&mut found, k);
         found.into_iter().map(|find| (row, self.rows[find.rank()])).collect()
     }
+}
+
+/// In four lanes, so that an addition need not wait for the one before.
+fn sum_at(weights: &[f32], terms: &[u32]) -> f32 {
+    let ((runs, rest), mut lanes) = (terms.as_chunks::<4>(), [0.0; 4]);
+    for run in runs {
+        lanes = std::array::from_fn(|lane| lanes[lane] + weights[run[lane] as usize]);
+    }
+    lanes.into_iter().chain(rest.iter().map(|&term| weights[term as usize])).sum()
+}
+
+/// The best `count` that are allowed, in no order. Most finds fall short of those kept so far, and cost one comparison.
+fn best(finds: impl Iterator<Item = Find>, count: usize, is_allowed: impl Fn(Find) -> bool) -> Vec<Find> {
+    let (mut kept, mut least) = (Vec::new(), Find(0));
+    for find in finds {
+        if find > least && is_allowed(find) {
+            kept.push(find);
+            if kept.len() > count.saturating_mul(3) {
+                keep_best(&mut kept, count);
+                least = kept.iter().copied().min().unwrap_or(least);
+            }
+        }
+    }
+    keep_best(&mut kept, count);
+    kept
 }
 
 fn keep_best(found: &mut Vec<Find>, count: usize) {

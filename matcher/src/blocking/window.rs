@@ -15,9 +15,13 @@ pub(super) fn pairs(tables: &[Vec<ArrayRef>], n: usize, sizes: Sizes, records: &
     let fields = parts.iter().map(|part| SortField::new(part.data_type().clone())).collect();
     let keys = RowConverter::new(fields)?.convert_columns(&parts)?;
     let nulls = parts.iter().filter_map(|part| part.logical_nulls()).collect_vec();
-    let mut rows =
-        (0..records.len() as u32).filter(|&row| nulls.iter().all(|nulls| nulls.is_valid(row as usize))).collect_vec();
-    rows.par_sort_unstable_by_key(|&row| (keys.row(row as usize), records[row as usize], row));
+    let present = (0..records.len() as u32).filter(|&row| nulls.iter().all(|nulls| nulls.is_valid(row as usize)));
+    // The start of its key is beside each row, and settles most comparisons with no cache miss.
+    let start = |key: &[u8]| u128::from_be_bytes(std::array::from_fn(|place| key.get(place).copied().unwrap_or(0)));
+    let mut rows = present.map(|row| (start(keys.row(row as usize).data()), row)).collect_vec();
+    let rest = |row: u32| (keys.row(row as usize), records[row as usize], row);
+    rows.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| rest(a.1).cmp(&rest(b.1))));
+    let rows = rows.into_iter().map(|(_, row)| row).collect_vec();
 
     let is_left = |row: u32| (row as usize) < sizes.right_start();
     let following =

@@ -12,7 +12,7 @@ use crate::encoded::Encoded;
 use crate::measure::TextMeasure;
 use crate::measure::dictionary::NULL;
 use crate::pair::{Fallback, NoFallback, Pair, swapped};
-use crate::program::{Number, Operand, Program, Relation, Score, Side, Test};
+use crate::program::{Number, Operand, Program, Relation, Score, Side, Test, score_floor};
 use crate::scorer::weighing::Weighing;
 use crate::{Error, Records, Result, Sizes};
 
@@ -93,6 +93,27 @@ impl<'a> Scorer<'a> {
             _ => vec![1.0; pairs.len()],
         };
         pairs.iter_mut().zip(scores).for_each(|(pair, score)| pair.score = score);
+        Ok(())
+    }
+
+    /// As [`Self::score`], but a pair that can be neither linked nor doubted may be left at negative infinity.
+    pub(crate) fn score_contenders(&self, pairs: &mut [Pair]) -> Result<()> {
+        let Program { rules, review, .. } = self.program;
+        let (scored, outright): (Vec<_>, Vec<_>) =
+            rules.iter().zip(&self.two_way_rules).partition(|(rule, _)| rule.uses_score());
+        let always = outright.iter().any(|(rule, _)| **rule == Test::Constant(Some(true)));
+        let floor = score_floor(scored.iter().map(|&(rule, _)| rule).chain(review));
+        self.score_above(pairs, if always { f64::NEG_INFINITY } else { floor })?;
+        // A rule that does not go by the score may hold for any of those that fell short.
+        for (rule, &two_way) in outright {
+            let mut short: Vec<&mut Pair> = pairs.iter_mut().filter(|pair| pair.score == f64::NEG_INFINITY).collect();
+            let mut holds =
+                self.gives(true, rule, two_way, &short.iter().map(|pair| **pair).collect::<Vec<_>>())?.into_iter();
+            short.retain(|_| holds.next() == Some(true));
+            let mut linked: Vec<Pair> = short.iter().map(|pair| **pair).collect();
+            self.score(&mut linked)?;
+            short.into_iter().zip(linked).for_each(|(pair, scored)| *pair = scored);
+        }
         Ok(())
     }
 

@@ -127,9 +127,8 @@ pub enum Command {
         /// The records
         #[arg(required = true, value_name = "SOURCE:KEY")]
         records: Vec<String>,
-        /// Only check that they have been erased
-        #[arg(long)]
-        dry_run: bool,
+        #[command(flatten)]
+        change: Change,
     },
     /// Print the change feed, one event of JSON to a line
     Changes {

@@ -102,15 +102,15 @@ pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
         }
         Command::Erase { store, id, change } => {
             let store = open_for(&store, &change)?;
-            let (receipt, applied) = store.erase(store.parse_id(&id)?)?;
+            let (receipt, applied) = store.erase(store.id_to_erase(&id)?)?;
             print(serde_json::to_string_pretty(&receipt))?;
             output::summary(&applied, &store.status()?, change.dry_run, common, started);
             Ok(())
         }
-        Command::Lift { store, records, dry_run } => {
-            let store = open(&store)?.dry_run(dry_run);
+        Command::Lift { store, records, change } => {
+            let store = open_for(&store, &change)?;
             let records = records.iter().map(|record| store.parse_record(record)).collect::<Result<Vec<_>, _>>()?;
-            changed(&store, store.lift(&records)?, dry_run)
+            changed(&store, store.lift(&records)?, change.dry_run)
         }
         Command::Rebuild { store, script, rules, change } => {
             let (script, store) = (script.map(Script::from_file).transpose()?, open_for(&store, &change)?);

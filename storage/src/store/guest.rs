@@ -71,7 +71,7 @@ impl Guest {
     /// Waits for its turn.
     pub fn writer(&self) -> Result<RemoteWriter> {
         let mut connection = self.connect()?;
-        ask(&mut connection, &Frame::new(wire::WRITE)).map(|_| RemoteWriter(connection))
+        ask(&mut connection, &Frame::new(wire::WRITE)).and_then(|_| RemoteWriter::new(connection))
     }
 }
 
@@ -128,28 +128,50 @@ impl Pages for RemotePages {
     }
 }
 
-pub(super) struct RemoteWriter(Connection);
+/// The connection has failed if it is an error.
+pub(super) struct RemoteWriter(Arc<Mutex<Result<Connection>>>);
+
+impl RemoteWriter {
+    /// Until it is dropped, a thread tells the host that this process is still at work.
+    fn new(connection: Connection) -> Result<Self> {
+        let shared = Arc::new(Mutex::new(Ok(connection)));
+        let weak = Arc::downgrade(&shared);
+        std::thread::Builder::new().spawn(move || {
+            std::thread::sleep(wire::LONGEST_SILENCE / 8);
+            while weak.upgrade().is_some_and(|shared| Self(shared).tell(&Frame::new(wire::ENTRIES)).is_ok()) {
+                std::thread::sleep(wire::LONGEST_SILENCE / 8);
+            }
+        })?;
+        Ok(Self(shared))
+    }
+
+    fn tell(&self, request: &Frame) -> Result<()> {
+        let mut connection = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let answer = ask(connection.as_mut().map_err(|error| error.clone())?, request);
+        answer.map(drop).inspect_err(|error| *connection = Err(error.clone()))
+    }
+}
 
 impl Writer for RemoteWriter {
     fn apply(&mut self, changes: &Changes) -> Result<()> {
         let with_change = |frame: Frame, (key, value): (&Vec<u8>, &Option<Vec<u8>>)| {
             frame.with(key, &value.as_ref().map(|value| [&[1], &value[..]].concat()).unwrap_or_default())
         };
-        ask(&mut self.0, &changes.iter().fold(Frame::new(wire::APPLY), with_change)).map(drop)
+        self.tell(&changes.iter().fold(Frame::new(wire::APPLY), with_change))
     }
 
     fn replace(&mut self, model: Arc<ModelFile>, removal: Removal, fill: &mut Fill) -> Result<()> {
-        ask(&mut self.0, &Frame::new(wire::REPLACE).with(&[u8::from(removal == Removal::AtOnce)], &model.bytes))?;
+        self.tell(&Frame::new(wire::REPLACE).with(&[u8::from(removal == Removal::AtOnce)], &model.bytes))?;
         let mut entries = Frame::new(wire::ENTRIES);
         fill(&mut |key, value| {
             page::push(&mut entries.body, key, value);
             if entries.body.len() >= FRAME_BYTES {
-                ask(&mut self.0, &entries)?;
+                self.tell(&entries)?;
                 entries.body.clear();
             }
             Ok(())
         })?;
-        ask(&mut self.0, &entries)?;
-        ask(&mut self.0, &Frame::new(wire::SWITCH)).map(drop)
+        self.tell(&entries)?;
+        self.tell(&Frame::new(wire::SWITCH))
     }
 }

@@ -75,7 +75,7 @@ impl Host {
         let mut answer = Frame::new(wire::DONE);
         loop {
             connection.send(&std::mem::replace(&mut answer, Frame::new(wire::DONE)))?;
-            let request = connection.receive(u64::MAX)?;
+            let request = receive(connection)?;
             match (request.kind, &mut writer) {
                 (wire::READ, _) => {
                     snapshot = self.local.snapshot();
@@ -83,7 +83,11 @@ impl Host {
                     answer = answer.with(&[], if is_known { &[] } else { &snapshot.model.bytes });
                 }
                 (wire::PAGES, _) => answer.body = pages(&snapshot, &request)?,
-                (wire::WRITE, None) => writer = Some(self.local.writer()),
+                (wire::WRITE, None) => {
+                    writer = Some(self.local.writer());
+                    connection.stream().set_read_timeout(Some(wire::LONGEST_SILENCE))?;
+                }
+                (wire::ENTRIES, Some(_)) if request.body.is_empty() => {}
                 (wire::APPLY, Some(writer)) => {
                     let change = |(key, value): (&[u8], &[u8])| (key.to_vec(), value.get(1..).map(<[u8]>::to_vec));
                     writer.apply(&page::entries(&request.body).map_ok(change).try_collect()?)?;
@@ -102,7 +106,7 @@ impl Host {
         writer.replace(model.into(), removal, &mut |sink| {
             loop {
                 connection.send(&Frame::new(wire::DONE))?;
-                let frame = connection.receive(u64::MAX)?;
+                let frame = receive(connection)?;
                 if frame.kind == wire::SWITCH {
                     return Ok(());
                 }
@@ -123,4 +127,14 @@ fn pages(snapshot: &Snapshot, request: &Frame) -> Result<Vec<u8>> {
         })?;
     }
     Ok(body)
+}
+
+fn receive(connection: &mut Connection) -> Result<Frame> {
+    connection.receive(u64::MAX).map_err(|cause| match cause.kind() {
+        io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => {
+            Error::new("this command was suspended, so the server gave its turn to write to others")
+                .hint("run it again")
+        }
+        _ => cause.into(),
+    })
 }

@@ -4,6 +4,7 @@
 
 use std::io::{self, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,11 +23,15 @@ pub(super) const WRITE: u8 = b'w';
 pub(super) const APPLY: u8 = b'a';
 /// The model of the next generation, and whether the old one goes at once. `ENTRIES` follow, and then `SWITCH`.
 pub(super) const REPLACE: u8 = b'n';
+/// With none, it only says that the writer is still at work.
 pub(super) const ENTRIES: u8 = b'e';
 pub(super) const SWITCH: u8 = b's';
 pub(super) const DONE: u8 = b'.';
 /// A message and its hint.
 pub(super) const FAILED: u8 = b'!';
+
+/// A writer that says nothing for so long, as one that is suspended, loses its turn.
+pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(15);
 
 /// What a host leaves in the store's folder, which only its owner can read.
 #[derive(Serialize, Deserialize)]

@@ -70,7 +70,10 @@ fn erased_keys_are_skipped_until_that_is_lifted() {
     }
     sandbox.refuses("erase s 1", "has been erased");
     sandbox.refuses("lift s crm:a crm:d", "crm:d has not been erased");
-    sandbox.store("lift s crm:a").succeeded();
+    sandbox.store("lift s crm:a --by Ines").succeeded();
+    let feed = sandbox.store("changes s").succeeded().stdout;
+    assert!(feed.lines().last().unwrap().ends_with(r#""trigger":"lift","by":"Ines"}"#), "{feed}");
+    sandbox.refuses("get s 1", "has been erased");
     assert_eq!(sandbox.store("upsert s crm crm.csv").succeeded().stdout, "made 3 gains crm:a\n");
 }
 
@@ -78,7 +81,65 @@ fn erased_keys_are_skipped_until_that_is_lifted() {
 fn an_entity_whose_records_were_deleted_can_still_be_erased() {
     let sandbox = with_store();
     sandbox.store("delete s crm d --reason quuxone").succeeded();
-    assert_eq!(sandbox.json("erase s 2")["records"], json!([{"source": "crm", "key": "d"}]));
+    assert_eq!(sandbox.json("erase s crm:d")["records"], json!([{"source": "crm", "key": "d"}]));
     assert!(["quux", "ostrow"].iter().all(|trace| files_with(&sandbox.path("s"), trace).is_empty()));
     sandbox.store("verify s").succeeded();
+}
+
+#[test]
+fn a_correction_follows_its_records_out_of_a_wrong_merge_and_is_erased_with_them() {
+    let sandbox = with_store();
+    sandbox.write("typo.csv", "id,name,email,phone\nd,Ben Ostrow,ada@example.org,\n");
+    for command in ["set s crm:d name=Benedict --reason quuxone", "upsert s crm typo.csv", "upsert s crm crm.csv"] {
+        sandbox.store(command).succeeded();
+    }
+    let names = ["a", "d"].map(|key| sandbox.json(&format!("get s crm:{key}"))["golden"]["name"].clone());
+    assert_eq!(names, ["Ada Quill", "Benedict"]);
+    sandbox.store("erase s crm:d").succeeded();
+    assert!(["quux", "benedict"].iter().all(|trace| files_with(&sandbox.path("s"), trace).is_empty()));
+}
+
+#[test]
+fn reasons_go_from_every_entity_that_held_an_erased_record() {
+    let sandbox = with_store();
+    for command in [
+        "set s crm:d name=B --reason quuxone",
+        "delete s crm d",
+        "upsert s crm crm.csv",
+        "decide s same crm:a crm:d",
+        "set s crm:d name=Both --reason quuxtwo",
+        "decide s undo crm:a crm:d",
+        "set s crm:a phone= --reason kept",
+    ] {
+        sandbox.store(command).succeeded();
+    }
+    let told = sandbox.store("erase s crm:d").succeeded().stderr;
+    assert!(told.contains("the entity 1 held an erased record when its `name` was corrected"), "{told}");
+    assert!(files_with(&sandbox.path("s"), "quux").is_empty());
+    assert_eq!(sandbox.json("get s 1")["corrections"][1]["reason"], "kept");
+}
+
+#[test]
+fn values_go_from_other_reasons_in_any_punctuation() {
+    let crm = "id,name,email,phone,street\na,Ada Quill,,,\nd,Ben Ostrow,,+44 113 496 0101,77 Quokka Crescent\n";
+    let sandbox = Sandbox::with(&[("rules.hil", RULES), ("crm.csv", crm)]);
+    sandbox.store("init s rules.hil").succeeded();
+    let reason = "OSTROW, Ben; Ben  Ostrow; (0113) 4960101; 77 Quokka Cres; crm:d; Ada Quill";
+    sandbox.hil(&["store", "set", "s", "crm:a", "name=Ada", "--reason", reason]).succeeded();
+    sandbox.store("erase s crm:d").succeeded();
+    assert_eq!(
+        sandbox.json("get s crm:a")["corrections"][0]["reason"],
+        "(erased); (erased); (erased); (erased) Cres; (erased); Ada Quill"
+    );
+}
+
+#[test]
+fn a_key_that_has_been_somebody_elses_since_is_not_blocked() {
+    let sandbox = with_store();
+    sandbox.write("ben.csv", "id,name,email,phone\ne,Ben,ben@example.org,\n");
+    sandbox.write("zed.csv", "id,name,email,phone\ne,Zed,zed@example.org,\n");
+    for command in ["upsert s crm ben.csv", "delete s crm e", "upsert s crm zed.csv", "delete s crm e"] {
+        sandbox.store(command).succeeded();
+    }
+    assert_eq!(sandbox.json("erase s crm:d")["records"], json!([{"source": "crm", "key": "d"}]));
 }

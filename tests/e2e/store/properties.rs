@@ -74,8 +74,14 @@ struct Expected {
     records: BTreeMap<RecordId, Row>,
     decisions: BTreeMap<[RecordId; 2], bool>,
     erased: BTreeSet<RecordId>,
-    /// Of `name`, each with the id that it was made on, the latest last.
-    corrections: Vec<(u64, String)>,
+    /// Of `name`, the latest last.
+    corrections: Vec<Corrected>,
+}
+
+struct Corrected {
+    name: String,
+    made_on: (u64, BTreeSet<RecordId>),
+    holder: (u64, BTreeSet<RecordId>),
 }
 
 impl Expected {
@@ -217,9 +223,15 @@ impl Follower {
     }
 
     fn assert_corrections_hold(&self, expected: &mut Expected) {
-        expected.corrections.retain(|&(id, _)| self.groups.contains_key(&self.redirected(id)));
-        let latest: BTreeMap<u64, &str> =
-            expected.corrections.iter().map(|(id, name)| (self.redirected(*id), &**name)).collect();
+        expected.corrections.retain_mut(|Corrected { made_on, holder, .. }| {
+            let parts = self.groups.iter().filter(|(_, group)| !group.is_disjoint(&holder.1));
+            let heir = parts.max_by_key(|&(&id, group)| {
+                let votes = group.intersection(&holder.1).filter(|record| made_on.1.contains(record)).count();
+                (votes, id == made_on.0, id == self.redirected(holder.0), std::cmp::Reverse(id))
+            });
+            heir.map(|(&id, group)| *holder = (id, group.clone())).is_some()
+        });
+        let latest: BTreeMap<u64, &str> = expected.corrections.iter().map(|own| (own.holder.0, &*own.name)).collect();
         for (id, golden) in &self.golden {
             assert_eq!(golden["name"].as_str().filter(|name| name.starts_with("fixed")), latest.get(id).copied());
         }
@@ -253,13 +265,18 @@ fn take(step: Step, store: &Store, expected: &mut Expected, follower: &Follower,
             store.snapshot(true).upsert(source, &records(source, rows.iter()))
         }
         Step::Set(place, Some(name)) => {
-            let (&id, _) = entity(place)?;
-            expected.corrections.push((id, name.clone()));
+            let (&id, own) = entity(place)?;
+            expected.corrections.retain(|earlier| (earlier.made_on.0, earlier.holder.0) != (id, id));
+            expected.corrections.push(Corrected {
+                name: name.clone(),
+                made_on: (id, own.clone()),
+                holder: (id, own.clone()),
+            });
             store.set(id, [("name", name)])
         }
         Step::Set(place, None) => {
-            let id = follower.redirected(expected.corrections.get(place.checked_rem(expected.corrections.len())?)?.0);
-            expected.corrections.retain(|&(own, _)| follower.redirected(own) != id);
+            let id = expected.corrections.get(place.checked_rem(expected.corrections.len())?)?.holder.0;
+            expected.corrections.retain(|own| own.holder.0 != id);
             store.unset(id, ["name"])
         }
         Step::Erase(place) => {
@@ -269,7 +286,7 @@ fn take(step: Step, store: &Store, expected: &mut Expected, follower: &Follower,
             assert!(
                 receipt.records.iter().all(|record| own.contains(record) || !expected.records.contains_key(record))
             );
-            for (_, name) in expected.corrections.iter().filter(|&&(own, _)| follower.redirected(own) == id) {
+            for Corrected { name, .. } in expected.corrections.iter().filter(|own| own.holder.0 == id) {
                 assert!(files_with(folder, name).is_empty());
             }
             expected.records.retain(|record, _| !own.contains(record));

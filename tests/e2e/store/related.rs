@@ -92,3 +92,13 @@ fn dedup_writes_the_same_and_keeps_the_ids_of_households() {
     sandbox.command("dedup crm.csv --ids-from out -o out").succeeded();
     assert_eq!(tables("out")[1], "household_id,entity_id,size\n2,3,1\n3,4,1\n4,5,1\n");
 }
+
+#[test]
+fn a_later_export_into_the_folder_keeps_those_tables_up_to_date() {
+    let sandbox = with_people("");
+    sandbox.store("export s -o out --related").succeeded();
+    assert!(sandbox.read("out/related.csv").contains("address"));
+    sandbox.store("erase s crm:1").succeeded();
+    sandbox.store("export s -o out").succeeded();
+    assert_eq!(["related", "households"].map(|name| sandbox.read(&format!("out/{name}.csv")).lines().count()), [1, 4]);
+}

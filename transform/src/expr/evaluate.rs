@@ -1,5 +1,7 @@
 //! Evaluating an expression on a batch, one node at a time.
 
+use std::fmt::Write;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use arrow::array::{
@@ -11,6 +13,7 @@ use arrow::compute::{interleave, take};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::resolve::unresolved;
+use super::sharing::{Distinct, Hints, LEAST_ROWS, Memo};
 use super::{Expr, Op, cast, integers, lists, scalars};
 use crate::arrays;
 use crate::failure::{Failure, Result};
@@ -21,10 +24,14 @@ use crate::types::{Type, arrow_fields};
 struct Frame<'a> {
     rows: usize,
     source: FrameSource<'a>,
+    /// `None` where the rows are few.
+    sharing: Option<(&'a Hints, Rc<Memo>)>,
 }
 
 enum FrameSource<'a> {
     Batch(&'a [ArrayRef]),
+    /// The distinct values of the only column that is read.
+    Distinct(&'a ArrayRef),
     /// Rows of another frame: those that reach a branch, or one for each element of a list.
     Selection {
         parent: &'a Frame<'a>,
@@ -35,13 +42,48 @@ enum FrameSource<'a> {
 
 impl Frame<'_> {
     fn select<'a>(&'a self, rows: UInt32Array, elements: Option<(usize, &'a ArrayRef)>) -> Frame<'a> {
-        Frame { rows: rows.len(), source: FrameSource::Selection { parent: self, rows, elements } }
+        let sharing = self.sharing.as_ref().map(|(hints, _)| (*hints, Rc::default()));
+        Frame { rows: rows.len(), source: FrameSource::Selection { parent: self, rows, elements }, sharing }
+    }
+
+    /// The values of a common part, if this frame or one around it has them.
+    fn known(&self, common: usize) -> Result<Option<ArrayRef>> {
+        let own = self.sharing.as_ref().and_then(|(_, memo)| memo.values.borrow().get(&common).cloned());
+        match &self.source {
+            FrameSource::Selection { parent, rows, .. } if own.is_none() => {
+                Ok(parent.known(common)?.map(|values| take(&values, rows, None)).transpose()?)
+            }
+            _ => Ok(own),
+        }
+    }
+
+    fn distinct(&self, slot: usize, memo: &Memo) -> Result<Option<Rc<Distinct>>> {
+        if self.rows < LEAST_ROWS || self.is_distinct() {
+            return Ok(None);
+        }
+        if let Some(known) = memo.distinct.borrow().get(&slot) {
+            return Ok(known.clone());
+        }
+        let distinct = Distinct::of(&self.get(&Op::Column(slot))?)?;
+        memo.distinct.borrow_mut().insert(slot, distinct.clone());
+        Ok(distinct)
+    }
+
+    fn is_distinct(&self) -> bool {
+        match self.source {
+            FrameSource::Batch(_) => false,
+            FrameSource::Distinct(_) => true,
+            FrameSource::Selection { parent, .. } => parent.is_distinct(),
+        }
     }
 
     fn get(&self, op: &Op) -> Result<ArrayRef> {
         match (&self.source, op) {
             (FrameSource::Batch(columns), &Op::Column(slot)) if slot < columns.len() => Ok(columns[slot].clone()),
-            (FrameSource::Batch(_), _) => Err(Failure::internal(format!("{op:?} is not in scope"))),
+            (FrameSource::Distinct(values), Op::Column(_)) => Ok((*values).clone()),
+            (FrameSource::Batch(_) | FrameSource::Distinct(_), _) => {
+                Err(Failure::internal(format!("{op:?} is not in scope")))
+            }
             (FrameSource::Selection { elements: Some((bound, values)), .. }, Op::Variable(wanted))
                 if bound == wanted =>
             {
@@ -52,9 +94,20 @@ impl Frame<'_> {
     }
 }
 
+/// As [`Expr::evaluate`] of each, but what they have in common is worked out once.
+pub fn evaluate_all(exprs: &[&Expr], columns: &[ArrayRef], rows: usize) -> Result<Vec<ArrayRef>> {
+    let hints = (rows >= LEAST_ROWS).then(|| Hints::new(exprs));
+    let sharing = hints.as_ref().map(|hints| (hints, Rc::default()));
+    let frame = Frame { rows, source: FrameSource::Batch(columns), sharing };
+    exprs.iter().map(|expr| expr.on(&frame)).collect()
+}
+
 impl Expr {
     pub fn evaluate(&self, columns: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
-        self.on(&Frame { rows, source: FrameSource::Batch(columns) })
+        if rows < LEAST_ROWS {
+            return self.on(&Frame { rows, source: FrameSource::Batch(columns), sharing: None });
+        }
+        Ok(evaluate_all(&[self], columns, rows)?.remove(0))
     }
 
     /// The literal that a constant scalar comes to; any other expression as it is.
@@ -66,6 +119,24 @@ impl Expr {
     }
 
     fn on(&self, frame: &Frame) -> Result<ArrayRef> {
+        let Some((hints, memo)) = frame.sharing.as_ref().filter(|_| frame.rows > 0) else { return self.apply(frame) };
+        let hint = hints.of(self);
+        if let Some(known) = hint.common.map(|common| frame.known(common)).transpose()?.flatten() {
+            return Ok(known);
+        }
+        let values = match hint.text.map(|slot| frame.distinct(slot, memo)).transpose()?.flatten() {
+            Some(distinct) => {
+                let (source, sharing) =
+                    (FrameSource::Distinct(&distinct.values), Some((*hints, distinct.memo.clone())));
+                take(&self.on(&Frame { rows: distinct.values.len(), source, sharing })?, &distinct.places, None)?
+            }
+            None => self.apply(frame)?,
+        };
+        memo.values.borrow_mut().extend(hint.common.map(|common| (common, values.clone())));
+        Ok(values)
+    }
+
+    fn apply(&self, frame: &Frame) -> Result<ArrayRef> {
         if frame.rows == 0 {
             return Ok(new_empty_array(&self.ty.data_type()));
         }
@@ -117,7 +188,7 @@ impl Expr {
             Op::In if self.args[1].is_constant() => lists::contains(&arg(0)?, &self.args[1].evaluate(&[], 1)?),
             Op::In => lists::contains(&arg(0)?, &arg(1)?),
             Op::Digest => Ok(Arguments { arrays: args()?, rows: frame.rows }
-                .map_text(|text, out| out.push_str(&xxh3_64(text.as_bytes()).to_string()))),
+                .map_text(|text, out| _ = write!(out, "{}", xxh3_64(text.as_bytes())))),
             Op::Lookup(table) => table.known()?.lookup(&arg(0)?),
             Op::Translate(table) => Ok(table.known()?.translate(&arg(0)?)),
             Op::Pick(function, None) => lists::pick(function, &args()?),

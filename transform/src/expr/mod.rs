@@ -10,6 +10,7 @@ mod lists;
 pub mod pig;
 mod resolve;
 mod scalars;
+mod sharing;
 mod side_table;
 
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use arrow::compute::SortOptions;
 pub use cast::cast;
+pub use evaluate::evaluate_all;
 use hil_fusion::Taxonomy;
 use hil_fusion::combine::Statistic;
 use hil_fusion::resolve::Function as Resolver;
@@ -205,9 +207,9 @@ impl Expr {
     }
 
     pub fn record(fields: Vec<(String, Expr)>) -> Self {
-        let (fields, args): (_, Vec<_>) =
+        let (fields, args): (Vec<_>, Vec<_>) =
             fields.into_iter().map(|(name, value)| (Field::new(name, value.ty.clone()), value)).unzip();
-        Self::new(Op::Record, args, Type::Record(fields))
+        Self::new(Op::Record, args, Type::Record(fields.into()))
     }
 
     /// A field by its place. That of a record written out is just its expression.

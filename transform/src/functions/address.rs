@@ -6,6 +6,7 @@ use hil_lang::Diagnostic;
 use regex::Regex;
 
 use super::Shape::Text;
+use super::words::Words;
 use super::{Builtin, builtin};
 
 pub(super) const FUNCTIONS: &[Builtin] = &[builtin(&["address_part"], &[Text, Text], Text, |args| {
@@ -24,24 +25,31 @@ northern ireland|ireland|canada|australia|new zealand|germany|deutschland|france
 belgium|belgique|netherlands|nederland|spain|españa|italy|italia";
 
 /// Of the United States, Canada and Australia.
-const REGION_CODES: &str = "AL AK AZ AR CA CO CT DE DC FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC ND OH \
-OK OR PA PR RI SC SD TN TX UT VT VA WA WV WI WY AB BC MB NB NL NS NT NU ON PE QC SK YT ACT NSW QLD SA TAS VIC";
+static REGION_CODES: Words = Words::new(
+    "AL AK AZ AR CA CO CT DE DC FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC ND OH \
+OK OR PA PR RI SC SD TN TX UT VT VA WA WV WI WY AB BC MB NB NL NS NT NU ON PE QC SK YT ACT NSW QLD SA TAS VIC",
+);
 
 /// The same by name, and the counties of Britain that do not end in "shire".
-const REGION_NAMES: &str = "alabama,alaska,arizona,arkansas,california,colorado,connecticut,delaware,florida,georgia,hawaii,idaho,\
+static REGION_NAMES: Words = Words::new(
+    "alabama,alaska,arizona,arkansas,california,colorado,connecticut,delaware,florida,georgia,hawaii,idaho,\
 illinois,indiana,iowa,kansas,kentucky,louisiana,maine,maryland,massachusetts,michigan,minnesota,mississippi,missouri,montana,\
 nebraska,nevada,new jersey,new mexico,new york,north carolina,north dakota,ohio,oklahoma,oregon,pennsylvania,rhode island,\
 south carolina,south dakota,tennessee,texas,utah,vermont,virginia,washington,west virginia,wisconsin,wyoming,alberta,\
 british columbia,manitoba,new brunswick,newfoundland and labrador,nova scotia,ontario,prince edward island,quebec,québec,\
 saskatchewan,yukon,new south wales,northern territory,queensland,south australia,tasmania,victoria,western australia,cornwall,\
 county durham,cumbria,devon,dorset,east sussex,essex,fife,greater london,greater manchester,kent,merseyside,middlesex,norfolk,\
-northumberland,powys,somerset,suffolk,surrey,tyne and wear,west midlands,west sussex";
+northumberland,powys,somerset,suffolk,surrey,tyne and wear,west midlands,west sussex",
+);
 
-const STREET_WORDS: &str = "street st road rd avenue ave av lane ln drive dr close court ct crescent cres place pl way terrace \
-boulevard blvd parade circuit circle highway hwy parkway pkwy square sq grove gardens row trail mews walk";
-const DIRECTIONS: &str = "n s e w ne nw se sw";
+static STREET_WORDS: Words = Words::new(
+    "street st road rd avenue ave av lane ln drive dr close court ct crescent cres place pl way terrace \
+boulevard blvd parade circuit circle highway hwy parkway pkwy square sq grove gardens row trail mews walk",
+);
+static DIRECTIONS: Words = Words::new("n s e w ne nw se sw");
 /// A number after one of these is seldom a postcode, and a part that has one is seldom a town.
-const UNIT_WORDS: &str = "flat apt apartment unit suite ste floor level room box postfach bp building etage rear";
+static UNIT_WORDS: Words =
+    Words::new("flat apt apartment unit suite ste floor level room box postfach bp building etage rear");
 
 /// A part that is not there is empty. Whatever is not recognised stays in the street.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,8 +65,9 @@ fn trimmed(text: &str) -> &str {
     text.trim_matches(|character: char| character.is_whitespace() || ",;".contains(character))
 }
 
-fn is_among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known.eq_ignore_ascii_case(word.trim_matches(['.', ','])))
+fn is_among(words: &Words, word: &str) -> bool {
+    let word = word.trim_matches(['.', ',']);
+    words.iter().any(|known| known.eq_ignore_ascii_case(word))
 }
 
 fn has_digit(text: &str) -> bool {
@@ -67,10 +76,11 @@ fn has_digit(text: &str) -> bool {
 
 /// As "Ground Floor" and "Flat B" are, and the towns "Kangaroo Flat" and "Box Hill" are not.
 fn is_unit(segment: &str) -> bool {
-    const QUALIFIERS: &str = "po p.o gpo post office ground top first second third garden basement lower upper no";
+    static QUALIFIERS: Words =
+        Words::new("po p.o gpo post office ground top first second third garden basement lower upper no");
     let words = || segment.split_whitespace();
-    words().any(|word| is_among(UNIT_WORDS, word))
-        && words().all(|word| word.len() == 1 || is_among(UNIT_WORDS, word) || is_among(QUALIFIERS, word))
+    words().any(|word| is_among(&UNIT_WORDS, word))
+        && words().all(|word| word.len() == 1 || is_among(&UNIT_WORDS, word) || is_among(&QUALIFIERS, word))
 }
 
 fn last_word(text: &str) -> &str {
@@ -84,7 +94,7 @@ fn last_segment(text: &str) -> Option<(&str, &str)> {
 
 /// What comes before a match, and its groups.
 fn split_at<'a, const N: usize>(pattern: &Regex, text: &'a str) -> Option<(&'a str, [&'a str; N])> {
-    let groups = pattern.captures(text)?;
+    let groups = pattern.is_match(text).then(|| pattern.captures(text))??;
     Some((trimmed(&text[..groups.get(1)?.start()]), groups.extract().1))
 }
 
@@ -93,18 +103,17 @@ fn split_region(text: &str) -> Option<(&str, &str)> {
     let code = last_word(text);
     let before = trimmed(&text[..text.len() - code.len()]);
     // "Ct" and "NE" also end streets, which then have no town before them.
-    let ends_street = is_among(STREET_WORDS, code) || is_among(DIRECTIONS, code);
+    let ends_street = is_among(&STREET_WORDS, code) || is_among(&DIRECTIONS, code);
     let has_town = || split_town(before, true).is_some();
-    if REGION_CODES
-        .split(' ')
-        .any(|known| known == code.trim_end_matches('.') || code.len() == 3 && known.eq_ignore_ascii_case(code))
+    let bare = code.trim_end_matches('.');
+    if REGION_CODES.iter().any(|known| known == bare || code.len() == 3 && known.eq_ignore_ascii_case(code))
         && !before.is_empty()
         && (!ends_street || has_town())
     {
         return Some((before, code));
     }
     let (before, name) = last_segment(text)?;
-    let is_name = |name: String| name.ends_with("shire") || REGION_NAMES.split(',').any(|known| known == name);
+    let is_name = |name: String| name.ends_with("shire") || REGION_NAMES.contains(&name);
     (is_name(name.to_lowercase()) && split_town(before, false).is_some()).then_some((before, name))
 }
 
@@ -114,19 +123,19 @@ fn split_town(text: &str, is_there: bool) -> Option<(&str, &str)> {
     let words: Vec<&str> = last.split_whitespace().collect();
     if !has_digit(last) {
         let is_name =
-            |word: &str| word.len() > 1 && word.chars().all(char::is_alphabetic) && !is_among(UNIT_WORDS, word);
+            |word: &str| word.len() > 1 && word.chars().all(char::is_alphabetic) && !is_among(&UNIT_WORDS, word);
         let has_street = has_digit(before) && before.split([' ', ',']).any(is_name);
-        let is_town = (has_street || !is_among(STREET_WORDS, last_word(last)))
-            && !if is_there { is_unit(last) } else { words.iter().any(|word| is_among(UNIT_WORDS, word)) };
+        let is_town = (has_street || !is_among(&STREET_WORDS, last_word(last)))
+            && !if is_there { is_unit(last) } else { words.iter().any(|word| is_among(&UNIT_WORDS, word)) };
         return (is_town && (is_there || !before.is_empty())).then_some((before, last));
     }
     let after_number = words.iter().rposition(|word| has_digit(word))? + 1;
-    let mut end = match words.iter().skip(2).position(|word| is_among(STREET_WORDS, word)) {
+    let mut end = match words.iter().skip(2).position(|word| is_among(&STREET_WORDS, word)) {
         Some(place) => (place + 3).max(after_number),
         None if after_number > 1 => after_number,
         None => return None,
     };
-    end += usize::from(words.get(end).is_some_and(|word| is_among(DIRECTIONS, word)));
+    end += usize::from(words.get(end).is_some_and(|word| is_among(&DIRECTIONS, word)));
     let start = words.get(end).filter(|_| is_there)?.as_ptr().addr() - text.as_ptr().addr();
     Some((trimmed(&text[..start]), &text[start..]))
 }
@@ -145,14 +154,14 @@ impl<'a> AddressParts<'a> {
         let (rest, [country]) = split_at(country, whole).unwrap_or((whole, [""]));
         let is_postcode = |before: &str| {
             let is_town = |(_, last)| !has_digit(last) && !is_unit(last);
-            !is_among(UNIT_WORDS, last_word(before)) || last_segment(before).is_some_and(is_town)
+            !is_among(&UNIT_WORDS, last_word(before)) || last_segment(before).is_some_and(is_town)
         };
         let (before_region, late_region) =
             split_region(rest).filter(|(before, _)| postcode_last.is_match(before)).unwrap_or((rest, ""));
         let (rest, postcode) = match (split_at(postcode_last, before_region), split_at(postcode_first, rest)) {
             (Some((before, [postcode])), _) if is_postcode(before) => (before, postcode),
             (_, Some((street, [postcode, town])))
-                if is_postcode(street) && !is_among(STREET_WORDS, last_word(town)) =>
+                if is_postcode(street) && !is_among(&STREET_WORDS, last_word(town)) =>
             {
                 return Self { street, town, region: "", postcode, country };
             }

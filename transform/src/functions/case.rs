@@ -1,14 +1,16 @@
 //! Names and addresses in ordinary case.
 
 use super::Shape::Text;
+use super::words::Words;
 use super::{AddressParts, Builtin, builtin};
 
 pub(super) const FUNCTIONS: &[Builtin] =
     &[builtin(&["ordinary_case"], &[Text], Text, |args| Ok(args.map_text(ordinary_case)))];
 
 /// They stay small between other words.
-const PARTICLES: &str = "van von der den de del della di da du des la le les of the and upon on am an im sur en";
-const CAPITALS: &str = "ii iii iv po gpo ne nw se sw bp";
+static PARTICLES: Words =
+    Words::new("van von der den de del della di da du des la le les of the and upon on am an im sur en");
+static CAPITALS: Words = Words::new("ii iii iv po gpo ne nw se sw bp");
 
 /// A text that has both cases is taken to be as it is meant.
 fn ordinary_case(text: &str, out: &mut String) {
@@ -17,9 +19,8 @@ fn ordinary_case(text: &str, out: &mut String) {
         return out.push_str(text);
     }
     let lower = text.to_lowercase();
-    let is_among = |words: &str, word: &str| words.split(' ').any(|known| known == word);
-    let upper = text.to_uppercase();
-    let region = if text.contains(',') { AddressParts::of(&upper).region.to_lowercase() } else { String::new() };
+    let region =
+        if text.contains(',') { AddressParts::of(&text.to_uppercase()).region.to_lowercase() } else { String::new() };
     let is_region = |word: &str, rest: &str| {
         word == region && word.len() <= 3 && !rest.split([' ', ',']).any(|later| later == word)
     };
@@ -31,13 +32,13 @@ fn ordinary_case(text: &str, out: &mut String) {
         let is_inside = before.trim_end_matches([' ', '-']).ends_with(char::is_alphabetic)
             && start < lower.len()
             && piece.ends_with([' ', '-']);
-        if suffix != word && is_among("st nd rd th", suffix)
+        if suffix != word && matches!(suffix, "st" | "nd" | "rd" | "th")
             || word == "s" && before.ends_with(['\'', '’'])
-            || is_inside && is_among(PARTICLES, word)
+            || is_inside && PARTICLES.contains(word)
         {
             out.push_str(piece);
         } else if word.contains(|character: char| character.is_ascii_digit())
-            || is_among(CAPITALS, word)
+            || CAPITALS.contains(word)
             || is_region(word, &lower[start..])
         {
             out.push_str(&piece.to_uppercase());

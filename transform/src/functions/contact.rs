@@ -12,7 +12,7 @@ use crate::failure::Result;
 pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin(&["phone"], &[Text, Text], Text, phone).with(Optional(1)),
     builtin(&["format_phone"], &[Text, Text, Text], Text, format_phone).with(Optional(1)),
-    builtin(&["email"], &[Text], Text, |args| Ok(args.map_text(|text, out| out.extend(email(text))))),
+    builtin(&["email"], &[Text], Text, |args| Ok(args.map_text(push_email))),
 ];
 
 /// The region of each row, from the argument at `place`.
@@ -41,19 +41,20 @@ fn format_phone(args: &Arguments) -> Result<ArrayRef> {
     }))
 }
 
-/// The address in lower case, without a display name or `mailto:`.
-fn email(text: &str) -> Option<String> {
-    let text = text
-        .rsplit_once('<')
-        .map_or(text, |(_, address)| address.trim_end().trim_end_matches('>'))
-        .trim()
-        .to_lowercase();
-    let address = text.strip_prefix("mailto:").unwrap_or(&text).trim_end_matches(['.', ',', ';']);
-    let (mailbox, domain) = address.split_once('@')?;
-    let is_label = |label: &str| !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || c == '-');
-    let is_valid = !mailbox.is_empty()
-        && !mailbox.contains(char::is_whitespace)
-        && domain.contains('.')
-        && domain.split('.').all(is_label);
-    is_valid.then(|| address.to_owned())
+/// Writes the address in lower case, without a display name or `mailto:`; or nothing, if it is none.
+fn push_email(text: &str, out: &mut String) {
+    let bracket = text.bytes().rposition(|byte| byte == b'<');
+    let text = bracket.map_or(text, |bracket| text[bracket + 1..].trim_end().trim_end_matches('>')).trim();
+    let is_lower = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    let text = if is_lower { text } else { &text.to_lowercase() };
+    let address = text.strip_prefix("mailto:").unwrap_or(text).trim_end_matches(['.', ',', ';']);
+    let Some(at) = address.bytes().position(|byte| byte == b'@') else { return };
+    let (mailbox, domain) = (&address[..at], &address[at + 1..]);
+    let labels = || domain.as_bytes().split(|&byte| byte == b'.');
+    let is_domain = labels().count() > 1
+        && labels().all(|label| !label.is_empty())
+        && domain.chars().all(|character| character.is_alphanumeric() || matches!(character, '-' | '.'));
+    if is_domain && !mailbox.is_empty() && !mailbox.contains(char::is_whitespace) {
+        out.push_str(address);
+    }
 }

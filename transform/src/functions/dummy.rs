@@ -14,7 +14,12 @@ pub(super) const FUNCTIONS: &[Builtin] = &[builtin(&["is_dummy"], &[Text], Bool,
 const KEYBOARD: [&str; 5] = ["qwertyuiop", "qwertzuiop", "azertyuiop", "asdfghjkl", "zxcvbnm"];
 
 fn is_dummy_word(word: &str) -> bool {
-    let is_typed = |keys: &str| keys.len() >= 4 && KEYBOARD.iter().any(|row| row.contains(keys));
+    let is_typed = |keys: &str| {
+        let has_them = |row: &&str| {
+            row.as_bytes().windows(keys.len()).any(|run| run[0] == keys.as_bytes()[0] && run == keys.as_bytes())
+        };
+        keys.len() >= 4 && KEYBOARD.iter().any(has_them)
+    };
     match word {
         "test" | "testing" | "dummy" | "fake" | "unknown" | "tbd" | "tba" | "tbc" | "undefined" | "blah" | "x"
         | "xx" | "asd" | "sdf" | "qwe" => true,
@@ -36,7 +41,8 @@ fn is_dummy_number(digits: &[u8]) -> bool {
 
 fn is_dummy_email(mailbox: &str, domain: &str) -> bool {
     let says_none = |part: &str| {
-        let part = part.to_lowercase().replace(['.', '-', '_'], "");
+        let mut part = part.to_lowercase();
+        part.retain(|character| !matches!(character, '.' | '-' | '_'));
         matches!(
             &*part,
             "none" | "no" | "na" | "null" | "noemail" | "nomail" | "noone" | "nobody" | "nothing" | "nowhere"
@@ -79,7 +85,8 @@ pub fn is_dummy(text: &str, words: &mut String) -> bool {
             | "return to sender"
             | "gone away"
             | "address unknown"
-    ) || words.split(' ').all(|word| is_dummy_word(word) || is_filler(word)) && words.split(' ').any(is_dummy_word)
+    ) || words.split_ascii_whitespace().all(|word| is_dummy_word(word) || is_filler(word))
+        && words.split_ascii_whitespace().any(is_dummy_word)
 }
 
 #[cfg(test)]

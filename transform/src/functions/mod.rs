@@ -13,6 +13,7 @@ mod phone;
 mod quantity;
 mod text;
 pub mod user;
+mod words;
 
 use std::fmt;
 

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
+use arrow::array::{Array, AsArray, StringViewArray};
 use foldhash::HashMap;
 use hil_lang::Diagnostic;
 use regex::Regex;
@@ -28,11 +29,18 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     }),
     builtin(&["regex_replace", "regexp_replace"], &[Text, Text, Text], Text, |args| {
         let (patterns, replacement) = (Patterns::new(args, str::to_owned)?, args.text(2));
+        let (mut written, mut braced) = ("", String::new());
         Ok(args.texts(|row, out| {
-            let (regex, text) = patterns.get(row)?;
-            let replacement = replacement(row)?;
-            let braced = if replacement.contains(['$', '\\']) { &braced_groups(replacement) } else { replacement };
-            out.push_str(&regex.replace_all(text, braced));
+            let ((regex, text), replacement) = (patterns.get(row)?, replacement(row)?);
+            // Most texts have no match, and finding that out needs no room for groups.
+            if !regex.is_match(text) {
+                out.push_str(text);
+                return Some(());
+            }
+            if replacement != written {
+                (written, braced) = (replacement, braced_groups(replacement));
+            }
+            out.push_str(&regex.replace_all(text, &braced));
             Some(())
         }))
     }),
@@ -41,7 +49,7 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         Ok(args.slices(|row| {
             let (regex, text) = patterns.get(row)?;
             let group = if args.has(2) { usize::try_from(group(row)?).ok()? } else { first_group(regex) };
-            Some(regex.captures(text)?.get(group)?.as_str())
+            regex.is_match(text).then(|| Some(regex.captures(text)?.get(group)?.as_str()))?
         }))
     })
     .with(Optional(1)),
@@ -102,10 +110,11 @@ fn compile(written: &str, source: String) -> Result<Arc<Regex>> {
 
 /// The second argument's distinct patterns, compiled.
 struct Patterns<'a> {
-    args: &'a Arguments,
-    text: Box<dyn Fn(usize) -> Option<&'a str> + 'a>,
+    texts: &'a StringViewArray,
+    patterns: &'a StringViewArray,
     compiled: HashMap<&'a str, Arc<Regex>>,
-    is_constant: bool,
+    /// The pattern of every row, if there is only one.
+    constant: Option<Arc<Regex>>,
 }
 
 impl<'a> Patterns<'a> {
@@ -119,13 +128,16 @@ impl<'a> Patterns<'a> {
                 compiled.insert(pattern, if is_busy { Arc::new(Regex::clone(&shared)) } else { shared });
             }
         }
-        Ok(Self { args, text: Box::new(args.text(0)), compiled, is_constant })
+        let [texts, patterns] = [0, 1].map(|place| args.arrays[place].as_string_view());
+        Ok(Self { texts, patterns, constant: compiled.values().next().filter(|_| is_constant).cloned(), compiled })
     }
 
     /// A row's pattern and text.
     fn get(&self, row: usize) -> Option<(&Regex, &'a str)> {
-        let regex =
-            if self.is_constant { self.compiled.values().next() } else { self.compiled.get(self.args.text(1)(row)?) };
-        Some((regex?, (self.text)(row)?))
+        let cell = |texts: &'a StringViewArray| {
+            let row = row.min(texts.len() - 1);
+            texts.is_valid(row).then(|| texts.value(row))
+        };
+        Some((self.constant.as_ref().or_else(|| self.compiled.get(cell(self.patterns)?))?, cell(self.texts)?))
     }
 }

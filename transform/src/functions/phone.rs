@@ -156,12 +156,15 @@ pub(super) fn write_e164(text: &str, home: Option<&'static Region>, out: &mut St
 }
 
 fn digits_of(text: &str) -> String {
-    text.chars().filter(char::is_ascii_digit).collect()
+    let mut digits = text.to_owned();
+    digits.retain(|character| character.is_ascii_digit());
+    digits
 }
 
 /// Whether it is one number, with no extension or remark.
 fn is_bare(text: &str) -> bool {
-    text.chars().all(|character| character.is_ascii_digit() || " +().-/".contains(character))
+    text.chars()
+        .all(|character| character.is_ascii_digit() || matches!(character, ' ' | '+' | '(' | ')' | '.' | '-' | '/'))
 }
 
 /// Of a number in international form.
@@ -181,7 +184,12 @@ pub fn phone_form(text: &str) -> Option<String> {
 
 /// `None` if it does not fit, or differs only in how its digits are grouped, which depends on the area.
 pub(super) fn in_form(text: &str, form: &str, home: Option<&'static Region>) -> Option<String> {
-    let (digits, prefix, places) = (digits_of(text), digits_of(form), form.matches('#').count());
+    let fits = |(own, wanted): (u8, u8)| if wanted == b'#' { own.is_ascii_digit() } else { own == wanted };
+    if text.len() == form.len() && text.bytes().zip(form.bytes()).all(fits) {
+        return None;
+    }
+    let (digits, prefix, places) =
+        (digits_of(text), digits_of(form), form.bytes().filter(|&byte| byte == b'#').count());
     let marks = |text| str::chars(text).filter(|character| !character.is_ascii_digit() && *character != '#').dedup();
     if !is_bare(text) || marks(text).eq(marks(form)) && digits.len() == prefix.len() + places {
         return None;

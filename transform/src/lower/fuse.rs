@@ -184,15 +184,13 @@ fn golden(
     sources: SourceNames,
     projection: Projection,
 ) -> Relation {
-    let hidden = Some([source, key, Expr::null(Type::Int)]);
+    // Few readers need the key, so it is worked out only on demand.
+    let numbered = compiler.numbered(fused);
+    let keyed = compiler.view(&numbered, [numbered.exprs(), vec![key]].concat());
+    let hidden = Some([source, keyed.expr(numbered.types.len()), Expr::null(Type::Int)]);
     let is_in_order = !projection.distinct && projection.order.is_empty() && projection.limit.is_none();
     let position = (!is_in_order).then(|| Expr::column(fused.types.len(), Type::Int));
-    projection.finish(
-        compiler,
-        name,
-        Query::scan(&compiler.numbered(fused), 0),
-        Provenance { hidden, sources, position },
-    )
+    projection.finish(compiler, name, Query::scan(&keyed, 0), Provenance { hidden, sources, position })
 }
 
 /// As in the golden record, unless the report has a column of that name itself.

@@ -26,22 +26,22 @@ impl Moment {
 }
 
 /// English, German, French and Spanish. Three letters or more of a name will do.
-const MONTHS: [&str; 12] = [
-    "january januar jänner janvier enero",
-    "february februar février febrero",
-    "march märz mrz mars marzo",
-    "april avril abril",
-    "may mai mayo",
-    "june juni juin junio",
-    "july juli juillet julio",
-    "august août agosto",
-    "september septembre septiembre",
-    "october oktober octobre octubre",
-    "november novembre noviembre",
-    "december dezember décembre diciembre",
+const MONTHS: [&[&str]; 12] = [
+    &["january", "januar", "jänner", "janvier", "enero"],
+    &["february", "februar", "février", "febrero"],
+    &["march", "märz", "mrz", "mars", "marzo"],
+    &["april", "avril", "abril"],
+    &["may", "mai", "mayo"],
+    &["june", "juni", "juin", "junio"],
+    &["july", "juli", "juillet", "julio"],
+    &["august", "août", "agosto"],
+    &["september", "septembre", "septiembre"],
+    &["october", "oktober", "octobre", "octubre"],
+    &["november", "novembre", "noviembre"],
+    &["december", "dezember", "décembre", "diciembre"],
 ];
 
-const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
+const WEEKDAYS: &[&str] = &["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 #[derive(Clone, Copy)]
 enum Piece {
@@ -52,7 +52,7 @@ enum Piece {
 
 /// A two-digit year falls in the hundred years from `years_from`.
 pub fn parse(text: &str, order: DayOrder, years_from: i32) -> Option<Moment> {
-    let (pieces, rest) = date_pieces(text.trim())?;
+    let (pieces, rest) = iso_pieces(text).or_else(|| date_pieces(text.trim()))?;
     let (year, digits, month, day) = match pieces {
         [Piece::Number(year, 4), Piece::Number(month, 1..=2) | Piece::Month(month), Piece::Number(day, 1..=2)] => {
             (year, 4, month, day)
@@ -131,6 +131,16 @@ fn split_while(text: &str, belongs: impl Fn(char) -> bool) -> (&str, &str) {
     text.split_at(text.find(|c| !belongs(c)).unwrap_or(text.len()))
 }
 
+/// As [`date_pieces`], but quickly, for the form that most dates have.
+fn iso_pieces(text: &str) -> Option<([Piece; 3], &str)> {
+    let [year @ .., b'-', m1, m2, b'-', d1, d2] = <[u8; 10]>::try_from(text.as_bytes()).ok()? else { return None };
+    let number = |digits: &[u8]| {
+        let value = digits.iter().try_fold(0, |value, &digit| Some(value * 10 + char::from(digit).to_digit(10)?));
+        Some(Piece::Number(value?, digits.len()))
+    };
+    Some(([number(&year)?, number(&[m1, m2])?, number(&[d1, d2])?], ""))
+}
+
 /// The three parts of the date that `text` starts with, and what follows them.
 fn date_pieces(mut text: &str) -> Option<([Piece; 3], &str)> {
     let mut pieces = [Piece::Month(0); 3];
@@ -151,8 +161,11 @@ fn date_pieces(mut text: &str) -> Option<([Piece; 3], &str)> {
             continue;
         }
         let (word, rest) = split_while(text, char::is_alphabetic);
+        if word.len() < 2 {
+            return None;
+        }
         let word = word.to_lowercase();
-        let is_among = |names: &str| word.len() >= 3 && names.split(' ').any(|name| name.starts_with(&word));
+        let is_among = |names: &[&str]| word.len() >= 3 && names.iter().any(|name| name.starts_with(&word));
         text = rest;
         if let Ok(month) = itertools::Itertools::exactly_one((0..MONTHS.len()).filter(|&month| is_among(MONTHS[month])))
         {

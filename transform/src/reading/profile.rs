@@ -149,6 +149,12 @@ impl KindCounts {
         hil_matcher::text::counts(texts.iter().flatten()).into_iter().map(count).fold(Self::default(), Self::add)
     }
 
+    /// Whether some value is neither a number nor a date.
+    pub fn has_text(self) -> bool {
+        let [filled, numbers, _, dates] = self.0;
+        numbers + dates < filled
+    }
+
     /// `None` if there are no values. Unless `most_will_do`, all must be of one kind.
     pub fn kind(self, most_will_do: bool) -> Option<Kind> {
         let [filled, numbers, long, dates] = self.0;

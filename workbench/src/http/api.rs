@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use axum::extract::rejection::{PathRejection, QueryRejection};
+use axum::extract::rejection::{JsonRejection, PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::routing::{delete, get, post};
@@ -116,17 +116,17 @@ async fn unset(changing: Changing, named: Named<(String, String)>) -> Answer {
     change(changing.store, move |store| store.unset(store.parse_id(&id)?, &[column])).await
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object, which may have `by` and `reason`")]
 struct Erase {
     by: Option<String>,
     reason: Option<String>,
 }
 
-async fn erase(changing: Changing, id: Named<String>, body: Body<Erase>) -> Answer {
-    let (Path(id), Json(Erase { by, reason })) = (id?, body?);
+async fn erase(changing: Changing, id: Named<String>, body: Result<Option<Json<Erase>>, JsonRejection>) -> Answer {
+    let (Path(id), Json(Erase { by, reason })) = (id?, body?.unwrap_or_default());
     answer(changing.signed(by, reason), move |store| {
-        let (receipt, done) = store.erase(store.parse_id(&id)?)?;
+        let (receipt, done) = store.erase(store.id_to_erase(&id)?)?;
         let mut answer = applied(store, done);
         answer["receipt"] = json!(receipt);
         Ok(answer)

@@ -149,6 +149,7 @@ fn sentence(event: &Event) -> String {
         Trigger::Set => "By a correction".to_owned(),
         Trigger::Unset => "When a correction was taken back".to_owned(),
         Trigger::Erase => "On an erasure".to_owned(),
+        Trigger::Lift => "When an erased key was let in again".to_owned(),
         Trigger::Init => "At the first load".to_owned(),
         Trigger::Rebuild => "In a rebuild".to_owned(),
         _ => "After a change to other records".to_owned(),
