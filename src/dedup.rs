@@ -243,7 +243,7 @@ impl Dedup {
         self
     }
 
-    /// The format of the tables, by its extension. The default is `csv`.
+    /// The format of the tables, by its extension. The default is `csv`, and `parquet/` makes each a folder of parts.
     pub fn output_format(mut self, extension: impl Into<String>) -> Self {
         self.request.extension = extension.into();
         self

@@ -4,6 +4,7 @@ use hil_columns::Batch;
 use hil_engine::operators::bags::Bagging;
 use hil_engine::operators::entities::EntityBuilder;
 use hil_engine::operators::fuse::Fuser;
+use hil_engine::operators::scan::Scan;
 use hil_engine::operators::unite::Unite;
 use hil_engine::{Backend, Linker, Repeat, Rows};
 use hil_transform::expr::Direction;
@@ -49,6 +50,10 @@ impl Backend for Remote {
 
     fn fuse(&self, fuser: &Fuser, rows: &Rows) -> Result<(Vec<Batch>, Vec<Batch>)> {
         self.fuse_groups(fuser, rows)
+    }
+
+    fn scan(&self, scan: &Scan, rows: &Rows) -> Result<Vec<Vec<u8>>> {
+        self.scan_chunks(scan, rows)
     }
 
     fn first_repeat(&self, texts: &Rows) -> Result<Option<Repeat>> {

@@ -77,6 +77,10 @@ impl Done {
         self.kept.iter().map(move |kept| Rows { types: types.to_vec(), batches: own(kept) })
     }
 
+    pub fn batches(&self, part: usize, table: usize) -> Vec<Batch> {
+        self.kept[part].get(table).cloned().unwrap_or_default()
+    }
+
     pub fn rows(&self, table: usize, types: &[Type]) -> Rows {
         Rows { types: types.to_vec(), batches: self.parts(table, types).flat_map(|part| part.batches).collect() }
     }
@@ -90,6 +94,10 @@ impl Remote {
     /// `tally` gets the warnings of executors.
     pub fn new(cluster: &Cluster, memory: &Memory, tally: &Tally) -> Self {
         Self { cluster: cluster.clone(), memory: memory.clone(), tally: tally.clone() }
+    }
+
+    pub(crate) fn memory(&self) -> &Memory {
+        &self.memory
     }
 
     pub(crate) fn sizing(&self) -> Sizing {

@@ -219,6 +219,17 @@ impl Task {
         Ok(())
     }
 
+    /// The same, for one whose chunks may be in the work folder already.
+    pub fn keep_stored(&mut self, table: usize, batch: &[Chunk]) -> Result<()> {
+        let keep = |chunk: &Chunk| match chunk.recipe::<SharedChunk>() {
+            Some(_) => Ok(chunk.clone()),
+            None => self.shelving.memory.keep(chunk.load()?),
+        };
+        let batch = batch.iter().map(keep).try_collect()?;
+        self.table(table).push(batch);
+        Ok(())
+    }
+
     fn table(&mut self, table: usize) -> &mut Vec<Batch> {
         self.kept.resize(self.kept.len().max(table + 1), Vec::new());
         &mut self.kept[table]

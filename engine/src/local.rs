@@ -25,6 +25,7 @@ use crate::operators::entities::EntityBuilder;
 use crate::operators::features::{BlockingKeys, Dictionaries, LinkColumns};
 use crate::operators::fuse::Fuser;
 use crate::operators::link::{Aim, Learning, Match, Matched};
+use crate::operators::scan::Scan;
 use crate::operators::unite::Unite;
 use crate::operators::{number_records, pipeline};
 use crate::relational::Engine;
@@ -69,6 +70,10 @@ impl Backend for Engine {
 
     fn fuse(&self, fuser: &Fuser, rows: &Rows) -> Result<(Vec<Batch>, Vec<Batch>)> {
         fuser.run(rows, &self.memory)
+    }
+
+    fn scan(&self, scan: &Scan, rows: &Rows) -> Result<Vec<Vec<u8>>> {
+        scan.of_all(rows)
     }
 
     fn first_repeat(&self, texts: &Rows) -> Result<Option<Repeat>> {

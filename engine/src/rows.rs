@@ -51,21 +51,9 @@ impl Rows {
         self.only([3, 2].map(|from_end| self.types.len() - from_end))
     }
 
-    /// The number, from 1, of the first row in which a column is null.
-    pub fn first_null(&self, column: usize) -> Result<Option<usize>> {
-        let mut before = 0;
-        for chunk in self.chunks(column) {
-            let values = chunk.load()?;
-            if let Some(row) = values
-                .nulls()
-                .filter(|nulls| nulls.null_count() > 0)
-                .and_then(|nulls| nulls.iter().position(|is_valid| !is_valid))
-            {
-                return Ok(Some(before + row + 1));
-            }
-            before += chunk.rows();
-        }
-        Ok(None)
+    /// How many rows come before each batch.
+    pub fn starts(&self) -> impl Iterator<Item = usize> {
+        self.batches.iter().scan(0, |next, batch| Some(std::mem::replace(next, *next + batch_len(batch))))
     }
 
     /// Works out what is deferred, and keeps that.

@@ -190,7 +190,8 @@ impl Folder {
             !inputs.iter().any(|input| matches!(&input.rows, Rows::File(file) if identity(file) == identity(path)))
         }) {
             if hil_storage::exists(&path).map_err(|cause| fault(&path, cause))? {
-                hil_storage::housekeeping::remove(&path, false).map_err(|cause| fault(&path, cause))?;
+                hil_storage::housekeeping::remove(&path, self.extension.ends_with('/'))
+                    .map_err(|cause| fault(&path, cause))?;
             }
         }
         Ok(())

@@ -1,8 +1,9 @@
 //! Reading options that the data leaves open.
 
-use hil_columns::Loaded;
+use hil_engine::Backend;
 use hil_engine::operators::statistics::{day_order, decimal_mark};
 use hil_lang::Diagnostic;
+use hil_transform::failure::Result;
 use hil_transform::reading::profile::Verdict;
 
 use crate::design::Design;
@@ -10,7 +11,11 @@ use crate::golden::needs_plain_numbers;
 use crate::profile::Kind;
 
 /// Where a column leaves its day order or decimal mark open, the rules state a guess.
-pub(crate) fn settle_readings(design: &mut Design, warnings: &mut Vec<Diagnostic>) -> Loaded<()> {
+pub(crate) fn settle_readings(
+    design: &mut Design,
+    backend: &dyn Backend,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<()> {
     for (place, (source, table)) in design.sources.iter_mut().zip(&design.tables).enumerate() {
         let columns = |kinds: &'static [Kind]| {
             let attributes = design.attributes.iter().filter(|attribute| kinds.contains(&attribute.kind));
@@ -23,12 +28,12 @@ pub(crate) fn settle_readings(design: &mut Design, warnings: &mut Vec<Diagnostic
                 .filter(|column| column.is_text)
         };
         let dates = columns(&[Kind::BirthDate, Kind::Date, Kind::Timestamp])
-            .map(|column| Loaded::Ok((column, day_order(&column.cells.chunks)?)));
+            .map(|column| Result::Ok((column, day_order(&column.cells.chunks, backend)?)));
         let amounts = columns(&[Kind::Amount, Kind::Latitude, Kind::Longitude, Kind::PerRecord])
-            .map(|column| Ok((column, decimal_mark(&column.cells.chunks, true)?)));
+            .map(|column| Ok((column, decimal_mark(&column.cells.chunks, backend)?)));
         for (option, question, answers, verdicts) in [
-            ("dates", "whether the day or the month comes first", ["dmy", "mdy"], dates.collect::<Loaded<Vec<_>>>()?),
-            ("decimal", "whether its decimal mark is a point or a comma", [".", ","], amounts.collect::<Loaded<_>>()?),
+            ("dates", "whether the day or the month comes first", ["dmy", "mdy"], dates.collect::<Result<Vec<_>>>()?),
+            ("decimal", "whether its decimal mark is a point or a comma", [".", ","], amounts.collect::<Result<_>>()?),
         ] {
             let open = verdicts.iter().find(|(_, verdict)| *verdict == Verdict::Unsettled);
             let Some((column, _)) = open.filter(|_| source.options.iter().all(|(given, _)| given != option)) else {

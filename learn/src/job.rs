@@ -139,7 +139,8 @@ impl Request {
         let mut design = self.stage("profiling", || {
             let mut design = self.profile(sources, &read)?;
             warnings.extend(blanks(&design));
-            settle_readings(&mut design, &mut warnings)?;
+            settle_readings(&mut design, &*self.job.backend(&Default::default()), &mut warnings)
+                .map_err(|failure| unplaced(failure.0))?;
             Ok(design)
         })?;
         for ((source, table), read) in design.sources.iter_mut().zip(&design.tables).zip(&read) {

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use arrow::error::ArrowError;
+use serde::{Deserialize, Serialize};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error {
     pub message: String,
     pub hint: Option<String>,

@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use hil_columns::Memory;
 use hil_storage::{Location, ReadOptions, Table, identity};
 use hil_transform::failure::Result;
 
@@ -22,7 +21,12 @@ impl std::fmt::Debug for FileCache {
 }
 
 impl FileCache {
-    pub(crate) fn tables(&self, locations: &[Location], options: &ReadOptions, memory: &Memory) -> Result<Vec<Table>> {
+    pub(crate) fn tables(
+        &self,
+        locations: &[Location],
+        options: &ReadOptions,
+        read: impl FnOnce() -> Result<Vec<Table>>,
+    ) -> Result<Vec<Table>> {
         let place = |location: &Location| match location {
             Location::File(path) => identity(path).display().to_string(),
             Location::Url(url) if let Some(file) = url.file() => {
@@ -36,7 +40,7 @@ impl FileCache {
         if let Some((_, tables)) = entries().iter().find(|(known, _)| *known == key) {
             return Ok(tables.clone());
         }
-        let tables = hil_storage::read_all(locations, options, memory)?;
+        let tables = read()?;
         entries().push((key, tables.clone()));
         Ok(tables)
     }

@@ -10,7 +10,7 @@ use hil_cluster::{Address, Cluster, Remote, Usage};
 use hil_columns::{Batch, Memory};
 use hil_engine::{Backend, Engine, Progress, Step};
 use hil_lang::Diagnostic;
-use hil_storage::{Escaping, ReadSet, WriteOptions};
+use hil_storage::{Escaping, Location, ReadOptions, ReadSet, Table, WriteOptions};
 use hil_transform::Function;
 use hil_transform::failure::Result;
 use hil_transform::reading::Tally;
@@ -108,8 +108,14 @@ impl Job {
     }
 
     /// The cluster if there is one, and else this machine.
-    pub(crate) fn backend(&self, tally: &Tally) -> Rc<dyn Backend> {
+    pub fn backend(&self, tally: &Tally) -> Rc<dyn Backend> {
         self.remote(tally).unwrap_or_else(|| Rc::new(self.engine()))
+    }
+
+    /// As [`hil_storage::read_all`], by a cluster's executors as far as they can.
+    pub(crate) fn read(&self, locations: &[Location], options: &ReadOptions) -> Result<Vec<Table>> {
+        let Some(cluster) = &self.cluster else { return Ok(hil_storage::read_all(locations, options, &self.memory)?) };
+        Remote::new(cluster, &self.memory, &Tally::default()).read(hil_storage::splits(locations, options)?)
     }
 
     pub fn announce(&self, step: &str) {

@@ -1,35 +1,30 @@
 //! A source's key column, and identifiers that a spreadsheet has spoilt.
 
-use arrow::array::AsArray;
-use hil_columns::{Chunk, Memory};
+use hil_columns::Chunk;
+use hil_engine::operators::scan::{Rounded, Scan};
+use hil_engine::operators::statistics::first_null;
 use hil_engine::{Backend, Repeat, Rows};
 use hil_lang::Diagnostic;
 use hil_lang::ast::Name;
 use hil_transform::expr::Expr;
-use hil_transform::failure::{Result, error, fail, in_order};
+use hil_transform::failure::{Result, error, fail};
 use hil_transform::reading::Tally;
-use hil_transform::types::{Field, Type};
-use rayon::prelude::*;
+use hil_transform::types::Type;
+use itertools::Itertools;
 
 use crate::dataset::Dataset;
 use crate::job::Job;
 
 /// The key column as text, once it is known to be filled and unique.
-pub fn key_of(
-    relation: &Dataset,
-    key: &Name,
-    place: &str,
-    memory: &Memory,
-    backend: &dyn Backend,
-) -> Result<Vec<Chunk>> {
+pub fn key_of(relation: &Dataset, key: &Name, place: &str, backend: &dyn Backend) -> Result<Vec<Chunk>> {
     let column = relation.require(&key.text).map_err(|unknown| unknown.at(key.span))?;
     let hint = "rows are counted from the first record; without `key`, that number is the key";
-    if let Some(row) = relation.rows.first_null(column)? {
+    if let Some(row) = first_null(&relation.rows, column, backend)? {
         return fail(
             error(format!("{place}: row {row} has no value in the key column `{}`", key.text), key.span).hint(hint),
         );
     }
-    let keep = |text: &Expr| in_order(relation.rows.view(text).par_iter().map(|chunk| Ok(memory.keep(chunk.load()?)?)));
+    let keep = |text: &Expr| Result::Ok(backend.store(&relation.rows.views(std::slice::from_ref(text)))?.chunks(0));
     let keys = relation.rows.arrange(&relation.rows.expr(column).into_text(), &keep)?;
     if let Some((value, first, second)) = first_repeat(&keys, backend)? {
         return fail(
@@ -52,31 +47,24 @@ fn first_repeat(texts: &[Chunk], backend: &dyn Backend) -> Result<Option<Repeat>
     }
 }
 
-/// A spreadsheet shows a long number as `7.1E+16`, and saves it so.
-pub fn rounded_identifiers(relation: &Dataset, place: &str) -> Result<Vec<Diagnostic>> {
-    let is_rounded = |text: &str| matches!(text.as_bytes(), [b'1'..=b'9', digits @ .., b'E', b'+', b'1' | b'2', b'0'..=b'9'] if digits.iter().all(|byte| b"0123456789.,".contains(byte)));
-    let warning = |(column, field): (usize, &Field)| {
-        let (mut first, mut count, mut next) = (None, 0, 1);
-        for chunk in relation.rows.chunks(column).iter().filter(|_| matches!(field.ty, Type::Text(_))) {
-            let rows = next..;
-            next += chunk.rows();
-            if !chunk.may_contain("E+")? {
-                continue;
-            }
-            for (text, row) in chunk.load()?.as_string_view().iter().zip(rows) {
-                if let Some(text) = text.filter(|text| is_rounded(text)) {
-                    first.get_or_insert_with(|| (text.to_owned(), row));
-                    count += 1;
-                }
-            }
-        }
-        Ok(first.map(|(text, row): (_, usize)| {
-            let name = &field.name;
-            Diagnostic::warning(format!(
-                "{place}: `{name}` has values such as '{text}' ({count} in all, first in row {row})"
-            ))
-            .hint("if these are identifiers, a spreadsheet has rounded them; export the column again as text")
-        }))
+/// A warning for each column that has any.
+pub fn rounded_identifiers(relation: &Dataset, place: &str, backend: &dyn Backend) -> Result<Vec<Diagnostic>> {
+    let columns = relation.fields.iter().positions(|field| field.ty.is_text()).collect_vec();
+    let texts = relation.rows.only(columns.iter().copied());
+    let batches: Vec<Vec<Option<Rounded>>> = backend.scanned(&Scan::Rounded, &texts)?;
+    let warning = |(own, &column): (usize, &usize)| {
+        let found = batches
+            .iter()
+            .zip(texts.starts())
+            .filter_map(|(batch, start)| Some((batch[own].as_ref()?, start)))
+            .collect_vec();
+        let (&(Rounded { first, place: row, .. }, start), name) = (found.first()?, &relation.fields[column].name);
+        let (count, row) = (found.iter().map(|(rounded, _)| rounded.count).sum::<usize>(), start + row + 1);
+        let warning = format!("{place}: `{name}` has values such as '{first}' ({count} in all, first in row {row})");
+        Some(
+            Diagnostic::warning(warning)
+                .hint("if these are identifiers, a spreadsheet has rounded them; export the column again as text"),
+        )
     };
-    relation.fields.par_iter().enumerate().map(warning).filter_map(Result::transpose).collect()
+    Ok(columns.iter().enumerate().filter_map(warning).collect())
 }

@@ -74,7 +74,8 @@ impl Source {
         if job.only_files && !locations.iter().all(is_plain_file) {
             return Err(Failure::default());
         }
-        let tables = job.files.clone().unwrap_or_default().tables(&locations, &options, &job.memory);
+        let tables =
+            job.files.clone().unwrap_or_default().tables(&locations, &options, || job.read(&locations, &options));
         let tables = tables.map_err(|failure| failure.at(path_span))?;
         note_read(&locations, &options);
         let parts = match input {
@@ -101,12 +102,12 @@ impl Source {
         };
         // An empty JSON array names no columns.
         if let Some(key) = request.key.as_ref().filter(|_| !dataset.fields.is_empty()) {
-            let (keys, column) = (key_of(&dataset, key, &place, &job.memory, backend)?, dataset.hidden(Hidden::Key));
+            let (keys, column) = (key_of(&dataset, key, &place, backend)?, dataset.hidden(Hidden::Key));
             dataset.rows.batches.iter_mut().zip(keys).for_each(|(batch, keys)| batch[column] = keys);
         }
         let warnings = tables.iter().flat_map(|table| &table.warnings);
         let mut warnings = warnings.map(|warning| from_storage(warning, Diagnostic::warning)).collect_vec();
-        warnings.extend(rounded_identifiers(&dataset, &place)?);
+        warnings.extend(rounded_identifiers(&dataset, &place, backend)?);
         let bad_rows =
             request.options.bad_rows.as_ref().map(|path| (path.clone(), bad_rows(path, &tables, &mut warnings)));
         let cells = (0..dataset.fields.len()).map(|column| dataset.rows.chunks(column)).collect_vec();

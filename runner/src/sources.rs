@@ -75,7 +75,7 @@ impl Catalog for Sources {
 
 impl Files for Sources {
     fn tables(&self, locations: &[Location], options: &ReadOptions) -> Result<Vec<Table>> {
-        self.pig_files.borrow().tables(locations, options, &self.job.memory)
+        self.pig_files.borrow().tables(locations, options, || self.job.read(locations, options))
     }
 
     fn note_read(&self, locations: &[Location], options: &ReadOptions) {

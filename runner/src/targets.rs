@@ -4,16 +4,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
+use hil_cluster::Remote;
 use hil_engine::Rows;
 use hil_lang::ast::{Query, RelationRef, StatementKind};
 use hil_lang::{Diagnostic, Span};
 use hil_pig::{Action, ActionKind, Finish, Program};
-use hil_storage::{Location, WriteOptions};
+use hil_storage::{Location, WriteOptions, part_files};
 use hil_transform::NodeId;
 use hil_transform::bind::Binder;
 use hil_transform::failure::{Result, all, both, fail};
 use hil_transform::lower::results::Recipe;
 use hil_transform::lower::{options, query, reference};
+use hil_transform::reading::Tally;
 use hil_transform::types::arrow_fields;
 
 use crate::delivery::{Delivery, Destination};
@@ -93,6 +95,17 @@ impl CompiledTarget {
 
     pub fn delivery(&self, rows: Rows, session: &Session) -> Result<Delivery> {
         let records = rows.len();
+        let job = &session.workspace.job;
+        if let (Destination::Store(location, options), Some(cluster), None) =
+            (&self.destination, &job.cluster, &self.finish)
+            && let Some((folder, format)) = part_files::asked_for(location, options)
+        {
+            job.announce(&format!("writing {}", self.name));
+            let batches =
+                Remote::new(cluster, &job.memory, &Tally::default()).encode_parts(&self.schema, &rows, format)?;
+            let output = Output { name: self.name.clone(), schema: self.schema.clone(), batches, options: None };
+            return Ok(Delivery { output, destination: Destination::Folder(folder.to_owned(), true), records });
+        }
         let batches = match &self.finish {
             Some(finish) => finish(rows.batches, session.executor.memory()).map_err(|failure| failure.at(self.span))?,
             None => rows.batches,

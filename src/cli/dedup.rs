@@ -69,8 +69,8 @@ pub(super) struct Options {
     /// Also write related.csv, of entities that share an address, phone or e-mail or may match, and households.csv
     #[arg(long)]
     related: bool,
-    /// The format of the tables
-    #[arg(long, value_name = "FORMAT", default_value = "csv", value_parser = ["csv", "xlsx", "parquet"])]
+    /// The format of the tables; `parquet/` makes each a folder of parts
+    #[arg(long, value_name = "FORMAT", default_value = "csv", value_parser = ["csv", "xlsx", "parquet", "parquet/"])]
     output_format: String,
     /// Store the golden records there too
     #[arg(long, value_name = "URL")]

@@ -1,5 +1,7 @@
 //! From files and databases to tables.
 
+use std::path::Path;
+
 use hil_columns::Memory;
 use hil_locations::zipped::unzip;
 
@@ -18,22 +20,66 @@ use crate::{
 /// A table for each location; but XML and BSON files give one together, so that what repeats in any is a list in all.
 /// So do files that are each a row. A folder of part files gives a table for each of those.
 pub fn read_all(locations: &[Location], options: &ReadOptions, memory: &Memory) -> Result<Vec<Table>> {
+    splits(locations, options)?.iter().map(|split| split.read(memory)).collect()
+}
+
+/// What gives one table, whatever else is read.
+#[derive(Clone, Debug)]
+pub struct Split {
+    pub files: Vec<Location>,
+    pub options: ReadOptions,
+}
+
+impl Split {
+    pub fn read(&self, memory: &Memory) -> Result<Table> {
+        read_part(&self.files, &self.options, memory)
+    }
+
+    /// The one file or object that is all that it reads.
+    pub fn only_path(&self) -> Option<&Path> {
+        let [location @ Location::File(path)] = &self.files[..] else { return None };
+        let is_plain = !matches!(location.format(self.options.format), Ok(Some(Format::Sqlite | Format::Files)));
+        (is_plain && self.options.copybook.is_none() && (location.is_remote() || path.is_file())).then_some(path)
+    }
+
+    /// A Parquet file in runs of row groups, each of at least so many rows. An object would be fetched whole for each.
+    pub fn in_pieces(self, rows: usize) -> Vec<Self> {
+        let is_parquet = |path: &Path| path.is_file() && path.extension().is_some_and(|own| own == "parquet");
+        let is_parquet = self.only_path().is_some_and(is_parquet)
+            && self.options.format.is_none_or(|format| format == Format::Parquet);
+        let sizes = is_parquet.then(|| guarded("Parquet", || parquet::group_sizes(&self.files[0])).ok()).flatten();
+        let (sizes, mut pieces, mut start) = (sizes.unwrap_or_default(), Vec::new(), 0);
+        for end in 1..=sizes.len() {
+            if end == sizes.len() || sizes[start..end].iter().sum::<usize>() >= rows {
+                let row_groups = Some(std::mem::replace(&mut start, end)..end);
+                pieces.push(Self { options: ReadOptions { row_groups, ..self.options.clone() }, ..self.clone() });
+            }
+        }
+        if pieces.is_empty() { vec![self] } else { pieces }
+    }
+}
+
+/// One for each table of [`read_all`].
+pub fn splits(locations: &[Location], options: &ReadOptions) -> Result<Vec<Split>> {
     let format = |location: &Location| location.format(options.format).ok().flatten();
     let is_shared = |a: &Location, b: &Location| {
         matches!(format(a), Some(Format::Xml | Format::Bson | Format::Files)) && format(a) == format(b)
     };
-    let mut tables = Vec::new();
+    let mut splits = Vec::new();
     for files in locations.chunk_by(is_shared) {
         match parts_of(&files[0], options.format).map_err(|error| error.in_file(&files[0]))? {
             Some(Parts { files, format }) => {
                 for (file, pattern_depth) in files {
-                    tables.push(read_part(&[file], &ReadOptions { format, pattern_depth, ..options.clone() }, memory)?);
+                    splits.push(Split {
+                        files: vec![file],
+                        options: ReadOptions { format, pattern_depth, ..options.clone() },
+                    });
                 }
             }
-            None => tables.push(read_part(files, options, memory)?),
+            None => splits.push(Split { files: files.to_vec(), options: options.clone() }),
         }
     }
-    Ok(tables)
+    Ok(splits)
 }
 
 /// With the columns of its partition, and its name in all that is said of it.
@@ -60,6 +106,9 @@ fn read_part(files: &[Location], options: &ReadOptions, memory: &Memory) -> Resu
 
 /// The names of a file's columns, without reading all its rows where the format allows that.
 pub fn column_names(location: &Location) -> Result<Vec<String>> {
+    if let Some(Parts { files, .. }) = parts_of(location, None)? {
+        return column_names(&files[0].0);
+    }
     let schema = match location.format(None)? {
         Some(format @ (Format::Csv | Format::Tsv)) => {
             return delimited::column_names(Text::new(location.bytes()?, None)?, format);
@@ -130,7 +179,7 @@ impl Typed {
                 let columns = options.columns.as_deref().map(parse_columns).transpose()?;
                 rcfile::open(location, columns, Cells::of(format), None)
             }),
-            _ => ("Parquet", &|| parquet::open(location)),
+            _ => ("Parquet", &|| parquet::open(location, options.row_groups.clone())),
         };
         Self::guarded(name, location, open)
     }

@@ -24,6 +24,7 @@ mod options;
 mod orc;
 mod output;
 mod parquet;
+pub mod part_files;
 mod partitions;
 mod patterned;
 mod rcfile;
@@ -48,7 +49,7 @@ pub use hil_locations::{
     housekeeping, identity, joined, new_name, open, open_raw, open_text, parts,
 };
 pub use import::import;
-pub use input::{column_names, read_all};
+pub use input::{Split, column_names, read_all, splits};
 pub use options::{Compression, Escaping, Header, Mode, Nulls, ReadOptions, WriteOptions};
 pub use output::write;
 pub use partitions::pattern_depth;

@@ -1,10 +1,13 @@
 //! What `with (…)` can say about a file.
 
+use std::ops::Range;
 use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Format, Location, Result};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReadOptions {
     pub format: Option<Format>,
     pub encoding: Option<String>,
@@ -30,6 +33,8 @@ pub struct ReadOptions {
     pub escaping: Escaping,
     /// How many levels of folders above each file a pattern has matched, which may name partitions.
     pub pattern_depth: usize,
+    /// Of a Parquet file that is read in pieces.
+    pub row_groups: Option<Range<usize>>,
 }
 
 impl Default for ReadOptions {
@@ -52,6 +57,7 @@ impl Default for ReadOptions {
             keep_totals: false,
             escaping: Escaping::default(),
             pattern_depth: 0,
+            row_groups: None,
         }
     }
 }
@@ -97,7 +103,7 @@ fn check<const N: usize>(options: [(&str, bool, bool, &str); N]) -> Result<()> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Header {
     /// The first row that is not a title.
     Find,
@@ -110,7 +116,7 @@ pub enum Header {
 }
 
 /// The texts that stand for null.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Nulls {
     Everywhere(Vec<String>),
     ByColumn(Vec<(String, Vec<String>)>),
@@ -150,7 +156,7 @@ impl WriteOptions {
 }
 
 /// Which cells of delimited text have `'` before them, so that a spreadsheet takes them as text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Escaping {
     None,
     /// Those that it would run.

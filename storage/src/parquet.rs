@@ -1,6 +1,7 @@
 //! Parquet.
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
@@ -26,7 +27,14 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::damaged("Parquet", cause)
 }
 
-pub(crate) fn open(location: &Location) -> Result<Typed> {
+/// The rows of each row group.
+pub(crate) fn group_sizes(location: &Location) -> Result<Vec<usize>> {
+    let found = ArrowReaderMetadata::load(&location.seekable()?, ArrowReaderOptions::new()).map_err(damaged)?;
+    Ok(found.metadata().row_groups().iter().map(|group| group.num_rows().max(0) as usize).collect())
+}
+
+/// Without `groups`, all its row groups.
+pub(crate) fn open(location: &Location, groups: Option<Range<usize>>) -> Result<Typed> {
     let file = location.seekable()?;
     let (packed, metadata) = (file.metadata()?.len(), ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()));
     let (metadata, schema) = metadata.map(|found| (found.metadata().clone(), schema_of(&found))).map_err(damaged)?;
@@ -41,7 +49,9 @@ pub(crate) fn open(location: &Location) -> Result<Typed> {
     let prefixed = chunks().filter(|chunk| chunk.encodings().any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY));
     let longest = prefixed.map(|chunk| chunk.uncompressed_size().unsigned_abs()).max().unwrap_or(0).max(1);
     let batch_rows = (table_limit(packed) / longest).clamp(1, BATCH_ROWS as u64) as usize;
-    let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, as_views).with_batch_size(batch_rows).build();
+    let groups = groups.unwrap_or(0..metadata.num_row_groups()).collect();
+    let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, as_views).with_row_groups(groups);
+    let reader = reader.with_batch_size(batch_rows).build();
     let (own, mut unpacked) = (schema.clone(), 0);
     let batches = reader.map_err(damaged)?.map(move |batch| {
         let batch = batch.map_err(damaged)?;

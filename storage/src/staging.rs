@@ -8,7 +8,7 @@ use hil_columns::Batch;
 use hil_locations::archive::Packer;
 
 use crate::database::{Database, TargetTable, Transactions};
-use crate::{Access, Error, Format, Location, Object, Result, StagedFiles, WriteOptions, files, write};
+use crate::{Access, Error, Format, Location, Object, Result, StagedFiles, WriteOptions, files, part_files, write};
 
 /// Staged files, and open transactions. Dropping it undoes them.
 #[derive(Default)]
@@ -52,7 +52,11 @@ impl Staging {
     ) -> Result<Option<TargetTable>> {
         let check = || {
             let options = WriteOptions { format: location.format(options.format)?, ..options.clone() };
-            if let (Location::File(path), Some(Format::Files)) = (location, options.format) {
+            if let Some((folder, _)) = part_files::asked_for(location, &options) {
+                options.check_for(location, false)?;
+                part_files::check(folder).and_then(|()| StagedFiles::check_upload(folder))?;
+                return Ok(write(&mut io::sink(), schema, &[], &options).map(|()| None)?);
+            } else if let (Location::File(path), Some(Format::Files)) = (location, options.format) {
                 return options.check_for(location, false).and_then(|()| files::check(path, schema)).map(|()| None);
             } else if let Location::File(path) = location
                 && (path.is_dir() || path.file_name().is_none() || path.to_string_lossy().ends_with(['/', '\\']))
@@ -108,6 +112,10 @@ impl Staging {
                         &mut self.files.made,
                         &self.files.access,
                     )
+                }
+                _ if let Some((folder, format)) = part_files::asked_for(location, &options) => {
+                    part_files::check(folder)?;
+                    self.stage_folder(folder, &part_files::encode_all(schema, batches, format)).map(|()| None)
                 }
                 (None, Location::File(path)) if options.format == Some(Format::Files) => {
                     self.made.add_folders(path)?;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use hil_storage::store::{Draft, Folder};
+use hil_columns::Memory;
+use hil_storage::store::{Draft, Handle, ModelFile, Removal};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -24,11 +25,10 @@ proptest! {
         drafts in prop::collection::vec((prop::collection::vec((key(), prop::option::of(value())), 0..120), key(), 1..40_usize), 1..6),
     ) {
         let path = tempfile::tempdir().unwrap();
-        let mut folder = Folder::create(path.path()).unwrap();
-        let (generation, tree) = folder.begin(b"model").unwrap();
-        tree.fill(|put| map.iter().try_for_each(|(key, value)| put(key, value)) as hil_storage::Result<()>).unwrap();
-        let tree = folder.switch(generation, tree).unwrap();
+        let (store, model) = (Handle::create(path.path(), 0, &Memory::default()).unwrap(), ModelFile::new(b"model".into()));
+        store.writer().unwrap().replace(model.into(), Removal::AtOnce, &mut |put| map.iter().try_for_each(|(key, value)| put(key, value))).unwrap();
         for (changes, start, most) in drafts {
+            let tree = store.snapshot().unwrap();
             let mut draft = Draft::new(&tree);
             for (key, value) in changes {
                 match value {
@@ -44,11 +44,13 @@ proptest! {
             }).unwrap();
             let expected = map.clone().split_off(&start).into_iter().filter(|(key, _)| key[0] == start[0]).take(most);
             prop_assert_eq!(found, expected.collect::<Vec<_>>());
-            tree.apply(&draft.into_changes()).unwrap();
+            store.writer().unwrap().apply(&draft.into_changes()).unwrap();
         }
-        drop((tree, folder));
-        let (_folder, model, tree) = Folder::open(path.path()).unwrap();
-        prop_assert_eq!(model, b"model");
-        prop_assert_eq!(tree.entries(&[]).collect::<Result<BTreeMap<_, _>, _>>().unwrap(), map);
+        drop(store);
+        let store = Handle::open(path.path(), 0, &Memory::default()).unwrap();
+        let (tree, mut found) = (store.snapshot().unwrap(), BTreeMap::new());
+        tree.scan(&[], |key, value| found.insert(key.to_vec(), value.to_vec()).is_none()).unwrap();
+        prop_assert_eq!(&tree.model.bytes, b"model");
+        prop_assert_eq!(found, map);
     }
 }

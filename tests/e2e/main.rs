@@ -20,6 +20,7 @@ mod memory;
 #[cfg(unix)]
 mod messages;
 mod outputs;
+mod parts;
 mod pig;
 mod pig_properties;
 mod properties;

@@ -13,6 +13,8 @@ import threading
 import time
 from pathlib import Path
 
+import pyarrow
+import pyarrow.parquet
 import pytest
 
 REPOSITORY = Path(__file__).parents[2]
@@ -249,3 +251,23 @@ def test_another_build_is_refused(hil, cluster):
             )
             assert mismatch in run.stderr.read()
     other.unlink()
+
+
+def tree(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_executors_read_and_encode_parts_as_one_machine_does(hil, cluster):
+    rows = 300_000
+    pyarrow.parquet.write_table(
+        pyarrow.table({"id": range(rows), "text": [f"text {row * 7919 % rows}" for row in range(rows)]}),
+        hil.folder / "t.parquet",
+        row_group_size=50_000,
+    )
+    hil.write("copy.hil", "load t from 't.parquet' key id; store t into $out || '/t.parquet/';")
+    hil.command("run", "copy.hil", "--param", "out=local")
+    hil.command("run", "copy.hil", "--param", "out=spread", *cluster.options)
+    assert tree(hil.folder / "spread") == tree(hil.folder / "local")
+    parts = sorted((hil.folder / "spread/t.parquet").glob("part-*"))
+    assert [pyarrow.parquet.read_metadata(part).num_rows for part in parts] == [131_072, 131_072, 37_856]
+    assert pyarrow.parquet.read_table(parts[0].parent)["id"].to_pylist() == list(range(rows))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Float64Array};
 use hil_columns::load_all;
+use hil_engine::operators::scan::Scan;
 use hil_engine::rows::Rows;
 use hil_matcher::program::{Comparison, Operand, Relation, Side};
 use hil_matcher::{Frequencies, value_hash};
@@ -134,5 +135,25 @@ impl Remote {
             }
         };
         Ok(subjects.iter().enumerate().map(counts).collect())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ScanChunks(Scan);
+
+impl ScanChunks {
+    pub(super) fn run(&self, task: &mut Task) -> Result<()> {
+        let found = self.0.of_all(&task.own[0])?;
+        task.note(&found)
+    }
+}
+
+impl Remote {
+    pub(crate) fn scan_chunks(&self, scan: &Scan, rows: &Rows) -> Result<Vec<Vec<u8>>> {
+        // A job takes longer to start than one part takes to scan.
+        if rows.len() <= self.sizing().part_rows {
+            return scan.of_all(rows);
+        }
+        Ok(self.map(ScanChunks(scan.clone()), &[rows])?.notes::<Vec<Vec<u8>>>()?.concat())
     }
 }

@@ -6,6 +6,7 @@ mod components;
 mod counts;
 mod entities;
 mod fetch;
+mod files;
 mod fuse;
 mod learn;
 mod leaves;
@@ -56,9 +57,10 @@ works! {
     bags::{FillBags},
     blocks::{DeriveBlocks, FindBlocks, SendEntries},
     components::{LargeStar, SendEdges, SmallStar},
-    counts::{CountValues, SendValues},
+    counts::{CountValues, ScanChunks, SendValues},
     entities::{ClusterComponents},
     fetch::{Answer, Place},
+    files::{EncodeParts, ReadFiles},
     fuse::{FindLeaders, FuseGroups},
     learn::{Learn},
     neighbours::{FindNearest, ListPairs, SlideWindow},

@@ -125,6 +125,10 @@ impl Executor {
         }
     }
 
+    fn any_backend(&self) -> &dyn Backend {
+        self.environment.cluster.as_deref().unwrap_or(&self.environment.engine)
+    }
+
     fn warn(&self, warning: Diagnostic) {
         self.diagnostics.borrow_mut().push(warning);
     }

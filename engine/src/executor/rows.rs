@@ -44,7 +44,7 @@ impl Executor {
             (Operator::Check(_, Check::Assertion { error, .. }), [rows, failing]) => {
                 checks::assertion(error, rows, failing).map(|()| rows.clone())?
             }
-            (Operator::Check(_, check), [rows]) => checks::run(check, rows).map(|()| rows.clone())?,
+            (Operator::Check(_, check), [rows]) => checks::run(check, rows, backend).map(|()| rows.clone())?,
             (Operator::Project { exprs, is_stored: false, .. }, [rows]) => rows.views(exprs),
             (Operator::Project { input, exprs, .. }, [rows]) => self.compute(input, rows, exprs, self.is_kept(id))?,
             (Operator::Pipeline { pipeline, .. }, [rows]) => backend.pipeline(rows, pipeline, &node.types)?,

@@ -41,13 +41,17 @@ impl Executor {
     pub(super) fn statistic_of(&self, node: &Node) -> Result<Statistic> {
         Ok(match &node.operator {
             Operator::Convention(input, ambiguity) => {
-                Statistic::Convention(statistics::convention(&self.rows(input)?, ambiguity)?)
+                let rows = self.rows(input)?;
+                Statistic::Convention(statistics::convention(&rows, ambiguity, self.backend([&rows]))?)
             }
             Operator::Kind { input, is_from_a_column } => {
-                Statistic::Kind(statistics::kind(&self.rows(input)?.chunks(0), *is_from_a_column)?)
+                let rows = self.rows(input)?;
+                Statistic::Kind(statistics::kind(&rows, *is_from_a_column, self.backend([&rows]))?)
             }
             Operator::Corpus(inputs) => Statistic::Tokens(statistics::corpus(&self.documents(inputs)?)?.into()),
-            Operator::Vocabulary(inputs) => Statistic::Terms(statistics::vocabulary(&self.documents(inputs)?)?.into()),
+            Operator::Vocabulary(inputs) => {
+                Statistic::Terms(statistics::vocabulary(&self.documents(inputs)?, self.any_backend())?.into())
+            }
             Operator::WordIndex(inputs) => Statistic::Words(statistics::word_index(&self.documents(inputs)?)?.into()),
             Operator::Counts(input) => {
                 let rows = self.rows(input)?;

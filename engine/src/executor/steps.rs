@@ -3,15 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use arrow::array::AsArray;
-use arrow::datatypes::Int64Type;
-use hil_columns::Chunk;
 use hil_lang::Diagnostic;
 use hil_transform::NodeId;
 use hil_transform::failure::{Failure, Result};
 use hil_transform::plan::{Pairs, Reported};
 
 use super::{Executor, Value};
+use crate::operators::scan::Scan;
 use crate::rows::Rows;
 
 /// Is told the names of steps.
@@ -40,13 +38,12 @@ pub enum StepKind {
     Entity { entities: usize },
 }
 
-/// Their rows are in the order of their ids, and a batch has whole entities.
-fn count_entities(rows: &Rows) -> Result<usize> {
-    let count = |ids: &Chunk| Ok(ids.load()?.as_primitive::<Int64Type>().values().chunk_by(|a, b| a == b).count());
-    rows.chunks(0).iter().map(count).sum()
-}
-
 impl Executor {
+    /// Their rows are in the order of their ids, and a batch has whole entities.
+    fn count_entities(&self, rows: &Rows) -> Result<usize> {
+        Ok(self.backend([rows]).scanned::<usize>(&Scan::Runs, &rows.only([0]))?.into_iter().sum())
+    }
+
     /// Says which step the work is on now.
     fn announce(&self) {
         if let Some(name) = self.open.borrow().last() {
@@ -80,7 +77,9 @@ impl Executor {
         let (kind, rows) = match (reported, &value) {
             (Reported::Source, Value::Rows(rows)) => (StepKind::Source, rows.len()),
             (Reported::Relation, Value::Rows(rows)) => (StepKind::Relation, rows.len()),
-            (Reported::Entity, Value::Rows(rows)) => (StepKind::Entity { entities: count_entities(rows)? }, rows.len()),
+            (Reported::Entity, Value::Rows(rows)) => {
+                (StepKind::Entity { entities: self.count_entities(rows)? }, rows.len())
+            }
             (Reported::Link, Value::Link(link)) => {
                 let (candidates, count) = (link.matched.linked.candidates, |pairs| link.matched.count(pairs));
                 (StepKind::Link { candidates, review: count(Pairs::Review) }, count(Pairs::Links))

@@ -9,6 +9,8 @@ use hil_transform::plan::Check;
 use hil_transform::relation::SourceNames;
 use itertools::Itertools;
 
+use super::statistics::first_null;
+use crate::backend::Backend;
 use crate::rows::Rows;
 
 fn distinct_texts(rows: &Rows, columns: &[usize]) -> Result<BTreeSet<String>> {
@@ -19,9 +21,9 @@ fn distinct_texts(rows: &Rows, columns: &[usize]) -> Result<BTreeSet<String>> {
     Ok(texts)
 }
 
-pub fn run(check: &Check, rows: &Rows) -> Result<()> {
+pub fn run(check: &Check, rows: &Rows, backend: &dyn Backend) -> Result<()> {
     let error = match check {
-        Check::NotNull { column, name, relation } => rows.first_null(*column)?.map(|row| {
+        Check::NotNull { column, name, relation } => first_null(rows, *column, backend)?.map(|row| {
             Diagnostic::error(format!("`{name}` is null in row {row} of `{relation}`")).hint("every record needs one")
         }),
         Check::HasSource { column, name, known } => {

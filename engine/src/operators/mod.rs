@@ -14,6 +14,7 @@ pub mod link;
 pub mod pipeline;
 pub mod questions;
 pub mod renumber;
+pub mod scan;
 pub mod statistics;
 mod trace;
 pub mod unite;

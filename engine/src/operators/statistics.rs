@@ -1,61 +1,58 @@
 //! What whole columns say about their texts.
 
-use arrow::array::{ArrayRef, AsArray, StringViewArray};
+use std::ops::Add;
+
+use arrow::array::AsArray;
 use hil_columns::{Chunk, Loaded};
 use hil_matcher::measure::{Corpus, Vocabulary, WordIndex, WordSets};
-use hil_transform::arrays;
 use hil_transform::failure::Result;
 use hil_transform::plan::Ambiguity;
 use hil_transform::reading::profile::{Evidence, Kind, KindCounts, Verdict};
-use itertools::Itertools;
+use hil_transform::types::Type;
 use rayon::prelude::*;
+use serde::de::DeserializeOwned;
 
+use super::scan::Scan;
+use crate::backend::Backend;
 use crate::rows::Rows;
 
-fn sum<T: Default + Send + std::ops::Add<Output = T>>(
-    texts: &[Chunk],
-    of: impl Fn(&StringViewArray) -> T + Sync,
-) -> Loaded<T> {
-    texts.par_iter().map(|chunk| Ok(of(chunk.load()?.as_string_view()))).try_reduce(T::default, |a, b| Ok(a + b))
+fn sum<T: Default + Add<Output = T> + DeserializeOwned>(scan: &Scan, rows: &Rows, backend: &dyn Backend) -> Result<T> {
+    Ok(backend.scanned(scan, rows)?.into_iter().fold(T::default(), T::add))
+}
+
+fn table(texts: &[Chunk]) -> Rows {
+    Rows::of_columns(vec![Type::text()], &[texts.to_vec()])
 }
 
 /// Day first, or month first.
-pub fn day_order(texts: &[Chunk]) -> Loaded<Verdict> {
-    sum(texts, Evidence::of_day_order).map(Evidence::verdict)
+pub fn day_order(texts: &[Chunk], backend: &dyn Backend) -> Result<Verdict> {
+    sum(&Scan::DayOrder { path: Vec::new() }, &table(texts), backend).map(Evidence::verdict)
 }
 
-/// As [`Evidence::of_decimal_mark`].
-pub fn decimal_mark(texts: &[Chunk], points_may_group: bool) -> Loaded<Verdict> {
-    sum(texts, |texts| Evidence::of_decimal_mark(texts, points_may_group)).map(Evidence::verdict)
+/// A decimal point, or a comma, where points may group digits.
+pub fn decimal_mark(texts: &[Chunk], backend: &dyn Backend) -> Result<Verdict> {
+    sum(&Scan::DecimalMark { path: Vec::new(), points_may_group: true }, &table(texts), backend).map(Evidence::verdict)
 }
 
-pub(crate) fn convention(source: &Rows, ambiguity: &Ambiguity) -> Loaded<Verdict> {
-    let texts = |chunk: Chunk| {
-        let path = ambiguity.path[1..].to_vec();
-        Chunk::deferred(chunk.rows(), move || Ok(texts_at(chunk.load()?, &path)?))
-    };
-    let cells = source.chunks(ambiguity.path[0]).into_iter().map(texts).collect_vec();
-    if ambiguity.is_about_dates { day_order(&cells) } else { decimal_mark(&cells, ambiguity.points_may_group) }
+pub(crate) fn convention(source: &Rows, ambiguity: &Ambiguity, backend: &dyn Backend) -> Result<Verdict> {
+    let (path, points_may_group) = (ambiguity.path[1..].to_vec(), ambiguity.points_may_group);
+    let scan =
+        if ambiguity.is_about_dates { Scan::DayOrder { path } } else { Scan::DecimalMark { path, points_may_group } };
+    sum(&scan, &source.only([ambiguity.path[0]]), backend).map(Evidence::verdict)
 }
 
-/// The texts that a path of fields leads to, through any lists on the way.
-fn texts_at(values: ArrayRef, path: &[usize]) -> Result<ArrayRef> {
-    match (values.as_struct_opt(), path) {
-        (Some(records), [field, rest @ ..]) => texts_at(records.column(*field).clone(), rest),
-        _ if values.as_list_opt::<i32>().is_some() => texts_at(arrays::compact(&values)?.values().clone(), path),
-        _ => Ok(values),
-    }
-}
-
-pub(crate) fn kind(texts: &[Chunk], most_will_do: bool) -> Loaded<Option<Kind>> {
+pub(crate) fn kind(texts: &Rows, most_will_do: bool, backend: &dyn Backend) -> Result<Option<Kind>> {
     const FIRST_ROWS: usize = 64;
-    if let Some(first) = texts.first().filter(|_| !most_will_do) {
-        let first = first.load()?;
-        if KindCounts::of(&first.as_string_view().slice(0, first.len().min(FIRST_ROWS))).has_text() {
-            return Ok(Some(Kind::Text));
-        }
+    if !most_will_do && sum::<KindCounts>(&Scan::Kinds, &texts.first(FIRST_ROWS), backend)?.has_text() {
+        return Ok(Some(Kind::Text));
     }
-    sum(texts, KindCounts::of).map(|counts| counts.kind(most_will_do))
+    sum(&Scan::Kinds, texts, backend).map(|counts: KindCounts| counts.kind(most_will_do))
+}
+
+/// The number, from 1, of the first row in which a column is null.
+pub fn first_null(rows: &Rows, column: usize, backend: &dyn Backend) -> Result<Option<usize>> {
+    let places: Vec<Option<usize>> = backend.scanned(&Scan::Nulls, &rows.only([column]))?;
+    Ok(places.into_iter().zip(rows.starts()).find_map(|(place, start)| Some(start + place? + 1)))
 }
 
 pub(crate) fn corpus(documents: &[Chunk]) -> Loaded<Corpus> {
@@ -64,9 +61,9 @@ pub(crate) fn corpus(documents: &[Chunk]) -> Loaded<Corpus> {
     Ok(corpus)
 }
 
-pub(crate) fn vocabulary(texts: &[Chunk]) -> Loaded<Vocabulary> {
-    let parts = texts.par_iter().map(|chunk| chunk.load().map(|texts| Vocabulary::of(texts.as_string_view())));
-    parts.try_reduce(Vocabulary::default, |a, b| Ok(a.merge(b)))
+pub(crate) fn vocabulary(texts: &[Chunk], backend: &dyn Backend) -> Result<Vocabulary> {
+    let parts: Vec<Vocabulary> = backend.scanned(&Scan::Terms, &table(texts))?;
+    Ok(parts.into_par_iter().reduce(Vocabulary::default, Vocabulary::merge))
 }
 
 pub(crate) fn word_index(texts: &[Chunk]) -> Loaded<WordIndex> {

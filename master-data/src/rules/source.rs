@@ -99,10 +99,10 @@ impl Source {
             let unplaced = |failure: Failure| {
                 failure.0.into_iter().map(|error| Diagnostic { span: None, hints: Vec::new(), ..error }).collect_vec()
             };
-            for chunk in key_of(&relation, key, place, &engine.memory, &engine).map_err(unplaced)? {
+            for chunk in key_of(&relation, key, place, &engine).map_err(unplaced)? {
                 keys.extend(chunk.load().map_err(Failure::from)?.as_string_view().iter().flatten().map(str::to_owned));
             }
-            warnings.extend(rounded_identifiers(&relation, place)?);
+            warnings.extend(rounded_identifiers(&relation, place, &engine)?);
         }
         keys.resize(rows.len(), String::new());
         Ok((keys.into_iter().zip(rows).collect(), warnings))

@@ -150,8 +150,8 @@ pub enum Command {
         /// The folder for the tables
         #[arg(short, long, value_name = "OUT", default_value = "hil-out")]
         output: PathBuf,
-        /// The format of the tables
-        #[arg(long, value_name = "FORMAT", default_value = "csv", value_parser = ["csv", "xlsx", "parquet"])]
+        /// The format of the tables; `parquet/` makes each a folder of parts
+        #[arg(long, value_name = "FORMAT", default_value = "csv", value_parser = ["csv", "xlsx", "parquet", "parquet/"])]
         output_format: String,
         /// Also write related.csv, of entities that share an address, phone or e-mail or may match, and households.csv
         #[arg(long)]

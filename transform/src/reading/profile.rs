@@ -12,7 +12,7 @@ use super::number::{self, DecimalMark};
 const SETTLING_SHARE: f64 = 0.9;
 
 /// How many cells have only the first reading, only the second, and both with different results.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
     first: usize,
     second: usize,
@@ -122,7 +122,7 @@ pub enum Kind {
 }
 
 /// The filled cells, and among them the numbers, the long integers and the dates.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct KindCounts([usize; 4]);
 
 impl Add for KindCounts {

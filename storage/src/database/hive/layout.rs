@@ -162,7 +162,7 @@ impl Layout {
                     let is_by_name = self.is_orc_by_name(&rows.schema, is_from_hive, columns);
                     (rows, is_by_name)
                 })?,
-                Format::Parquet => (parquet::open(&location)?, !self.is_on("parquet.column.index.access")),
+                Format::Parquet => (parquet::open(&location, None)?, !self.is_on("parquet.column.index.access")),
                 Format::Rc | Format::RcBinary => {
                     (rcfile::open(&location, Some(self.columns.clone()), self.cells(), Some(misfits.clone()))?, false)
                 }
