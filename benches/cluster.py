@@ -3,7 +3,8 @@
     python3 benches/cluster.py HIL FOLDER [--records N] [--seed N] [--vocab FILE]
 
 HIL should be a release build. All processes run on this machine, with one thread for each executor. The people are
-generated in FOLDER, and used again if they are there. The runs on five times as many need 20 GB of disk.
+generated in FOLDER, and used again if they are there. Inputs and outputs are folders of Parquet parts.
+The runs on five times as many need 20 GB of disk.
 """
 
 import argparse
@@ -58,16 +59,25 @@ def cluster(hil: Path, folder: Path) -> Iterator[Cluster]:
         scheduler.wait()
 
 
+def as_parts(hil: Path, people: Path) -> Path:
+    parts, rules = people / "records.parquet", people / "parts.hil"
+    if not (parts / "_SUCCESS").exists():
+        rules.write_text("load people from 'records.csv'; store people into 'records.parquet/';")
+        measure([hil, "run", rules])
+    return parts
+
+
 def run(hil: Path, job: str, people: Path, options: Command) -> tuple[Cost, str]:
     """With a digest of all that it writes."""
+    records = as_parts(hil, people)
     with tempfile.TemporaryDirectory(dir=people) as out:
         if job == "dedup":
-            command: Command = [hil, "dedup", people / "records.csv", "--key", "id", "-o", out]
+            command: Command = [hil, "dedup", records, "--key", "id", "-o", out, "--output-format", "parquet/"]
         else:
-            command = [hil, "run", HERE / job, "--input", f"people={people / 'records.csv'}"]
-            command += [f"--output={name}={out}/{name}.csv" for name in ["Person", "Golden"]]
+            command = [hil, "run", HERE / job, "--input", f"people={records}"]
+            command += [f"--output={name}={out}/{name}.parquet/" for name in ["Person", "Golden"]]
         cost, digest = measure([*command, "--json", *options]), hashlib.sha256()
-        for path in sorted(Path(out).iterdir()):
+        for path in sorted(filter(Path.is_file, Path(out).rglob("*"))):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return cost, digest.hexdigest()

@@ -12,6 +12,7 @@ mod local;
 pub mod operators;
 pub mod relational;
 pub mod rows;
+pub mod statistics;
 
 pub use backend::{Backend, Linker, Repeat};
 pub use executor::{Environment, Executor, Inputs, LinkResult, Progress, Step, StepKind};

@@ -1,7 +1,7 @@
 //! Reading options that the data leaves open.
 
 use hil_engine::Backend;
-use hil_engine::operators::statistics::{day_order, decimal_mark};
+use hil_engine::statistics::{day_order, decimal_mark};
 use hil_lang::Diagnostic;
 use hil_transform::failure::Result;
 use hil_transform::reading::profile::Verdict;

@@ -2,7 +2,7 @@
 
 use hil_columns::Chunk;
 use hil_engine::operators::scan::{Rounded, Scan};
-use hil_engine::operators::statistics::first_null;
+use hil_engine::statistics::first_null;
 use hil_engine::{Backend, Repeat, Rows};
 use hil_lang::Diagnostic;
 use hil_lang::ast::Name;

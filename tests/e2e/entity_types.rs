@@ -159,7 +159,8 @@ fn the_type_and_the_columns_can_be_corrected() {
 
     let summary = sandbox.command("dedup in.csv --type organizations --json").succeeded().stderr;
     assert_eq!(serde_json::from_str::<serde_json::Value>(&summary).unwrap()["type"], "organisations");
-    assert!(sandbox.read("hil-out/rules.hil").contains("organisation_core(m.name)"));
+    let rules = sandbox.read("hil-out/rules.hil");
+    assert!(rules.contains("plain_name(m.name)") && rules.contains("plain_name(x) = organisation_core(x)"));
 }
 
 #[test]

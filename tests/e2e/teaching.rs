@@ -214,15 +214,19 @@ fn an_audit_brackets_the_true_precision_and_recall() {
         let counts = |pair: &Pair| !is_across || pair[0][..3] != pair[1][..3];
         let [truth, found] = [true_pairs(&sandbox), pairs_within(&entities(&sandbox))]
             .map(|pairs| pairs.into_iter().filter(counts).collect::<BTreeSet<_>>());
-        answer_audit(&sandbox, |row| if truth.contains(&pair(row)) { "Yes" } else { "no" });
-        let (said, right) = (audit(&sandbox), found.intersection(&truth).count() as f64);
-        for (name, all) in [("precision", &found), ("recall", &truth)] {
-            let [low, high] = ["low", "high"].map(|end| said[name][end].as_f64().unwrap());
-            assert!(
-                (low..=high).contains(&(right / all.len() as f64)) && high - low < 0.3,
-                "{command}: {name}: {said}"
-            );
+        // An interval misses on one sample in twenty, so several are drawn.
+        let (right, mut misses) = (found.intersection(&truth).count() as f64, Vec::new());
+        for _ in 0..4 {
+            sandbox.command("audit hil-out --size 150").succeeded();
+            answer_audit(&sandbox, |row| if truth.contains(&pair(row)) { "Yes" } else { "no" });
+            let said = audit(&sandbox);
+            for (name, all) in [("precision", &found), ("recall", &truth)] {
+                let [low, high] = ["low", "high"].map(|end| said[name][end].as_f64().unwrap());
+                assert!(high - low < 0.3, "{command}: {name}: {said}");
+                misses.extend((!(low..=high).contains(&(right / all.len() as f64))).then(|| format!("{name}: {said}")));
+            }
         }
+        assert!(misses.len() <= 1, "{command}: {misses:?}");
         sandbox.command(command).succeeded();
         assert!(sandbox.read("hil-out/report.html").contains("of the merged pairs are right"));
     }

@@ -1,5 +1,6 @@
 //! Walking a plan: a node runs when another first needs it, and its result is kept if anything may need it again.
 
+mod checks;
 mod links;
 mod rows;
 mod statistics;

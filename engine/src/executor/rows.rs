@@ -12,11 +12,11 @@ use hil_transform::plan::{Check, Fuse, JoinType, Node, Operator, Report};
 use hil_transform::types::Type;
 use itertools::Itertools;
 
-use super::{Executor, Value, mismatch};
+use super::{Executor, Value, checks, mismatch};
 use crate::operators::bags::Bagging;
 use crate::operators::fuse::Fuser;
 use crate::operators::unite::Unite;
-use crate::operators::{checks, rank, renumber};
+use crate::operators::{rank, renumber};
 use crate::rows::{Rows, computed_parts};
 
 impl Executor {

@@ -13,8 +13,9 @@ use hil_transform::plan::{Node, Operator, Report, Statistic};
 use hil_transform::reading::profile::Verdict;
 
 use super::{Executor, Value, mismatch};
-use crate::operators::{index, statistics};
+use crate::operators::index;
 use crate::rows::same_values;
+use crate::statistics;
 
 impl Executor {
     pub fn statistic(&self, id: &NodeId) -> Result<Statistic> {

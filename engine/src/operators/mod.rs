@@ -4,7 +4,6 @@
 //! its rows that keeps together what belongs together: whole blocks, whole components of links, or whole groups.
 
 pub mod bags;
-pub(crate) mod checks;
 pub mod entities;
 pub mod features;
 pub mod fuse;
@@ -15,7 +14,6 @@ pub mod pipeline;
 pub mod questions;
 pub mod renumber;
 pub mod scan;
-pub mod statistics;
 mod trace;
 pub mod unite;
 

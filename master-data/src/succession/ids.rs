@@ -12,14 +12,17 @@ use crate::{Decision, EventKind, RecordId, Result, Trigger};
 /// The ids that some records have a claim to, in place of those of their entities.
 pub(crate) type Claims = HashMap<RecordId, Option<u64>>;
 
-/// The id of each of so many `records`, and the ids that are left without any, each with the one that it was merged into.
+/// An id that is left without records, with the one that it was merged into.
+type Retired = (u64, Option<u64>);
+
+/// The id of each of so many `records`, and those that retire.
 pub(super) fn inherit(
     groups: &[Vec<u32>],
     moves: &[Move],
     records: usize,
     cause: &Cause,
     last_id: &mut u64,
-) -> (Vec<Option<u64>>, Vec<(u64, Option<u64>)>) {
+) -> (Vec<Option<u64>>, Vec<Retired>) {
     let mut group_of = vec![None; records];
     for (group, members) in groups.iter().zip(0..).map(|(members, group): (_, u32)| (group, members)) {
         members.iter().for_each(|&record| group_of[record as usize] = Some(group));

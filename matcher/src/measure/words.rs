@@ -100,12 +100,12 @@ pub(crate) fn align(a: &Words, b: &Words) -> [[f32; MOST_WORDS]; 2] {
 
 /// Pairs a word of `short` with the run of `long`'s words that it joins, or whose initials it is.
 fn align_runs(short: &Words, in_short: &mut [f32], long: &Words, in_long: &mut [f32]) {
-    for place in 0..short.len() {
+    for (place, found) in in_short.iter_mut().enumerate().take(short.len()) {
         let word = short.word(place);
         for start in 0..long.len() {
             let (mut joined, mut initials) = (Some(word), Some(word).filter(|_| !short.list[place].is_number));
             for end in start..long.len().min(start + LONGEST_RUN) {
-                if in_short[place] > 0.0 || in_long[end] > 0.0 || joined.or(initials).is_none() {
+                if *found > 0.0 || in_long[end] > 0.0 || joined.or(initials).is_none() {
                     break;
                 }
                 let part = long.word(end);
@@ -117,7 +117,7 @@ fn align_runs(short: &Words, in_short: &mut [f32], long: &Words, in_long: &mut [
                     (_, Some("")) if end > start => INITIAL,
                     _ => continue,
                 };
-                in_short[place] = likeness;
+                *found = likeness;
                 in_long[start..=end].fill(likeness);
             }
         }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::folder::HOST;
 use super::page::{self, LAST_PAGE};
-use super::snapshot::{Changes, Fill, ModelFile, Pages, Removal, Snapshot, Writer};
+use super::snapshot::{Changes, Fill, ModelFile, PageVisitor, Pages, Removal, Snapshot, Writer};
 use super::wire::{self, Connection, Frame, Invitation};
 use crate::{Error, Result};
 
@@ -83,7 +83,10 @@ struct Fetched {
     bytes: Arc<[u8]>,
 }
 
-struct RemotePages(Mutex<(Connection, BTreeMap<Arc<[u8]>, Fetched>)>);
+/// By their keys.
+type Cache = BTreeMap<Arc<[u8]>, Fetched>;
+
+struct RemotePages(Mutex<(Connection, Cache)>);
 
 /// The least key after it.
 fn after(key: &[u8]) -> Arc<[u8]> {
@@ -94,7 +97,7 @@ impl RemotePages {
     /// The first from `start` on. If that is not known yet, it fetches `count`, and doubles that for the next time.
     fn page(&self, start: &[u8], count: &mut u8) -> Result<Fetched> {
         let (connection, known) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let next = |known: &BTreeMap<Arc<[u8]>, Fetched>| {
+        let next = |known: &Cache| {
             let (_, page) = known.range::<[u8], _>((Bound::Included(start), Bound::Unbounded)).next()?;
             (*page.first_key <= *start).then(|| page.clone())
         };
@@ -116,7 +119,7 @@ impl RemotePages {
 }
 
 impl Pages for RemotePages {
-    fn scan(&self, start: &[u8], each: &mut dyn FnMut(&[u8], &[u8]) -> Result<bool>) -> Result<()> {
+    fn scan(&self, start: &[u8], each: &mut PageVisitor) -> Result<()> {
         let (mut start, mut count) = (Arc::from(start), 1);
         loop {
             let Fetched { key, bytes, .. } = self.page(&start, &mut count)?;

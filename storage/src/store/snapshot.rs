@@ -32,9 +32,12 @@ impl ModelFile {
     }
 }
 
+/// Takes a page's key and bytes, and says whether it wants more.
+pub(super) type PageVisitor<'a> = dyn FnMut(&[u8], &[u8]) -> Result<bool> + 'a;
+
 pub(super) trait Pages: Send + Sync {
-    /// Gives `each` the keys and pages from the one that would hold `start` on, while it asks for more.
-    fn scan(&self, start: &[u8], each: &mut dyn FnMut(&[u8], &[u8]) -> Result<bool>) -> Result<()>;
+    /// Gives `each` the keys and pages from the one that would hold `start` on.
+    fn scan(&self, start: &[u8], each: &mut PageVisitor) -> Result<()>;
 }
 
 /// A store as of one moment. Later changes do not show in it, and do not wait for it.

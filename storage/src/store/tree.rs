@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::database::{Bytes, Database};
 use super::journal::{Acknowledged, Journal, Pages, Version};
 use super::page::{self, LAST_PAGE, PAGE_BYTES, Pager};
-use super::snapshot::{self, Changes, Fill};
+use super::snapshot::{self, Changes, Fill, PageVisitor};
 use super::{damaged, unwritable};
 use crate::Result;
 
@@ -61,7 +61,7 @@ pub(super) struct Reader {
 }
 
 impl snapshot::Pages for Reader {
-    fn scan(&self, start: &[u8], each: &mut dyn FnMut(&[u8], &[u8]) -> Result<bool>) -> Result<()> {
+    fn scan(&self, start: &[u8], each: &mut PageVisitor) -> Result<()> {
         let mut from = Bound::Included(Bytes::from(start));
         for found in self.tree.pages(start) {
             // A writer saves a page before it changes it, so this looks for saved ones after it has read the tree's.

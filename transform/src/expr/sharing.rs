@@ -43,11 +43,13 @@ struct Class<'a> {
     is_pure: bool,
 }
 
+/// The kind of a node's operator, its column, and the classes of its arguments.
+type Shape = (Discriminant<Op>, Option<usize>, Vec<usize>);
+
 #[derive(Default)]
 struct Classes<'a> {
     all: Vec<Class<'a>>,
-    /// By the kind of operator, its column, and the classes of its arguments.
-    alike: HashMap<(Discriminant<Op>, Option<usize>, Vec<usize>), Vec<usize>>,
+    alike: HashMap<Shape, Vec<usize>>,
     of_node: Vec<(&'a Expr, usize)>,
 }
 

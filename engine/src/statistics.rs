@@ -12,8 +12,8 @@ use hil_transform::types::Type;
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
-use super::scan::Scan;
 use crate::backend::Backend;
+use crate::operators::scan::Scan;
 use crate::rows::Rows;
 
 fn sum<T: Default + Add<Output = T> + DeserializeOwned>(scan: &Scan, rows: &Rows, backend: &dyn Backend) -> Result<T> {

@@ -9,9 +9,9 @@ use hil_transform::plan::Check;
 use hil_transform::relation::SourceNames;
 use itertools::Itertools;
 
-use super::statistics::first_null;
 use crate::backend::Backend;
 use crate::rows::Rows;
+use crate::statistics::first_null;
 
 fn distinct_texts(rows: &Rows, columns: &[usize]) -> Result<BTreeSet<String>> {
     let mut texts = BTreeSet::new();
