@@ -3,8 +3,8 @@
     python3 benches/speed.py HIL FOLDER [--records N] [--no-large] [--seed N] [--vocab FILE]
 
 HIL should be a release build, and this Python needs `pip install splink`. The people are generated in
-FOLDER, and used again if they are there. At the default size, the runs on ten times as many need 12 GB of
-memory and 10 GB of disk.
+FOLDER, and used again if they are there. Each figure is the median of three runs, but for those on ten times as
+many records, which run once. At the default size, they need 24 GB of memory and 20 GB of disk.
 """
 
 import argparse
@@ -15,11 +15,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 HERE = Path(__file__).parent
-BLOCK_RECORDS = 10_000
 REPEATS = 3
 
 Command = list[str | Path]
@@ -89,17 +90,10 @@ class Bench:
             command: Command = [self.hil, "run", HERE / "people.hil", *files, "--json", *options]
             return self.run(f"`{' '.join(['people.hil', *options])}`", command, clusters)
 
-    def dedup(self) -> Run:
+    def dedup(self, *options: str) -> Run:
         with tempfile.TemporaryDirectory(dir=self.people) as out:
             command: Command = [self.hil, "dedup", self.people / "records.csv", "--key", "id", "-o", out, "--json"]
-            return self.run("`hil dedup`", command, Path(out, "clusters.csv"))
-
-    def one_block(self, threads: int) -> float:
-        with tempfile.TemporaryDirectory(dir=self.people) as out, (self.people / "records.csv").open("rb") as records:
-            block = Path(out, "block.csv")
-            block.write_bytes(b"".join(records.readline() for _ in range(BLOCK_RECORDS + 1)))
-            files = ["--input", f"people={block}", "--output", f"Same={out}/links.csv"]
-            return measure([self.hil, "run", HERE / "one_block.hil", *files, "--threads", str(threads)]).seconds
+            return self.run(f"`{' '.join(['hil dedup', *options])}`", [*command, *options], Path(out, "clusters.csv"))
 
 
 def generate(args: argparse.Namespace, count: int) -> Path:
@@ -113,38 +107,26 @@ def generated(args: argparse.Namespace, count: int) -> Bench:
     return Bench(args.hil.resolve(), generate(args, count), count)
 
 
-def row(run: Run, time_against: str = "", memory_against: str = "", remark: str = "") -> str:
-    cost = run.cost
-    cells = [run.name, f"{cost.seconds:.1f} s", time_against, f"{cost.megabytes:,.0f} MB", memory_against]
-    return f"| {' | '.join(cells)} | {run.f1:.3f}{remark} |"
+def medians(*jobs: Callable[[], Run]) -> list[Run]:
+    """The jobs take turns, so that a slow spell of the machine strikes them alike."""
+    rounds = [[job() for job in jobs] for _ in range(REPEATS)]
+    return [sorted(runs, key=lambda run: run.cost.seconds)[REPEATS // 2] for runs in zip(*rounds, strict=True)]
 
 
-def beside_splink(run: Run, splink: Run) -> str:
-    seconds, megabytes = run.cost.seconds / splink.cost.seconds, run.cost.megabytes / splink.cost.megabytes
-    return row(run, f"{seconds:.2f} of Splink's", f"{megabytes:.2f} of Splink's")
+def show(run: Run, against: str = "") -> None:
+    cells = [run.name, f"{run.cost.seconds:.1f} s", f"{run.cost.megabytes:,.0f} MB", f"{run.f1:.3f}", against]
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def beside_smaller(run: Run, smaller: Run) -> str:
-    return row(run, f"{run.cost.seconds / smaller.cost.seconds:.1f} times a tenth's")
+def show_beside_splink(splink: Run, *runs: Run) -> None:
+    show(splink)
+    for run in runs:
+        speed, memory = splink.cost.seconds / run.cost.seconds, run.cost.megabytes / splink.cost.megabytes
+        show(run, f"{speed:.1f} times as fast as Splink, in {memory:.2f} of its memory")
 
 
-def beside_unlimited(run: Run, unlimited: Run, megabytes: int) -> str:
-    seconds = f"{run.cost.seconds / unlimited.cost.seconds:.1f} times the unlimited"
-    entities = ", the same entities" if run.digest == unlimited.digest else ", OTHER ENTITIES"
-    return row(run, seconds, f"{run.cost.megabytes / megabytes:.2f} of the limit", entities)
-
-
-def speed_ups(bench: Bench) -> list[tuple[str, float, float]]:
-    """The best time of a few runs on one thread, and on two."""
-
-    def whole_run(threads: int) -> float:
-        return bench.rules("--threads", str(threads)).cost.seconds
-
-    rows = []
-    for name, seconds in ("`people.hil`", whole_run), (f"One block of {BLOCK_RECORDS:,} records", bench.one_block):
-        ones, twos = zip(*((seconds(1), seconds(2)) for _ in range(REPEATS)), strict=True)
-        rows.append((name, min(ones), min(twos)))
-    return rows
+def same_entities(run: Run, other: Run) -> str:
+    return "the same entities" if run.digest == other.digest else "OTHER ENTITIES"
 
 
 def main() -> None:
@@ -157,31 +139,25 @@ def main() -> None:
     parser.add_argument("--vocab", type=Path, default=HERE / "vocab.json")
     args = parser.parse_args()
 
-    small = generated(args, args.records)
-    splink, rules, dedup, limited = small.splink(), small.rules(), small.dedup(), small.rules("--memory", "300MB")
-    runs = [rules, dedup, limited]
-    rows = [
-        row(splink),
-        beside_splink(rules, splink),
-        beside_splink(dedup, splink),
-        beside_unlimited(limited, rules, 300),
-    ]
-    threads = speed_ups(small)
+    print("| Work, and records | Wall time | Peak memory | F1 | |\n|---|--:|--:|--:|---|")
+    small, middle = generated(args, args.records // 10), generated(args, args.records)
+    show_beside_splink(*medians(small.splink, small.dedup))
+    jobs = [middle.rules, middle.dedup]
+    splink, *runs = medians(middle.splink, *jobs, *(partial(job, "--threads", "1") for job in jobs))
+    usual, alone = runs[: len(jobs)], runs[len(jobs) :]
+    show_beside_splink(splink, *usual)
+    for one, both in zip(alone, usual, strict=True):
+        show(one, f"{one.cost.seconds / both.cost.seconds:.2f} times as long; {same_entities(one, both)}")
     if not args.no_large:
         large = generated(args, 10 * args.records)
-        more = [large.rules(), large.dedup(), large.rules("--memory", "2GB")]
-        rows += [
-            beside_smaller(more[0], rules),
-            beside_smaller(more[1], dedup),
-            beside_unlimited(more[2], more[0], 2000),
-        ]
-        runs += more
+        for job, smaller in zip([large.rules, large.dedup], usual, strict=True):
+            unlimited = job()
+            show(unlimited, f"{unlimited.cost.seconds / smaller.cost.seconds:.1f} times as long as a tenth")
+            limited = job("--memory", "2GB")
+            show(limited, same_entities(limited, unlimited))
 
-    print("| Work, and records | Wall time | | Peak memory | | F1 |\n|---|--:|---|--:|---|---|", *rows, sep="\n")
     print("\n| Work, and records | Seconds in each stage |\n|---|---|")
-    print(*(f"| {run.name} | {run.stages()} |" for run in runs), sep="\n")
-    print("\n| Work | One thread | Two | Speed-up |\n|---|--:|--:|--:|")
-    print(*(f"| {name} | {one:.1f} s | {two:.1f} s | {one / two:.2f} |" for name, one, two in threads), sep="\n")
+    print(*(f"| {run.name} | {run.stages()} |" for run in usual), sep="\n")
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ use hil_columns::Batch;
 use hil_engine::operators::bags::Bagging;
 use hil_engine::operators::entities::EntityBuilder;
 use hil_engine::operators::fuse::Fuser;
-use hil_engine::operators::scan::Scan;
 use hil_engine::operators::unite::Unite;
+use hil_engine::scan::Scanner;
 use hil_engine::{Backend, Linker, Repeat, Rows};
 use hil_transform::expr::Direction;
 use hil_transform::failure::Result;
@@ -52,8 +52,9 @@ impl Backend for Remote {
         self.fuse_groups(fuser, rows)
     }
 
-    fn scan(&self, scan: &Scan, rows: &Rows) -> Result<Vec<Vec<u8>>> {
-        self.scan_chunks(scan, rows)
+    fn scanner(&self) -> Scanner {
+        let remote = self.clone();
+        Scanner::remote(move |scan, rows| remote.scan_chunks(scan, rows))
     }
 
     fn first_repeat(&self, texts: &Rows) -> Result<Option<Repeat>> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, Weak};
 
 use arrow::array::ArrayRef;
 use bytes::Bytes;
@@ -20,6 +20,8 @@ pub struct SharedColumns(Arc<Shared>);
 struct Shared {
     folder: Arc<WorkFolder>,
     open: Mutex<Option<Arc<Segment>>>,
+    /// Held while a full file is written, so that a flush on another thread waits for it.
+    writing: RwLock<()>,
     /// So that a file goes with the last of its columns, whoever wrote it.
     known: Mutex<HashMap<String, Weak<Segment>>>,
 }
@@ -65,7 +67,8 @@ impl Drop for Segment {
 
 impl SharedColumns {
     pub fn new(folder: WorkFolder) -> Self {
-        Self(Arc::new(Shared { folder: Arc::new(folder), open: Mutex::default(), known: Mutex::default() }))
+        let (open, writing, known) = Default::default();
+        Self(Arc::new(Shared { folder: Arc::new(folder), open, writing, known }))
     }
 
     pub fn folder(&self) -> &WorkFolder {
@@ -93,6 +96,7 @@ impl SharedColumns {
             all.len()
         };
         if end >= FILE_BYTES {
+            let _writing = self.0.writing.read();
             *open = None;
             drop(open);
             segment.write()?;
@@ -101,7 +105,8 @@ impl SharedColumns {
     }
 
     pub fn flush(&self) -> Result<()> {
-        locked(&self.0.open).take().map_or(Ok(()), |segment| segment.write())
+        let (mut open, _written) = (locked(&self.0.open), self.0.writing.write());
+        open.take().map_or(Ok(()), |segment| segment.write())
     }
 
     /// What any process has put there.

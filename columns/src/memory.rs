@@ -1,8 +1,8 @@
 //! How a run shares out its memory limit.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, io};
 
@@ -51,6 +51,8 @@ struct Limited {
     file: SpillFile,
     /// For messages.
     step: Mutex<String>,
+    /// Whether steps that are entered are parts of that one.
+    is_within_step: AtomicBool,
 }
 
 /// Bytes in the spill file.
@@ -83,8 +85,11 @@ impl Memory {
     }
 
     fn shared_out(bytes: usize, most_held: usize, room: usize) -> Self {
-        let (held, file, step) = Default::default();
-        Self { limited: Some(Arc::new(Limited { bytes, most_held, room, held, file, step })), ..Self::default() }
+        let (held, file, step, is_within_step) = Default::default();
+        Self {
+            limited: Some(Arc::new(Limited { bytes, most_held, room, held, file, step, is_within_step })),
+            ..Self::default()
+        }
     }
 
     #[must_use]
@@ -126,9 +131,18 @@ impl Memory {
 
     /// Names the step that later messages are about.
     pub fn enter(&self, step: &str) {
-        if let Some(limited) = &self.limited {
+        if let Some(limited) = self.limited.as_ref().filter(|limited| !limited.is_within_step.load(Relaxed)) {
             step.clone_into(&mut limited.step.lock().unwrap_or_else(PoisonError::into_inner));
         }
+    }
+
+    /// Messages about `work` name the current step, whatever steps it has of its own.
+    pub fn within_step<T>(&self, work: impl FnOnce() -> T) -> T {
+        let Some(limited) = &self.limited else { return work() };
+        let was_within = limited.is_within_step.swap(true, Relaxed);
+        let result = work();
+        limited.is_within_step.store(was_within, Relaxed);
+        result
     }
 
     /// Refuses work that cannot be done in parts, if its `bytes` are over the limit.

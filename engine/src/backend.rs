@@ -7,17 +7,15 @@ use hil_transform::expr::Direction;
 use hil_transform::failure::Result;
 use hil_transform::plan::{Aggregated, Join, Pipeline};
 use hil_transform::types::Type;
-use hil_transform::wire;
-use serde::de::DeserializeOwned;
 
 use crate::operators::bags::Bagging;
 use crate::operators::entities::EntityBuilder;
 use crate::operators::features::LinkColumns;
 use crate::operators::fuse::Fuser;
 use crate::operators::link::{Aim, Learning, Match, Matched};
-use crate::operators::scan::Scan;
 use crate::operators::unite::Unite;
 use crate::rows::Rows;
+use crate::scan::Scanner;
 
 /// A text, with the numbers from 1 of its first two rows.
 pub type Repeat = (String, usize, usize);
@@ -37,8 +35,7 @@ pub trait Backend {
     fn unite(&self, unite: &Unite, rows: &Rows) -> Result<Vec<Batch>>;
     /// The report, and the lineage if that is wanted too.
     fn fuse(&self, fuser: &Fuser, rows: &Rows) -> Result<(Vec<Batch>, Vec<Batch>)>;
-    /// As [`Scan::of_all`].
-    fn scan(&self, scan: &Scan, rows: &Rows) -> Result<Vec<Vec<u8>>>;
+    fn scanner(&self) -> Scanner;
     /// The first of `texts` to occur again.
     fn first_repeat(&self, texts: &Rows) -> Result<Option<Repeat>>;
     /// From values, sources and keys: the hashes of the values that several records hold, with their counts.
@@ -46,13 +43,6 @@ pub trait Backend {
     /// Numbers the records of one or two tables.
     fn linker(&self, sides: &[Rows], is_join: bool) -> Result<Box<dyn Linker>>;
     fn entities(&self, builder: &EntityBuilder, records: &Rows) -> Result<Rows>;
-}
-
-impl dyn Backend + '_ {
-    /// What a scan finds in each batch, as the type that it says.
-    pub fn scanned<T: DeserializeOwned>(&self, scan: &Scan, rows: &Rows) -> Result<Vec<T>> {
-        self.scan(scan, rows)?.iter().map(|found| wire::decode(found)).collect()
-    }
 }
 
 /// The records of a link. What it works out to weigh them serves the link too, and any other with the same columns.

@@ -12,6 +12,7 @@ mod local;
 pub mod operators;
 pub mod relational;
 pub mod rows;
+pub mod scan;
 pub mod statistics;
 
 pub use backend::{Backend, Linker, Repeat};
@@ -19,3 +20,4 @@ pub use executor::{Environment, Executor, Inputs, LinkResult, Progress, Step, St
 pub use operators::link::Aim;
 pub use relational::Engine;
 pub use rows::Rows;
+pub use scan::Scanner;

@@ -25,11 +25,11 @@ use crate::operators::entities::EntityBuilder;
 use crate::operators::features::{BlockingKeys, Dictionaries, LinkColumns};
 use crate::operators::fuse::Fuser;
 use crate::operators::link::{Aim, Learning, Match, Matched};
-use crate::operators::scan::Scan;
 use crate::operators::unite::Unite;
 use crate::operators::{number_records, pipeline};
 use crate::relational::Engine;
 use crate::rows::{Rows, identities};
+use crate::scan::Scanner;
 
 impl Backend for Engine {
     fn store(&self, rows: &Rows) -> Result<Rows> {
@@ -72,8 +72,8 @@ impl Backend for Engine {
         fuser.run(rows, &self.memory)
     }
 
-    fn scan(&self, scan: &Scan, rows: &Rows) -> Result<Vec<Vec<u8>>> {
-        scan.of_all(rows)
+    fn scanner(&self) -> Scanner {
+        Scanner::default()
     }
 
     fn first_repeat(&self, texts: &Rows) -> Result<Option<Repeat>> {

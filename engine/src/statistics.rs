@@ -13,11 +13,15 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
 use crate::backend::Backend;
-use crate::operators::scan::Scan;
 use crate::rows::Rows;
+use crate::scan::Scan;
 
-fn sum<T: Default + Add<Output = T> + DeserializeOwned>(scan: &Scan, rows: &Rows, backend: &dyn Backend) -> Result<T> {
-    Ok(backend.scanned(scan, rows)?.into_iter().fold(T::default(), T::add))
+fn sum<T: Default + Add<Output = T> + DeserializeOwned + Send>(
+    scan: &Scan,
+    rows: &Rows,
+    backend: &dyn Backend,
+) -> Result<T> {
+    Ok(backend.scanner().scan(scan, rows)?.into_iter().fold(T::default(), T::add))
 }
 
 fn table(texts: &[Chunk]) -> Rows {
@@ -51,7 +55,7 @@ pub(crate) fn kind(texts: &Rows, most_will_do: bool, backend: &dyn Backend) -> R
 
 /// The number, from 1, of the first row in which a column is null.
 pub fn first_null(rows: &Rows, column: usize, backend: &dyn Backend) -> Result<Option<usize>> {
-    let places: Vec<Option<usize>> = backend.scanned(&Scan::Nulls, &rows.only([column]))?;
+    let places: Vec<Option<usize>> = backend.scanner().scan(&Scan::Nulls, &rows.only([column]))?;
     Ok(places.into_iter().zip(rows.starts()).find_map(|(place, start)| Some(start + place? + 1)))
 }
 
@@ -62,7 +66,7 @@ pub(crate) fn corpus(documents: &[Chunk]) -> Loaded<Corpus> {
 }
 
 pub(crate) fn vocabulary(texts: &[Chunk], backend: &dyn Backend) -> Result<Vocabulary> {
-    let parts: Vec<Vocabulary> = backend.scanned(&Scan::Terms, &table(texts))?;
+    let parts: Vec<Vocabulary> = backend.scanner().scan(&Scan::Terms, &table(texts))?;
     Ok(parts.into_par_iter().reduce(Vocabulary::default, Vocabulary::merge))
 }
 

@@ -1,15 +1,16 @@
 //! The keys, comparisons and checks that suit the cleaned records.
 
 use hil_columns::Loaded;
+use hil_engine::Scanner;
 use hil_lang::Span;
 use hil_lang::ast::{BinaryOp, BlockKey, Comparison, Expr, ExprKind, Level};
 use hil_runner::Output;
 use itertools::Itertools;
 
-use crate::cells::Cells;
+use crate::cells::{Cells, filled};
 use crate::design::Design;
 use crate::evidence::Evidence;
-use crate::features::Features;
+use crate::features::{Feature, Features};
 use crate::lookup;
 use crate::pack::{Explained, names_in};
 use crate::profile::Kind;
@@ -32,14 +33,14 @@ fn identity(clean: &Output, from_end: usize) -> Cells {
     Cells::of(clean, clean.schema.fields().len() - from_end)
 }
 
-fn cleaned<'a>(all: &'a Features, clean: &Output, split: Option<usize>) -> Cleaned<'a> {
+fn cleaned<'a>(all: &'a Features, clean: &Output, split: Option<usize>, scanner: &Scanner) -> Cleaned<'a> {
     let values = all.list.iter().filter_map(|feature| {
         let (kind, column) = (feature.kind?, all.column(feature));
         Some(Surveyed { name: &feature.name, kind, column, is_derived: !all.is_primary(feature) })
     });
     let features = values.collect_vec();
     let cells = features.iter().map(|feature| column(clean, feature.name)).collect();
-    Cleaned { features, cells, keys: identity(clean, 1), split }
+    Cleaned { features, cells, keys: identity(clean, 1), split, scanner: scanner.clone() }
 }
 
 /// How many of its nearest neighbours each record is compared with, if any.
@@ -53,11 +54,11 @@ pub(crate) fn neighbours(features: &Features, rows: usize) -> Option<usize> {
 }
 
 /// Stops comparing the columns that are about an occasion and not a person. Returns whether there were any.
-pub(crate) fn drop_incidental(design: &mut Design, clean: &Output) -> Loaded<bool> {
+pub(crate) fn drop_incidental(design: &mut Design, clean: &Output, scanner: &Scanner) -> Loaded<bool> {
     if design.task.has_reference() {
         return Ok(false);
     }
-    let cleaned = cleaned(&design.features, clean, None);
+    let cleaned = cleaned(&design.features, clean, None, scanner);
     let person = cleaned.find(Kind::GivenName).zip(cleaned.find(Kind::FamilyName)).map(<[usize; 2]>::from);
     let Some(names) = person.map(Vec::from).or(cleaned.find(Kind::FullName).map(|name| vec![name])) else {
         return Ok(false);
@@ -77,14 +78,20 @@ pub(crate) fn drop_incidental(design: &mut Design, clean: &Output) -> Loaded<boo
     Ok(true)
 }
 
-pub(crate) fn choose(design: &mut Design, clean: &Output) -> Loaded<()> {
+pub(crate) fn choose(design: &mut Design, clean: &Output, scanner: &Scanner) -> Loaded<()> {
     // The pack looks for details, such as a suffix, that these records may never have.
-    for feature in std::mem::take(&mut design.features.list) {
-        if design.features.is_primary(&feature) || column(clean, &feature.name).filled()? > 0 {
+    let detail = |feature: &Feature| match design.features.is_primary(feature) {
+        true => Cells::default(),
+        false => column(clean, &feature.name),
+    };
+    let details = design.features.list.iter().map(detail).collect_vec();
+    let filled = filled(&details.iter().collect_vec(), scanner)?;
+    for (feature, filled) in std::mem::take(&mut design.features.list).into_iter().zip(filled) {
+        if design.features.is_primary(&feature) || filled > 0 {
             design.features.list.push(feature);
         }
     }
-    let cleaned = cleaned(&design.features, clean, design.task.is_across().then(|| design.tables[0].rows));
+    let cleaned = cleaned(&design.features, clean, design.task.is_across().then(|| design.tables[0].rows), scanner);
     let survey = Survey::new(&cleaned)?;
     let Evidence { keys: pack_keys, mut comparisons, mut checks, prior } =
         design.pack.evidence(&design.features, &params(&cleaned, &survey));

@@ -55,7 +55,9 @@ impl Texts {
         let rows = table.batches.iter().map(|batch| batch_len(batch) as u32).sum();
         let (all, names) =
             ((0..rows).collect_vec(), table.schema.fields().iter().map(|field| field.name().clone()).collect_vec());
-        let columns = (0..names.len()).map(|column| Cells::as_text(table, column).pick(&all)).try_collect()?;
+        let columns = (0..names.len())
+            .map(|column| Cells::as_text(table, column).pick(&all, &Default::default()))
+            .try_collect()?;
         Ok(Self { names, columns, rows })
     }
 

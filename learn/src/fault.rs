@@ -2,6 +2,7 @@
 
 use arrow::error::ArrowError;
 use hil_lang::Diagnostic;
+use hil_transform::failure::Failure;
 
 pub struct Fault {
     pub errors: Vec<Diagnostic>,
@@ -15,6 +16,6 @@ impl From<Diagnostic> for Fault {
 
 impl From<ArrowError> for Fault {
     fn from(error: ArrowError) -> Self {
-        hil_transform::from_storage(&error.into(), Diagnostic::error).into()
+        Self { errors: Failure::from(error).into() }
     }
 }

@@ -111,7 +111,7 @@ fn opt_out(column: &str, read: &[Output]) -> Result<Option<OptOut>, Diagnostic> 
     let mut parts = Vec::new();
     for table in read {
         let Some(place) = names(table).position(|name| loose(name) == loose(column)) else { continue };
-        let found = OptOut::of(column, &Cells::of(table, place));
+        let found = OptOut::of(column, &Cells::of(table, place), &Default::default());
         parts.extend(found.map_err(|cause| hil_transform::from_storage(&cause.into(), Diagnostic::error))?);
     }
     Ok(OptOut::united(&parts))

@@ -333,11 +333,11 @@ impl Request {
         let clean = |design: &Design| {
             self.ask(workspace, write::cleaning(design), |session| cleaned(session, &design.relation("Clean")))
         };
-        let mut cleaned = clean(design)?;
-        if choices::drop_incidental(design, &cleaned)? {
+        let (mut cleaned, scanner) = (clean(design)?, self.job.scanner());
+        if choices::drop_incidental(design, &cleaned, &scanner)? {
             cleaned = clean(design)?;
         }
-        Ok(choices::choose(design, &cleaned)?)
+        Ok(choices::choose(design, &cleaned, &scanner)?)
     }
 
     fn learn(&self, design: &Design, has_decisions: bool, workspace: &Workspace) -> Result<Option<Learned>, Fault> {

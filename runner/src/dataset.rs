@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use arrow::datatypes::{Fields, Schema};
 use hil_columns::{Batch, Chunk};
-use hil_engine::Rows;
+use hil_engine::{Rows, Scanner};
 use hil_transform::NodeId;
 use hil_transform::expr::Expr;
 use hil_transform::failure::Result;
@@ -20,6 +20,8 @@ use crate::job::Output;
 pub struct Dataset {
     pub relation: Arc<Relation>,
     pub rows: Rows,
+    /// For looking at a few of them.
+    pub scanner: Scanner,
 }
 
 impl Deref for Dataset {
@@ -36,7 +38,8 @@ impl Dataset {
         let rows = Rows { types: fields.iter().map(|field| field.ty.clone()).collect(), batches };
         let (numbered, row) = (rows.clone().numbered(), Expr::column(fields.len(), Type::Int));
         let rows = rows.beside(numbered.views(&[Expr::text(name), row.clone().into_text(), row]));
-        Self { relation: Arc::new(Relation::new(name, fields, SourceNames::one(name), NodeId::default())), rows }
+        let relation = Arc::new(Relation::new(name, fields, SourceNames::one(name), NodeId::default()));
+        Self { relation, rows, scanner: Scanner::default() }
     }
 
     /// The same, of arrays that are in our types.
@@ -52,7 +55,7 @@ impl Dataset {
         let (fields, sources, columns) = align_relations(name, &relations)?;
         let relation = Arc::new(Relation::new(name, fields, sources, NodeId::default()));
         let batches = parts.iter().zip(columns).flat_map(|(part, exprs)| part.rows.views(&exprs).batches).collect();
-        Ok(Self { rows: Rows { types: relation.table.types.clone(), batches }, relation })
+        Ok(Self { rows: Rows { types: relation.table.types.clone(), batches }, relation, scanner: Scanner::default() })
     }
 
     /// The named columns, as they are written out.

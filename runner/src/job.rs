@@ -8,7 +8,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use hil_cluster::{Address, Cluster, Remote, Usage};
 use hil_columns::{Batch, Memory};
-use hil_engine::{Backend, Engine, Progress, Step};
+use hil_engine::{Backend, Engine, Progress, Scanner, Step};
 use hil_lang::Diagnostic;
 use hil_storage::{Escaping, Location, ReadOptions, ReadSet, Table, WriteOptions};
 use hil_transform::Function;
@@ -110,6 +110,10 @@ impl Job {
     /// The cluster if there is one, and else this machine.
     pub fn backend(&self, tally: &Tally) -> Rc<dyn Backend> {
         self.remote(tally).unwrap_or_else(|| Rc::new(self.engine()))
+    }
+
+    pub fn scanner(&self) -> Scanner {
+        self.remote(&Tally::default()).map(|remote| remote.scanner()).unwrap_or_default()
     }
 
     /// As [`hil_storage::read_all`], by a cluster's executors as far as they can.

@@ -1,7 +1,7 @@
 //! A source's key column, and identifiers that a spreadsheet has spoilt.
 
 use hil_columns::Chunk;
-use hil_engine::operators::scan::{Rounded, Scan};
+use hil_engine::scan::{Rounded, Scan};
 use hil_engine::statistics::first_null;
 use hil_engine::{Backend, Repeat, Rows};
 use hil_lang::Diagnostic;
@@ -51,7 +51,7 @@ fn first_repeat(texts: &[Chunk], backend: &dyn Backend) -> Result<Option<Repeat>
 pub fn rounded_identifiers(relation: &Dataset, place: &str, backend: &dyn Backend) -> Result<Vec<Diagnostic>> {
     let columns = relation.fields.iter().positions(|field| field.ty.is_text()).collect_vec();
     let texts = relation.rows.only(columns.iter().copied());
-    let batches: Vec<Vec<Option<Rounded>>> = backend.scanned(&Scan::Rounded, &texts)?;
+    let batches: Vec<Vec<Option<Rounded>>> = backend.scanner().scan(&Scan::Rounded, &texts)?;
     let warning = |(own, &column): (usize, &usize)| {
         let found = batches
             .iter()

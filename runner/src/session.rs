@@ -79,7 +79,7 @@ impl<'a> Session<'a> {
 
     pub fn dataset(&self, relation: impl Into<Arc<Relation>>) -> Result<Dataset> {
         let relation = relation.into();
-        Ok(Dataset { rows: self.executor.rows(&relation.table.id)?, relation })
+        Ok(Dataset { rows: self.executor.rows(&relation.table.id)?, relation, scanner: self.executor.scanner() })
     }
 
     pub fn defined(&self, name: &str) -> Result<Dataset> {

@@ -81,14 +81,18 @@ impl Workspace {
     /// Does `work` without telling the job's listeners of its steps.
     pub fn quietly<T>(&self, work: impl FnOnce() -> T) -> T {
         let was_quiet = self.is_quiet.swap(true, Relaxed);
-        let result = work();
+        let result = self.job.memory.within_step(work);
         self.is_quiet.store(was_quiet, Relaxed);
         result
     }
 
     /// All that has been read, in the order of their names.
     pub fn sources(&self) -> Vec<Dataset> {
-        self.sources.all().iter().map(|source| source.dataset.clone()).collect()
+        self.sources
+            .all()
+            .iter()
+            .map(|source| Dataset { scanner: self.executor.scanner(), ..source.dataset.clone() })
+            .collect()
     }
 
     pub fn read_set(&self) -> ReadSet {

@@ -84,6 +84,17 @@ fn a_limit_that_is_too_small_is_refused_by_the_name_of_the_step() {
 }
 
 #[test]
+fn a_stage_of_dedup_is_named_and_not_a_relation_of_its_unwritten_rules() {
+    let sandbox = Sandbox::with(&[]);
+    let rows = (0..10_000).map(|row| format!("{row},{}\n", format!("word{} ", row * 7919 % 10_007).repeat(120)));
+    sandbox.write("notes.csv", format!("id,title\n{}", rows.collect::<String>()));
+    std::fs::create_dir(sandbox.path("temp")).unwrap();
+    let output = command(&sandbox, "temp", &["dedup", "notes.csv", "--memory", "300MB"]).output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert!(error.contains("the step `learning weights` needs about") && error.contains("`nearest`"), "{error}");
+}
+
+#[test]
 fn a_temporary_folder_that_cannot_be_written_is_named() {
     let error = error_of(
         &people(),

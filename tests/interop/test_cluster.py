@@ -104,8 +104,13 @@ def test_cases_give_what_one_machine_does(hil, cluster):
 
 def test_dedup_writes_the_same_files(hil, cluster):
     subprocess.run([sys.executable, "-B", REPOSITORY / "benches/make_people.py", "4000", "3", hil.folder], check=True)
-    hil.command("dedup", "records.csv", "-o", "local")
-    hil.command("dedup", "records.csv", "-o", "spread", *cluster.options)
+    # Each file is a batch, so samples and the report's records come from several.
+    header, *rows = (hil.folder / "records.csv").read_text().splitlines(keepends=True)
+    (hil.folder / "people").mkdir()
+    for part in range(8):
+        (hil.folder / f"people/{part}.csv").write_text(header + "".join(rows[part::8]))
+    hil.command("dedup", "people", "-o", "local")
+    hil.command("dedup", "people", "-o", "spread", *cluster.options)
     assert files(hil.folder / "spread") == files(hil.folder / "local")
 
 

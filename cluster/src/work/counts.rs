@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Float64Array};
 use hil_columns::load_all;
-use hil_engine::operators::scan::Scan;
 use hil_engine::rows::Rows;
+use hil_engine::scan::Scan;
 use hil_matcher::program::{Comparison, Operand, Relation, Side};
 use hil_matcher::{Frequencies, value_hash};
 use hil_transform::expr::Expr;

@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use hil_engine::Linker;
 use hil_engine::operators::features::{BlockingKeys, LinkColumns, PortableColumns};
 use hil_engine::operators::link::{Aim, Learning, Match, Matched, StoredPairs, StoredRecords};
 use hil_engine::rows::Rows;
+use hil_engine::{Backend, Linker};
 use hil_matcher::blocking::Key;
 use hil_matcher::program::{Operand, Program, Side};
 use hil_matcher::sample::keys_to_learn_by;
@@ -160,6 +160,7 @@ impl Linker for RemoteLinker {
             }
         }
         let (Sides { columns, records }, identities) = (sides, Arc::new(Identities::distinct(0)));
+        let columns = columns.scanned_by(&remote.scanner());
         Ok(Matched { program, columns, identities, linked, stored: Some(StoredPairs { pairs, records }) })
     }
 }

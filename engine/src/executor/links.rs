@@ -88,7 +88,8 @@ impl Executor {
     fn known_pairs(&self, known: Option<&KnownPairs>, records: &[Rows]) -> Result<Vec<KnownPair>> {
         let Some(KnownPairs { table, written }) = known else { return Ok(Vec::new()) };
         let purpose = format!("to hold its {}", written.as_ref().map_or("decisions", |(what, _)| what));
-        let (pairs, missing) = known_pairs::usable(&self.rows(table)?.whole(self.memory(), &purpose)?, records)?;
+        let (pairs, missing) =
+            known_pairs::usable(&self.rows(table)?.whole(self.memory(), &purpose)?, records, &self.scanner())?;
         if let Some((record, (what, span))) = missing.iter().min().zip(written.as_ref()) {
             let warning = format!("{what} name records that do not exist, such as {record} ({} in all)", missing.len());
             self.warn(Diagnostic::warning(warning).at(*span).hint(format!("those {what} are ignored")));
@@ -241,6 +242,6 @@ impl Executor {
         });
         let decisions =
             decisions.map(|table| self.rows(table)?.whole(self.memory(), "to hold its decisions")).transpose()?;
-        questions::choose(&members, &links.collect_vec(), decisions.as_deref(), self.memory())
+        questions::choose(&members, &links.collect_vec(), decisions.as_deref(), &self.scanner())
     }
 }

@@ -28,6 +28,7 @@ use crate::backend::Backend;
 use crate::operators::link::Aim;
 use crate::relational::Engine;
 use crate::rows::Rows;
+use crate::scan::Scanner;
 
 /// Supplies the rows of [`Operator::Input`].
 pub trait Inputs {
@@ -128,6 +129,10 @@ impl Executor {
 
     fn any_backend(&self) -> &dyn Backend {
         self.environment.cluster.as_deref().unwrap_or(&self.environment.engine)
+    }
+
+    pub fn scanner(&self) -> Scanner {
+        self.any_backend().scanner()
     }
 
     fn warn(&self, warning: Diagnostic) {

@@ -9,8 +9,8 @@ use hil_transform::failure::{Failure, Result};
 use hil_transform::plan::{Pairs, Reported};
 
 use super::{Executor, Value};
-use crate::operators::scan::Scan;
 use crate::rows::Rows;
+use crate::scan::Scan;
 
 /// Is told the names of steps.
 #[derive(Clone)]
@@ -41,7 +41,7 @@ pub enum StepKind {
 impl Executor {
     /// Their rows are in the order of their ids, and a batch has whole entities.
     fn count_entities(&self, rows: &Rows) -> Result<usize> {
-        Ok(self.backend([rows]).scanned::<usize>(&Scan::Runs, &rows.only([0]))?.into_iter().sum())
+        Ok(self.backend([rows]).scanner().scan::<usize>(&Scan::Runs, &rows.only([0]))?.into_iter().sum())
     }
 
     /// Says which step the work is on now.

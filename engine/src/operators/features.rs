@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::rows::{Rows, evaluate, in_batches};
+use crate::scan::Scanner;
 
 /// With the memory of the run, which knows if that is cancelled.
 #[derive(Clone)]
@@ -64,6 +65,7 @@ pub struct SideColumns {
     pub exprs: Arc<[Expr]>,
     /// With the side, and whether it adds to them or uses them up.
     shared: Option<(Arc<Dictionaries>, usize, bool)>,
+    scanner: Scanner,
 }
 
 /// Whole columns as the matcher has interned them, by their side and expression.
@@ -86,7 +88,7 @@ pub struct BlockingKeys(Vec<Key>, Vec<Expr>);
 
 impl SideColumns {
     pub fn new(inputs: Rows, of_side: Arc<[Expr]>, exprs: Arc<[Expr]>) -> Self {
-        Self { inputs, of_side, exprs, shared: None }
+        Self { inputs, of_side, exprs, shared: None, scanner: Scanner::default() }
     }
 
     /// Over the side's own columns.
@@ -111,6 +113,12 @@ impl Table for SideColumns {
     }
 
     fn gather(&self, columns: &[usize], rows: &[u32]) -> hil_matcher::Result<Vec<Column>> {
+        if self.scanner.is_remote() && rows.len() < self.inputs.len() {
+            return self
+                .fetched(columns, rows)
+                .map_err(for_matcher)?
+                .intern(columns, &(0..rows.len() as u32).collect_vec());
+        }
         let Some((dictionaries, side, adds)) = self.shared.as_ref().filter(|_| rows.len() == self.inputs.len()) else {
             return self.intern(columns, rows);
         };
@@ -130,6 +138,17 @@ impl Table for SideColumns {
 }
 
 impl SideColumns {
+    /// Only these rows, with only the inputs of these columns.
+    fn fetched(&self, columns: &[usize], rows: &[u32]) -> Result<Self> {
+        // The first input gives the rows a length.
+        let slots =
+            columns.iter().flat_map(|&column| self.exprs[column].slots()).chain([0]).sorted().dedup().collect_vec();
+        let inputs = self.inputs.only(slots.iter().copied());
+        let inputs = Rows::of_arrays(inputs.types.clone(), &self.scanner.pick(&inputs, rows)?);
+        let exprs = self.exprs.iter().map(|expr| expr.renumber(|slot| slots.partition_point(|&other| other < slot)));
+        Ok(Self::new(inputs, Arc::default(), exprs.collect()))
+    }
+
     /// A column that is made from one text is worked out once for each distinct value of that.
     fn intern(&self, columns: &[usize], rows: &[u32]) -> hil_matcher::Result<Vec<Column>> {
         let (is_whole, order) = (rows.len() == self.inputs.len(), in_batches(rows.iter().copied()));
@@ -246,6 +265,12 @@ impl LinkColumns {
             .iter_mut()
             .zip(0..)
             .for_each(|(table, side)| table.shared = Some((dictionaries.clone(), side, adds)));
+        self
+    }
+
+    /// A few of its rows are then fetched by `scanner`.
+    pub fn scanned_by(mut self, scanner: &Scanner) -> Self {
+        self.sides.iter_mut().for_each(|side| side.scanner = scanner.clone());
         self
     }
 

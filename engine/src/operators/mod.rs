@@ -13,7 +13,6 @@ pub mod link;
 pub mod pipeline;
 pub mod questions;
 pub mod renumber;
-pub mod scan;
 mod trace;
 pub mod unite;
 

@@ -2,7 +2,7 @@
 
 use arrow::array::ArrayRef;
 use foldhash::{HashMap, HashSet};
-use hil_columns::{Batch, Memory, pick};
+use hil_columns::{Batch, Memory};
 use hil_matcher::sample::observe_pairs;
 use hil_matcher::{Link, Pair, link_threshold};
 use hil_model::{Answer, Asking, Kinds, Pool, PoolPair, PoolRecord, Status, mix, questions};
@@ -11,9 +11,10 @@ use hil_transform::plan::{self, Pairs};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use super::known_pairs::{self, Memberships, RecordHash};
+use super::known_pairs;
 use super::link::{Matched, gather};
 use crate::rows::{Rows, identities};
+use crate::scan::{RecordHash, Scan, Scanner, record_hash};
 
 const MOST_QUESTIONS: usize = 200;
 
@@ -90,32 +91,34 @@ pub(crate) fn choose(
     members: &Rows,
     links: &[AskedLink],
     decisions: Option<&[ArrayRef]>,
-    memory: &Memory,
+    scanner: &Scanner,
 ) -> Result<Vec<Batch>> {
     let (mut records, mut scored) = (IndexSet::<RecordHash, foldhash::fast::RandomState>::default(), Vec::new());
     let mut number = |record: RecordHash| records.insert_full(record).0 as u32;
     for (place, link) in links.iter().enumerate() {
         let (pairs, [left, right]) = (worth_asking(link.matched)?, link.identities());
-        let lefts = hashes(&left, pairs.iter().map(|pair| pair.link.left).collect())?;
-        let rights = hashes(&right, pairs.iter().map(|pair| pair.link.right).collect())?;
-        scored.extend(itertools::izip!(pairs, lefts, rights).map(|(pair, a, b)| (place, pair, [number(a), number(b)])));
+        let lefts = scanner.pick(&left, &pairs.iter().map(|pair| pair.link.left).collect_vec())?;
+        let rights = scanner.pick(&right, &pairs.iter().map(|pair| pair.link.right).collect_vec())?;
+        let ends = identities(&lefts).zip(identities(&rights)).map(|(a, b)| [a, b].map(record_hash).map(&mut number));
+        scored.extend(pairs.into_iter().zip(ends).map(|(pair, ends)| (place, pair, ends)));
     }
     let scored = scored.into_iter().unique_by(|&(.., [a, b])| (a.min(b), a.max(b))).collect_vec();
     let answers = decisions.into_iter().flat_map(known_pairs::answered);
-    let answers = answers.map(|(ends, same)| (ends.map(known_pairs::hash).map(&mut number), same)).collect_vec();
+    let answers = answers.map(|(ends, same)| (ends.map(record_hash).map(&mut number), same)).collect_vec();
 
-    let known = Memberships::find(members, records.iter().copied())?;
-    let record = |&record: &RecordHash| {
-        // A decision may name a record that is gone.
-        let (entity, size) = known.of(record).unwrap_or_default();
-        PoolRecord { entity: entity as u64, size, seed: record as u64 }
+    let known = memberships(members, records.iter().copied().collect(), scanner)?;
+    let record = |(&record, (entity, size)): (&RecordHash, (i64, usize))| PoolRecord {
+        entity: entity as u64,
+        size,
+        seed: record as u64,
     };
     let pair = |&(_, scored, records): &(usize, Scored, [u32; 2])| PoolPair {
         records,
         score: scored.chance,
         status: scored.status,
     };
-    let mut pool = Pool { records: records.iter().map(record).collect(), pairs: scored.iter().map(pair).collect() };
+    let mut pool =
+        Pool { records: records.iter().zip(known).map(record).collect(), pairs: scored.iter().map(pair).collect() };
     let mut kinds = Kinds::default();
     if let ([only], false) = (links, scored.is_empty()) {
         pool.refuse_beaten(only.link.single_sides());
@@ -127,7 +130,14 @@ pub(crate) fn choose(
     let mut batches = Vec::new();
     for run in asked.chunk_by(|a, b| a.0 == b.0) {
         let asked = &links[run[0].0];
-        let rows = gather(&run.iter().map(|&(_, pair)| pair).collect_vec(), asked.identities().each_ref(), memory)?;
+        let picked = |identity: Rows, row: fn(&Link) -> u32| {
+            let columns = scanner.pick(&identity, &run.iter().map(|(_, pair)| row(pair)).collect_vec())?;
+            Result::Ok(Rows::of_arrays(identity.types, &columns))
+        };
+        let [left, right] = asked.identities();
+        let sides = [picked(left, |pair| pair.left)?, picked(right, |pair| pair.right)?];
+        let pairs = run.iter().zip(0..).map(|(&(_, pair), row)| Link { left: row, right: row, ..pair }).collect_vec();
+        let rows = gather(&pairs, sides.each_ref(), &Memory::default())?;
         batches.extend(rows.only(0..5).beside(rows.views(&[asked.link.rule_name(&rows.expr(5))])).batches);
     }
     Ok(batches)
@@ -143,10 +153,13 @@ fn kinds_of(matched: &Matched, pool: &Pool, links: &[Link], answers: &[Answer]) 
     Ok(observed.map(|(weights, seen)| Kinds::new(pool, places.into_iter(), &seen, &weights)).unwrap_or_default())
 }
 
-fn hashes(identity: &Rows, rows: Vec<u32>) -> Result<Vec<RecordHash>> {
-    if rows.is_empty() {
-        return Ok(Vec::new());
+/// The id and the size of each record's entity. Both are 0 for a record that a decision names, and is gone.
+fn memberships(members: &Rows, records: Vec<RecordHash>, scanner: &Scanner) -> Result<Vec<(i64, usize)>> {
+    let mut known = vec![(0, 0); records.len()];
+    if !records.is_empty() {
+        let members = members.only([0]).beside(members.identity());
+        let found: Vec<Vec<(u32, i64, usize)>> = scanner.scan(&Scan::Memberships(records), &members)?;
+        found.into_iter().flatten().for_each(|(record, id, size)| known[record as usize] = (id, size));
     }
-    let picked = |column| pick(&identity.chunks(column), std::slice::from_ref(&rows));
-    Ok(identities(&[picked(0)?, picked(1)?].concat()).map(known_pairs::hash).collect())
+    Ok(known)
 }

@@ -11,6 +11,7 @@ mod values;
 use arrow::array::{Array, StringViewArray};
 use arrow::datatypes::DataType;
 use hil_columns::{Loaded, batch_len};
+use hil_engine::Scanner;
 use hil_lang::Diagnostic;
 use hil_lang::ast::Expr;
 use hil_lang::names::find_columns;
@@ -22,9 +23,8 @@ pub(crate) use lexicon::Lexicon;
 pub(crate) use opt_out::OptOut;
 use rayon::prelude::*;
 pub(crate) use values::{Value, Values, count_digits};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::cells::{Cells, cell, map_rows};
+use crate::cells::{self, Cells, cell, pick_all};
 use crate::fault::Fault;
 use crate::syntax::{call, field_of, list, text};
 
@@ -99,14 +99,15 @@ impl Table {
             }
         }
 
-        let sampled = sample(key.map_or(&cells[..], |key| &cells[key..=key]), rows)?;
-        let mut picked = cells.par_iter().map(|cells| cells.pick(&sampled)).collect::<Loaded<Vec<_>>>()?;
+        let scanner = &job.scanner();
+        let sampled = sample(key.map_or(&cells[..], |key| &cells[key..=key]), rows, scanner)?;
+        let mut picked = pick_all(&cells.iter().collect_vec(), &sampled, scanner)?;
         let has_serials =
             |&place: &usize| Some(place) != key && serials::holds_serials(fields[place].name(), &picked[place]);
         let with_serials = (0..fields.len()).filter(has_serials).collect_vec();
         for &place in &with_serials {
             cells[place] = serials::as_dates(&cells[place]);
-            picked[place] = cells[place].pick(&sampled)?;
+            picked[place] = cells[place].pick(&sampled, scanner)?;
         }
         let column = |(place, cells): (usize, &Cells)| {
             let (name, data_type) = (fields[place].name().clone(), fields[place].data_type());
@@ -114,8 +115,8 @@ impl Table {
             let is_list = matches!(data_type, DataType::List(_));
             let (inner_names, inner): (Vec<_>, Vec<_>) = Cells::of_fields(read, place).into_iter().unzip();
             let nested = match data_type {
-                DataType::List(_) => Some(Cells::as_text(read, place).pick(&sampled)?),
-                DataType::Struct(_) => Some(pick_joined(&inner, &sampled)?),
+                DataType::List(_) => Some(Cells::as_text(read, place).pick(&sampled, scanner)?),
+                DataType::Struct(_) => Some(pick_joined(&inner, &sampled, scanner)?),
                 _ => None,
             };
             let texts = nested.as_ref().unwrap_or(&picked[place]).iter().flatten();
@@ -131,7 +132,7 @@ impl Table {
             if data_type.is_nested() || matches!(kind, Kind::Key | Kind::Id | Kind::Origin) {
                 values.placeholders.clear();
             }
-            let (opt_out, is_text) = (OptOut::of(&name, cells)?, *data_type == DataType::Utf8View);
+            let (opt_out, is_text) = (OptOut::of(&name, cells, scanner)?, *data_type == DataType::Utf8View);
             // A tick has no letter or digit, and is still an answer.
             values.placeholders.retain(|value| opt_out.as_ref().is_none_or(|opt_out| !opt_out.forbids(value)));
             Ok(Column {
@@ -172,28 +173,23 @@ impl Table {
 }
 
 /// About [`SAMPLE_ROWS`] rows, chosen by their cells in some columns.
-fn sample(columns: &[Cells], rows: usize) -> Loaded<Vec<u32>> {
+fn sample(columns: &[Cells], rows: usize, scanner: &Scanner) -> Loaded<Vec<u32>> {
     if rows <= SAMPLE_ROWS || columns.iter().all(|cells| cells.chunks.is_empty()) {
         return Ok((0..rows as u32).collect());
     }
-    let hash = |texts: &[StringViewArray], row| {
-        texts.iter().fold(0, |hash, texts| xxh3_64_with_seed(cell(texts, row).unwrap_or_default().as_bytes(), hash))
-    };
-    let highest = (u64::MAX as f64 * SAMPLE_ROWS as f64 / rows as f64) as u64;
-    map_rows(&columns.iter().collect_vec(), hash)
-        .filter_map_ok(|(row, hash)| (hash <= highest).then_some(row))
-        .collect()
+    let sampled = cells::sample(&columns.iter().collect_vec(), SAMPLE_ROWS, false, scanner)?;
+    Ok(sampled.into_iter().map(|(row, _)| row).collect())
 }
 
 /// The cells of each of some rows, with spaces between them.
-fn pick_joined(columns: &[Cells], rows: &[u32]) -> Loaded<StringViewArray> {
-    let picked: Vec<_> = columns.iter().map(|cells| cells.pick(rows)).try_collect()?;
+fn pick_joined(columns: &[Cells], rows: &[u32], scanner: &Scanner) -> Loaded<StringViewArray> {
+    let picked = pick_all(&columns.iter().collect_vec(), rows, scanner)?;
     let joined = (0..rows.len() as u32).map(|row| picked.iter().filter_map(|texts| cell(texts, row)).join(" "));
     Ok(joined.map(|text| (!text.is_empty()).then_some(text)).collect())
 }
 
 fn is_unique(cells: &Cells, rows: usize, job: &Job) -> Result<bool, Fault> {
-    Ok(cells.filled()? == rows
+    Ok(cells::filled(&[cells], &job.scanner())? == [rows]
         && hil_runner::keys::has_no_repeat(&cells.chunks, job).map_err(|errors| Fault { errors })?)
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use arrow::array::AsArray;
 use hil_columns::Loaded;
+use hil_engine::Scanner;
 use hil_lang::ast::{BinaryOp, Expr, ExprKind, Function, Statement, StatementKind};
 use hil_lang::quote;
 use itertools::Itertools;
@@ -14,6 +14,7 @@ use crate::syntax::{any, binary, call, expr, list, name, statement, text, variab
 
 /// A column with more values than this is no flag and no status.
 const MOST_VALUES: usize = 20;
+const MOST_SPELLINGS: usize = 50 * MOST_VALUES;
 
 const YES: &str =
     "true t yes y 1 1.0 -1 x on checked given granted agreed accepted all ✓ ja j wahr oui vrai si sí sim да 是";
@@ -76,17 +77,16 @@ impl Phrase {
 }
 
 /// Trimmed and in lower case. `None` if there are too many.
-fn few_values(cells: &Cells) -> Loaded<Option<BTreeSet<String>>> {
-    let mut values = BTreeSet::new();
-    for chunk in &cells.chunks {
-        for text in chunk.load()?.as_string_view().iter().flatten().unique() {
-            values.insert(text.trim().to_lowercase());
-            if values.len() > MOST_VALUES {
-                return Ok(None);
-            }
-        }
-    }
-    Ok(Some(values))
+fn few_values(cells: &Cells, scanner: &Scanner) -> Loaded<Option<BTreeSet<String>>> {
+    let of = |cells: &Cells, scanner: &Scanner| {
+        let batches: Option<Vec<_>> = cells.counts(MOST_SPELLINGS, scanner)?.into_iter().collect();
+        let values =
+            batches.map(|batches| batches.iter().flatten().map(|(text, _)| text.trim().to_lowercase()).collect());
+        Loaded::Ok(values.filter(|values: &BTreeSet<String>| values.len() <= MOST_VALUES))
+    };
+    // The first batch settles most columns.
+    let first = of(&Cells { chunks: cells.chunks[..1].to_vec() }, scanner)?;
+    if first.is_none() || cells.chunks.len() == 1 { Ok(first) } else { of(cells, scanner) }
 }
 
 /// What an answer starts with, as `Yes (2021)` and `N - by phone` do. The rules have the same pattern.
@@ -98,16 +98,14 @@ fn says(truth: bool, value: &str) -> bool {
 }
 
 /// Whether many cells are answers, and those are not just the 0 and 1 among other counts.
-fn is_flag(cells: &Cells) -> Loaded<bool> {
+fn is_flag(cells: &Cells, scanner: &Scanner) -> Loaded<bool> {
     let (mut filled, mut answered, mut has_words, mut has_counts) = (0, 0, false, false);
-    for chunk in &cells.chunks {
-        for (text, count) in chunk.load()?.as_string_view().iter().flatten().counts() {
-            let (is_answer, is_number) =
-                (says(true, text) || says(false, text), text.starts_with(|c: char| c.is_ascii_digit()));
-            (filled, answered) = (filled + count, answered + count * usize::from(is_answer));
-            has_words |= is_answer && !is_number;
-            has_counts |= is_number && (!is_answer || text.trim().contains(' '));
-        }
+    for (text, count) in cells.counts(usize::MAX, scanner)?.iter().flatten().flatten() {
+        let (is_answer, is_number) =
+            (says(true, text) || says(false, text), text.starts_with(|c: char| c.is_ascii_digit()));
+        (filled, answered) = (filled + count, answered + count * usize::from(is_answer));
+        has_words |= is_answer && !is_number;
+        has_counts |= is_number && (!is_answer || text.trim().contains(' '));
     }
     Ok(4 * answered >= filled && (has_words || !has_counts))
 }
@@ -125,11 +123,11 @@ fn is_among<'a>(value: Expr, words: impl Iterator<Item = &'a str>) -> Expr {
 }
 
 impl OptOut {
-    pub fn of(name: &str, cells: &Cells) -> Loaded<Option<Self>> {
+    pub fn of(name: &str, cells: &Cells, scanner: &Scanner) -> Loaded<Option<Self>> {
         if cells.chunks.is_empty() {
             return Ok(None);
         }
-        let (name, values) = (Phrase(words(name)), few_values(cells)?.unwrap_or_default());
+        let (name, values) = (Phrase(words(name)), few_values(cells, scanner)?.unwrap_or_default());
         let is_named = name.forbidding_answer().is_some();
         let forbids = |value: &&String| {
             let value = Phrase(words(value));
@@ -139,7 +137,7 @@ impl OptOut {
             value.0.len() <= 4 && is_plain && (value.forbidding_answer() == Some(true) || is_named && value.has("out"))
         };
         let statuses: BTreeSet<String> = values.iter().filter(forbids).cloned().collect();
-        let answer = if is_named && is_flag(cells)? { name.forbidding_answer() } else { None };
+        let answer = if is_named && is_flag(cells, scanner)? { name.forbidding_answer() } else { None };
         let is_about_death = [DEAD, ALSO_DEAD, ALIVE].iter().any(|known| name.has(known));
         let channels = name.0.into_iter().filter(|word| CHANNELS.split(' ').skip(2).contains(word.as_str())).collect();
         Ok((answer.is_some() || !statuses.is_empty()).then_some(Self { answer, statuses, is_about_death, channels }))

@@ -1,25 +1,23 @@
 //! Blocking keys of one or two columns, chosen by the plausible pairs that each adds for its cost.
 
-use arrow::array::StringViewArray;
-use foldhash::HashMap;
 use hil_columns::Loaded;
+use hil_engine::scan::{KeyPart, KeyValues, Scan};
 use hil_lang::ast::Expr;
 use itertools::Itertools;
 use rayon::prelude::*;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Cleaned, Survey};
-use crate::cells::map_batches;
+use crate::cells::table;
 use crate::profile::Kind;
 use crate::syntax::{call, int, tuple, variable};
 
 const MAX_KEYS: usize = 10;
 const MAX_PARTS: usize = 14;
 const PREFIX: usize = 3;
-const FLAG_BITS: u32 = 17;
 
-/// Each key goes through so many batches in turn, while its tables are in the cache.
-const BATCHES_AT_ONCE: usize = 8;
+/// Blocks are filled in runs of batches that grow from this many, so that those that are too large drop out early.
+const FIRST_BATCHES: usize = 2;
 
 /// The unlikely pairs that all keys together may add: for each record, or in all if that is more.
 const PAIRS_PER_RECORD: f64 = 4.0;
@@ -33,62 +31,67 @@ const IMAGINED_PAIRS: f64 = 30.0;
 /// An anchor and a partner.
 type Rows = (u32, u32);
 
-/// A feature, or the first letters of it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Part {
-    feature: usize,
-    is_prefix: bool,
-}
-
-impl Part {
-    /// 0 stands for null.
-    fn hashes(&self, texts: &StringViewArray) -> Vec<u32> {
-        let end =
-            |text: &str| text.char_indices().nth(PREFIX).filter(|_| self.is_prefix).map_or(text.len(), |(end, _)| end);
-        texts.iter().map(|text| text.map_or(0, |text| xxh3_64(&text.as_bytes()[..end(text)]) as u32 | 1)).collect()
-    }
-}
-
-/// The blocks that the anchors are in, under a key of two parts. Rows come as the hashes of all parts.
+/// The blocks that the anchors are in, under a key of two parts.
 struct AnchorBlocks {
-    parts: (usize, usize),
-    max: usize,
-    blocks: HashMap<(u32, u32), Vec<u32>>,
-    /// Few rows share an anchor's value. This small table passes over the rest more quickly than the map.
-    flags: Vec<bool>,
+    key: KeyValues,
+    /// For each value. `None` once it is too large.
+    blocks: Vec<Option<Vec<u32>>>,
 }
 
 impl AnchorBlocks {
-    fn new(parts: (usize, usize), anchors: &[Vec<u32>], max: usize) -> Self {
+    /// `anchors` has their hashes of each part.
+    fn new(parts: (usize, usize), anchors: &[Vec<u32>]) -> Self {
         let values = anchors[parts.0].iter().copied().zip(anchors[parts.1].iter().copied());
-        let blocks: HashMap<_, _> =
-            values.filter(|&(a, b)| a != 0 && b != 0).map(|value| (value, Vec::new())).collect();
-        let mut flags = vec![false; 1 << FLAG_BITS];
-        blocks.keys().for_each(|&value| flags[Self::flag(value)] = true);
-        Self { parts, max, blocks, flags }
+        let values = values.filter(|&(a, b)| a != 0 && b != 0).sorted_unstable().dedup().collect_vec();
+        Self { blocks: vec![Some(Vec::new()); values.len()], key: KeyValues { parts, values } }
     }
 
-    fn flag((a, b): (u32, u32)) -> usize {
-        (a ^ b.rotate_left(11)) as usize >> (32 - FLAG_BITS)
-    }
-
-    fn add(&mut self, rows: &[Vec<u32>], start: u32) {
-        let values = rows[self.parts.0].iter().copied().zip(rows[self.parts.1].iter().copied());
-        for (value, row) in values.zip(start..).filter(|&(value, _)| self.flags[Self::flag(value)]) {
-            let block = self.blocks.get_mut(&value).filter(|block| block.len() <= self.max);
-            block.into_iter().for_each(|block| block.push(row));
+    /// Takes rows, each with the place of its value.
+    fn add(&mut self, holders: impl Iterator<Item = (u32, u32)>, max: usize) {
+        for (row, value) in holders {
+            let block = &mut self.blocks[value as usize];
+            block.iter_mut().for_each(|block| block.push(row));
+            block.take_if(|block| block.len() > max);
         }
+        let mut blocks = self.blocks.iter();
+        self.key.values.retain(|_| blocks.next().is_some_and(Option::is_some));
+        self.blocks.retain(Option::is_some);
     }
 
     /// `None` if the anchor has no value, or its block is too large.
     fn block(&self, anchors: &[Vec<u32>], anchor: usize) -> Option<&Vec<u32>> {
-        let value = (anchors[self.parts.0][anchor], anchors[self.parts.1][anchor]);
-        self.blocks.get(&value).filter(|block| block.len() <= self.max)
+        let KeyValues { parts, values } = &self.key;
+        self.blocks[values.binary_search(&(anchors[parts.0][anchor], anchors[parts.1][anchor])).ok()?].as_ref()
     }
 }
 
+fn fill(keys: &mut [AnchorBlocks], parts: &[KeyPart], cleaned: &Cleaned) -> Loaded<()> {
+    let features = parts.iter().map(|part| part.column).dedup().collect_vec();
+    let mut rest = table(&features.iter().map(|&feature| &cleaned.cells[feature]).collect_vec());
+    let in_table = |part: &KeyPart| KeyPart { column: features.partition_point(|&other| other < part.column), ..*part };
+    let (mut done, mut batches, max) = (0, FIRST_BATCHES, max_block(rest.len()));
+    while !rest.batches.is_empty() {
+        let taken = rest.batches.drain(..batches.min(rest.batches.len())).collect();
+        let run = hil_engine::Rows { types: rest.types.clone(), batches: taken };
+        let scan = Scan::Holders {
+            parts: parts.iter().map(in_table).collect(),
+            keys: keys.iter().map(|blocks| blocks.key.clone()).collect(),
+        };
+        let found: Vec<Vec<Vec<(u32, u32)>>> = cleaned.scanner.scan(&scan, &run)?;
+        let starts = run.starts().map(|start| (done + start) as u32).collect_vec();
+        keys.par_iter_mut().enumerate().for_each(|(key, blocks)| {
+            let batches = found.iter().zip(&starts);
+            let holders =
+                batches.flat_map(|(found, start)| found[key].iter().map(move |&(row, value)| (start + row, value)));
+            blocks.add(holders, max);
+        });
+        (done, batches) = (done + run.len(), 2 * batches);
+    }
+    Ok(())
+}
+
 pub(super) struct Trial {
-    parts: Vec<Part>,
+    parts: Vec<KeyPart>,
     /// Places among the neighbours.
     pairs: Vec<usize>,
     /// Whether each anchor has a value, in a block that is not too large.
@@ -128,32 +131,18 @@ pub(super) fn try_all(cleaned: &Cleaned, anchors: &[u32], rows: usize) -> Loaded
             let forms = 1 + usize::from(
                 matches!(known.kind, Kind::GivenName | Kind::FamilyName) && known.column.length > PREFIX as f64,
             );
-            [false, true].into_iter().take(forms).map(move |is_prefix| Part { feature, is_prefix })
+            [None, Some(PREFIX)].into_iter().take(forms).map(move |letters| KeyPart { column: feature, letters })
         });
-    let parts = parts.take(MAX_PARTS).sorted_by_key(|part| part.feature).collect_vec();
-    let hashes =
-        |texts: &[&StringViewArray]| parts.iter().zip(texts).map(|(part, texts)| part.hashes(texts)).collect_vec();
-    let of_anchors = hashes(&parts.iter().map(|part| &of_anchors[part.feature]).collect_vec());
+    let parts = parts.take(MAX_PARTS).sorted_by_key(|part| part.column).collect_vec();
+    let of_anchors = parts.iter().map(|part| part.hashes(&of_anchors[part.column])).collect_vec();
 
-    let singles = (0..parts.len()).filter(|&part| !parts[part].is_prefix).map(|part| (part, part));
-    let doubles = (0..parts.len()).tuple_combinations().filter(|&(a, b)| parts[a].feature != parts[b].feature);
-    let mut keys =
-        singles.chain(doubles).map(|parts| AnchorBlocks::new(parts, &of_anchors, max_block(rows))).collect_vec();
-    let columns = parts.iter().map(|part| &cleaned.cells[part.feature]).collect_vec();
-    let mut start = 0;
-    for wave in &map_batches(&columns, |texts| hashes(&texts.iter().collect_vec())).chunks(BATCHES_AT_ONCE) {
-        let wave: Vec<_> = wave.try_collect()?;
-        let starts = wave
-            .iter()
-            .map(|batch| batch[0].len() as u32)
-            .scan(start, |next, rows| Some(std::mem::replace(next, *next + rows)))
-            .collect_vec();
-        start += wave.iter().map(|batch| batch[0].len() as u32).sum::<u32>();
-        keys.par_iter_mut().for_each(|key| wave.iter().zip(&starts).for_each(|(batch, &start)| key.add(batch, start)));
-    }
+    let singles = (0..parts.len()).filter(|&part| parts[part].letters.is_none()).map(|part| (part, part));
+    let doubles = (0..parts.len()).tuple_combinations().filter(|&(a, b)| parts[a].column != parts[b].column);
+    let mut keys = singles.chain(doubles).map(|parts| AnchorBlocks::new(parts, &of_anchors)).collect_vec();
+    fill(&mut keys, &parts, cleaned)?;
 
     let try_key = |key: AnchorBlocks| {
-        let (first, second) = key.parts;
+        let (first, second) = key.key.parts;
         let block = |anchor: usize| key.block(&of_anchors, anchor);
         let is_pair = |&(a, b): &(u32, u32)| {
             cleaned.split.map_or(a != b, |split| ((a as usize) < split) != ((b as usize) < split))
@@ -188,10 +177,10 @@ impl Survey<'_> {
     pub fn keys(&self) -> Vec<Key> {
         let plausible = self.neighbours.iter().map(|neighbour| neighbour.total() >= self.plausible).collect_vec();
         let real = plausible.iter().filter(|&&plausible| plausible).count() as f64;
-        let survives = |anchor: usize, part: &Part| {
-            let attribute = self.cleaned.features[part.feature].column.attributes[0];
+        let survives = |anchor: usize, part: &KeyPart| {
+            let attribute = self.cleaned.features[part.column].column.attributes[0];
             let luck = xxh3_64_with_seed(&(anchor as u64).to_le_bytes(), attribute as u64) as f64 / u64::MAX as f64;
-            luck < SURVIVAL + if part.is_prefix { 0.1 } else { 0.0 }
+            luck < SURVIVAL + if part.letters.is_some() { 0.1 } else { 0.0 }
         };
         let imagined = |trial: &Trial| {
             (0..self.anchors.len())
@@ -236,10 +225,10 @@ impl Survey<'_> {
         keys
     }
 
-    fn formula(&self, parts: &[Part]) -> Expr {
+    fn formula(&self, parts: &[KeyPart]) -> Expr {
         tuple(parts.iter().map(|part| {
-            let value = variable(self.cleaned.features[part.feature].name);
-            if part.is_prefix { call("left", [value, int(PREFIX)]) } else { value }
+            let value = variable(self.cleaned.features[part.column].name);
+            if part.letters.is_some() { call("left", [value, int(PREFIX)]) } else { value }
         }))
     }
 }

@@ -1,15 +1,16 @@
 //! Tables of orders, papers or visits, in which each person comes up many times beside columns about the occasion.
 
-use std::collections::BinaryHeap;
-
-use foldhash::HashMap;
 use hil_columns::Loaded;
 use hil_matcher::measure::{Text, TextMeasure};
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{ANCHORS, Cleaned, ENOUGH, seed};
-use crate::cells::{cell, map_rows};
+use super::{ANCHORS, Cleaned, ENOUGH};
+use crate::cells::sample;
+
+/// Namesakes are looked for among about so many rows, or more if those have too few names.
+const SAMPLED_MENTIONS: usize = 50_000;
+const FEWEST_NAMES: usize = 500;
 
 /// The namesakes that most records must have.
 const NAMESAKES: usize = 3;
@@ -41,36 +42,30 @@ impl Cleaned<'_> {
             .collect())
     }
 
+    /// All rows of some names, each with a hash of its name.
+    fn mentions(&self, names: &[usize]) -> Loaded<Vec<(u32, u64)>> {
+        let (columns, mut about) = (names.iter().map(|&name| &self.cells[name]).collect_vec(), SAMPLED_MENTIONS);
+        loop {
+            let found = sample(&columns, about, true, &self.scanner)?;
+            if about >= self.keys.rows() || found.iter().map(|(_, name)| name).unique().nth(FEWEST_NAMES).is_some() {
+                return Ok(found);
+            }
+            about *= 4;
+        }
+    }
+
     /// Some records, each with a namesake, if most have several.
     fn namesakes(&self, names: &[usize]) -> Loaded<Vec<[u32; 2]>> {
-        let columns = [&self.keys].into_iter().chain(names.iter().map(|&name| &self.cells[name])).collect_vec();
-        let named = || {
-            let rows = map_rows(&columns, |texts, row| {
-                let add = |hash: u64, texts| Some(hash.rotate_left(1) ^ xxh3_64(cell(texts, row)?.as_bytes()));
-                Some((seed(&texts[0], row), texts[1..].iter().try_fold(0, add)?))
-            });
-            rows.filter_map_ok(|(row, mention)| mention.map(|(seed, name)| ((seed, row), name)))
-        };
-        let anchors = named().process_results(|rows| rows.k_smallest_relaxed(ANCHORS).collect_vec())?;
-        // A name's anchors are its first rows by seed, so only a few more are needed.
-        let mut firsts_of: HashMap<u64, (usize, BinaryHeap<(u64, u32)>)> = HashMap::default();
-        anchors.iter().for_each(|&(_, name)| firsts_of.entry(name).or_insert((NAMESAKES, BinaryHeap::new())).0 += 1);
-        for row in named() {
-            let (row, name) = row?;
-            firsts_of.entry(name).and_modify(|(most, firsts)| {
-                firsts.push(row);
-                if firsts.len() > *most {
-                    firsts.pop();
-                }
-            });
-        }
-        let rows_of: HashMap<u64, _> =
-            firsts_of.into_iter().map(|(name, (_, firsts))| (name, firsts.into_sorted_vec())).collect();
-        let with_namesake = |(anchor, name): &((u64, u32), u64)| {
-            let rows = Some(&rows_of[name]).filter(|rows| rows.len() > NAMESAKES)?;
-            Some([anchor.1, rows[(rows.iter().position(|row| row == anchor)? + 1) % rows.len()].1])
-        };
-        let pairs = anchors.iter().filter_map(with_namesake).collect_vec();
+        let (rows, names): (Vec<_>, Vec<_>) = self.mentions(names)?.into_iter().unzip();
+        let keys = self.keys.pick(&rows, &self.scanner)?;
+        let seeds = keys.iter().map(|key| xxh3_64(key.unwrap_or_default().as_bytes()));
+        let mentions = names.into_iter().zip(seeds.zip(rows)).sorted_unstable().collect_vec();
+        let with_namesakes = mentions.chunk_by(|a, b| a.0 == b.0).flat_map(|same| {
+            let pairs = same.iter().map(|&(_, mention)| mention).circular_tuple_windows();
+            pairs.map(|(mention, (_, next))| (mention, (same.len() > NAMESAKES).then_some(next)))
+        });
+        let anchors = with_namesakes.k_smallest_relaxed(ANCHORS).collect_vec();
+        let pairs = anchors.iter().filter_map(|&((_, row), namesake)| Some([row, namesake?])).collect_vec();
         Ok(if 2 * pairs.len() > anchors.len() { pairs } else { Vec::new() })
     }
 }

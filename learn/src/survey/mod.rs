@@ -6,15 +6,15 @@ mod traits;
 
 use arrow::array::StringViewArray;
 use foldhash::HashMap;
-use hil_columns::{Chunk, Loaded};
+use hil_columns::Loaded;
+use hil_engine::Scanner;
 use hil_matcher::measure::{Text, TextMeasure};
 use itertools::Itertools;
 pub(crate) use keys::Key;
 use rayon::prelude::*;
 pub(crate) use traits::Relatives;
-use xxhash_rust::xxh3::xxh3_64;
 
-use crate::cells::{Cells, cell, map_rows};
+use crate::cells::{Cells, cell, pick_all, sample};
 use crate::columns::ComparedColumn;
 use crate::profile::Kind;
 
@@ -41,14 +41,11 @@ pub(crate) struct Surveyed<'a> {
 pub(crate) struct Cleaned<'a> {
     pub features: Vec<Surveyed<'a>>,
     pub cells: Vec<Cells>,
-    /// Samples go by their [`seed`].
+    /// Samples go by their hashes.
     pub keys: Cells,
     /// Where the second source starts, if only pairs across two count.
     pub split: Option<usize>,
-}
-
-fn seed(keys: &StringViewArray, row: u32) -> u64 {
-    xxh3_64(cell(keys, row).unwrap_or_default().as_bytes())
+    pub scanner: Scanner,
 }
 
 impl Cleaned<'_> {
@@ -59,7 +56,20 @@ impl Cleaned<'_> {
 
     /// Of each feature.
     fn pick(&self, rows: &[u32]) -> Loaded<Vec<StringViewArray>> {
-        self.cells.par_iter().map(|cells| cells.pick(rows)).collect()
+        pick_all(&self.cells.iter().collect_vec(), rows, &self.scanner)
+    }
+
+    /// So many rows, in an order that their own does not change.
+    fn sample(&self, count: usize) -> Loaded<Vec<u32>> {
+        let mut about = count + count / 8;
+        loop {
+            let found = sample(&[&self.keys], about, false, &self.scanner)?;
+            if found.len() >= count.min(self.keys.rows()) {
+                let shuffled = found.into_iter().sorted_unstable_by_key(|&(row, hash)| (hash, row));
+                return Ok(shuffled.take(count).map(|(row, _)| row).collect());
+            }
+            about *= 2;
+        }
     }
 }
 
@@ -92,10 +102,7 @@ pub(crate) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(cleaned: &'a Cleaned<'a>) -> Loaded<Self> {
-        let rows = cleaned.keys.chunks.iter().map(Chunk::rows).sum();
-        let seeds = map_rows(&[&cleaned.keys], |keys, row| seed(&keys[0], row)).map_ok(|(row, seed)| (seed, row));
-        let counted =
-            seeds.process_results(|seeds| seeds.k_smallest_relaxed(COUNTED).map(|(_, row)| row).collect_vec())?;
+        let (rows, counted) = (cleaned.keys.rows(), cleaned.sample(COUNTED)?);
         let anchors = counted[..counted.len().min(ANCHORS)].to_vec();
         let (trials, pairs) = keys::try_all(cleaned, &anchors, rows)?;
         let sample = cleaned.pick(&counted)?;

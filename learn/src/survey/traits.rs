@@ -51,7 +51,7 @@ impl Survey<'_> {
         let [givens, families, births] = [[true, false, false], [false, true, false], [false, false, true]].map(count);
         let housemates = count([true, false, true]) as f64 / counts.values().sum::<usize>().max(1) as f64;
         // Across two tables of like size, each relative has a better partner.
-        let rows: usize = self.cleaned.keys.chunks.iter().map(hil_columns::Chunk::rows).sum();
+        let rows = self.rows;
         let are_alike = |first: usize| first.max(rows - first) as f64 <= LOPSIDED * first.min(rows - first) as f64;
         let may_be_errors = housemates <= MANY_HOUSEMATES || self.cleaned.split.is_some_and(are_alike);
         let are_errors =
@@ -65,7 +65,8 @@ impl Survey<'_> {
 
     /// Whether the surest matches almost never agree on `column`, though chance would often have them do.
     pub fn keeps_apart(&self, column: &Cells) -> Loaded<bool> {
-        let (cells, of_anchors) = (column.pick(&self.picked)?, column.pick(&self.anchors)?);
+        let pick = |rows: &[u32]| column.pick(rows, &self.cleaned.scanner);
+        let (cells, of_anchors) = (pick(&self.picked)?, pick(&self.anchors)?);
         let conflicts = |neighbour: &Neighbour| neighbour.bits.iter().filter(|&&bits| bits < 0.0).count();
         let agreements = |neighbour: &Neighbour| neighbour.bits.iter().filter(|&&bits| bits > 0.0).count();
         let sure = self.neighbours.iter().filter(|neighbour| {

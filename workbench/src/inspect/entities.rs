@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
-use hil_columns::{Batch, in_waves, load_all};
-use hil_engine::rows::identities;
+use hil_engine::Rows;
+use hil_engine::scan::{EntitySizes, Scan};
 use hil_lang::ast::{self, Query, QueryBody};
 use hil_lang::{Diagnostic, names};
 use hil_runner::comparison::attributes;
@@ -14,7 +14,7 @@ use hil_transform::RecordId;
 use hil_transform::failure::{Result, all, fail};
 use hil_transform::lower::fuse;
 use hil_transform::plan::Report;
-use hil_transform::relation::{Hidden, Relation};
+use hil_transform::relation::Relation;
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -120,8 +120,8 @@ impl<'a> Resolved<'a> {
     pub fn entities_of(&self, wanted: &[RecordId]) -> Result<Vec<Option<i64>>> {
         let rows = records::rows_of(&self.records, wanted)?;
         let firsts = wanted.iter().map(|id| Some(rows.get(id)?[0])).collect_vec();
-        let ids = records::values(&self.records, 0, &firsts.iter().flatten().copied().collect_vec())?;
-        let mut ids = ids.as_primitive::<Int64Type>().iter();
+        let ids = records::values(&self.records, &[0], &firsts.iter().flatten().copied().collect_vec())?;
+        let mut ids = ids[0].as_primitive::<Int64Type>().iter();
         Ok(firsts.into_iter().map(|row| row.and_then(|_| ids.next()?)).collect())
     }
 
@@ -146,15 +146,10 @@ impl<'a> Resolved<'a> {
         Ok(0..0)
     }
 
-    /// The id and the number of records of each. The rows of a record are together.
-    pub fn sizes(&self) -> impl Iterator<Item = Result<(i64, usize)>> {
-        let source = self.records.hidden(Hidden::Source);
-        let of_batch = move |batch: &Batch| {
-            let (ids, identity) = (batch[0].load()?, load_all(&batch[source..][..2])?);
-            let records = ids.as_primitive::<Int64Type>().values().iter().zip(identities(&identity)).dedup();
-            Ok(records.map(|(&id, _)| id).dedup_with_count().map(|(size, id)| (id, size)).collect_vec())
-        };
-        in_waves(&self.records.rows.batches, of_batch).flatten_ok()
+    pub fn sizes(&self) -> Result<EntitySizes> {
+        let Dataset { rows, scanner, .. } = &self.records;
+        let batches = scanner.scan(&Scan::EntitySizes, &rows.only([0]).beside(rows.identity()))?;
+        Ok(batches.into_iter().fold(EntitySizes::default(), EntitySizes::merge))
     }
 
     pub fn members(&self, entity: i64) -> Result<Vec<RecordId>> {
@@ -177,12 +172,14 @@ impl<'a> Resolved<'a> {
 
     /// `None` unless the rules keep each record's mapped values, as learned rules do.
     fn as_mapped(&self, wanted: &[RecordId]) -> Result<Option<Vec<Record>>> {
-        let rows = records::rows_of(&self.records, wanted)?;
+        let (Dataset { relation, rows, scanner }, found) = (&self.records, records::rows_of(&self.records, wanted)?);
+        let (ids, firsts): (Vec<_>, Vec<_>) = wanted.iter().filter_map(|id| Some((id, found.get(id)?[0]))).unzip();
+        let picked = Rows::of_arrays(rows.types.clone(), &scanner.pick(rows, &firsts)?);
         let record = |(id, row): (&RecordId, u32)| {
-            let attributes = attributes(&self.records.fields, &self.records.rows, row)?;
+            let attributes = attributes(&relation.fields, &picked, row)?;
             Ok(Record { id: id.clone(), cells: attributes.into_iter().map(|own| (own.name, own.value)).collect() })
         };
-        let records = all(wanted.iter().filter_map(|id| Some((id, rows.get(id)?[0]))).map(record))?;
+        let records = all(ids.into_iter().zip(0..).map(record))?;
         Ok(Some(records).filter(|records| records.iter().all(|record| !record.cells.is_empty())))
     }
 

@@ -171,7 +171,7 @@ fn golden(session: &Session, entity: &ast::Entity, keys: Option<&[String]>) -> R
         let (name, ty) = (golden.fields[column].name.clone(), golden.fields[column].ty.clone());
         let Some((row, rows)) = &found else { return Ok((name, Expr::null(ty))) };
         // A list or a record has no literal, so each value is looked up in a table of one row.
-        let table = SideTable::new(StringViewArray::from_iter_values(["row"]), records::values(rows, column, &[*row])?);
+        let table = SideTable::new(StringViewArray::from_iter_values(["row"]), records::value(rows, column, *row)?);
         Ok((name, Expr::new(Op::Lookup(Late::Known(table)), [Expr::text("row")], ty)))
     };
     Ok(Expr::record(all(golden.content().into_iter().map(field))?))

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use hil_engine::scan::EntitySizes;
 use hil_lang::{Diagnostic, ast};
 use hil_matcher::program::{Score, bits};
 use hil_matcher::{Verdict, link_threshold, score_floor};
 use hil_runner::{LinkStep, Note, Report, Session};
 use hil_transform::failure::{Result, all};
 use itertools::Itertools;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::doubts::{Doubt, doubts};
 use super::entities::{EntityTrace, Resolved};
@@ -16,7 +16,6 @@ use super::keys::Blocking;
 use super::profile::SourceProfile;
 use super::trace::level_text;
 
-const SAMPLE_ENTITIES: usize = 6;
 const MOST_MEMBERS: usize = 8;
 
 #[derive(Clone, Debug)]
@@ -140,16 +139,10 @@ fn of_link(session: &Session, link: &ast::Link, step: &LinkStep, entities: &[Res
 }
 
 fn of_entity(entity: &Resolved) -> Result<EntityOverview> {
-    let (mut sizes, mut largest) = (BTreeMap::new(), (1, None));
-    let others = entity.sizes().process_results(|groups| {
-        let counted = groups.inspect(|&(id, size)| {
-            *sizes.entry(size).or_default() += 1;
-            largest = if size > largest.0 { (size, Some(id)) } else { largest };
-        });
-        let several = counted.filter(|&(_, size)| size > 1).map(|(id, _)| id);
-        several.k_smallest_by_key(SAMPLE_ENTITIES, |id| xxh3_64(&id.to_le_bytes()))
-    })?;
-    let samples = largest.1.into_iter().chain(others).unique().take(SAMPLE_ENTITIES).collect_vec();
+    let EntitySizes { by_size, sample } = entity.sizes()?;
+    let largest = by_size.range(2..).next_back().map(|(_, &(_, first))| first);
+    let samples = largest.into_iter().chain(sample.iter().copied()).unique().take(sample.len()).collect_vec();
+    let sizes = by_size.into_iter().map(|(size, (count, _))| (size, count)).collect();
     Ok(EntityOverview {
         name: entity.syntax.name.text.clone(),
         sizes,

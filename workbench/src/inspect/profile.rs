@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use arrow::array::AsArray;
+use arrow::array::{ArrayRef, AsArray};
 use hil_runner::Dataset;
 use hil_storage::render::as_texts;
-use hil_transform::failure::{Result, in_order};
+use hil_transform::failure::Result;
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -37,22 +37,23 @@ impl SourceProfile {
     pub(super) fn of(source: &Dataset) -> Result<Self> {
         let (rows, sampled) = (source.rows.len(), source.rows.len().min(MOST_ROWS));
         let sample = (0..sampled).map(|place| (place * rows / sampled) as u32).collect_vec();
-        let column = |column: usize| {
-            let texts = as_texts(&records::values(source, column, &sample)?);
-            let counts = texts.as_string_view().iter().flatten().counts();
+        let column = |(column, values): (usize, ArrayRef)| {
+            let texts = as_texts(&values);
+            let counts = hil_matcher::text::counts(texts.as_string_view().iter().flatten());
             let commonest = counts.iter().k_smallest_by_key(COMMONEST_KEPT, |&(text, count)| (Reverse(*count), *text));
-            Ok(ColumnProfile {
+            ColumnProfile {
                 name: source.fields[column].name.clone(),
                 filled: counts.values().sum(),
                 distinct: counts.len(),
                 commonest: commonest.map(|(text, count)| ((*text).to_owned(), *count)).collect(),
-            })
+            }
         };
+        let values = records::values(source, &source.content(), &sample)?;
         Ok(Self {
             name: source.name.clone(),
             rows,
             sampled,
-            columns: in_order(source.content().into_par_iter().map(column))?,
+            columns: source.content().into_par_iter().zip(values).map(column).collect(),
         })
     }
 }

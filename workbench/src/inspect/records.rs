@@ -2,17 +2,16 @@
 
 use arrow::array::{ArrayRef, AsArray};
 use foldhash::HashMap;
-use hil_columns::{Batch, batch_len, load_all};
 use hil_engine::rows::identities;
+use hil_engine::scan::{Scan, record_hash};
 use hil_lang::Diagnostic;
 use hil_runner::comparison::texts;
 use hil_runner::{Dataset, Session};
 use hil_storage::render::as_texts;
 use hil_transform::RecordId;
-use hil_transform::failure::{Result, fail, in_order};
+use hil_transform::failure::{Result, fail};
 use hil_transform::relation::Hidden;
 use itertools::Itertools;
-use rayon::prelude::*;
 use serde::Serialize;
 
 /// The name and the value of each column.
@@ -30,19 +29,12 @@ pub(super) fn rows_of<'i>(
     relation: &Dataset,
     wanted: impl IntoIterator<Item = &'i RecordId>,
 ) -> Result<HashMap<&'i RecordId, Vec<u32>>> {
-    let wanted: HashMap<(&str, &str), &RecordId> = wanted.into_iter().map(|id| ((&*id.source, &*id.key), id)).collect();
-    let batches = &relation.rows.batches[..if wanted.is_empty() { 0 } else { relation.rows.batches.len() }];
-    let starts = batches.iter().scan(0, |next, batch| Some(std::mem::replace(next, *next + batch_len(batch) as u32)));
-    let of_batch = |(batch, start): (&Batch, u32)| {
-        let identity = load_all(&batch[relation.hidden(Hidden::Source)..][..2])?;
-        let found = identities(&identity)
-            .zip(start..)
-            .filter_map(|((source, key), row)| Some((*wanted.get(&(source?, key?))?, row)));
-        Ok(found.collect_vec())
-    };
-    let mut found = HashMap::<_, Vec<u32>>::default();
-    for (id, row) in in_order(batches.par_iter().zip(starts.collect_vec()).map(of_batch))?.concat() {
-        found.entry(id).or_default().push(row);
+    let (wanted, mut found) = (wanted.into_iter().unique().collect_vec(), HashMap::<_, Vec<u32>>::default());
+    if !wanted.is_empty() {
+        let scan = Scan::Records(wanted.iter().map(|id| record_hash((Some(&id.source), Some(&id.key)))).collect());
+        for (row, record) in relation.scanner.find::<u32>(&scan, &relation.rows.identity())? {
+            found.entry(wanted[record as usize]).or_default().push(row);
+        }
     }
     Ok(found)
 }
@@ -58,25 +50,26 @@ pub(super) fn rows_with(relation: &Dataset, column: usize, text: &str) -> Result
     Ok(found)
 }
 
-pub(super) fn values(relation: &Dataset, column: usize, rows: &[u32]) -> Result<ArrayRef> {
-    if rows.is_empty() {
-        return Ok(arrow::array::new_empty_array(&relation.rows.types[column].data_type()));
-    }
-    Ok(hil_columns::pick(&relation.rows.chunks(column), &[rows.to_vec()])?.remove(0))
+pub(super) fn values(relation: &Dataset, columns: &[usize], rows: &[u32]) -> Result<Vec<ArrayRef>> {
+    relation.scanner.pick(&relation.rows.only(columns.iter().copied()), rows)
+}
+
+pub(super) fn value(relation: &Dataset, column: usize, row: u32) -> Result<ArrayRef> {
+    Ok(values(relation, &[column], &[row])?.remove(0))
 }
 
 pub(super) fn ids(relation: &Dataset, rows: &[u32]) -> Result<Vec<RecordId>> {
-    let [sources, keys] = [Hidden::Source, Hidden::Key].map(|hidden| values(relation, relation.hidden(hidden), rows));
-    let identity = [sources?, keys?];
-    Ok(identities(&identity)
-        .map(|(source, key)| RecordId::new(source.unwrap_or_default(), key.unwrap_or_default()))
-        .collect())
+    Ok(read(relation, &[], rows)?.into_iter().map(|record| record.id).collect())
 }
 
 pub(super) fn read(relation: &Dataset, columns: &[usize], rows: &[u32]) -> Result<Vec<Record>> {
-    let mut records = ids(relation, rows)?.into_iter().map(|id| Record { id, cells: Vec::new() }).collect_vec();
-    for &column in columns {
-        for (record, text) in records.iter_mut().zip(texts(&values(relation, column, rows)?)) {
+    let hidden = [Hidden::Source, Hidden::Key].map(|hidden| relation.hidden(hidden));
+    let values = values(relation, &[&hidden, columns].concat(), rows)?;
+    let ids =
+        identities(&values).map(|(source, key)| RecordId::new(source.unwrap_or_default(), key.unwrap_or_default()));
+    let mut records = ids.map(|id| Record { id, cells: Vec::new() }).collect_vec();
+    for (&column, values) in columns.iter().zip(&values[hidden.len()..]) {
+        for (record, text) in records.iter_mut().zip(texts(values)) {
             record.cells.push((relation.fields[column].name.clone(), text));
         }
     }

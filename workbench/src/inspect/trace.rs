@@ -163,7 +163,7 @@ pub(super) fn outcomes(
     binder.preferred = vec![("score".to_owned(), score)];
     let mut columns: Vec<ArrayRef> = Vec::new();
     for (side, row) in step.sides.iter().zip([tried.pair.left, tried.pair.right]) {
-        columns.extend(all((0..side.rows.types.len()).map(|column| records::values(side, column, &[row])))?);
+        columns.extend(side.scanner.pick(&side.rows, &[row])?);
         columns.push(Arc::new(Int64Array::from(vec![i64::from(row)])));
     }
     columns.push(Arc::new(Float64Array::from(vec![Some(tried.trial.score).filter(|score| !score.is_nan())])));
@@ -192,7 +192,7 @@ fn weights(step: &LinkStep, pair: Pair) -> Result<Vec<Weight>> {
     let weighed = account(&step.matched().program, &step.matched().columns.tables(), &[pair])?.concat();
     all(step.compiled.link.comparisons().iter().zip(weighed).map(|(comparison, weighed)| {
         let value = |side: usize, row: u32| match step.sides[side].find(&comparison.name) {
-            Ok(Some(column)) => Ok(texts(&records::values(&step.sides[side], column, &[row])?).remove(0)),
+            Ok(Some(column)) => Ok(texts(&records::value(&step.sides[side], column, row)?).remove(0)),
             _ => Result::Ok(None),
         };
         Ok(Weight {
