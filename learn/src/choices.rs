@@ -8,7 +8,7 @@ use hil_runner::Output;
 use itertools::Itertools;
 
 use crate::cells::{Cells, filled};
-use crate::design::Design;
+use crate::design::{Design, Neighbours};
 use crate::evidence::Evidence;
 use crate::features::{Feature, Features};
 use crate::lookup;
@@ -19,8 +19,12 @@ use crate::syntax::{any, binary, field, field_of, int, joined, name, number, var
 use crate::task::Task;
 use crate::write::{are_copies, signature};
 
-/// Past this many records, searching for neighbours costs too much where keys can do the work.
-const NEIGHBOURS_UP_TO: usize = 200_000;
+/// Past this many records, `minhash` stands in for `nearest`, unless there are few keys.
+const NEAREST_UP_TO: usize = 200_000;
+
+/// Past this many, neither is worth its time if most records have so many columns that nearly identify them.
+const ALWAYS_NEAREST_UP_TO: usize = 20_000;
+const ENOUGH_STRONG_KEYS: usize = 3;
 
 /// Where more pairs of offers than this have one seller, that is a marketplace, which lists a product many times.
 const MARKETPLACE_AGREEMENT: f64 = 0.15;
@@ -43,14 +47,23 @@ fn cleaned<'a>(all: &'a Features, clean: &Output, split: Option<usize>, scanner:
     Cleaned { features, cells, keys: identity(clean, 1), split, scanner: scanner.clone() }
 }
 
-/// How many of its nearest neighbours each record is compared with, if any.
-pub(crate) fn neighbours(features: &Features, rows: usize) -> Option<usize> {
+/// The nearest, where that search is affordable or needed.
+pub(crate) fn neighbours(features: &Features, rows: usize) -> Option<Neighbours> {
     let is_exact = |kind: &Kind| {
         !kind.is_coarse() && !matches!(kind, Kind::Name | Kind::Text | Kind::LongText | Kind::Organisation)
     };
     let has_few_keys = features.list.iter().filter_map(|feature| feature.kind).filter(is_exact).count() < 3;
-    (features.can_identify() && (rows <= NEIGHBOURS_UP_TO || has_few_keys))
-        .then(|| (100_000 / rows.max(1)).clamp(10, 50))
+    (features.can_identify() && (rows <= NEAREST_UP_TO || has_few_keys))
+        .then(|| Neighbours::Nearest((100_000 / rows.max(1)).clamp(10, 50)))
+}
+
+fn has_strong_keys(cleaned: &Cleaned) -> Loaded<bool> {
+    let is_strong = |feature: &Surveyed| {
+        matches!(feature.kind, Kind::Email | Kind::Phone | Kind::Street | Kind::Identifier) && !feature.is_derived
+    };
+    let strong = cleaned.features.iter().positions(is_strong).map(|feature| &cleaned.cells[feature]).collect_vec();
+    let filled = filled(&strong, &cleaned.scanner)?;
+    Ok(filled.into_iter().filter(|&filled| 2 * filled >= cleaned.keys.rows()).count() >= ENOUGH_STRONG_KEYS)
 }
 
 /// Stops comparing the columns that are about an occasion and not a person. Returns whether there were any.
@@ -108,7 +121,10 @@ pub(crate) fn choose(design: &mut Design, clean: &Output, scanner: &Scanner) -> 
         );
     }
     if keys.is_empty() {
-        design.neighbours.get_or_insert(10);
+        design.neighbours = design.neighbours.or(Some(Neighbours::Nearest(10)));
+    } else if design.rows() > ALWAYS_NEAREST_UP_TO && !design.task.has_reference() {
+        let neighbours = design.neighbours.unwrap_or(Neighbours::MinHash);
+        design.neighbours = (!has_strong_keys(&cleaned)?).then_some(neighbours);
     }
     keys.extend(pack_keys);
     if design.sole_text.is_some() {

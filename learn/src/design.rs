@@ -24,6 +24,14 @@ pub(crate) struct Source {
     pub remarks: Vec<String>,
 }
 
+/// How records are found whose whole texts are alike.
+#[derive(Clone, Copy)]
+pub(crate) enum Neighbours {
+    /// So many for each.
+    Nearest(usize),
+    MinHash,
+}
+
 pub(crate) struct Design {
     pub sources: Vec<Source>,
     pub tables: Vec<Table>,
@@ -36,8 +44,7 @@ pub(crate) struct Design {
     pub features: Features,
     /// The attribute that names sources which are each free of duplicates.
     pub origin: Option<usize>,
-    /// How many of its nearest neighbours each record is compared with.
-    pub neighbours: Option<usize>,
+    pub neighbours: Option<Neighbours>,
     /// The formula of a person's name, where each comes up too often for all its pairs to be compared.
     pub common_name: Option<Expr>,
     pub evidence: Evidence,

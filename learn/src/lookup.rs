@@ -11,7 +11,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::cells::{Cells, cell, map_rows};
-use crate::design::{Design, Source};
+use crate::design::{Design, Neighbours, Source};
 use crate::fault::Fault;
 use crate::features::Feature;
 use crate::pack::Explained;
@@ -157,10 +157,13 @@ pub(crate) fn check_reference(table: &mut Table, place: &str, task: Task, job: &
 }
 
 /// Only the rows to look up are searched for, so each can have more neighbours. A store is asked with any columns.
-pub(crate) fn neighbours(usual: Option<usize>, task: Task) -> Option<usize> {
-    match task {
-        Task::Lookup(lookup) => usual.map(|count| count.min(20).max(lookup.top.unwrap_or(0))),
-        _ => Some(10),
+pub(crate) fn neighbours(usual: Option<Neighbours>, task: Task) -> Option<Neighbours> {
+    match (task, usual) {
+        (Task::Lookup(lookup), Some(Neighbours::Nearest(count))) => {
+            Some(Neighbours::Nearest(count.min(20).max(lookup.top.unwrap_or(0))))
+        }
+        (Task::Lookup(_), _) => usual,
+        _ => Some(Neighbours::Nearest(10)),
     }
 }
 

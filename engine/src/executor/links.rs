@@ -167,7 +167,8 @@ impl Executor {
 
     fn warn_of_skipped(&self, link: &Link, linked: &Linked) {
         // Blocks that the matcher derives have no key to point at.
-        for (skipped, key) in linked.skipped.iter().filter_map(|skipped| Some((skipped, link.keys.get(skipped.key)?))) {
+        let skipped = linked.skipped.iter().filter_map(|skipped| Some((skipped, link.keys.get(skipped.key)?)));
+        for (skipped, key) in skipped.filter(|(_, key)| !key.is_minhash()) {
             let (name, value, size) = (&key.text, &skipped.largest_value, skipped.largest_size);
             let blocks = match skipped.blocks {
                 1 => format!("1 block of `{name}` is over its `max`, and skipped: '{value}'"),

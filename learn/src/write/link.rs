@@ -11,12 +11,16 @@ use itertools::Itertools;
 use super::Rules;
 use super::lookup::as_written;
 use super::mapping::copy_signature;
-use crate::design::Design;
+use crate::design::{Design, Neighbours};
 use crate::earlier_ids::EARLIER_IDS;
 use crate::lookup::register_number;
 use crate::pack::Explained;
 use crate::syntax::{binary, call, expr, field, formula, int, name, named, number, relation, statement, variable};
 use crate::task::Task;
+
+/// A band that many records share comes from common words.
+const MINHASH_MAX: usize = 10;
+const MINHASH_BANDS: usize = 20;
 
 /// A block of equal rows is mostly of rows to look up, since the reference's copies are left out. So it may be large.
 const MOST_EQUAL_ROWS: usize = 10_000_000;
@@ -112,9 +116,18 @@ impl Rules {
         let chained = copy_signature(design).filter(|_| design.task.lookup().is_none()).map(|_| {
             around("window", variable("signature"), 1, "Chains copies and near copies, however many there are.")
         });
-        let nearest = design
-            .neighbours
-            .map(|count| around("nearest", variable("whole"), count, "Finds matches that agree exactly on nothing."));
+        let nearest = design.neighbours.map(|neighbours| {
+            let alike = |function, count| {
+                around(function, variable("whole"), count, "Finds matches that agree exactly on nothing.")
+            };
+            match neighbours {
+                Neighbours::Nearest(count) => alike("nearest", count),
+                Neighbours::MinHash => {
+                    let Explained { node, reason } = alike("minhash", MINHASH_BANDS);
+                    Explained { node: BlockKey { max: Some(int(MINHASH_MAX)), ..node }, reason }
+                }
+            }
+        });
         let keys = design
             .evidence
             .keys

@@ -5,6 +5,7 @@ mod corpus;
 pub(crate) mod dictionary;
 mod edit;
 mod jaro;
+pub mod minhash;
 mod numeric;
 mod set;
 mod text;

@@ -50,6 +50,14 @@ pub struct BlockKey {
     pub span: Span,
 }
 
+impl BlockKey {
+    /// Its large blocks are expected, and their values mean nothing to a reader.
+    pub fn is_minhash(&self) -> bool {
+        let is_minhash = |part: &Expr| matches!(&part.op, Op::Call(function) if function.0.names == ["minhash"]);
+        self.parts.iter().flatten().any(is_minhash)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Scoring {
     Formula(Expr),
