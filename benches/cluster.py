@@ -1,10 +1,10 @@
-"""Run hil on generated people: on one machine, on two executors, and with one of those killed.
+"""Run hil on generated people: on one machine and on two executors, and give the costs for each record.
 
     python3 benches/cluster.py HIL FOLDER [--records N] [--seed N] [--vocab FILE]
 
 HIL should be a release build. All processes run on this machine, with one thread for each executor. The people are
 generated in FOLDER, and used again if they are there. Inputs and outputs are folders of Parquet parts.
-The runs on five times as many need 20 GB of disk.
+At the default size, the runs need 20 GB of disk.
 """
 
 import argparse
@@ -21,8 +21,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from speed import HERE, Command, Cost, generate, measure
-
-LARGER = 5
 
 
 @dataclass
@@ -87,40 +85,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("hil", type=lambda path: Path(path).resolve())
     parser.add_argument("folder", type=lambda path: Path(path).resolve())
-    parser.add_argument("--records", type=int, default=1_000_000)
+    parser.add_argument("--records", type=int, default=5_000_000)
     parser.add_argument("--seed", default="1")
     parser.add_argument("--vocab", type=Path, default=HERE / "vocab.json")
     args = parser.parse_args()
-    print("| Job | Records | Where | Time | Driver's peak | Output | Lesser share of pairs |")
-    print("|---|--:|---|--:|--:|---|--:|")
-    costs = []
-    for job, count in [(job, args.records * times) for job in ["people.hil", "dedup"] for times in [1, LARGER]]:
-        people = generate(args, count)
+    people = generate(args, args.records)
+    print("| Job | One machine's CPU | Executors' CPU | Driver's CPU | Shuffled | Written | Peaks | Output |")
+    print("|---|--:|--:|--:|--:|--:|--:|---|")
+    for job in ["people.hil", "dedup"]:
         local, expected = run(args.hil, job, people, [])
-        name = f"| `{job}` | {count:,}"
-        print(f"{name} | One machine | {local.seconds:.0f} s | {local.megabytes:,.0f} MB | | |", flush=True)
-        whole_seconds = 0.0
-        for where in ["Two executors", "One of them killed"][: 2 if count == args.records else 1]:
-            with tempfile.TemporaryDirectory(dir=people) as work, cluster(args.hil, Path(work)) as own:
-                if whole_seconds:
-                    threading.Timer(whole_seconds / 2, os.kill, [own.executors[0].pid, 9]).start()
-                cost, digest = run(args.hil, job, people, own.options)
-            executors = json.loads(cost.log.splitlines()[-1])["executors"]
-            pairs = [executor["pairs"] for executor in executors]
-            share = "" if whole_seconds else f"{min(pairs) / sum(pairs):.0%}"
-            output = "the same" if digest == expected else "DIFFERENT"
-            print(
-                f"{name} | {where} | {cost.seconds:.0f} s | {cost.megabytes:,.0f} MB | {output} | {share} |", flush=True
-            )
-            print(cost.log, file=sys.stderr)
-            if not whole_seconds:
-                sizes = [sum(own[kind] for own in executors) / count for kind in ["shuffled_bytes", "written_bytes"]]
-                times = [1e6 * seconds / count for seconds in [own.cpu_seconds, cost.cpu_seconds]]
-                cells = [f"{size:,.0f} B" for size in sizes] + [f"{time:.1f} µs" for time in times]
-                costs.append(f"{name} | {' | '.join(cells)} | {own.megabytes:,.0f} MB |")
-            whole_seconds = cost.seconds
-    print("\n| Job | Records | Shuffled | Written by executors | Executors' CPU | Driver's CPU | An executor's peak |")
-    print("|---|--:|--:|--:|--:|--:|--:|", *costs, sep="\n")
+        with tempfile.TemporaryDirectory(dir=people) as work, cluster(args.hil, Path(work)) as own:
+            cost, digest = run(args.hil, job, people, own.options)
+        print(cost.log, file=sys.stderr)
+        executors = json.loads(cost.log.splitlines()[-1])["executors"]
+        times = [1e6 * seconds / args.records for seconds in [local.cpu_seconds, own.cpu_seconds, cost.cpu_seconds]]
+        sizes = [sum(own[kind] for own in executors) / args.records for kind in ["shuffled_bytes", "written_bytes"]]
+        cells = [f"`{job}`", *(f"{time:.2f} µs" for time in times), *(f"{size:,.0f} B" for size in sizes)]
+        cells += [f"driver {cost.megabytes:,.0f} MB, executor {own.megabytes:,.0f} MB"]
+        print(f"| {' | '.join(cells)} | {'the same' if digest == expected else 'DIFFERENT'} |", flush=True)
 
 
 if __name__ == "__main__":

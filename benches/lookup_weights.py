@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 # Each comparison of the pack, with its measure and its thresholds. `else` stands for a threshold of 0.
-COMPARISONS = {
+COMPARISONS: dict[str, tuple[str, list[float]]] = {
     "name": ("text_similarity(a.name, b.name)", [1, 0.9, 0.6, 0.3]),
     "name_within": ("within(a.name_head, a.name, b.name_head, b.name)", [1, 0.8, 0.5]),
     "name_rivals": ("uniqueness(a.name, b.name)", [1, 0.5, 0.15, 0.03]),

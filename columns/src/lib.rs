@@ -7,6 +7,7 @@ mod chunk;
 mod error;
 mod gather;
 mod memory;
+mod overflow;
 mod spill;
 pub mod threads;
 

@@ -12,6 +12,7 @@ use arrow::error::ArrowError;
 use bytesize::ByteSize;
 
 use crate::chunk::Form;
+use crate::overflow::Overflow;
 use crate::spill::{SpillFile, decode, encode_all, with_own_text};
 use crate::{Batch, Cancellation, Chunk, Error, Loaded, describe_io_error};
 
@@ -26,10 +27,12 @@ const PER_THREAD: usize = 75_000_000;
 const HELD_PART: usize = 16;
 const WORKING_PART: usize = 4;
 
-/// The default has no limit, and never spills. Every batch of a run passes through it, so it also stops one that is cancelled.
+/// The default has no limit, and spills only when the machine runs short. Every batch of a run passes through it, so it
+/// also stops one that is cancelled.
 #[derive(Clone, Default)]
 pub struct Memory {
     limited: Option<Arc<Limited>>,
+    overflow: Overflow,
     cancellation: Cancellation,
     /// On a cluster, where every column goes.
     shared: Option<Arc<dyn SharedStorage>>,
@@ -173,6 +176,11 @@ impl Memory {
         }
         let is_packed = *values.data_type() == DataType::Utf8;
         let data_type = if is_packed { DataType::Utf8View } else { values.data_type().clone() };
+        if self.limited.is_none()
+            && let Some(spilled) = self.overflow.take(&values)
+        {
+            return Ok(spilled.packed(data_type));
+        }
         let is_full = |limited: &&Arc<Limited>| {
             let fits =
                 |held: usize| Some(held + values.get_array_memory_size()).filter(|&held| held <= limited.most_held);
