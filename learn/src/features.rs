@@ -12,7 +12,7 @@ use crate::profile::{Kind, Table};
 use crate::schema::Attribute;
 
 /// Names that the rules use beside the features.
-const TAKEN: [&str; 19] = [
+const TAKEN: [&str; 18] = [
     "a",
     "b",
     "c",
@@ -24,7 +24,6 @@ const TAKEN: [&str; 19] = [
     "as_written",
     "whole_row",
     "is_copy",
-    "gist",
     "entityid",
     "key",
     "rule",

@@ -29,11 +29,11 @@ fn tells_apart(attribute: &Attribute) -> bool {
         && (attribute.kind.is_evidence() || attribute.kind == Kind::Flag)
 }
 
-/// What the record `c` says in some attributes, as one text.
-fn spelled(design: &Design, attributes: &[usize]) -> Option<Expr> {
+/// What a record says in some attributes, as one text.
+fn spelled(design: &Design, record: &str, attributes: &[usize]) -> Option<Expr> {
     let written = |&place: &usize| {
         let (attribute, tables) = (&design.attributes[place], &design.tables);
-        let value = field_of(field("c", "mapped"), &attribute.name);
+        let value = field_of(field(record, "mapped"), &attribute.name);
         match attribute.columns(tables).all(|column| column.is_text) {
             true => value,
             false if attribute.columns(tables).any(|column| column.is_list) => formula("join(text($x), ' ')", &value),
@@ -56,17 +56,17 @@ fn attributes(design: &Design) -> [Vec<usize>; 2] {
 
 /// Over the cleaned record `c`: equal for two records that are written alike in all that is compared.
 pub(super) fn as_written(design: &Design) -> Option<Expr> {
-    when_identified(&design.features, spelled(design, &attributes(design)[0])?)
+    when_identified(&design.features, spelled(design, "c", &attributes(design)[0])?)
 }
 
 /// The same in all that the reference has.
 pub(super) fn whole_row(design: &Design) -> Expr {
-    spelled(design, &attributes(design).concat()).unwrap_or_else(|| field("c", "_key"))
+    spelled(design, "c", &attributes(design).concat()).unwrap_or_else(|| field("c", "_key"))
 }
 
-/// A word for each thing that the record `c` says. Of an address, that is only what says which door is meant.
+/// A word for each thing that the candidate `b` says. Of an address, that is only what says which door is meant.
 fn gist(design: &Design) -> Expr {
-    let feature = |alias: &str| design.features.called(alias).next().map(|feature| field("c", &feature.name));
+    let feature = |alias: &str| design.features.called(alias).next().map(|feature| field("b", &feature.name));
     let mut places = attributes(design).concat();
     let mut words = Vec::new();
     if let Some(street) = design.sole_text.filter(|&place| design.attributes[place].kind == Kind::Street) {
@@ -86,7 +86,7 @@ fn gist(design: &Design) -> Expr {
         let postcode = ["postcode", "street_postcode", "street_locality"].into_iter().filter_map(feature).collect_vec();
         words.extend((!postcode.is_empty()).then(|| coalesce(postcode)));
     }
-    let squeezed = |place: usize| Some(formula("replace($x, ' ', '')", &spelled(design, &[place])?));
+    let squeezed = |place: usize| Some(formula("replace($x, ' ', '')", &spelled(design, "b", &[place])?));
     joined(words.into_iter().chain(places.into_iter().filter_map(squeezed)), " ")
 }
 
@@ -115,7 +115,7 @@ impl Rules {
         let is_copy =
             formulas("coalesce($x[0].first != $key, false)", &[("x", Some(&found)), ("key", Some(&key))]).remove(0);
         let marked = |is_copy: bool| item_as(expr(ExprKind::Bool(is_copy)), "is_copy");
-        let original = [star(Some(variable("c"))), item_as(gist(design), "gist"), marked(false)];
+        let original = [star(Some(variable("c"))), marked(false)];
         self.add("", insert(side, select(original, listed.clone(), Some(formula("not $x", &is_copy)))));
         let comment = "A copy has nothing to compare, so it is in no block and makes no value common. A decision can still name it.";
         self.add(comment, insert(side, select([item(field("c", "mapped")), marked(true)], listed, Some(is_copy))));
@@ -142,7 +142,8 @@ impl Rules {
         Best {
             count: int(design.task.lookup().and_then(|lookup| lookup.top).unwrap_or(0).max(2)),
             lead: Some(number(LEAST_LEAD)),
-            rivals_by: (!design.evidence.comparisons.is_empty()).then(|| field("b", "gist")),
+            // Written here, and not as a column, it is worked out only for the few candidates that are contested.
+            rivals_by: (!design.evidence.comparisons.is_empty()).then(|| gist(design)),
             decisions: has_decisions.then(|| relation(&design.relation("decisions"))),
             span: self.comments.add(comment),
         }
