@@ -89,9 +89,11 @@ fn a_stage_of_dedup_is_named_and_not_a_relation_of_its_unwritten_rules() {
     let rows = (0..10_000).map(|row| format!("{row},{}\n", format!("word{} ", row * 7919 % 10_007).repeat(120)));
     sandbox.write("notes.csv", format!("id,title\n{}", rows.collect::<String>()));
     std::fs::create_dir(sandbox.path("temp")).unwrap();
-    let output = command(&sandbox, "temp", &["dedup", "notes.csv", "--memory", "300MB"]).output().unwrap();
+    let output = command(&sandbox, "temp", &["dedup", "notes.csv", "--memory", "150MB"]).output().unwrap();
     let error = String::from_utf8_lossy(&output.stderr);
-    assert!(error.contains("the step `learning weights` needs about") && error.contains("`nearest`"), "{error}");
+    // Both work out relations of their own. Which is the first to run out depends on the allocator.
+    let is_named = |stage| error.contains(&format!("the step `{stage}` needs more than the memory limit of 150 MB"));
+    assert!(is_named("choosing keys") || is_named("learning weights"), "{error}");
 }
 
 #[test]

@@ -109,8 +109,8 @@ def test_dedup_writes_the_same_files(hil, cluster):
     (hil.folder / "people").mkdir()
     for part in range(8):
         (hil.folder / f"people/{part}.csv").write_text(header + "".join(rows[part::8]))
-    hil.command("dedup", "people", "-o", "local")
-    hil.command("dedup", "people", "-o", "spread", *cluster.options)
+    hil.command("dedup", "people/*.csv", "-o", "local")
+    hil.command("dedup", "people/*.csv", "-o", "spread", *cluster.options)
     assert files(hil.folder / "spread") == files(hil.folder / "local")
 
 
@@ -269,7 +269,7 @@ def test_executors_read_and_encode_parts_as_one_machine_does(hil, cluster):
         hil.folder / "t.parquet",
         row_group_size=50_000,
     )
-    hil.write("copy.hil", "load t from 't.parquet' key id; store t into $out || '/t.parquet/';")
+    hil.write("copy.hil", "param out = 'local'; load t from 't.parquet' key id; store t into $out || '/t.parquet/';")
     hil.command("run", "copy.hil", "--param", "out=local")
     hil.command("run", "copy.hil", "--param", "out=spread", *cluster.options)
     assert tree(hil.folder / "spread") == tree(hil.folder / "local")
