@@ -72,7 +72,7 @@ impl Attribute {
 /// Each word's share of a column's words.
 fn vocabulary(column: &Column) -> HashMap<&str, f64> {
     let mut shares: HashMap<&str, f64> = HashMap::default();
-    let each = 1.0 / (column.values.words() * column.values.filled as f64);
+    let each = 1.0 / (column.values.mean(|value| value.words().count() as f64) * column.values.filled as f64);
     for value in &column.values.distinct {
         value.words().for_each(|word| *shares.entry(word).or_default() += each * value.count as f64);
     }

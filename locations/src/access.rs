@@ -71,12 +71,18 @@ impl Access {
         self.restrict(path).map(|()| file)
     }
 
-    /// As [`Self::create`], for a new file that will take the place of another, whose group and mode it keeps.
-    pub fn create_in_place_of(&self, path: &Path, earlier: &Metadata) -> io::Result<File> {
+    /// As [`Self::create`], for a new file. It keeps the group and the mode of one whose place it will take.
+    pub fn create_in_place_of(&self, path: &Path, earlier: Option<&Metadata>) -> io::Result<File> {
+        let Some(earlier) = earlier else { return self.create(path, File::options().create_new(true)) };
         let file = Self::private().create(path, File::options().create_new(true))?;
+        self.inherit(path, earlier).map(|()| file)
+    }
+
+    /// Gives a file or a folder the group and the mode of another, as far as is allowed.
+    pub fn inherit(&self, path: &Path, earlier: &Metadata) -> io::Result<()> {
         let (mode, group) = platform::mode_and_group(earlier);
-        let mode = if platform::set_group(&file, group).is_ok() { mode } else { mode & !0o070 };
-        set_mode(path, mode & self.most(path, |owner| owner == group)).map(|()| file)
+        let mode = if platform::set_group(path, group).is_ok() { mode } else { mode & !0o070 };
+        set_mode(path, mode & self.most(path, |owner| owner == group))
     }
 
     /// Takes from a file or a folder the permissions that are not allowed.
@@ -123,8 +129,8 @@ mod platform {
         fs::set_permissions(path, fs::Permissions::from_mode(mode))
     }
 
-    pub fn set_group(file: &File, group: u32) -> io::Result<()> {
-        if file.metadata()?.gid() == group { Ok(()) } else { std::os::unix::fs::fchown(file, None, Some(group)) }
+    pub fn set_group(path: &Path, group: u32) -> io::Result<()> {
+        if path.metadata()?.gid() == group { Ok(()) } else { std::os::unix::fs::chown(path, None, Some(group)) }
     }
 }
 
@@ -144,7 +150,7 @@ mod platform {
         Ok(())
     }
 
-    pub fn set_group(_: &File, _: u32) -> io::Result<()> {
+    pub fn set_group(_: &Path, _: u32) -> io::Result<()> {
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use hil_columns::Batch;
 use crate::archive::Packer;
 use crate::object::Upload;
 use crate::provisional::remove;
-use crate::{Access, Draft, Error, Object, Provisional, Result, folder, identity, new_name};
+use crate::{Access, Draft, Error, Object, Provisional, Result, folder, identity, new_name, parts};
 
 type Request = Box<dyn FnOnce() -> Result<()> + Send>;
 
@@ -58,11 +58,17 @@ impl StagedFiles {
                     .make_in(parent, |path| fs::create_dir(path))?;
                 io::Result::Ok((path.path().to_owned(), path.path().to_owned()))
             })?;
-            self.access.restrict(&temporary)?;
+            match target.metadata().ok().filter(fs::Metadata::is_dir) {
+                Some(earlier) => self.access.inherit(&temporary, &earlier)?,
+                None => self.access.restrict(&temporary)?,
+            }
+            // The parts are one table, so any of the earlier ones says who may read it.
+            let earlier = parts::entries(&target).unwrap_or_default();
+            let earlier = earlier.iter().rev().filter_map(|path| path.metadata().ok()).find(fs::Metadata::is_file);
             folder::write(batches, |name| {
                 let path = temporary.join(name);
                 self.made.add_folders(path.parent().unwrap_or(&temporary))?;
-                let create = || self.access.create(&path, fs::File::options().create_new(true));
+                let create = || self.access.create_in_place_of(&path, earlier.as_ref());
                 Ok(Draft::File(self.made.add(|| create().map(|file| (path.clone(), file)))?))
             })?;
             self.files.push((temporary, target));
@@ -136,10 +142,7 @@ impl StagedFiles {
         }
         let folder = target.parent().unwrap_or(Path::new("."));
         self.made.add_folders(folder)?;
-        let create = |path: &Path| match &existing {
-            Some(existing) => self.access.create_in_place_of(path, existing),
-            None => self.access.create(path, fs::File::options().create_new(true)),
-        };
+        let create = |path: &Path| self.access.create_in_place_of(path, existing.as_ref());
         let (file, temporary) = self.made.add(|| {
             let (file, path) = tempfile::Builder::new().prefix(".hil-").make_in(folder, create)?.keep()?;
             io::Result::Ok((path.clone(), (file, path)))

@@ -76,12 +76,12 @@ impl Job {
 
     /// Its threads, for work outside a run.
     pub fn thread_pool(&self) -> std::result::Result<rayon::ThreadPool, Diagnostic> {
+        self.memory.check().map_err(|error| hil_transform::from_storage(&error.into(), Diagnostic::error))?;
         hil_columns::threads::pool(self.thread_count()).map_err(|cause| Diagnostic::error(cause.to_string()))
     }
 
     /// Runs `work` on threads of its own, so that the caller's stack and runtime do not matter.
     pub fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        self.memory.check()?;
         self.thread_pool()?.install(work)
     }
 

@@ -14,6 +14,8 @@ use crate::{Error, Format, Location, Object, Result, WriteOptions, exists, parts
 /// Every part but the last has so many rows, so that the files are the same wherever they are made.
 const PART_ROWS: usize = 1 << 17;
 
+const FORMATS: [Format; 3] = [Format::Parquet, Format::Avro, Format::Orc];
+
 const PREFIX: &str = "part-";
 
 /// As in Hadoop, it tells that a folder is whole.
@@ -23,8 +25,24 @@ const SUCCESS: &str = "_SUCCESS";
 pub fn asked_for<'a>(location: &'a Location, options: &WriteOptions) -> Option<(&'a Path, Format)> {
     let Location::File(folder) = location else { return None };
     let format = location.format(options.format).ok()??;
-    let can_be_parted = matches!(format, Format::Parquet | Format::Avro | Format::Orc);
-    (can_be_parted && folder.to_string_lossy().ends_with(std::path::is_separator)).then_some((folder, format))
+    (FORMATS.contains(&format) && ends_in_slash(folder)).then_some((folder, format))
+}
+
+pub(crate) fn ends_in_slash(path: &Path) -> bool {
+    path.to_string_lossy().ends_with(std::path::is_separator)
+}
+
+/// For an output of one file whose path is that of a folder.
+pub(crate) fn not_a_file(path: &Path) -> Error {
+    match Format::of(path).ok().flatten() {
+        Some(format) if FORMATS.contains(&format) => {
+            Error::new("this is a folder").hint("remove it, or ask for a folder of parts with a `/` at the end")
+        }
+        Some(_) if ends_in_slash(path) && !path.is_dir() => {
+            Error::new("only Parquet, Avro and ORC are written as a folder of parts").hint("leave out the last `/`")
+        }
+        _ => Error::new("this is a folder").hint("name a file in it"),
+    }
 }
 
 /// The folder is replaced, so it must be new or have only what an earlier run wrote.
@@ -62,8 +80,11 @@ pub fn success() -> Batch {
 }
 
 fn is_ours(path: &Path) -> bool {
-    let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
-    stem == SUCCESS || stem.strip_prefix(PREFIX).is_some_and(|number| number.parse::<u64>().is_ok())
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let is_part = name.strip_prefix(PREFIX).and_then(|rest| rest.split_once('.')).is_some_and(|(number, extension)| {
+        number.parse::<u64>().is_ok() && FORMATS.iter().any(|format| format.name() == extension)
+    });
+    (name == SUCCESS || is_part) && !path.is_dir()
 }
 
 #[derive(Clone, Serialize, Deserialize)]

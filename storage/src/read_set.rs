@@ -37,10 +37,11 @@ impl ReadSet {
         Access::of_inputs(self.files())
     }
 
-    /// The one of its files that `path` leads to, as it was named.
+    /// One of its files that `path` leads to or, as a folder, holds; as it was named.
     pub fn file_at(&self, path: &Path) -> Option<PathBuf> {
         let copybooks = self.0.iter().filter_map(|(_, options)| options.copybook.clone());
-        self.files().chain(copybooks).find(|input| is_same_file(input, path))
+        let whole = identity(path);
+        self.files().chain(copybooks).find(|input| is_same_file(input, path) || identity(input).starts_with(&whole))
     }
 
     /// By the identity that [`Staging::check`](crate::Staging::check) gives.

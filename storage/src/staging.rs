@@ -8,7 +8,9 @@ use hil_columns::Batch;
 use hil_locations::archive::Packer;
 
 use crate::database::{Database, TargetTable, Transactions};
-use crate::{Access, Error, Format, Location, Object, Result, StagedFiles, WriteOptions, files, part_files, write};
+use crate::{
+    Access, Error, Format, Location, Object, Result, StagedFiles, WriteOptions, files, identity, part_files, write,
+};
 
 /// Staged files, and open transactions. Dropping it undoes them.
 #[derive(Default)]
@@ -59,9 +61,9 @@ impl Staging {
             } else if let (Location::File(path), Some(Format::Files)) = (location, options.format) {
                 return options.check_for(location, false).and_then(|()| files::check(path, schema)).map(|()| None);
             } else if let Location::File(path) = location
-                && (path.is_dir() || path.file_name().is_none() || path.to_string_lossy().ends_with(['/', '\\']))
+                && (path.is_dir() || path.file_name().is_none() || part_files::ends_in_slash(path))
             {
-                return Err(Error::new("this is a folder").hint("name a file in it"));
+                return Err(part_files::not_a_file(path));
             }
             let database = Database::at(location, options.format, options.table.as_deref())?;
             options.check_for(location, database.is_some())?;
@@ -72,7 +74,7 @@ impl Staging {
                 }
                 // With no right to list, it may still have the right to write.
                 if Object::at(path).is_some_and(|object| object.is_folder() == Ok(true)) {
-                    return Err(Error::new("this is a folder").hint("name a file in it"));
+                    return Err(part_files::not_a_file(path));
                 }
             }
             match database {
@@ -115,7 +117,9 @@ impl Staging {
                 }
                 _ if let Some((folder, format)) = part_files::asked_for(location, &options) => {
                     part_files::check(folder)?;
-                    self.stage_folder(folder, &part_files::encode_all(schema, batches, format)).map(|()| None)
+                    // A link is written through.
+                    let folder = if Object::at(folder).is_some() { folder.to_owned() } else { identity(folder) };
+                    self.stage_folder(&folder, &part_files::encode_all(schema, batches, format)).map(|()| None)
                 }
                 (None, Location::File(path)) if options.format == Some(Format::Files) => {
                     self.made.add_folders(path)?;

@@ -94,6 +94,7 @@ fn a_stage_of_dedup_is_named_and_not_a_relation_of_its_unwritten_rules() {
     // Both work out relations of their own. Which is the first to run out depends on the allocator.
     let is_named = |stage| error.contains(&format!("the step `{stage}` needs more than the memory limit of 150 MB"));
     assert!(is_named("choosing keys") || is_named("learning weights"), "{error}");
+    sandbox.hil(&["dedup", "notes.csv", "--memory", "20MB"]).failed_with("too small to start with");
 }
 
 #[test]

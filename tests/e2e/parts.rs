@@ -17,11 +17,45 @@ fn a_folder_of_parts_is_replaced_only_if_it_has_nothing_else() {
     assert_eq!(sandbox.read("back.csv"), PEOPLE);
     assert!(sandbox.path("out.parquet/_SUCCESS").is_file());
 
-    sandbox.write("out.parquet/notes.txt", "mine");
-    sandbox.hil(&["run", "store.hil"]).failed_with("notes.txt is no part file");
-    assert_eq!(sandbox.read("out.parquet/notes.txt"), "mine");
+    for (folder, own) in ["notes.txt", "part-2024.csv", "part-1/a.txt", "part-1.parquet/a.txt"].iter().enumerate() {
+        let (own, output) = (format!("{folder}.parquet/{own}"), format!("t={folder}.parquet/"));
+        sandbox.write(&own, "mine");
+        sandbox.hil(&["run", "store.hil", "--output", &output]).failed_with("is no part file");
+        assert_eq!(sandbox.read(&own), "mine");
+    }
+    sandbox.hil(&["run", "store.hil", "--output", "t=out.parquet"]).failed_with("with a `/` at the end");
+    sandbox.hil(&["run", "store.hil", "--output", "t=out.csv/"]).failed_with("only Parquet, Avro and ORC");
     sandbox.write("file.parquet", "mine");
     sandbox.hil(&["run", "store.hil", "--output", "t=file.parquet/"]).failed_with("this is a file");
+}
+
+#[test]
+fn parts_do_not_replace_an_input() {
+    let sandbox = Sandbox::with(&[("t.csv", PEOPLE), ("copy.hil", "load t from 't.csv'; store t into 'in.parquet/';")]);
+    sandbox.hil(&["run", "copy.hil"]).succeeded();
+    for input in ["t=in.parquet", "t=in.parquet/", "t=in.parquet/*.parquet", "t=in.parquet/part-000000.parquet"] {
+        sandbox.hil(&["run", "copy.hil", "--input", input, "--output", "t=in.parquet/"]).failed_with("is an input");
+    }
+    let options = ["-o", "out", "--output-format", "parquet/"];
+    sandbox.hil(&[&["dedup", "t.csv"], &options[..]].concat()).succeeded();
+    sandbox.hil(&[&["dedup", "out/golden.parquet/"], &options[..]].concat()).failed_with("is an input");
+}
+
+#[cfg(unix)]
+#[test]
+fn parts_are_written_through_a_link_and_stay_private() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let sandbox = Sandbox::with(&[("t.csv", PEOPLE), ("copy.hil", "load t from 't.csv'; store t into 'a.parquet/';")]);
+    sandbox.write("b.parquet/part-000007.parquet", "from a larger table");
+    for (path, mode) in [("b.parquet", 0o750), ("b.parquet/part-000007.parquet", 0o600)] {
+        std::fs::set_permissions(sandbox.path(path), PermissionsExt::from_mode(mode)).unwrap();
+    }
+    symlink("b.parquet", sandbox.path("a.parquet")).unwrap();
+    sandbox.hil(&["run", "copy.hil"]).succeeded();
+    assert!(sandbox.path("a.parquet").is_symlink());
+    let mode = |path| sandbox.path(path).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!([mode("b.parquet"), mode("b.parquet/part-000000.parquet")], [0o750, 0o600]);
 }
 
 #[test]

@@ -57,9 +57,7 @@ impl Golden<'_> {
     /// Whether one wrong letter is likely a slip. In a code or a short word it makes another value.
     fn is_wordy(&self, place: usize) -> bool {
         let is_coded = |value: &Value| value.digits() > 0 || value.words().any(|word| word.len() == 1);
-        let is_wordy = |column: &Column| {
-            column.values.share(is_coded) < 0.2 && column.values.mean(|value| value.normalized.len() as f64) >= 5.0
-        };
+        let is_wordy = |column: &Column| column.values.share(is_coded) < 0.2 && column.values.length() >= 5.0;
         self.sources_of(place).filter(|column| column.values.filled > 0).all(is_wordy)
     }
 

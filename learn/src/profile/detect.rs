@@ -174,7 +174,7 @@ fn of_codes(hint: Option<Hint>, values: &Values, is_few: bool) -> Kind {
             Kind::Amount
         }
         _ if is_few => Kind::Category,
-        _ if values.mean(|value| value.normalized.len() as f64) < 4.5 => Kind::Number,
+        _ if values.length() < 4.5 => Kind::Number,
         _ => Kind::Code,
     }
 }

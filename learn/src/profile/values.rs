@@ -59,8 +59,20 @@ impl Values {
         self.mean(|value| f64::from(holds(value)))
     }
 
+    /// A mean that the odd cell with a whole document in it does not move.
+    fn usual(&self, size: impl Fn(&Value) -> usize) -> f64 {
+        let sizes = self.distinct.iter().flat_map(|value| std::iter::repeat_n(size(value), value.count));
+        let sizes = sizes.sorted_unstable().collect_vec();
+        let most = sizes.get(self.filled.saturating_sub(1) * 19 / 20).map_or(0, |large| 5 * large);
+        sizes.iter().map(|&size| size.min(most)).sum::<usize>() as f64 / self.filled.max(1) as f64
+    }
+
     pub fn words(&self) -> f64 {
-        self.mean(|value| value.words().count() as f64)
+        self.usual(|value| value.words().count())
+    }
+
+    pub fn length(&self) -> f64 {
+        self.usual(|value| value.normalized.len())
     }
 
     /// The chance that two different cells hold the same value.
@@ -139,5 +151,12 @@ mod tests {
         assert!(Values::new(["Null", "Quill", "Ostrow"].into_iter(), true).placeholders.is_empty());
         assert!(Values::new(["Leeds"; 50].into_iter().chain(["York"]), false).placeholders.is_empty());
         assert!(Values::new(["NA", "ZA"].into_iter(), false).placeholders.is_empty());
+    }
+
+    #[test]
+    fn one_huge_cell_does_not_change_the_usual_size() {
+        let document = "word ".repeat(10_000);
+        let values = Values::new(["Quill"; 99].into_iter().chain([document.as_str()]), true);
+        assert_eq!((values.words(), values.length()), (1.04, 5.2));
     }
 }

@@ -86,7 +86,6 @@ fn compile(model: &ModelFile, job: &Job, packs: Packs) -> Result<Compiled> {
 
 impl Store {
     fn new(handle: Handle, job: &Job, packs: Packs) -> Result<Self> {
-        job.memory.check()?;
         let shared =
             Shared { handle, compiled: Mutex::default(), readers: Mutex::default(), writers: Pool::new(job)?, packs };
         Ok(Self {
