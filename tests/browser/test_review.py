@@ -145,7 +145,7 @@ def test_an_undo_leaves_the_answer_that_another_steward_gave_since(either, page,
     assert [decision["same"] for decision in decisions(page, either)] == [key == "s"]
 
 
-def test_the_later_of_two_stewards_is_told_of_a_contradiction(either, page, new_page, request):
+def test_the_later_of_two_stewards_is_told_of_a_contradiction(either, page, new_page):
     other = new_page(refusals=[409])
     visit(page, either)
     visit(other, either)
@@ -153,9 +153,9 @@ def test_the_later_of_two_stewards_is_told_of_a_contradiction(either, page, new_
     press(page, "s")
     press(other, "d")
     expect(other.locator("#alert")).to_contain_text(re.compile(f"Not done.*{pair[0]}"))
-    # A store keeps the pair on screen, beside the other's decision.
-    assert shown_pair(other) == (pair if request.node.callspec.id == "store" else shown_pair(page))
-    assert shown_pair(page) != pair
+    assert shown_pair(other) == pair
+    press(other, "k")
+    assert shown_pair(other) == shown_pair(page) != pair
     assert [decision["same"] for decision in decisions(page, either)] == [True]
 
 
