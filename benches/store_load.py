@@ -98,6 +98,7 @@ def main() -> None:
     parser.add_argument("hil", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--beside", type=Path, metavar="HIL")
+    parser.add_argument("--rules", type=Path, default=HERE / "people.hil", help="rules that both binaries can read")
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--seed", default="1")
     parser.add_argument("--vocab", type=Path, default=HERE / "vocab.json")
@@ -113,7 +114,7 @@ def main() -> None:
         del rows
         binaries, addresses = [args.hil, *filter(None, [args.beside])], []
         for place, hil in enumerate(binaries):
-            store_command(hil, "init", scratch / str(place), HERE / "people.hil", "--input", f"people={first}")
+            store_command(hil, "init", scratch / str(place), args.rules, "--input", f"people={first}")
             addresses.append(servers.enter_context(serving(hil, scratch / str(place))))
         print("| Searches | Count | Median | 99th percentile |\n|---|--:|--:|--:|")
         alone: list[list[float]] = [[] for _ in binaries]
