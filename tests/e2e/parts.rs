@@ -18,9 +18,10 @@ fn a_folder_of_parts_is_replaced_only_if_it_has_nothing_else() {
     assert!(sandbox.path("out.parquet/_SUCCESS").is_file());
 
     for (folder, own) in ["notes.txt", "part-2024.csv", "part-1/a.txt", "part-1.parquet/a.txt"].iter().enumerate() {
+        let refusal = format!("{} is no part file", own.split('/').next().unwrap());
         let (own, output) = (format!("{folder}.parquet/{own}"), format!("t={folder}.parquet/"));
         sandbox.write(&own, "mine");
-        sandbox.hil(&["run", "store.hil", "--output", &output]).failed_with("is no part file");
+        sandbox.hil(&["run", "store.hil", "--output", &output]).failed_with(&refusal);
         assert_eq!(sandbox.read(&own), "mine");
     }
     sandbox.hil(&["run", "store.hil", "--output", "t=out.parquet"]).failed_with("with a `/` at the end");
