@@ -206,14 +206,14 @@ fn a_damaged_store_has_all_that_it_acknowledged_or_is_refused() {
     for file in files.filter(|file| file.file_type().is_file() && file.file_name() != "lock") {
         let (bytes, name) = (std::fs::read(file.path()).unwrap(), file.path().strip_prefix(sandbox.path("")).unwrap());
         let used = bytes.iter().rposition(|&byte| byte != 0).unwrap() as u64 + 1;
-        for round in 0..8 {
-            let place = (used - 1 - random((name.iter().count(), round), if round < 4 { used.min(3000) } else { used }))
-                as usize;
+        // The last byte is of the last change, which the log and the journal both hold, however sled lays the rest out.
+        for (round, reach) in [1, 1, 3000, 3000, 3000, 3000, used, used, used, used].into_iter().enumerate() {
+            let place = (used - 1 - random((name.iter().count(), round), reach.min(used))) as usize;
             let mut damaged = bytes.clone();
             if round % 2 == 0 {
                 damaged.truncate(place)
             } else {
-                damaged[place] ^= 1 << round
+                damaged[place] ^= 1 << (round % 8)
             }
             let ran = copy(&|copy| copy.write(name.to_str().unwrap(), &damaged));
             let is_refused =
