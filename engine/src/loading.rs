@@ -30,13 +30,6 @@ impl Recipe for View {
     }
 }
 
-/// Some of a batch's rows.
-pub struct Subset {
-    pub rows: UInt32Array,
-    /// For each row of the batch, its place in `rows`, or null.
-    pub places: UInt32Array,
-}
-
 /// Chunks as expressions over the distinct chunks that they read.
 pub struct Loader {
     exprs: Vec<Option<Expr>>,
@@ -72,17 +65,55 @@ impl Loader {
         self.exprs[chunk].as_ref().is_some_and(|expr| !expr.can_object())
     }
 
-    /// With a `subset`, views are null in its other rows.
-    pub fn load(&self, chunks: &[usize], subset: Option<&Subset>) -> Result<Vec<ArrayRef>> {
+    /// The values of the distinct chunks that the views read, and of those that are no views.
+    pub fn inputs(&self) -> &[ArrayRef] {
+        &self.inputs
+    }
+
+    /// The place among the inputs of a chunk that is no view.
+    pub fn input_of(&self, chunk: usize) -> Option<usize> {
+        self.exprs[chunk].is_none().then(|| self.places[chunk])
+    }
+
+    pub fn inputs_read_by(&self, view: usize) -> Vec<usize> {
+        self.exprs[view].iter().flat_map(Expr::slots).collect()
+    }
+
+    pub fn load(&self, chunks: &[usize]) -> Result<Vec<ArrayRef>> {
+        self.load_groups(chunks, |_, exprs| evaluate_all(exprs, &self.inputs, self.rows))
+    }
+
+    /// `needed` says for each chunk which rows it is needed in. A view may be null in the others.
+    pub fn load_where(&self, chunks: &[usize], needed: &[Vec<bool>]) -> Result<Vec<ArrayRef>> {
+        self.load_groups(chunks, |chunks, exprs| {
+            let mut rows = Vec::new();
+            let place = |row: usize| {
+                chunks.iter().any(|&chunk| needed[chunk][row]).then(|| {
+                    rows.push(row as u32);
+                    rows.len() as u32 - 1
+                })
+            };
+            let places: UInt32Array = (0..self.rows).map(place).collect();
+            let (rows, mut inputs) = (UInt32Array::from(rows), self.inputs.clone());
+            for slot in exprs.iter().flat_map(|expr| expr.slots()).unique() {
+                inputs[slot] = take(&inputs[slot], &rows, None)?;
+            }
+            let values = evaluate_all(exprs, &inputs, rows.len())?;
+            Ok(values.iter().map(|values| take(values, &places, None)).try_collect()?)
+        })
+    }
+
+    fn load_groups(
+        &self,
+        chunks: &[usize],
+        evaluate: impl Fn(&[usize], &[&Expr]) -> Result<Vec<ArrayRef>> + Sync,
+    ) -> Result<Vec<ArrayRef>> {
         let views = chunks.iter().filter_map(|&chunk| Some((chunk, self.exprs[chunk].as_ref()?)));
         // Those that start from one column have most in common, and the groups can run side by side.
         let groups = views.into_group_map_by(|(_, expr)| expr.nodes().find_map(Expr::as_column));
         let of_group = |group: Vec<(usize, &Expr)>| {
             let (chunks, exprs): (Vec<_>, Vec<_>) = group.into_iter().unzip();
-            let values = match subset {
-                Some(subset) => self.evaluate_on(&exprs, subset)?,
-                None => evaluate_all(&exprs, &self.inputs, self.rows)?,
-            };
+            let values = evaluate(&chunks, &exprs)?;
             Ok(chunks.into_iter().zip(values).collect_vec())
         };
         let groups = groups.into_values().sorted_by_key(|group| group[0].0).collect_vec();
@@ -92,21 +123,12 @@ impl Loader {
             .map(|&chunk| made.get(&chunk).unwrap_or_else(|| &self.inputs[self.places[chunk]]).clone())
             .collect())
     }
-
-    fn evaluate_on(&self, exprs: &[&Expr], subset: &Subset) -> Result<Vec<ArrayRef>> {
-        let mut inputs = self.inputs.clone();
-        for slot in exprs.iter().flat_map(|expr| expr.slots()).unique() {
-            inputs[slot] = take(&inputs[slot], &subset.rows, None)?;
-        }
-        let values = evaluate_all(exprs, &inputs, subset.rows.len())?;
-        Ok(values.iter().map(|values| take(values, &subset.places, None)).try_collect()?)
-    }
 }
 
 /// As [`Memory::store`].
 pub fn store(batch: &[Chunk], memory: &Memory) -> Result<Vec<Chunk>> {
     let views = batch.iter().filter(|chunk| chunk.recipe::<View>().is_some()).cloned().collect_vec();
-    let mut values = Loader::new(&views)?.load(&(0..views.len()).collect_vec(), None)?.into_iter();
+    let mut values = Loader::new(&views)?.load(&(0..views.len()).collect_vec())?.into_iter();
     let chunks = batch.iter().map(|chunk| (chunk, chunk.recipe::<View>().and_then(|_| values.next()))).collect_vec();
     let keep = |(chunk, values): (&Chunk, Option<ArrayRef>)| match values {
         Some(values) => Ok(memory.keep(values)?),

@@ -100,12 +100,7 @@ impl Backend for Engine {
             let rows = columns[0].as_string_view().iter().zip(identities(&columns[1..]));
             Ok(rows.filter_map(|(value, record)| Some((value_hash(value?), state.hash_one(record)))).collect())
         };
-        let mut held = rows.batches.par_iter().map(hashes).collect::<Result<Vec<Vec<_>>>>()?.concat();
-        held.par_sort_unstable();
-        // A record may have several rows.
-        held.dedup();
-        let runs = held.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1);
-        Ok(runs.map(|run| (run[0].0, run.len() as i64)).collect())
+        Ok(hil_matcher::holder_counts(rows.batches.par_iter().map(hashes).collect::<Result<_>>()?))
     }
 
     fn linker(&self, sides: &[Rows], is_join: bool) -> Result<Box<dyn Linker>> {

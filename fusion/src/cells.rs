@@ -1,6 +1,6 @@
 //! A column of any type as bytes that are equal, and ordered, as its values are.
 
-use arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
+use arrow::array::{Array, ArrayRef, AsArray, MAX_INLINE_VIEW_LEN, StringViewArray};
 use arrow::buffer::NullBuffer;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
@@ -65,6 +65,22 @@ impl Cells {
         })
     }
 
+    /// Whether two rows have one value, or are both null.
+    #[inline]
+    pub fn are_equal(&self, a: u32, b: u32) -> bool {
+        if let Values::Texts(texts) = &self.values
+            && self.is_present(a)
+            && self.is_present(b)
+        {
+            // A view starts with its text's length and first bytes, and holds all of a short text.
+            let (a, b) = (texts.views()[a as usize], texts.views()[b as usize]);
+            if a == b || a as u64 != b as u64 || a as u32 <= MAX_INLINE_VIEW_LEN {
+                return a == b;
+            }
+        }
+        self.get(a) == self.get(b)
+    }
+
     /// `None` also where the column is not text.
     pub fn text(&self, row: u32) -> Option<&str> {
         match &self.values {
@@ -79,8 +95,8 @@ impl Cells {
         if rows.len() > FEW {
             return self.codes_by_hashing(rows);
         }
-        let first = |value| rows.iter().position(|&other| self.get(other) == Some(value));
-        rows.iter().map(|&row| self.get(row).and_then(first).map_or(0, |place| place as u32 + 1)).collect()
+        let first = |row| rows.iter().position(|&other| self.are_equal(row, other)).map_or(0, |place| place as u32 + 1);
+        rows.iter().map(|&row| if self.is_present(row) { first(row) } else { 0 }).collect()
     }
 
     /// Sorting by hash keeps to the cache at sizes where a hash table does not.

@@ -72,7 +72,7 @@ fn codes(ids: &[ArrayRef], rows: &[u32]) -> Result<Vec<u32>> {
         if others.is_empty() {
             codes.resize(start + run.len(), start as u32 + 1);
         } else if run.len() <= SHORT_RUN {
-            let is_equal = |a: u32, b: u32| others.iter().rev().all(|cells| cells.get(a) == cells.get(b));
+            let is_equal = |a: u32, b: u32| others.iter().rev().all(|cells| cells.are_equal(a, b));
             let code = |&row: &u32| {
                 run.iter().find(|&&other| other == row || is_equal(row, other)).map_or(0, |first| first + 1)
             };

@@ -57,6 +57,18 @@ pub fn repeated(parts: Vec<Vec<u64>>) -> Vec<u64> {
     map_buckets(&parts, repeats).into_iter().flatten().map(|(hash, _)| hash).collect()
 }
 
+/// The values that several holders have, in order and with their numbers of holders. Each part has hashes of both.
+pub fn holder_counts(parts: Vec<Vec<(u64, u64)>>) -> Vec<(u64, i64)> {
+    let parts: Vec<_> = parts.into_par_iter().map(|held| Bucketed::new(&held, |&(value, _)| value)).collect();
+    let of_bucket = |mut held: Vec<(u64, u64)>| {
+        held.sort_unstable();
+        held.dedup();
+        let runs = held.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1);
+        runs.map(|run| (run[0].0, run.len() as i64)).collect::<Vec<_>>()
+    };
+    map_buckets(&parts, of_bucket).concat()
+}
+
 /// The hashes of one bucket that occur more than once, in order and with their counts.
 pub(crate) fn repeats(mut hashes: Vec<u64>) -> Vec<(u64, u32)> {
     drop_most_unique(&mut hashes, |&hash| hash);

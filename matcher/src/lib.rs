@@ -39,7 +39,7 @@ mod trial;
 mod unsatisfiable;
 
 pub use account::{Weighed, account};
-pub use buckets::repeated;
+pub use buckets::{holder_counts, repeated};
 pub use cardinality::{Cardinality, Limit};
 pub use column::{Column, TextColumn};
 pub use error::{Error, Result};

@@ -56,7 +56,9 @@ pub fn compact(array: &ArrayRef) -> Result<ListArray> {
 
 /// The row of each element.
 pub fn parents(list: &ListArray) -> UInt32Array {
-    UInt32Array::from_iter_values(ranges(list).zip(0..).flat_map(|(range, row)| range.map(move |_| row)))
+    let mut rows = Vec::with_capacity(list.values().len());
+    ranges(list).zip(0..).for_each(|(range, row)| rows.extend(range.map(|_| row)));
+    rows.into()
 }
 
 /// The texts in one row of a list of texts.

@@ -1,13 +1,12 @@
 //! Fusing groups, a batch of them at a time.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, StringViewArray};
 use arrow::compute::{max, min};
 use arrow::datatypes::Int64Type;
-use hil_columns::{Batch, Chunk, Memory, batch_len};
-use hil_fusion::resolve::{Fused, Fusion, Trace, fuse};
+use hil_columns::{Batch, Chunk, Memory};
+use hil_fusion::resolve::{Column, Fused, Fusion, Trace, fuse};
 use hil_fusion::{Groups, Reputation};
 use hil_transform::failure::{Result, in_order};
 use hil_transform::plan::{Label, Report};
@@ -17,7 +16,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::trace::Traced;
-use crate::loading::{Loader, Subset};
+use crate::loading::Loader;
 use crate::rows::{Rows, in_whole_groups, take_all};
 
 const TO_TRUST: &str = "to learn which sources to trust";
@@ -48,21 +47,24 @@ impl Fuser {
         Ok((reports.concat(), lineages.concat()))
     }
 
-    /// What only chooses among several rows is not worked out for a row that is alone in its group, as most are.
+    /// What only chooses among a group's rows is worked out only where they disagree, which most do not.
     fn load(&self, batch: &[Chunk]) -> Result<Vec<ArrayRef>> {
         let (loader, always_read) = (Loader::new(batch)?, self.fusion.always_read());
         let (choosing, others): (Vec<_>, Vec<_>) =
             (0..batch.len()).partition(|column| loader.can_skip_rows(*column) && !always_read.contains(column));
-        let mut columns: BTreeMap<_, _> = others.iter().copied().zip(loader.load(&others, None)?).collect();
-        if !choosing.is_empty() {
-            let groups = Groups::of(&self.fusion.ids.iter().map(|id| columns[id].clone()).collect_vec())?;
-            let rows = groups.iter().filter(|rows| rows.len() > 1).flatten().copied().collect_vec();
-            let mut places = vec![None; batch_len(batch)];
-            rows.iter().zip(0..).for_each(|(&row, place)| places[row as usize] = Some(place));
-            let subset = Subset { rows: rows.into(), places: places.into() };
-            columns.extend(choosing.iter().copied().zip(loader.load(&choosing, Some(&subset))?));
+        let known = loader.load(&others)?;
+        if choosing.is_empty() {
+            return Ok(known);
         }
-        Ok(columns.into_values().collect())
+        let column = |column: usize| match others.binary_search(&column) {
+            Ok(place) => Column::Known(loader.input_of(column).unwrap_or(loader.inputs().len() + place)),
+            Err(_) => Column::Pending(loader.inputs_read_by(column)),
+        };
+        let columns = (0..batch.len()).map(column).collect_vec();
+        let needed = self.fusion.contested_rows(&columns, &[loader.inputs(), &known].concat())?;
+        let chosen = loader.load_where(&choosing, &needed)?;
+        let all = others.into_iter().zip(known).merge_by(choosing.into_iter().zip(chosen), |a, b| a.0 < b.0);
+        Ok(all.map(|(_, values)| values).collect())
     }
 
     /// Whether it is plain that no id is in two batches, as it is for entities.

@@ -54,10 +54,12 @@ pub fn run(
         [RowOperator::Unnest(places), rest @ ..] => {
             let lists: Vec<_> = places.iter().map(|&place| arrays::compact(&columns[place])).try_collect()?;
             let parents = arrays::parents(&lists[0]);
+            let has_one_each = parents.len() == rows && parents.values().is_sorted_by(|a, b| a < b);
             (0..parents.len()).step_by(MOST_UNNESTED).try_for_each(|start| {
                 let rows = MOST_UNNESTED.min(parents.len() - start);
                 let column = |(place, column): (usize, &ArrayRef)| match places.iter().position(|&list| list == place) {
                     Some(list) => Ok(lists[list].values().slice(start, rows)),
+                    None if has_one_each => Ok(column.slice(start, rows)),
                     None => take(column, &parents.slice(start, rows), None),
                 };
                 run(rest, columns.iter().enumerate().map(column).try_collect()?, rows, emit)

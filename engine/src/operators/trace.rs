@@ -13,6 +13,7 @@ use hil_transform::plan::Report;
 use hil_transform::types::Type;
 
 use super::fuse::Fuser;
+use crate::rows::take_all;
 
 pub(super) struct Traced {
     witnesses: Vec<Witness>,
@@ -32,6 +33,7 @@ pub(super) struct Traced {
 impl Traced {
     pub fn new(fuse: &Fuser, mut witnesses: Vec<Witness>, golden: &[ArrayRef], columns: &[ArrayRef]) -> Result<Self> {
         let (Fuser { fusion, labels, .. }, shows_golden) = (fuse, fuse.report != Report::Conflicts);
+        let golden = &witnessed(golden, &mut witnesses)?;
         let texts = labels.iter().zip(&fusion.resolutions).map(|(label, resolution)| match label {
             Some(label) if shows_golden => label.value.evaluate(golden, golden[0].len()),
             Some(label) => cast(&columns[resolution.column], &label.candidate_type, &Type::text()),
@@ -96,6 +98,16 @@ impl Traced {
             Some(part) => picked(&self.identity[part - 3], witnesses.map(|witness| witness.row)),
         }
     }
+}
+
+/// Only the golden rows that have witnesses, which are numbered to match.
+fn witnessed(golden: &[ArrayRef], witnesses: &mut [Witness]) -> Result<Vec<ArrayRef>> {
+    let mut groups = Vec::new();
+    for run in witnesses.chunk_by_mut(|a, b| a.group == b.group) {
+        groups.push(run[0].group);
+        run.iter_mut().for_each(|witness| witness.group = groups.len() as u32 - 1);
+    }
+    take_all(golden, &groups.into())
 }
 
 /// The resolution, and the place among its texts.

@@ -2,7 +2,6 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::meaning::Meanings;
@@ -69,7 +68,7 @@ impl Resolver<'_> {
                     }
                     return (Verdict::Collected, step);
                 }
-                Function::Escalate if candidates.iter().any(|&row| values.get(row) != values.get(candidates[0])) => {
+                Function::Escalate if candidates.iter().any(|&row| !values.are_equal(row, candidates[0])) => {
                     return (Verdict::Escalated, step);
                 }
                 Function::SameRowAs(other) => match winners[other] {
@@ -116,21 +115,21 @@ impl Resolver<'_> {
         let (cells, has_meanings) =
             (|column: Option<usize>| column.map(|column| &self.cells[column]), !std::ptr::eq(by.meanings, by.values));
         match *function {
+            Function::BestWritten(texts) => {
+                let (first, texts) = (candidates[0], cells(texts).unwrap_or(by.values));
+                candidates.retain(|&row| !has_meanings || by.are_equal(row, first));
+                if !candidates.iter().all(|&row| texts.are_equal(row, first)) {
+                    keep_best(candidates, |row| texts.text(row).map(quality));
+                }
+            }
+            _ if has_meanings && by.agree(candidates) => {}
             Function::Vote => keep_commonest(by.meanings, candidates),
             Function::WithoutTypos { context, prior } => by.drop_typos(rows, candidates, cells(context), cells(prior)),
             Function::WithoutSwaps { pair, prior } => {
                 Meanings { meanings: &self.cells[pair], ..by }.drop_swaps(rows, candidates, cells(prior))
             }
             Function::InFull(forms) => by.drop_short_forms(candidates, cells(forms)),
-            Function::BestWritten(texts) => {
-                let (first, texts) = (by.get(candidates[0]), cells(texts).unwrap_or(by.values));
-                candidates.retain(|&row| !has_meanings || by.get(row) == first);
-                if !candidates.iter().map(|&row| texts.get(row)).all_equal() {
-                    keep_best(candidates, |row| texts.text(row).map(quality));
-                }
-            }
             _ if !has_meanings => self.narrow(function, resolution, by.values, candidates),
-            _ if candidates.iter().map(|&row| by.get(row)).all_equal() => {}
             _ => {
                 let before = candidates.clone();
                 self.narrow(function, resolution, by.values, candidates);

@@ -29,6 +29,19 @@ impl<'a> Meanings<'a> {
         self.meanings.get(row).or_else(|| self.values.get(row))
     }
 
+    #[inline]
+    pub fn are_equal(&self, a: u32, b: u32) -> bool {
+        match (self.meanings.is_present(a), self.meanings.is_present(b)) {
+            (true, true) => self.meanings.are_equal(a, b),
+            (false, false) => self.values.are_equal(a, b),
+            _ => self.get(a) == self.get(b),
+        }
+    }
+
+    pub fn agree(&self, rows: &[u32]) -> bool {
+        rows.iter().skip(1).all(|&row| self.are_equal(rows[0], row))
+    }
+
     /// The best supported first.
     fn claims(&self, rows: &[u32]) -> Vec<Claim<'a>> {
         let texts = rows
@@ -43,7 +56,7 @@ impl<'a> Meanings<'a> {
 
     /// Drops the candidates whose meaning `loses` to another among `rows`, unless that leaves none.
     fn drop_losers(&self, rows: &[u32], candidates: &mut Vec<u32>, loses: impl Fn(&Claim, &Claim) -> bool) {
-        if candidates.iter().map(|&row| self.get(row)).all_equal() {
+        if self.agree(candidates) {
             return;
         }
         let claims = self.claims(rows);

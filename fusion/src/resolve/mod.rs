@@ -1,10 +1,10 @@
 //! `FUSE BY`: one value for each column of each group, chosen by a chain of functions.
 
 mod chain;
+mod contested;
 mod meaning;
 mod tie_order;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, ListArray, UInt32Array};
@@ -12,6 +12,7 @@ use arrow::buffer::OffsetBuffer;
 use arrow::compute::take;
 use arrow::datatypes::Field;
 use chain::{Resolver, Turn, Verdict};
+pub use contested::Column;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 pub use tie_order::{TieOrder, key_order};
@@ -49,20 +50,6 @@ impl Resolution {
 }
 
 impl Fusion {
-    /// The columns that matter even to a group of one row.
-    pub fn always_read(&self) -> BTreeSet<usize> {
-        let mut columns = BTreeSet::from_iter(self.ids.iter().copied().chain([self.source, self.tie_order.key]));
-        for resolution in &self.resolutions {
-            columns.insert(resolution.column);
-            columns.extend(resolution.chain.iter().filter_map(|function| match *function {
-                Function::Trust(column) | Function::DistinctValue { is_own: column, .. } => Some(column),
-                Function::ByMeaning(column) => resolution.priority().map(|_| column),
-                _ => None,
-            }));
-        }
-        columns
-    }
-
     /// If so, it needs all groups at once.
     pub fn learns_trust(&self) -> bool {
         let mut functions = self.resolutions.iter().flat_map(|resolution| &resolution.chain);
@@ -126,7 +113,12 @@ impl Function {
     /// The same function with the numbers in it replaced.
     #[must_use]
     pub fn reading(mut self, new: impl Fn(usize) -> usize) -> Self {
-        let numbers = match &mut self {
+        self.numbers().for_each(|number| *number = new(*number));
+        self
+    }
+
+    fn numbers(&mut self) -> impl Iterator<Item = &mut usize> {
+        let numbers = match self {
             Self::Least(number)
             | Self::Greatest(number)
             | Self::SameRowAs(number)
@@ -138,8 +130,7 @@ impl Function {
             Self::InFull(column) | Self::BestWritten(column) => [column.as_mut(), None],
             _ => [None, None],
         };
-        numbers.into_iter().flatten().for_each(|number| *number = new(*number));
-        self
+        numbers.into_iter().flatten()
     }
 
     /// The same function over another taxonomy, if it has one.
@@ -216,9 +207,8 @@ pub fn fuse(fusion: &Fusion, columns: &[ArrayRef], trace: Trace) -> Result<Fused
     let resolver = Resolver { cells: &cells, content: &fusion.content, source: fusion.source, trust: &trust };
     let (values, mut witnesses) = resolve(&resolver, &fusion.resolutions, columns, &groups, trace)?;
     if trace == Trace::MergedLineage {
-        let differ = |a: u32, b: u32| {
-            [fusion.tie_order.key, fusion.source].iter().any(|&column| cells[column].get(a) != cells[column].get(b))
-        };
+        let differ =
+            |a: u32, b: u32| [fusion.tie_order.key, fusion.source].iter().any(|&column| !cells[column].are_equal(a, b));
         let is_merged: Vec<bool> =
             groups.iter().map(|rows| rows[1..].iter().any(|&row| differ(rows[0], row))).collect();
         witnesses.retain(|witness| is_merged[witness.group as usize]);
@@ -269,6 +259,7 @@ fn resolve(
         for group in chunk * CHUNK..groups.len().min((chunk + 1) * CHUNK) {
             let rows = groups.get(group);
             let first_witness = witnesses.len();
+            let trace = if trace == Trace::MergedLineage && rows.len() == 1 { Trace::Nothing } else { trace };
             winners.fill(None);
             for &(place, is_second) in &turns {
                 let resolution = &resolutions[place];
@@ -290,11 +281,7 @@ fn resolve(
                 let values = &resolver.cells[resolution.column];
                 match (trace, verdict) {
                     (Trace::Lineage | Trace::MergedLineage, Verdict::Picked(winner)) if values.is_present(winner) => {
-                        witnesses.extend(
-                            rows.iter()
-                                .filter(|&&row| row == winner || values.get(row) == values.get(winner))
-                                .map(witness),
-                        );
+                        witnesses.extend(rows.iter().filter(|&&row| values.are_equal(row, winner)).map(witness));
                     }
                     (Trace::Lineage | Trace::MergedLineage, Verdict::Collected)
                     | (Trace::Conflicts, Verdict::Escalated) => {

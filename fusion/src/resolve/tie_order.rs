@@ -22,7 +22,8 @@ impl TieOrder {
             (a, b) => a.is_none().cmp(&b.is_none()),
         };
         let key = |row| cells[self.key].text(row).unwrap_or_default();
-        self.columns.iter().map(by_column).find(|order| order.is_ne()).unwrap_or_else(|| key_order(key(a), key(b)))
+        let differing = self.columns.iter().find(|&&(column, _)| !cells[column].are_equal(a, b));
+        differing.map_or_else(|| key_order(key(a), key(b)), by_column)
     }
 }
 

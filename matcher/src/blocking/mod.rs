@@ -128,7 +128,7 @@ impl Candidates {
                 KeyKind::NearestRight(k) => {
                     nearest::pairs(&tables.whole(&key.parts)?, k, sizes, records, 0..sizes.left)?
                 }
-                KeyKind::Window(n) => window::pairs(&tables.whole(&key.parts)?, n, sizes, records)?,
+                KeyKind::Window(n) => window::pairs(&key.parts, n, tables, records)?,
             };
             sort_unordered(&mut pairs);
             census.push(Census { pairs: pairs.len() as u64, ..Census::default() });
@@ -136,7 +136,7 @@ impl Candidates {
         }
         blocks.index(sizes.total_rows())?;
         sort_unordered(&mut listed);
-        listed.retain(|&(a, b)| blocks.first_shared(a, b).is_none());
+        let listed = listed.into_par_iter().filter(|&(a, b)| blocks.first_shared(a, b).is_none()).collect();
         Ok(Self { blocks, listed, records: records.to_vec(), sizes, skipped, census, highest_sampled: None })
     }
 

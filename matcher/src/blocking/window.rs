@@ -1,30 +1,89 @@
 //! The sorted neighbourhood of Hernández and Stolfo (1995).
+//!
+//! Keys may be long, so rows are sorted by the start of theirs. Whole keys are read only where those tie.
 
-use arrow::array::{Array, ArrayRef};
-use arrow::compute::concat;
-use arrow::row::{RowConverter, SortField};
+use arrow::array::{Array, ArrayRef, UInt32Array};
+use arrow::compute::take;
+use arrow::row::{RowConverter, Rows, SortField};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::{Result, Sizes};
+use crate::program::Side;
+use crate::{Result, Tables};
+
+/// The first bytes of a key, and its row.
+type Entry = ([u32; 5], u32);
 
 /// Each row with the next `n` in the order of the key, both tables sorted together.
-pub(super) fn pairs(tables: &[Vec<ArrayRef>], n: usize, sizes: Sizes, records: &[u32]) -> Result<Vec<(u32, u32)>> {
-    let whole = |part: usize| concat(&tables.iter().map(|parts| parts[part].as_ref()).collect_vec());
-    let parts: Vec<ArrayRef> = (0..tables[0].len()).map(whole).try_collect()?;
-    let fields = parts.iter().map(|part| SortField::new(part.data_type().clone())).collect();
-    let keys = RowConverter::new(fields)?.convert_columns(&parts)?;
-    let nulls = parts.iter().filter_map(|part| part.logical_nulls()).collect_vec();
-    let present = (0..records.len() as u32).filter(|&row| nulls.iter().all(|nulls| nulls.is_valid(row as usize)));
-    // The start of its key is beside each row, and settles most comparisons with no cache miss.
-    let start = |key: &[u8]| u128::from_be_bytes(std::array::from_fn(|place| key.get(place).copied().unwrap_or(0)));
-    let mut rows = present.map(|row| (start(keys.row(row as usize).data()), row)).collect_vec();
-    let rest = |row: u32| (keys.row(row as usize), records[row as usize], row);
-    rows.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| rest(a.1).cmp(&rest(b.1))));
-    let rows = rows.into_iter().map(|(_, row)| row).collect_vec();
+pub(super) fn pairs(parts: &[(usize, usize)], n: usize, tables: &Tables, records: &[u32]) -> Result<Vec<(u32, u32)>> {
+    let mut entries = map_batches(parts, tables, entries)?.into_iter().concat();
+    entries.par_sort_unstable();
+    let (mut ties, mut tied_rows) = (Vec::new(), 0);
+    for run in entries.chunk_by_mut(|a, b| a.0 == b.0).filter(|run| run.len() > 1) {
+        tied_rows += run.len();
+        ties.push(run);
+        if tied_rows >= tables.partition_rows {
+            break_ties(std::mem::take(&mut ties), parts, tables, records)?;
+            tied_rows = 0;
+        }
+    }
+    break_ties(ties, parts, tables, records)?;
 
-    let is_left = |row: u32| (row as usize) < sizes.right_start();
-    let following =
-        rows.iter().enumerate().flat_map(|(place, &a)| rows[place + 1..].iter().take(n).map(move |&b| (a, b)));
-    Ok(following.filter(|&(a, b)| sizes.is_one_table() || is_left(a) != is_left(b)).collect())
+    let is_left = |row: u32| (row as usize) < tables.sizes.right_start();
+    let following = entries
+        .iter()
+        .enumerate()
+        .flat_map(|(place, &(_, a))| entries[place + 1..].iter().take(n).map(move |&(_, b)| (a, b)));
+    Ok(following.filter(|&(a, b)| tables.sizes.is_one_table() || is_left(a) != is_left(b)).collect())
+}
+
+/// Gives `work` the first row of each batch of each table, and the parts of its keys.
+fn map_batches<T: Send>(
+    parts: &[(usize, usize)],
+    tables: &Tables,
+    work: impl Fn(u32, &[ArrayRef]) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (lefts, rights): (Vec<_>, Vec<_>) = parts.iter().copied().unzip();
+    let sides = [(Side::Left, lefts), (Side::Right, rights)].into_iter();
+    let of_side =
+        |(side, columns): (Side, Vec<usize>)| tables.map_batches(side, &columns, |start, _, parts| work(start, parts));
+    sides.take(if tables.sizes.is_one_table() { 1 } else { 2 }).map(of_side).flatten_ok().collect()
+}
+
+/// As bytes that sort as the keys do.
+fn encode(parts: &[ArrayRef]) -> Result<Rows> {
+    let fields = parts.iter().map(|part| SortField::new(part.data_type().clone())).collect();
+    Ok(RowConverter::new(fields)?.convert_columns(parts)?)
+}
+
+/// Of the rows that have every part.
+fn entries(start: u32, parts: &[ArrayRef]) -> Result<Vec<Entry>> {
+    let (keys, nulls) = (encode(parts)?, parts.iter().filter_map(|part| part.logical_nulls()).collect_vec());
+    let entry = |row: usize| {
+        let (key, mut first) = (keys.row(row).data(), [[0; 4]; 5]);
+        first.as_flattened_mut().iter_mut().zip(key).for_each(|(first, &byte)| *first = byte);
+        (first.map(u32::from_be_bytes), start + row as u32)
+    };
+    Ok((0..keys.num_rows()).filter(|&row| nulls.iter().all(|nulls| nulls.is_valid(row))).map(entry).collect())
+}
+
+/// Sorts each run by its whole keys, and then by record.
+fn break_ties(runs: Vec<&mut [Entry]>, parts: &[(usize, usize)], tables: &Tables, records: &[u32]) -> Result<()> {
+    if runs.is_empty() {
+        return Ok(());
+    }
+    let mut wanted = tables.no_rows();
+    runs.iter().flat_map(|run| run.iter()).for_each(|&(_, row)| wanted.insert(row));
+    let wanted = wanted.numbered();
+    let batches = map_batches(parts, tables, |start, parts| {
+        let [first, end] =
+            [start, start + parts[0].len() as u32].map(|row| wanted.rows.partition_point(|&other| other < row));
+        let rows = UInt32Array::from_iter_values(wanted.rows[first..end].iter().map(|row| row - start));
+        encode(&parts.iter().map(|part| take(part, &rows, None)).collect::<std::result::Result<Vec<_>, _>>()?)
+    })?;
+    let keys = batches.iter().flat_map(|keys| keys.iter().map(|key| key.data())).collect_vec();
+    runs.into_par_iter().for_each(|run| {
+        run.sort_unstable_by_key(|&(_, row)| (keys[wanted.number(row) as usize], records[row as usize], row));
+    });
+    Ok(())
 }

@@ -34,23 +34,31 @@ fn is_accent(character: char) -> bool {
         | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
 }
 
-/// As [`push_words`], a run of letters and digits at a time.
+/// As [`push_words`], by a table and with few branches.
 fn push_ascii_words(text: &str, out: &mut String) {
-    let (start, mut run, mut gap) = (out.len(), 0, false);
-    let mut push = |word: &str, gap: &mut bool| {
-        if !word.is_empty() {
-            if std::mem::take(gap) && out.len() > start {
-                out.push(' ');
+    const DROPPED: u8 = 0;
+    const FOLDED: [u8; 128] = {
+        let (mut table, mut byte) = ([b' '; 128], 0_u8);
+        while byte < 128 {
+            if byte.is_ascii_alphanumeric() {
+                table[byte as usize] = byte.to_ascii_lowercase();
             }
-            out.push_str(word);
+            byte += 1;
         }
+        (table[b'\'' as usize], table[b'`' as usize]) = (DROPPED, DROPPED);
+        table
     };
-    for (place, byte) in text.bytes().enumerate().filter(|(_, byte)| !byte.is_ascii_alphanumeric()) {
-        push(&text[run..place], &mut gap);
-        (run, gap) = (place + 1, gap || !matches!(byte, b'\'' | b'`'));
+    let (start, mut last) = (out.len(), b' ');
+    out.reserve(text.len());
+    for folded in text.bytes().map(|byte| FOLDED[usize::from(byte & 0x7f)]) {
+        if folded != DROPPED && (folded != b' ' || last != b' ') {
+            out.push(char::from(folded & 0x7f));
+            last = folded;
+        }
     }
-    push(&text[run..], &mut gap);
-    out[start..].make_ascii_lowercase();
+    if last == b' ' && out.len() > start {
+        out.pop();
+    }
 }
 
 fn push_words(characters: impl Iterator<Item = char>, out: &mut String) {

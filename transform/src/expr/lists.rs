@@ -28,6 +28,8 @@ pub(super) fn with_values(list: &ListArray, values: ArrayRef) -> Result<ArrayRef
 pub(super) fn from_columns(columns: &[ArrayRef], ty: &Type, rows: usize) -> Result<ArrayRef> {
     let values = if columns.is_empty() {
         new_empty_array(&ty.element().unwrap_or(&Type::Null).data_type())
+    } else if let [only] = columns {
+        only.clone()
     } else {
         let places = (0..rows).flat_map(|row| (0..columns.len()).map(move |column| (column, row))).collect_vec();
         interleave(&columns.iter().map(AsRef::as_ref).collect_vec(), &places)?

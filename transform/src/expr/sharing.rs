@@ -1,12 +1,15 @@
 //! What the expressions on one batch need work out only once: their common parts, and a text's repeated values.
 
 use std::cell::RefCell;
+use std::hash::BuildHasher;
 use std::mem::{Discriminant, discriminant};
 use std::rc::Rc;
 
-use arrow::array::{ArrayRef, AsArray, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, MAX_INLINE_VIEW_LEN, UInt32Array};
 use arrow::compute::take;
-use foldhash::{HashMap, HashMapExt};
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 use super::{Expr, Op};
 use crate::failure::Result;
@@ -16,6 +19,9 @@ pub(super) const LEAST_ROWS: usize = 256;
 
 /// Finding a text's distinct values costs about as much as one call, so it must save at least so many.
 const LEAST_CALLS: usize = 2;
+
+/// A text that hardly repeats in its first rows is taken for one that does not repeat.
+const TRIAL_ROWS: usize = 1024;
 
 /// How one node is evaluated.
 #[derive(Clone, Copy, Default)]
@@ -139,18 +145,41 @@ pub(super) struct Distinct {
 
 impl Distinct {
     pub fn of(texts: &ArrayRef) -> Result<Option<Rc<Self>>> {
-        let (mut known, mut first_rows) = (HashMap::with_capacity(texts.len()), Vec::new());
-        let place = |(text, row)| {
-            *known.entry(text).or_insert_with(|| {
-                first_rows.push(row);
-                first_rows.len() as u32 - 1
-            })
+        let (views, state) = (texts.as_string_view(), RandomState::default());
+        // A short text lies within its view, so two such views are equal if their texts are.
+        let short = |row: usize| Some(views.views()[row]).filter(|&view| view as u32 <= MAX_INLINE_VIEW_LEN);
+        let hash =
+            |row: usize| short(row).map_or_else(|| state.hash_one(views.value(row)), |view| state.hash_one(view));
+        let are_equal = |a: usize, b: usize| match (short(a), short(b)) {
+            (None, None) => views.value(a) == views.value(b),
+            (a, b) => a == b,
         };
-        let places = texts.as_string_view().iter().zip(0..).map(place).collect::<Vec<_>>().into();
+        let (mut known, mut first_rows) = (HashTable::<u32>::with_capacity(TRIAL_ROWS), Vec::new());
+        let (mut places, mut null, mut filled) = (Vec::with_capacity(texts.len()), None, 0);
+        for row in 0..texts.len() {
+            let next = first_rows.len() as u32;
+            let place = if views.is_null(row) {
+                *null.get_or_insert(next)
+            } else {
+                filled += 1;
+                let first = |place: &u32| first_rows[*place as usize] as usize;
+                let entry = known.entry(hash(row), |place| are_equal(first(place), row), |place| hash(first(place)));
+                *entry.or_insert(next).get()
+            };
+            first_rows.extend((place == next).then_some(row as u32));
+            places.push(place);
+            if row + 1 == TRIAL_ROWS {
+                if known.len() > filled - filled / 32 {
+                    return Ok(None);
+                }
+                known.reserve(texts.len() - row, |&place| hash(first_rows[place as usize] as usize));
+            }
+        }
         // A kernel would take a single value for a constant.
-        if first_rows.len() == 1 || first_rows.len() > texts.len() - texts.len() / 8 {
+        if first_rows.len() == 1 || known.len() > filled - filled / 8 {
             return Ok(None);
         }
+        let places = places.into();
         let values = take(texts, &UInt32Array::from(first_rows), None)?;
         Ok(Some(Self { values, places, memo: Rc::default() }.into()))
     }
