@@ -184,7 +184,10 @@ impl Linker for LocalLinker {
                 }
                 _ => self.candidates(link, &program, &columns)?,
             };
-            let learned = learning.run(&program, &tables, &candidates, &self.seeds()?)?;
+            // The link will find these columns among the dictionaries.
+            let is_kept = self.memory.room().is_none();
+            let intern = || if is_kept { tables.gather_all(&program) } else { Ok(()) };
+            let learned = learning.run(&program, &tables, &candidates, &self.seeds()?, intern)?;
             self.candidates.replace((!keys.is_empty()).then(|| (columns.blocking_keys(keys), candidates)));
             Ok((learned.iter().fold(program, |program, learned| program.with_weights(learned)), learned))
         };

@@ -104,11 +104,14 @@ impl<'a> Tables<'a> {
         [pair.left, pair.right + self.sizes.right_start() as u32]
     }
 
-    /// Fetches what `program` needs of `rows`.
-    pub(crate) fn partition<'p>(&'p self, program: &'p Program, rows: RowSet) -> Result<Partition<'p>> {
-        let numbering = rows.numbered();
-        let (lefts, rights) =
-            numbering.rows.split_at(numbering.rows.partition_point(|&row| (row as usize) < self.sizes.left));
+    /// Asks for every row of what `program` reads, for tables that keep what they have worked out.
+    pub fn gather_all(&self, program: &Program) -> Result<()> {
+        self.records(program, &(0..self.sizes.total_rows() as u32).collect_vec()).map(drop)
+    }
+
+    /// What `program` reads of some rows, which ascend.
+    fn records(&self, program: &Program, rows: &[u32]) -> Result<Records> {
+        let (lefts, rights) = rows.split_at(rows.partition_point(|&row| (row as usize) < self.sizes.left));
         let rights = rights.iter().map(|row| row - self.sizes.left as u32).collect_vec();
         let sizes = Sizes { left: lefts.len(), right: self.sizes.right.map(|_| rights.len()) };
         let operands = program.operands(self.fallback).into_iter().map(|operand| sizes.stored(operand)).unique();
@@ -119,6 +122,14 @@ impl<'a> Tables<'a> {
             let gathered = self.sides[side as usize].gather(&columns, rows)?;
             records.columns.extend(columns.into_iter().map(|column| Operand { side, column }).zip(gathered));
         }
+        Ok(records)
+    }
+
+    /// Fetches what `program` needs of `rows`.
+    pub(crate) fn partition<'p>(&'p self, program: &'p Program, rows: RowSet) -> Result<Partition<'p>> {
+        let numbering = rows.numbered();
+        let records = self.records(program, &numbering.rows)?;
+        let sizes = records.sizes;
         let right_starts = [self.sizes, sizes].map(|sizes| sizes.right_start() as u32);
         Ok(Partition {
             scorer: Scorer::new(program, records, self.fallback)?,

@@ -14,7 +14,7 @@ use crate::{Error, Format, Location, Object, Result, WriteOptions, exists, parts
 /// Every part but the last has so many rows, so that the files are the same wherever they are made.
 const PART_ROWS: usize = 1 << 17;
 
-const FORMATS: [Format; 3] = [Format::Parquet, Format::Avro, Format::Orc];
+pub(crate) const FORMATS: [Format; 3] = [Format::Parquet, Format::Avro, Format::Orc];
 
 const PREFIX: &str = "part-";
 
@@ -28,7 +28,7 @@ pub fn asked_for<'a>(location: &'a Location, options: &WriteOptions) -> Option<(
     (FORMATS.contains(&format) && ends_in_slash(folder)).then_some((folder, format))
 }
 
-pub(crate) fn ends_in_slash(path: &Path) -> bool {
+fn ends_in_slash(path: &Path) -> bool {
     path.to_string_lossy().ends_with(std::path::is_separator)
 }
 

@@ -49,7 +49,7 @@ pub(crate) fn parts_of(location: &Location, format: Option<Format>) -> Result<Op
     let of_files = paths.iter().map(|path| Format::of(path).ok().flatten()).all_equal_value();
     let found = format.or(of_files.ok().and_then(|found| found.or(Format::of(folder).ok().flatten())));
     let is_table = format.is_some()
-        || matches!(found, Some(Format::Parquet | Format::Avro | Format::Orc))
+        || found.is_some_and(|found| crate::part_files::FORMATS.contains(&found))
         || found.is_some() && paths.iter().all(|path| !columns(path, depth(path)).is_empty());
     if paths.is_empty() || !is_table {
         return Err(Error::new("this is a folder, and not one of a table's part files")

@@ -61,7 +61,7 @@ impl Staging {
             } else if let (Location::File(path), Some(Format::Files)) = (location, options.format) {
                 return options.check_for(location, false).and_then(|()| files::check(path, schema)).map(|()| None);
             } else if let Location::File(path) = location
-                && (path.is_dir() || path.file_name().is_none() || part_files::ends_in_slash(path))
+                && (path.is_dir() || path.file_name().is_none() || path.to_string_lossy().ends_with(['/', '\\']))
             {
                 return Err(part_files::not_a_file(path));
             }

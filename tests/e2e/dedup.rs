@@ -116,6 +116,17 @@ fn twins_and_namesakes_stay_apart_and_the_newest_address_survives_whole() {
 }
 
 #[test]
+fn a_nickname_and_a_typo_of_the_same_name_do_not_part_an_entity() {
+    let home = "Marrow,1969-05-08,4 Weir View,Ely,01353 496004";
+    let rows = ["Sarah", "Sally", "Sraah", "Sarah"]
+        .iter()
+        .zip(8..)
+        .map(|(name, id)| format!("{id},{name},{home},2020-01-0{}\n", id - 7));
+    let (sandbox, _) = dedup(&format!("{FAMILY}{}", rows.collect::<String>()));
+    assert_eq!(groups(&sandbox), ["1 2", "10 11 8 9", "6 7"]);
+}
+
+#[test]
 fn a_table_of_orders_gives_its_customers_and_not_its_similar_orders() {
     let people = different_people(20);
     let order = |n: usize| {

@@ -63,6 +63,32 @@ fn a_run_that_spills_gives_the_same_tables() {
     assert!(tables(script.job().memory(100_000_000)) == tables(script.job()));
 }
 
+/// With no limit, the unnested rows go straight into the fusion. There are more of them than one piece holds.
+#[test]
+fn a_fusion_of_unnested_rows_gives_the_same_table_and_steps_under_a_limit() {
+    let sandbox = Sandbox::with(&[]);
+    let rows = (0..3_000).map(|row| format!("{row},name{},{}\n", row / 2, format!("a{row} b c ").repeat(16)));
+    sandbox.write("people.csv", format!("id,name,note\n{}", rows.collect::<String>()));
+    sandbox.write(
+        "r.hil",
+        "load people from 'people.csv' key id;
+         create link Same from people a, people b match using named: a.name = b.name;
+         create entity Person from Same;
+         insert into Word select p.entity_id, word, p.id from Person p, split(trim(p.note), ' ') word;
+         select entity_id, word, resolve(id, coalesce) fuse all from Word fuse by (entity_id, word);",
+    );
+    let run = |command: &str| {
+        let ran = sandbox.command(command).succeeded();
+        let summary: serde_json::Value = serde_json::from_str(&ran.stderr).unwrap();
+        let words = summary["steps"].as_array().unwrap().iter().filter(|step| step["name"] == "Word");
+        assert!(words.map(|step| step["rows"].as_u64()).eq([Some(3_000 * 48)]), "{summary}");
+        ran.stdout
+    };
+    let streamed = run("run r.hil --json");
+    assert_eq!(streamed.lines().count(), 1 + 1_500 * 4);
+    assert!(streamed == run("run r.hil --json --memory 1GB"));
+}
+
 #[test]
 fn a_limit_that_is_too_small_is_refused_by_the_name_of_the_step() {
     let sandbox = people();
@@ -75,6 +101,11 @@ fn a_limit_that_is_too_small_is_refused_by_the_name_of_the_step() {
     let rules = format!("{padded} insert into Padded select * from minimum_union(Wide); {store}");
     let error = error_of(&sandbox, "temp", &rules, "300MB");
     assert!(error.contains("the step `minimum_union(Wide)` needs about") && error.contains("300 MB"), "{error}");
+
+    // And since a search for neighbours needs all their texts.
+    let link = "create link Near from Wide a, Wide b block by nearest(text, 1) match using all: true;";
+    let error = error_of(&sandbox, "temp", &format!("{padded} {link} store Near into 'out/near.csv';"), "300MB");
+    assert!(error.contains("the step `Near` needs about") && error.contains("`nearest`"), "{error}");
 
     // Not foreseen: one batch is larger than the limit.
     let cell = ["lpad(id, 10000, 'x')"; 8].join(" || ");

@@ -27,6 +27,7 @@ fn a_folder_of_parts_is_replaced_only_if_it_has_nothing_else() {
     sandbox.hil(&["run", "store.hil", "--output", "t=out.parquet"]).failed_with("with a `/` at the end");
     sandbox.hil(&["run", "store.hil", "--output", "t=out.csv/"]).failed_with("only Parquet, Avro and ORC");
     sandbox.write("file.parquet", "mine");
+    sandbox.hil(&["run", "store.hil", "--output", "t=out\\"]).failed_with("folder");
     sandbox.hil(&["run", "store.hil", "--output", "t=file.parquet/"]).failed_with("this is a file");
 }
 

@@ -35,7 +35,7 @@ impl Learn {
         let read = |batch: usize| Ok(read_blocks(&members[batch].load()?).collect());
         let blocks =
             StoredBlocks { batches: members.len(), read: &read, records: &records, upper_count: self.upper_count };
-        task.note(&self.learning.run(&self.program, &features.tables(), &blocks, &seeds)?)
+        task.note(&self.learning.run(&self.program, &features.tables(), &blocks, &seeds, || Ok(()))?)
     }
 }
 

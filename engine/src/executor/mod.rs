@@ -5,6 +5,7 @@ mod links;
 mod rows;
 mod statistics;
 mod steps;
+mod streaming;
 
 use std::borrow::Cow;
 use std::cell::{Cell, Ref, RefCell};

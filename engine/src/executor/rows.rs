@@ -130,9 +130,16 @@ impl Executor {
     }
 
     fn golden(&self, id: &NodeId) -> Result<Vec<Batch>> {
-        let ((fuser, rows), lineage) = (self.fusion_input(id, Report::Golden)?, self.lineage_of(id));
+        let ((fuser, columns), lineage) = (self.fuser(id, Report::Golden)?, self.lineage_of(id));
         let fuser = Fuser { with_lineage: lineage.as_ref().map(|(_, report)| *report), ..fuser };
-        let (golden, batches) = self.backend([&rows]).fuse(&fuser, &rows)?;
+        let input = self.plan()[id].operator.inputs()[0].clone();
+        let (golden, batches) = match self.fuse_streamed(&fuser, &input, &columns)? {
+            Some(fused) => fused,
+            None => {
+                let rows = self.rows(&input)?.views(&columns);
+                self.backend([&rows]).fuse(&fuser, &rows)?
+            }
+        };
         if let Some((trace, _)) = lineage {
             let rows = Rows { types: self.plan()[&trace].types.clone(), batches };
             self.results.borrow_mut().insert(trace, Some(Value::Rows(rows)));

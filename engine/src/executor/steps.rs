@@ -52,6 +52,12 @@ impl Executor {
         }
     }
 
+    /// A relation whose rows went straight to the next step, which has the time of both.
+    pub(super) fn report_streamed(&self, id: NodeId, name: String, rows: usize) {
+        self.environment.progress.iter().for_each(|Progress(tell)| tell(&name));
+        self.steps.borrow_mut().push((id, Step { name, kind: StepKind::Relation, rows, elapsed: Duration::ZERO }));
+    }
+
     /// Its errors are reported here, so that the steps which need it stay quiet.
     pub(super) fn step(
         &self,

@@ -38,12 +38,22 @@ impl Fuser {
             return self.fuse_part(&rows.whole(memory, TO_TRUST)?, self.with_lineage, memory);
         }
         let rows = if self.has_whole_groups(rows)? { rows } else { &self.grouped(rows, memory)? };
-        let parts = rows
-            .batches
-            .par_iter()
-            .with_max_len(1)
-            .map(|batch| self.fuse_part(&self.load(batch)?, self.with_lineage, memory));
-        let (reports, lineages): (Vec<_>, Vec<_>) = in_order(parts)?.into_iter().unzip();
+        self.run_on(&rows.batches, memory, |batch| Ok(Some(batch.clone())))
+    }
+
+    /// The same of what `prepare` makes of each batch, which must be whole groups.
+    pub(crate) fn run_on(
+        &self,
+        batches: &[Batch],
+        memory: &Memory,
+        prepare: impl Fn(&Batch) -> Result<Option<Batch>> + Sync,
+    ) -> Result<(Vec<Batch>, Vec<Batch>)> {
+        let fuse = |batch: &Batch| match prepare(batch)? {
+            Some(batch) => self.fuse_part(&self.load(&batch)?, self.with_lineage, memory),
+            None => Ok(Default::default()),
+        };
+        let (reports, lineages): (Vec<_>, Vec<_>) =
+            in_order(batches.par_iter().with_max_len(1).map(fuse))?.into_iter().unzip();
         Ok((reports.concat(), lineages.concat()))
     }
 
@@ -69,13 +79,7 @@ impl Fuser {
 
     /// Whether it is plain that no id is in two batches, as it is for entities.
     pub fn has_whole_groups(&self, rows: &Rows) -> Result<bool> {
-        let id = self.fusion.ids[0];
-        if rows.types[id] != Type::Int {
-            return Ok(rows.batches.len() <= 1);
-        }
-        let range = |ids: ArrayRef| min(ids.as_primitive::<Int64Type>()).zip(max(ids.as_primitive::<Int64Type>()));
-        let ranges = rows.batches.par_iter().map(|batch| Ok(range(batch[id].load()?))).collect::<Result<Vec<_>>>()?;
-        Ok(ranges.into_iter().flatten().tuple_windows().all(|((_, last), (first, _))| last < first))
+        batches_have_own_ids(rows, self.fusion.ids[0])
     }
 
     fn grouped(&self, rows: &Rows, memory: &Memory) -> Result<Rows> {
@@ -131,4 +135,14 @@ impl Fuser {
             Arc::new(Int64Array::from_iter_values(rows().map(|(_, row)| row.claims as i64))),
         ]
     }
+}
+
+/// Whether it is plain that no value of the column `id` is in two batches.
+pub(crate) fn batches_have_own_ids(rows: &Rows, id: usize) -> Result<bool> {
+    if rows.types[id] != Type::Int {
+        return Ok(rows.batches.len() <= 1);
+    }
+    let range = |ids: ArrayRef| min(ids.as_primitive::<Int64Type>()).zip(max(ids.as_primitive::<Int64Type>()));
+    let ranges = rows.batches.par_iter().map(|batch| Ok(range(batch[id].load()?))).collect::<Result<Vec<_>>>()?;
+    Ok(ranges.into_iter().flatten().tuple_windows().all(|((_, last), (first, _))| last < first))
 }

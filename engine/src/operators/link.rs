@@ -51,16 +51,20 @@ pub struct Learning {
 
 impl Learning {
     /// Learns what the model of `program` leaves open. `seeds` has a hash of each row's key.
+    ///
+    /// Fitting keeps few threads busy, so `meanwhile` runs beside it.
     pub fn run(
         &self,
         program: &Program,
         tables: &Tables,
         candidates: &dyn Pool,
         seeds: &[u64],
+        meanwhile: impl FnOnce() -> hil_matcher::Result<()> + Send,
     ) -> hil_matcher::Result<Option<Learned>> {
-        let observed = Sampler::new(program, tables, candidates, seeds)
-            .map(|sampler| sampler.observe(&self.written, &self.labels));
-        Ok(observed.transpose()?.map(|observed| hil_model::fit(&observed, &Tunables::default())))
+        let Some(sampler) = Sampler::new(program, tables, candidates, seeds) else { return Ok(None) };
+        let observed = sampler.observe(&self.written, &self.labels)?;
+        let (learned, outcome) = rayon::join(|| hil_model::fit(&observed, &Tunables::default()), meanwhile);
+        outcome.map(|()| Some(learned))
     }
 }
 

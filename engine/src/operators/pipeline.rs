@@ -18,22 +18,32 @@ const MOST_UNNESTED: usize = 8 * BATCH_ROWS;
 
 /// Keeps the results in `memory`, in the order of their rows.
 pub fn run_all(pipeline: &Pipeline, rows: &Rows, memory: &Memory) -> Result<Vec<Batch>> {
-    let read = match pipeline.0.first() {
-        Some(RowOperator::Project(exprs)) => exprs.iter().flat_map(Expr::slots).unique().collect_vec(),
-        _ => (0..rows.types.len()).collect(),
-    };
     let of_batch = |batch: &Batch| {
-        let (mut columns, mut results) = (vec![new_empty_array(&DataType::Null); batch.len()], Vec::new());
-        for &column in &read {
-            columns[column] = batch[column].load()?;
-        }
-        run(&pipeline.0, columns, batch_len(batch), &mut |columns| {
+        let mut results = Vec::new();
+        run_batch(pipeline, batch, &mut |columns| {
             results.push(memory.keep_all(columns)?);
             Ok(())
         })?;
         Result::Ok(results)
     };
     Ok(in_order(rows.batches.par_iter().with_max_len(1).map(of_batch))?.concat())
+}
+
+/// As [`run`]. Only the columns that it reads are loaded.
+pub(crate) fn run_batch(
+    pipeline: &Pipeline,
+    batch: &Batch,
+    emit: &mut dyn FnMut(Vec<ArrayRef>) -> Result<()>,
+) -> Result<()> {
+    let read = match pipeline.0.first() {
+        Some(RowOperator::Project(exprs)) => exprs.iter().flat_map(Expr::slots).unique().collect_vec(),
+        _ => (0..batch.len()).collect(),
+    };
+    let mut columns = vec![new_empty_array(&DataType::Null); batch.len()];
+    for column in read {
+        columns[column] = batch[column].load()?;
+    }
+    run(&pipeline.0, columns, batch_len(batch), emit)
 }
 
 /// Gives `emit` the results of so many `rows`, in batches that are not empty.

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use arrow::array::ArrayRef;
 use itertools::Itertools;
 
-use super::{Function, Fusion, Resolution, all_cells};
+use super::{Function, Fusion, Resolution};
+use crate::cells::Cells;
 use crate::{Groups, Result};
 
 /// What is known of one of a fusion's columns.
@@ -55,7 +56,7 @@ impl Fusion {
         };
         let is_pending = |column: usize| matches!(columns[column], Column::Pending(_));
         let groups = Groups::of(&self.ids.iter().map(|&id| arrays[places(id)[0]].clone()).collect_vec())?;
-        let (several, cells) = (groups.iter().filter(|rows| rows.len() > 1).collect_vec(), all_cells(arrays)?);
+        let several = groups.iter().filter(|rows| rows.len() > 1).collect_vec();
         let none = |column| vec![false; if is_pending(column) { arrays[0].len() } else { 0 }];
         let mut needed = (0..columns.len()).map(none).collect_vec();
         let mut need = |column: usize, groups: &[&[u32]]| {
@@ -73,7 +74,8 @@ impl Fusion {
             }
             let meanings = resolution.choosers().filter_map(|(column, is_meaning)| is_meaning.then_some(column));
             let compared = [resolution.column].into_iter().chain(meanings).chain(pending.iter().copied());
-            let compared = compared.flat_map(places).unique().map(|&place| &cells[place]).collect_vec();
+            let compared = compared.flat_map(places).unique();
+            let compared: Vec<Cells> = compared.map(|&place| Cells::new(&arrays[place])).try_collect()?;
             let is_contested = |rows: &&[u32]| {
                 let candidates = rows.iter().filter(|&&row| compared[0].is_present(row));
                 candidates.tuple_windows().any(|(&a, &b)| compared.iter().any(|cells| !cells.are_equal(a, b)))

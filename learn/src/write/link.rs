@@ -5,7 +5,7 @@ use hil_lang::ast::{
     BinaryOp, BlockKey, Cardinality, Compare, Comparison, Entity, Expr, ExprKind, Level, Link, LinkSide, Linkage, Name,
     Named, Scoring, StatementKind,
 };
-use hil_model::{Learned, Pattern};
+use hil_model::{Learned, Pattern, Tunables};
 use itertools::Itertools;
 
 use super::Rules;
@@ -13,6 +13,7 @@ use super::lookup::as_written;
 use super::mapping::copy_signature;
 use crate::design::{Design, Neighbours};
 use crate::earlier_ids::EARLIER_IDS;
+use crate::entity_type::EntityType;
 use crate::lookup::register_number;
 use crate::pack::Explained;
 use crate::syntax::{binary, call, expr, field, formula, int, name, named, number, relation, statement, variable};
@@ -27,6 +28,9 @@ const MOST_EQUAL_ROWS: usize = 10_000_000;
 
 /// Across two files, every copy in one is linked to every copy in the other.
 const MOST_COPIES: usize = 2000;
+
+/// Checks on names and birth dates already keep people apart, and a record with few values matches few of its entity.
+const CONSENSUS_AMONG_PEOPLE: f64 = 0.2;
 
 impl Rules {
     pub(super) fn link(&mut self, design: &Design, has_decisions: bool) {
@@ -243,6 +247,8 @@ impl Rules {
         let is_resolved = !design.task.has_reference();
         let policy = design.learned.as_ref().map(|learned| learned.policy).filter(|_| is_resolved);
         let consensus = policy.map_or((design.task == Task::Dedup).then_some(0.5), |policy| policy.consensus);
+        let is_usual = |least| least == Tunables::default().consensus && design.entity_type == EntityType::People;
+        let consensus = consensus.map(|least| if is_usual(least) { CONSENSUS_AMONG_PEOPLE } else { least });
         let linkage = consensus.map_or(Linkage::Connected, |least| Linkage::Consensus(number(least)));
         let reason = match policy.map(|policy| policy.pattern) {
             Some(Pattern::Clusters) => {

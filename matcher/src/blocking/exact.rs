@@ -158,7 +158,7 @@ pub(super) fn add_blocks(
     max: Option<usize>,
     tables: &Tables,
     record_of_row: &[u32],
-    blocks: &mut Blocks,
+    blocks: &mut Vec<Blocks>,
 ) -> Result<(Census, Option<Skipped>)> {
     let batches = map_entries(columns, tables, |entries| Bucketed::new(&entries, |entry| entry.hash))?;
     let buckets = map_buckets(&batches, |entries| {
@@ -168,7 +168,7 @@ pub(super) fn add_blocks(
     });
     drop(batches);
     let (found, counts): (Vec<_>, Vec<_>) = buckets.into_iter().unzip();
-    blocks.append(found);
+    blocks.extend(found);
     Count::sum(counts).judge(key, columns, max, tables)
 }
 

@@ -116,10 +116,11 @@ impl Candidates {
         records: &[u32],
     ) -> Result<Self> {
         let (sizes, mut skipped, mut census) = (tables.sizes, Vec::new(), Vec::new());
+        let mut found = Vec::new();
         for (place, key) in keys.iter().enumerate() {
             let mut pairs = match key.kind {
                 KeyKind::Exact { max } => {
-                    let (own, over) = exact::add_blocks(place, &key.parts, max, tables, records, &mut blocks)?;
+                    let (own, over) = exact::add_blocks(place, &key.parts, max, tables, records, &mut found)?;
                     census.push(own);
                     skipped.extend(over);
                     continue;
@@ -134,6 +135,7 @@ impl Candidates {
             census.push(Census { pairs: pairs.len() as u64, ..Census::default() });
             listed.extend(pairs);
         }
+        blocks.append(found);
         blocks.index(sizes.total_rows())?;
         sort_unordered(&mut listed);
         let listed = listed.into_par_iter().filter(|&(a, b)| blocks.first_shared(a, b).is_none()).collect();

@@ -87,3 +87,32 @@ fn break_ties(runs: Vec<&mut [Entry]>, parts: &[(usize, usize)], tables: &Tables
     });
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow::array::StringViewArray;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::NoFallback;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn neighbours_are_those_of_a_plain_sort_however_late_the_keys_differ(
+            keys in prop::collection::vec(prop::option::weighted(0.9, "(x{14}|x{30})?[ab]{1,4}"), 0..60),
+            partition_rows in 1..80_usize,
+        ) {
+            let table: Vec<ArrayRef> = vec![Arc::new(StringViewArray::from(keys.clone()))];
+            let tables = Tables::new(&table, None, &NoFallback).in_partitions_of(partition_rows);
+            let records = (0..keys.len() as u32).rev().collect_vec();
+            let present = (0..keys.len() as u32).filter(|&row| keys[row as usize].is_some());
+            let sorted = present.sorted_by_key(|&row| (&keys[row as usize], records[row as usize]));
+            prop_assert_eq!(pairs(&[(0, 0)], 1, &tables, &records).unwrap(), sorted.tuple_windows().collect_vec());
+        }
+    }
+}

@@ -87,7 +87,22 @@ pub fn transliterate(text: &str, out: &mut String) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn ascii_is_folded_as_any_text_is(text in "([ '`aZ1]|[\\x00-\\x7f]){0,12}", before in "[a ]?") {
+            let (mut quick, mut general) = (before.clone(), before);
+            push_ascii_words(&text, &mut quick);
+            push_words(text.to_lowercase().chars(), &mut general);
+            prop_assert_eq!(quick, general);
+        }
+    }
 
     #[test]
     fn folds_case_accents_and_punctuation_but_keeps_scripts() {

@@ -19,6 +19,24 @@ pub enum RowOperator {
 }
 
 impl Pipeline {
+    /// As [`Expr::can_object`].
+    pub fn can_object(&self) -> bool {
+        self.0.iter().any(|operator| match operator {
+            RowOperator::Filter(condition) => condition.can_object(),
+            RowOperator::Project(exprs) => exprs.iter().any(Expr::can_object),
+            RowOperator::Unnest(_) => false,
+        })
+    }
+
+    /// The column of its input that one of its results is a copy of, if it is one.
+    pub fn source_of(&self, result: usize) -> Option<usize> {
+        self.0.iter().try_rfold(result, |column, operator| match operator {
+            RowOperator::Filter(_) => Some(column),
+            RowOperator::Project(exprs) => exprs[column].as_column(),
+            RowOperator::Unnest(lists) => (!lists.contains(&column)).then_some(column),
+        })
+    }
+
     pub(super) fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         self.0.iter_mut().flat_map(|operator| match operator {
             RowOperator::Filter(condition) => std::slice::from_mut(condition),
