@@ -127,6 +127,15 @@ fn a_nickname_and_a_typo_of_the_same_name_do_not_part_an_entity() {
 }
 
 #[test]
+fn a_couple_stays_apart_though_one_name_is_like_what_the_other_is_short_for() {
+    for names in [["Mike", "Michelle"], ["Bob", "Roberta"], ["Mark", "Molly"], ["Tony", "Antonia"]] {
+        let rows = names.map(|name| format!("{name},Marrow,4 Weir View,Ely,01353 496004,marrows@example.org\n"));
+        let (sandbox, _) = dedup(&format!("first_name,last_name,street,city,phone,email\n{}", rows.concat()));
+        assert_eq!(groups(&sandbox), [""; 0], "{names:?}");
+    }
+}
+
+#[test]
 fn a_table_of_orders_gives_its_customers_and_not_its_similar_orders() {
     let people = different_people(20);
     let order = |n: usize| {

@@ -19,6 +19,15 @@ fn equal_rows_of_one_source_all_count() {
 }
 
 #[test]
+fn swapped_rows_lose_even_where_all_values_mean_the_same() {
+    let sandbox =
+        Sandbox::with(&[("t.csv", "g,first,last,city\n1,Quill,Ada,YORK\n1,Ada,Quill,York\n1,Ada,Quill,York\n")]);
+    let city = "resolve(city, by_meaning(lower(city)), without_swaps(first, last))";
+    let ran = sandbox.run(&format!("load t from 't.csv'; select {city} fuse all from t fuse by (g);"));
+    assert_eq!(ran.succeeded().stdout, "city\nYork\n");
+}
+
+#[test]
 fn an_integer_is_exact_or_an_error() {
     let sandbox = Sandbox::with(&[("t.csv", "n,most\n9007199254740993,9223372036854775807\n9007199254740994,1\n")]);
     let select = |rules: &str| sandbox.run(&format!("load t from 't.csv'; {rules};"));

@@ -122,12 +122,12 @@ impl Resolver<'_> {
                     keep_best(candidates, |row| texts.text(row).map(quality));
                 }
             }
-            _ if has_meanings && by.agree(candidates) => {}
-            Function::Vote => keep_commonest(by.meanings, candidates),
-            Function::WithoutTypos { context, prior } => by.drop_typos(rows, candidates, cells(context), cells(prior)),
             Function::WithoutSwaps { pair, prior } => {
                 Meanings { meanings: &self.cells[pair], ..by }.drop_swaps(rows, candidates, cells(prior))
             }
+            _ if has_meanings && by.agree(candidates) => {}
+            Function::Vote => keep_commonest(by.meanings, candidates),
+            Function::WithoutTypos { context, prior } => by.drop_typos(rows, candidates, cells(context), cells(prior)),
             Function::InFull(forms) => by.drop_short_forms(candidates, cells(forms)),
             _ if !has_meanings => self.narrow(function, resolution, by.values, candidates),
             _ => {
