@@ -13,7 +13,9 @@ use crate::cli::{Common, Fault, report};
 /// Steps plan for the limit itself. This leaves room for what they cannot foresee, such as the allocator's leftovers.
 const TOLERANCE: f64 = 1.4;
 
-const INTERVAL: Duration = Duration::from_millis(5);
+/// Memory can grow quickly. A signal can wait longer, and waking less often spares the CPU of a cluster's idle driver.
+const MEMORY_INTERVAL: Duration = Duration::from_millis(5);
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub fn start(common: &Common) {
     let signal = Provisional::interruption();
@@ -30,7 +32,7 @@ pub fn start(common: &Common) {
     let common = common.clone();
     std::thread::spawn(move || {
         loop {
-            std::thread::sleep(INTERVAL);
+            std::thread::sleep(if common.memory.is_some() { MEMORY_INTERVAL } else { SIGNAL_INTERVAL });
             if let number @ 1.. = signal.load(Relaxed) {
                 Provisional::abandon_all(|| drop(signal_hook::low_level::emulate_default_handler(number as i32)));
             }

@@ -34,7 +34,7 @@ const FIRST_PATIENCE: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A job is asked after more and more seldom, within these.
-const PAUSES: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(100)];
+const PAUSES: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(500)];
 
 #[derive(Clone)]
 pub(crate) struct Client {
