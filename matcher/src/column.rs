@@ -69,15 +69,12 @@ impl From<TextColumn> for Column {
 }
 
 impl TextColumn {
-    /// `chunks` have so many `rows` in all.
-    pub fn intern(rows: usize, chunks: impl Iterator<Item = Result<ArrayRef>>) -> Result<Self> {
-        let (mut interner, mut codes) = (Interner::default(), Vec::with_capacity(rows));
-        for (place, chunk) in chunks.enumerate() {
+    pub fn intern(chunks: impl Iterator<Item = Result<ArrayRef>>) -> Result<Self> {
+        let (mut interner, mut codes) = (Interner::default(), Vec::new());
+        for chunk in chunks {
             interner.add(chunk?.as_string_view(), &mut codes);
-            if place == 0 {
-                interner.expect(rows, codes.len());
-            }
         }
+        codes.shrink_to_fit();
         Ok(Self(Interned { dictionary: Arc::new(interner.finish()), rows: Arc::new(codes) }))
     }
 

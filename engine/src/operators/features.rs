@@ -157,7 +157,7 @@ impl SideColumns {
         let of_text = |slot: usize, derived: Vec<usize>| {
             let chunks = self.inputs.chunks(slot);
             let chunks = if is_whole { chunks } else { hil_columns::gather(&chunks, &order, &Memory::default()) };
-            let texts = hil_matcher::TextColumn::intern(rows.len(), chunks.into_iter().map(|chunk| Ok(chunk.load()?)))?;
+            let texts = hil_matcher::TextColumn::intern(chunks.into_iter().map(|chunk| Ok(chunk.load()?)))?;
             let derive = |column: usize| {
                 let expr = self.exprs[column].renumber(|_| 0);
                 let function =

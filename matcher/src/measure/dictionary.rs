@@ -51,16 +51,6 @@ impl Interner {
         }
     }
 
-    /// Makes room for `rows` in all, if the `added` ones hardly repeat. Growing by steps would touch twice the memory.
-    pub fn expect(&mut self, rows: usize, added: usize) {
-        let Dictionary { buffer, entries } = &mut self.dictionary;
-        if 2 * entries.len() > added {
-            let more = |size: usize| size * (rows - added) / added;
-            buffer.reserve_exact(more(buffer.len()) * 9 / 8);
-            entries.reserve_exact(more(entries.len()));
-        }
-    }
-
     fn home(&self, hash: u128) -> usize {
         (((hash >> 64) * self.slots.len() as u128) >> 64) as usize
     }
