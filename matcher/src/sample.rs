@@ -92,6 +92,9 @@ impl<'a> Sampler<'a> {
         let mut ranks = (0..self.seeds.len()).map(|row| if is_anchor(row) { ANCHOR } else { OTHER }).collect_vec();
         let share = ranks.iter().filter(|&&rank| rank == ANCHOR).count() as f64 / eligible.max(1) as f64;
         let mut seen = Observations::empty(written.clone(), (sizes.left, sizes.right), share);
+        if sizes.is_one_table() {
+            seen.equal_pairs = self.model.comparisons.iter().map(equal_pairs).collect();
+        }
         let mut known: HashMap<Rows, bool> =
             labels.iter().map(|&Label { rows: (a, b), same }| ((a.min(b), a.max(b)), same)).collect();
         // An answer is judged with all that surrounds its records, though that does not count towards the sample.
@@ -183,6 +186,17 @@ impl<'a> Sampler<'a> {
         }
         Ok(())
     }
+}
+
+/// How many pairs of one table are on the first level, if that is equality and the values have been counted.
+fn equal_pairs(comparison: &Comparison) -> Option<f64> {
+    let (a, b) = comparison.subject?;
+    let is_equality = a.column == b.column && comparison.levels.first()?.test == Test::Equal(a, b);
+    comparison
+        .frequencies
+        .as_ref()
+        .filter(|_| is_equality)
+        .map(|counted| (counted.squares - counted.total) as f64 / 2.0)
 }
 
 /// The weights of a program's `compare`, if it has one, and the comparison vector of each of `pairs`.

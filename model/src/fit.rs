@@ -98,10 +98,12 @@ fn without_answers(by_likeness: &Graph, pattern: Pattern, estimate: &Estimate, t
     let seen = by_likeness.seen;
     let mut regression = Regression::new(seen, &estimate.weights, resting_prior(by_likeness, estimate, tunables));
     let key_matches = guess::key_matches(estimate, seen);
+    let ceilings = guess::ceilings(estimate, seen, tunables);
     // One round, from the pairs in some order, of which those that reach `least` are linked.
     let mut train = |linked: &Graph, least: f32| {
         let likeness = in_order_of(linked, by_likeness);
         let mut guesses = guess::by_background(&Graph::new(seen, &likeness), pattern, tunables);
+        guesses.iter_mut().zip(&ceilings).for_each(|(guess, &ceiling)| guess.chance = guess.chance.min(ceiling));
         guess::by_keys(&key_matches, &mut guesses, tunables);
         if pattern == Pattern::Clusters {
             guesses = guess::by_clusters(&linked.clusters(least, tunables.consensus), seen, guesses);

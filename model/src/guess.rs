@@ -69,6 +69,19 @@ pub(crate) fn by_background(graph: &Graph, pattern: Pattern, tunables: &Tunables
     (0..seen.pairs.len()).map(example).collect()
 }
 
+/// The most that each pair's guess may be. Likeness knows nothing of a table's size, but among millions of people
+/// many strangers share a given name and a birth date. Across two tables, the competition for partners sees to that.
+pub(crate) fn ceilings(estimate: &Estimate, seen: &Observations, tunables: &Tunables) -> Vec<f32> {
+    let mut ceilings = vec![1.0; seen.pairs.len()];
+    if seen.is_one_table() {
+        for (pair, ceiling) in ceilings.iter_mut().enumerate() {
+            *ceiling = chance(estimate.surplus_bits(seen, pair) + tunables.underestimated_bits) as f32;
+        }
+        estimate.evident.iter().for_each(|&pair| ceilings[pair] = 1.0);
+    }
+    ceilings
+}
+
 /// Where even the matches are not much alike, less likeness is needed; and more where they are all but copies.
 fn dirtiness_shift(graph: &Graph, bits: &[f64], tunables: &Tunables) -> f64 {
     // Each shift changes the matches, and so the next.

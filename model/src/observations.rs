@@ -93,6 +93,8 @@ pub struct Observations {
     pub sizes: (usize, Option<usize>),
     /// The share of all pairs that the weights add up to.
     pub share: f64,
+    /// For each comparison whose values were counted, how many of all pairs are equal, and so on its first level.
+    pub equal_pairs: Vec<Option<f64>>,
 }
 
 /// A number for each level of each comparison, `else` last.
@@ -103,7 +105,17 @@ const FEWEST_RECORDS: usize = 32;
 
 impl Observations {
     pub fn empty(written: Written, sizes: (usize, Option<usize>), share: f64) -> Self {
-        Self { written, pairs: Vec::new(), levels: Vec::new(), answers: Vec::new(), records: 0, sizes, share }
+        let (pairs, levels, answers) = Default::default();
+        Self {
+            equal_pairs: vec![None; written.comparisons.len()],
+            written,
+            pairs,
+            levels,
+            answers,
+            records: 0,
+            sizes,
+            share,
+        }
     }
 
     /// The comparison vector of a pair.
@@ -165,6 +177,17 @@ impl Observations {
             }
         }
         counts
+    }
+
+    /// For each comparison, the equal pairs that the sample should stand for and does not, if that is most of them.
+    /// Equal birth dates are so rare that the random pairs may have none, and they would then look like proof of a match.
+    pub(crate) fn unsampled_equal_pairs(&self) -> Vec<f64> {
+        let sampled = self.level_counts(self.pairs.iter().map(|pair| f64::from(pair.weight)).enumerate());
+        let unsampled = |(equal, sampled): (&Option<f64>, Vec<f64>)| {
+            let unsampled = equal.map_or(0.0, |equal| equal * self.share - sampled[0]);
+            if unsampled > sampled[0] { unsampled } else { 0.0 }
+        };
+        self.equal_pairs.iter().zip(sampled).map(unsampled).collect()
     }
 }
 

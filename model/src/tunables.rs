@@ -86,6 +86,8 @@ pub struct Tunables {
     pub usual_likeness: f64,
     /// The usual likeness counts as so many matches.
     pub usual_matches: f64,
+    /// In one table, a guess is at most so many bits surer than the estimated weights are.
+    pub underestimated_bits: f64,
     /// A pair that only its key shows to be a match counts as so many guesses, since there are few of its sort.
     pub key_match_weight: f32,
 
@@ -280,6 +282,7 @@ impl Default for Tunables {
             dirtiness_bits: 32.0,
             usual_likeness: 0.85,
             usual_matches: 30.0,
+            underestimated_bits: 5.0,
             key_match_weight: 3.0,
 
             pair_rounds: 2,

@@ -134,6 +134,35 @@ fn where_nothing_matches_nothing_is_linked() {
 }
 
 #[test]
+fn equal_pairs_that_the_sample_lacks_still_count_as_coincidences() {
+    let mut seen = simulate(6, in_pairs, None).seen;
+    let mut u_with = |equal_pairs| {
+        seen.equal_pairs[2] = equal_pairs;
+        Estimate::new(&seen, &Tunables::default()).u[2][0]
+    };
+    // The sample has about 510 equal matches, and 30 other equal pairs.
+    assert_eq!(u_with(Some(600.0)), u_with(None));
+    let u = u_with(Some(3540.0));
+    assert!((u - 3030.0 / 33_000.0).abs() < 0.005, "{u}");
+}
+
+#[test]
+fn two_equal_values_make_a_match_among_thousands_but_not_among_billions() {
+    let mut seen = simulate(7, in_pairs, None).seen;
+    for first in (RECORDS / 2..RECORDS).step_by(2).take(100) {
+        seen.pairs.push(ObservedPair { records: (first, first + 1), ..seen.pairs[0] });
+        seen.levels.extend([0.0, f32::NAN, 0.0, f32::NAN, f32::NAN, f32::NAN]);
+    }
+    let mut score_among = |records| {
+        seen.sizes.0 = records;
+        let learned = fit(&seen, &Tunables::default());
+        chance(bits(learned.prior) + learned.weights[0][0] + learned.weights[2][0])
+    };
+    let scores = [score_among(RECORDS as usize), score_among(1 << 31)];
+    assert!(scores[0] > 0.5 && scores[1] < 0.5, "{scores:?}");
+}
+
+#[test]
 fn written_weights_stay() {
     let mut simulation = simulate(3, in_pairs, None);
     simulation.seen.written.comparisons[1].weights[2] = Some(-0.25);

@@ -127,6 +127,23 @@ fn a_nickname_and_a_typo_of_the_same_name_do_not_part_an_entity() {
 }
 
 #[test]
+fn the_mailboxes_of_namesakes_are_no_sign_of_one_person() {
+    for (a, b, level) in [
+        ("luis.taylor@example.org", "luis.taylor@mail.example", "else"),
+        ("luis.taylor2@example.org", "luis.taylor9@example.org", "else"),
+        ("luis.taylor@example.org", "luis.taylor9@example.org", "else"),
+        ("luis.taylor@example.org", "luis.taylor@exmaple.org", "email_slip"),
+        ("otter77@example.org", "otter77@mail.example", "same_mailbox"),
+    ] {
+        let rows = format!("1,Luis,Taylor,Ely,{a}\n2,Luis,Taylor,Bath,{b}\n3,Ann,Ostrow,Hull,ann@example.net\n");
+        let (sandbox, _) = dedup(&format!("id,first_name,last_name,city,email\n{rows}"));
+        let explained = sandbox.hil(&["explain", "hil-out/rules.hil", "1", "2"]).succeeded().stdout;
+        let weight = explained.lines().find(|line| line.starts_with("    email ")).unwrap();
+        assert!(weight.contains(&format!("  {level}")), "{weight}");
+    }
+}
+
+#[test]
 fn a_couple_stays_apart_though_one_name_is_like_what_the_other_is_short_for() {
     for names in [["Mike", "Michelle"], ["Bob", "Roberta"], ["Mark", "Molly"], ["Tony", "Antonia"]] {
         let rows = names.map(|name| format!("{name},Marrow,4 Weir View,Ely,01353 496004,marrows@example.org\n"));

@@ -49,9 +49,10 @@ impl Estimate {
             seen.written.comparisons.iter().map(|comparison| m_by_role(comparison, tunables)).collect();
         // The first look goes by the roles alone, since most of the data may be one entity.
         let mut redundancy = Redundancy::none(by_role.len());
-        let overall = u_among(seen, &(0..seen.pairs.len()).collect_vec(), tunables);
+        let unsampled = seen.unsampled_equal_pairs();
+        let overall = u_among(seen, &(0..seen.pairs.len()).collect_vec(), &unsampled, tunables);
         let of = |m, u, redundancy: &Redundancy| Self::of(seen, m, u, &overall, redundancy, tunables);
-        let mut estimate = of(by_role.clone(), u_among(seen, &[], tunables), &redundancy);
+        let mut estimate = of(by_role.clone(), u_among(seen, &[], &[], tunables), &redundancy);
         let evident = evident_matches(seen, &estimate, tunables);
         let raise_evident = |estimate: &mut Self| {
             evident.iter().for_each(|&pair| estimate.likeness[pair] = estimate.likeness[pair].max(tunables.sure));
@@ -61,7 +62,7 @@ impl Estimate {
             let is_unsure = |pair: usize| seen.pairs[pair].is_ruled_out() || estimate.likeness[pair] < tunables.sure;
             let others = (0..seen.pairs.len()).filter(|&pair| seen.pairs[pair].weight > 0.0 && is_unsure(pair));
             let others = others.collect_vec();
-            let u = u_among(seen, &others, tunables);
+            let u = u_among(seen, &others, &unsampled, tunables);
             if round < 2 {
                 redundancy = Redundancy::among(seen, &others, &log_ratios(&by_role, &u), tunables);
             }
@@ -147,6 +148,12 @@ impl Estimate {
         (is_identified || stable > 0.0).then_some(bits)
     }
 
+    /// The bits that a pair has beyond those that pick out one record.
+    pub(crate) fn surplus_bits(&self, seen: &Observations, pair: usize) -> f64 {
+        let weights = izip!(&self.weights, seen.levels_of(pair)).map(|(weights, &level)| weight_at(weights, level));
+        weights.sum::<f64>() + f64::from(seen.pairs[pair].rarity) - seen.identifying_bits()
+    }
+
     /// What a good match would get from the values that a pair has.
     pub(crate) fn good_weight_of(&self, levels: &[f32]) -> f64 {
         izip!(levels, &self.good_weights).filter(|(level, _)| !level.is_nan()).map(|(_, good)| good).sum()
@@ -213,8 +220,10 @@ fn m_by_role(comparison: &WrittenComparison, tunables: &Tunables) -> Vec<f64> {
         .collect()
 }
 
-fn u_among(seen: &Observations, non_matches: &[usize], tunables: &Tunables) -> ByLevel {
-    let counts = seen.level_counts(non_matches.iter().map(|&pair| (pair, seen.pairs[pair].weight.into())));
+/// `unsampled` has further non-matches on each first level.
+fn u_among(seen: &Observations, non_matches: &[usize], unsampled: &[f64], tunables: &Tunables) -> ByLevel {
+    let mut counts = seen.level_counts(non_matches.iter().map(|&pair| (pair, seen.pairs[pair].weight.into())));
+    counts.iter_mut().zip(unsampled).for_each(|(counts, unsampled)| counts[0] += unsampled);
     let smoothed = |(comparison, mut counts): (&WrittenComparison, Vec<f64>)| {
         let (coincidence, agreeing) = (tunables.role(comparison.role).coincidence, counts.len() - 1);
         // Only a comparison with a single level can have so coarse a one as a pack size's.
