@@ -184,8 +184,8 @@ impl Linker for LocalLinker {
                 }
                 _ => self.candidates(link, &program, &columns)?,
             };
-            // The link will find these columns among the dictionaries.
-            let is_kept = self.memory.room().is_none();
+            // The link will find these columns among the dictionaries. One that ranks reads few of the rows.
+            let is_kept = self.memory.room().is_none() && link.plan.ranking.is_none();
             let intern = || if is_kept { tables.gather_all(&program) } else { Ok(()) };
             let learned = learning.run(&program, &tables, &candidates, &self.seeds()?, intern)?;
             self.candidates.replace((!keys.is_empty()).then(|| (columns.blocking_keys(keys), candidates)));

@@ -85,6 +85,11 @@ impl Blocks {
         self.blocks.push(Block { start, size: run.len() as u32, left_only, right_only });
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.blocks.shrink_to_fit();
+        self.rows.shrink_to_fit();
+    }
+
     pub fn append(&mut self, others: Vec<Self>) {
         self.blocks.reserve_exact(others.iter().map(|other| other.blocks.len()).sum());
         self.rows.reserve_exact(others.iter().map(|other| other.rows.len()).sum());

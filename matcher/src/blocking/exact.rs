@@ -164,6 +164,7 @@ pub(super) fn add_blocks(
     let buckets = map_buckets(&batches, |entries| {
         let mut found = Blocks::default();
         let count = find_blocks(entries, max, |row| record_of_row[row as usize], |run| found.push(run));
+        found.shrink_to_fit();
         (found, count)
     });
     drop(batches);

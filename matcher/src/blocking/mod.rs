@@ -19,6 +19,7 @@ use blocks::Blocks;
 pub use census::{Block, Census};
 pub use entries::{Entry, Role};
 pub use exact::values as key_values;
+use itertools::Itertools;
 pub use postings::{Order, Posting, lossless_keys, postings};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -115,13 +116,16 @@ impl Candidates {
         tables: &Tables,
         records: &[u32],
     ) -> Result<Self> {
-        let (sizes, mut skipped, mut census) = (tables.sizes, Vec::new(), Vec::new());
+        let (sizes, mut skipped, mut census) = (tables.sizes, Vec::new(), vec![Census::default(); keys.len()]);
         let mut found = Vec::new();
-        for (place, key) in keys.iter().enumerate() {
+        // A search needs much room for a while, so it runs before blocks take theirs.
+        let searches_first =
+            keys.iter().enumerate().sorted_by_key(|(_, key)| matches!(key.kind, KeyKind::Exact { .. }));
+        for (place, key) in searches_first {
             let mut pairs = match key.kind {
                 KeyKind::Exact { max } => {
                     let (own, over) = exact::add_blocks(place, &key.parts, max, tables, records, &mut found)?;
-                    census.push(own);
+                    census[place] = own;
                     skipped.extend(over);
                     continue;
                 }
@@ -132,7 +136,7 @@ impl Candidates {
                 KeyKind::Window(n) => window::pairs(&key.parts, n, tables, records)?,
             };
             sort_unordered(&mut pairs);
-            census.push(Census { pairs: pairs.len() as u64, ..Census::default() });
+            census[place].pairs = pairs.len() as u64;
             listed.extend(pairs);
         }
         blocks.append(found);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -76,8 +76,9 @@ impl Candidates {
         tables: &Tables,
         records: Vec<u32>,
     ) -> Self {
-        let ids = blocks_of_rows.iter().flatten().map(|&(id, _)| id).sorted_unstable().dedup().collect_vec();
-        let number = |id: u64| ids.partition_point(|&other| other < id) as u32;
+        let ids: HashSet<u64> = blocks_of_rows.iter().flatten().map(|&(id, _)| id).collect();
+        let numbers: HashMap<u64, u32> = ids.into_iter().sorted_unstable().zip(0..).collect();
+        let number = |id: u64| numbers[&id];
         let mut blocks = Blocks::default();
         for (_, members) in pieces {
             blocks.push(&members.iter().map(|&(row, role)| Entry { hash: 0, role, row }).collect_vec());
