@@ -21,7 +21,7 @@ fn shape(script: &Script) -> String {
 
 #[test]
 fn a_printed_tree_parses_to_the_same_tree() {
-    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let repository = Path::new("..");
     let mut checked = 0;
     for path in ["rules", "tests/cases"].into_iter().flat_map(|folder| rule_files(&repository.join(folder))) {
         let text = read_to_string(&path).unwrap();

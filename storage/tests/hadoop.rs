@@ -17,7 +17,7 @@ const TYPES: &str = "bo boolean, ti tinyint, sm smallint, i int, bi bigint, fl f
     sr struct<a:int,b:string>";
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hadoop").join(name)
+    Path::new("tests/hadoop").join(name)
 }
 
 fn options(name: &str) -> ReadOptions {

@@ -5,6 +5,7 @@ mod jaql;
 mod link;
 mod query;
 mod statement;
+mod unsupported;
 
 use std::collections::BTreeSet;
 
@@ -170,6 +171,9 @@ impl Parser {
     }
 
     fn expected(&self, what: &str) -> Diagnostic {
+        if let Some(error) = self.unsupported_sql() {
+            return error;
+        }
         let found = match self.peek() {
             TokenKind::Word(word) | TokenKind::Quoted(word) => format!("`{word}`"),
             TokenKind::Dollar(name) => format!("`${name}`"),

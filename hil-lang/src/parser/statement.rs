@@ -18,7 +18,9 @@ impl Parser {
         }
         let kind = self.plain_statement()?;
         let span = self.since(start);
-        if self.at_any_word(&STATEMENT_WORDS) {
+        if let Some(error) = self.unsupported_sql().filter(|_| !self.at_end() && !self.is_symbol(0, ";")) {
+            return Err(error);
+        } else if self.at_any_word(&STATEMENT_WORDS) {
             self.errors.push(Diagnostic::error("a `;` is missing after this").at(self.previous_span()));
         } else if !self.at_end() {
             let is_query = matches!(kind, StatementKind::Select(_) | StatementKind::Insert(_));

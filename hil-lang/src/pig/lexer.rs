@@ -107,7 +107,7 @@ pub(super) fn scan(rest: &str) -> (Token, usize) {
         _ => match SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
             Some(symbol) => (Token::Symbol(symbol), symbol.len()),
             None => {
-                let shown = if first == '"' { first.to_string() } else { first.escape_debug().to_string() };
+                let shown = if first.is_ascii_graphic() { first.to_string() } else { first.escape_debug().to_string() };
                 let error = Diagnostic::error(format!("unexpected character `{shown}`"));
                 let error = if "\"‘’“”".contains(first) {
                     error.hint("texts take straight single quotes: '")
