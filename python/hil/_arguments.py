@@ -3,6 +3,7 @@
 import operator
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from hil import _native
@@ -14,13 +15,32 @@ from hil._values import as_text
 Path = str | os.PathLike[str]
 
 
-class Limits:
-    def __init__(self, threads: int | None, memory: int | str | None, cluster: str | None, work: Path | None) -> None:
+class Common:
+    """What every job takes."""
+
+    def __init__(
+        self,
+        escape_formulas: bool,
+        threads: int | None,
+        memory: int | str | None,
+        cluster: str | None,
+        work: Path | None,
+    ) -> None:
         if work is not None and cluster is None:
             raise InputError("`work` is for a run with `cluster`")
+        self.escape_formulas = bool(escape_formulas)
         self.threads = thread_count(threads)
         self.memory = memory_bytes(memory)
         self.cluster = None if cluster is None else (str(cluster), work and os.fspath(work))
+
+
+class Output:
+    """Where `dedup`, `link` and `lookup` write, if anywhere."""
+
+    def __init__(self, folder: Path | None, extension: str | None, golden: Path | None, force: bool) -> None:
+        if folder is None and (extension is not None or golden is not None):
+            raise InputError("`output_format` and `golden` are for a run with `output`")
+        self.folder, self.extension, self.golden, self.force = folder, extension, golden, bool(force)
 
 
 def memory_bytes(memory: int | str | None) -> int | None:
@@ -53,6 +73,14 @@ class Task:
             raise InputError(f"`top` is {top}, and must be 1 or more")
         self.name, self.top = name, top
         self.precision = None if precision is None else float(precision)
+
+
+@dataclass
+class Fusion:
+    by: list[str]
+    source: str | None
+    resolutions: list[tuple[str, str]]
+    output: Path | None
 
 
 class Corrections:
@@ -97,8 +125,6 @@ class Sources:
 
 
 class Rules:
-    """Text of one line that ends in `.hil` or `.pig` is a path."""
-
     def __init__(
         self,
         rules: Path,
@@ -107,13 +133,16 @@ class Rules:
         entity: str | None,
         frames: Frames,
     ) -> None:
-        text = os.fspath(rules)
-        is_path = not isinstance(rules, str) or ("\n" not in text and text.lower().endswith((".hil", ".pig")))
-        self.path = text if is_path else None
-        self.text = text
+        self.text = os.fspath(rules)
+        self.path = self.text if is_script_path(rules) else None
         self.inputs = [(str(name), frames.take(str(name), own)) for name, own in entries("inputs", inputs)]
         self.params = [(str(name), as_text(value)) for name, value in entries("params", params)]
         self.entity = None if entity is None else str(entity)
+
+
+def is_script_path(rules: Path) -> bool:
+    """Text of one line that ends in `.hil` or `.pig` is a path."""
+    return not isinstance(rules, str) or ("\n" not in rules and rules.lower().endswith((".hil", ".pig")))
 
 
 def entries(argument: str, given: Mapping[str, Any] | None) -> list[tuple[str, Any]]:

@@ -42,10 +42,10 @@ class Frames:
                 self._zones.setdefault(field.name, field.type.tz)
         return _native.Table(name, pa.Table.from_batches(table.to_batches(BATCH_ROWS), table.schema))
 
-    def give(self, rows: _native.Table) -> Any:
+    def give(self, rows: _native.Table | pa.Table) -> Any:
         import pyarrow as pa
 
-        table = rows.to_arrow()
+        table = as_arrow(rows)
         for place, field in enumerate(table.schema):
             if pa.types.is_timestamp(field.type) and field.name in self._zones:
                 zoned = table.column(place).cast(pa.timestamp("us", self._zones[field.name]))
@@ -77,6 +77,10 @@ class Frames:
             f"`{name}` must be a pandas or Polars frame, an Arrow table or a path, not {type(given).__name__}"
             + ("; a dict names sources, so make a frame of records first" if isinstance(given, int | float) else "")
         )
+
+
+def as_arrow(rows: _native.Table | pa.Table) -> pa.Table:
+    return rows.to_arrow() if isinstance(rows, _native.Table) else rows
 
 
 def _is_a(given: Any, module: str, name: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hil import _native
-from hil._arguments import Corrections, Limits, Path, Rules, Sources, Task, entries, listed
+from hil._arguments import Common, Corrections, Fusion, Output, Path, Rules, Sources, Task, entries, listed
 from hil._frames import Frames
 from hil._functions import Function, declared
 from hil._result import Result
@@ -27,7 +27,10 @@ def dedup(
     questions: int = 100,
     read: Mapping[str, Any] | None = None,
     output: Path | None = None,
+    output_format: str | None = None,
+    golden: Path | None = None,
     force: bool = False,
+    escape_formulas: bool = True,
     threads: int | None = None,
     memory: int | str | None = None,
     cluster: str | None = None,
@@ -52,15 +55,19 @@ def dedup(
         questions: How many it is asked at most.
         read: Options of `load`, such as `{"nulls": ["N/A"], "dates": "dmy"}`.
         output: A folder to write as `hil dedup -o` does, for review with `hil serve`. Its decisions are obeyed.
+        output_format: The extension of that folder's tables, such as `"parquet"`. By default `"csv"`.
+        golden: A file, or a database's table, to store the golden records in too.
         force: Replace the rule file in that folder even if it has been edited.
+        escape_formulas: Whether, in delimited text, a cell that a spreadsheet would run has a `'` before it.
         threads: By default one for each core.
         memory: A size such as `"2GB"` to stay within, by spilling to disk. The caller's frames do not count.
         cluster: The scheduler, `df://HOST:PORT`, of a cluster to do the work.
         work: A folder that all of that cluster can write.
     """
-    limits = Limits(threads, memory, cluster, work)
+    common = Common(escape_formulas, threads, memory, cluster, work)
     corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from, related)
-    return _learn(_numbered(sources), Task("dedup"), corrections, read, output, force, limits, teach, questions)
+    written = Output(output, output_format, golden, force)
+    return _learn(_numbered(sources), Task("dedup"), corrections, read, written, common, teach, questions)
 
 
 def link(
@@ -80,16 +87,20 @@ def link(
     questions: int = 100,
     read: Mapping[str, Any] | None = None,
     output: Path | None = None,
+    output_format: str | None = None,
+    golden: Path | None = None,
     force: bool = False,
+    escape_formulas: bool = True,
     threads: int | None = None,
     memory: int | str | None = None,
     cluster: str | None = None,
     work: Path | None = None,
 ) -> Result:
     """As `dedup`, for the pairs across two tables only. Their columns may differ. Frames are named `a` and `b`."""
-    limits = Limits(threads, memory, cluster, work)
+    common = Common(escape_formulas, threads, memory, cluster, work)
     corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from, related)
-    return _learn([("a", a), ("b", b)], Task("link"), corrections, read, output, force, limits, teach, questions)
+    written = Output(output, output_format, golden, force)
+    return _learn([("a", a), ("b", b)], Task("link"), corrections, read, written, common, teach, questions)
 
 
 def lookup(
@@ -106,11 +117,15 @@ def lookup(
     resolve: Mapping[str, str | Iterable[str]] | None = None,
     prefer: str | Iterable[str] = (),
     ids_from: Path | None = None,
+    related: bool = False,
     teach: Teacher | None = None,
     questions: int = 100,
     read: Mapping[str, Any] | None = None,
     output: Path | None = None,
+    output_format: str | None = None,
+    golden: Path | None = None,
     force: bool = False,
+    escape_formulas: bool = True,
     threads: int | None = None,
     memory: int | str | None = None,
     cluster: str | None = None,
@@ -123,10 +138,11 @@ def lookup(
         precision: Picks the threshold at which this share of the matches is expected to be right, such as 0.95.
         key: As for `dedup`, as are the later arguments.
     """
-    limits, task = Limits(threads, memory, cluster, work), Task("lookup", top, precision)
-    corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from)
+    common, task = Common(escape_formulas, threads, memory, cluster, work), Task("lookup", top, precision)
+    corrections = Corrections(key, type, ignore, kind, threshold, resolve, prefer, ids_from, related)
     sources = [("rows", rows), ("reference", reference)]
-    return _learn(sources, task, corrections, read, output, force, limits, teach, questions)
+    written = Output(output, output_format, golden, force)
+    return _learn(sources, task, corrections, read, written, common, teach, questions)
 
 
 def fuse(
@@ -136,6 +152,8 @@ def fuse(
     resolve: Mapping[str, str | Function | Sequence[str | Function]] | None = None,
     functions: Iterable[Function] = (),
     read: Mapping[str, Any] | None = None,
+    output: Path | None = None,
+    escape_formulas: bool = True,
     threads: int | None = None,
     memory: int | str | None = None,
     cluster: str | None = None,
@@ -144,22 +162,24 @@ def fuse(
     """Fuses the rows that share an id into one. The result has `golden` and `lineage`.
 
     Args:
-        sources: As for `dedup`, as are `read` and the later arguments.
+        sources: As for `dedup`, as are `read` and the arguments after `output`.
         by: The column, or the columns, that say which real thing a row is about.
         source_column: The column that says who claims each row.
         resolve: How to settle each column, such as `{"city": "vote, longest", "*": "trust"}`; by default `coalesce`.
             A `resolver` may stand in place of a name.
         functions: What `resolver` has made of functions that `resolve` calls by name.
+        output: A file, or a database's table, to write the fused rows to as well.
     """
     chains = {str(column): listed(chain) for column, chain in entries("resolve", resolve)}
     own = declared(step for chain in chains.values() for step in chain if not isinstance(step, str))
     resolutions = [
         (column, ", ".join(getattr(step, "name", step) for step in chain)) for column, chain in chains.items()
     ]
-    ids, limits = [str(column) for column in listed(by)], Limits(threads, memory, cluster, work)
+    ids, common = [str(column) for column in listed(by)], Common(escape_formulas, threads, memory, cluster, work)
     frames, claimant = Frames(), None if source_column is None else str(source_column)
     given = Sources(_numbered(sources), read, frames)
-    return Result(_native.fuse(given, ids, claimant, resolutions, declared([*functions, *own]), limits), frames)
+    fusion = Fusion(ids, claimant, resolutions, output)
+    return Result(_native.fuse(given, fusion, declared([*functions, *own]), common), frames)
 
 
 def run(
@@ -167,9 +187,12 @@ def run(
     inputs: Mapping[str, Any] | None = None,
     *,
     params: Mapping[str, Any] | None = None,
+    param_files: Path | Iterable[Path] = (),
+    outputs: Mapping[str, Path] | None = None,
     functions: Iterable[Function] = (),
     tables: str | Iterable[str] = (),
     entity: str | None = None,
+    escape_formulas: bool = True,
     threads: int | None = None,
     memory: int | str | None = None,
     cluster: str | None = None,
@@ -181,13 +204,16 @@ def run(
         rules: Their text, or the path of a `.hil` or `.pig` file.
         inputs: By name, a frame or a path in place of that of a `load`, or for a name that the rules leave undefined.
         params: The value of each `param`.
+        param_files: Files of a Pig script's parameters.
+        outputs: By a relation's name, a path in place of that of its `store`, or to store it at.
         functions: What `measure` and `resolver` have made of functions that the rules call.
         tables: More relations to give back, as `result["Name"]`.
         entity: Of several, the one that the tables are about. By default the one that `Golden` fuses.
-        threads: As for `dedup`, as are the later arguments.
+        escape_formulas: As for `dedup`, as are the later arguments.
     """
-    frames, more, limits = Frames(), listed(tables), Limits(threads, memory, cluster, work)
-    outcome = _native.run(Rules(rules, inputs, params, entity, frames), more, declared(functions), limits)
+    frames, more, common = Frames(), listed(tables), Common(escape_formulas, threads, memory, cluster, work)
+    given, paths = Rules(rules, inputs, params, entity, frames), entries("outputs", outputs)
+    outcome = _native.run(given, listed(param_files), paths, more, declared(functions), common)
     return Result(outcome, frames, more)
 
 
@@ -201,9 +227,8 @@ def _learn(
     task: Task,
     corrections: Corrections,
     read: Mapping[str, Any] | None,
-    output: Path | None,
-    force: bool,
-    limits: Limits,
+    output: Output,
+    common: Common,
     teach: Teacher | None,
     questions: int,
 ) -> Result:
@@ -212,7 +237,7 @@ def _learn(
 
     def learn(answers: list[Answer]) -> _native.Outcome:
         corrections.answers = answers
-        return _native.dedup(given, task, corrections, output, force, limits)
+        return _native.dedup(given, task, corrections, output, common)
 
-    outcome = learn([]) if teach is None else taught(learn, teach, questions, saves=output is not None)
-    return Result(outcome, frames, folder=None if output is None else os.fspath(output))
+    outcome = learn([]) if teach is None else taught(learn, teach, questions, saves=output.folder is not None)
+    return Result(outcome, frames, folder=None if output.folder is None else os.fspath(output.folder))

@@ -1,6 +1,6 @@
 from typing import Any, TypeAlias, final
 
-from hil._arguments import Change, Corrections, Limits, Path, Rules, Sources, Task
+from hil._arguments import Change, Common, Corrections, Fusion, Output, Path, Rules, Sources, Task
 from hil._functions import Function
 
 __all__ = ["VERSION", "Outcome", "Store", "Table", "dedup", "fuse", "main", "run", "size"]
@@ -14,7 +14,7 @@ _Answer: TypeAlias = tuple[str, list[str]]
 class Table:
     def __new__(cls, name: str, rows: Any) -> Table: ...
     @property
-    def rows(self) -> int: ...
+    def num_rows(self) -> int: ...
     def to_arrow(self) -> Any: ...
 
 @final
@@ -65,22 +65,15 @@ class Store:
     def export(self, folder: Path, extension: str, related: bool) -> list[str]: ...
     def dump(self, file: Path) -> None: ...
 
-def dedup(
-    sources: Sources,
-    task: Task,
-    corrections: Corrections,
-    folder: Path | None,
-    force: bool,
-    limits: Limits,
-) -> Outcome: ...
-def fuse(
-    sources: Sources,
-    by: list[str],
-    source: str | None,
-    resolve: list[tuple[str, str]],
+def dedup(sources: Sources, task: Task, corrections: Corrections, output: Output, common: Common) -> Outcome: ...
+def fuse(sources: Sources, fusion: Fusion, functions: list[Function], common: Common) -> Outcome: ...
+def run(
+    rules: Rules,
+    param_files: list[Path],
+    outputs: list[tuple[str, Path]],
+    tables: list[str],
     functions: list[Function],
-    limits: Limits,
+    common: Common,
 ) -> Outcome: ...
-def run(rules: Rules, tables: list[str], functions: list[Function], limits: Limits) -> Outcome: ...
 def size(text: str) -> int: ...
 def main(words: list[str]) -> int: ...

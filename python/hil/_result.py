@@ -9,7 +9,7 @@ from typing import Any
 
 from hil import _native
 from hil._errors import warn
-from hil._frames import Frames
+from hil._frames import Frames, as_arrow
 
 RESULTS = ("matches", "candidates", "golden", "clusters", "links", "review", "lineage", "questions", "values")
 RELATED = ("related", "households")
@@ -31,7 +31,7 @@ def _away_from(folder: str, rules: str) -> str:
 
 
 class Result:
-    """The tables of a job, its rules and its report. Only jobs make one. In a notebook it shows as the report.
+    """The tables of a job, its rules and its report. Only jobs make one, and it can be pickled. In a notebook it shows as the report.
 
     A table comes in the kind of frame that went in first, or as a `pyarrow.Table` if there were only paths. It is
     converted when it is first read. One that the rules do not have is `None`, such as the links of a fusion.
@@ -40,7 +40,7 @@ class Result:
     def __init__(
         self, outcome: _native.Outcome, frames: Frames, more: Iterable[str] = (), folder: str | None = None
     ) -> None:
-        self._outcome, self._frames = outcome, frames
+        self._frames, self._report, self._dumps = frames, outcome.report or "", outcome.dumps
         self._rules = outcome.rules or ""
         if folder is not None:
             self._rules = _away_from(folder, self._rules)
@@ -111,12 +111,12 @@ class Result:
     @property
     def report(self) -> str:
         """The report on the run, as one HTML page that needs no other file."""
-        return self._outcome.report or ""
+        return self._report
 
     @cached_property
     def dumps(self) -> list[Any]:
         """What the rules would print: each `dump` and bare `select`, in order."""
-        return [self._frames.give(table) for table in self._outcome.dumps]
+        return [self._frames.give(table) for table in self._dumps]
 
     def __getitem__(self, name: str) -> Any:
         """One of the usual tables, or a relation that `tables=` asked for."""
@@ -133,8 +133,12 @@ class Result:
         """The names of its tables."""
         return iter(self._tables)
 
+    def __getstate__(self) -> dict[str, Any]:
+        tables = {name: as_arrow(rows) for name, rows in self._tables.items()}
+        return self.__dict__ | {"_tables": tables, "_dumps": [as_arrow(rows) for rows in self._dumps]}
+
     def __repr__(self) -> str:
-        return f"<hil.Result with rows: {', '.join(f'{name} {own.rows:,}' for name, own in self._tables.items())}>"
+        return f"<hil.Result with rows: {', '.join(f'{name} {own.num_rows:,}' for name, own in self._tables.items())}>"
 
     def _repr_html_(self) -> str | None:
         # A frame keeps the report's styles and the notebook's apart. Links within it need a base of their own.

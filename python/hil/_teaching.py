@@ -56,7 +56,7 @@ def _round(
     questions, clusters = outcome.table("questions"), outcome.table("clusters")
     if questions is None or clusters is None:
         return
-    size = min(most, ROUND, max(1, clusters.rows // RECORDS_FOR_AN_ANSWER))
+    size = min(most, ROUND, max(1, clusters.num_rows // RECORDS_FOR_AN_ANSWER))
     rows = questions.to_arrow().to_pylist()
     pairs = [((row["left_source"], row["left_key"]), (row["right_source"], row["right_key"])) for row in rows]
     pairs = [pair for pair in pairs if pair not in asked][:size]

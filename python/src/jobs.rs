@@ -16,7 +16,8 @@ use crate::waiting::wait;
 
 /// What every job takes.
 #[derive(FromPyObject)]
-pub struct Limits {
+pub struct Common {
+    escape_formulas: bool,
     threads: Option<NonZeroUsize>,
     memory: Option<u64>,
     #[pyo3(from_py_with = cluster)]
@@ -36,10 +37,12 @@ fn cluster(given: &Bound<'_, PyAny>) -> PyResult<Option<Cluster>> {
 }
 
 /// The three builders have these methods in common, and no trait.
-macro_rules! limited {
-    ($builder:expr, $limits:expr, $cancellation:expr) => {{
-        let Limits { threads, memory, cluster } = $limits;
-        let builder = threads.into_iter().fold($builder, |builder, threads| builder.threads(threads));
+macro_rules! configured {
+    ($builder:expr, $common:expr, $cancellation:expr) => {{
+        let Common { escape_formulas, threads, memory, cluster } = $common;
+        let builder = threads
+            .into_iter()
+            .fold($builder.escape_formulas(escape_formulas), |builder, threads| builder.threads(threads));
         let builder = memory.into_iter().fold(builder, |builder, bytes| builder.memory(bytes));
         cluster.into_iter().fold(builder, |builder, cluster| builder.cluster(cluster)).cancellation($cancellation)
     }};
@@ -136,15 +139,31 @@ impl Corrections {
     }
 }
 
+/// Where `dedup`, `link` and `lookup` write, if anywhere.
+#[derive(FromPyObject)]
+pub struct Output {
+    folder: Option<PathBuf>,
+    extension: Option<String>,
+    golden: Option<PathBuf>,
+    force: bool,
+}
+
+impl Output {
+    fn apply(self, dedup: Dedup) -> Dedup {
+        let dedup = self.folder.into_iter().fold(dedup, Dedup::folder);
+        let dedup = self.extension.into_iter().fold(dedup, Dedup::output_format);
+        self.golden.into_iter().fold(dedup, Dedup::golden).force(self.force)
+    }
+}
+
 #[pyfunction]
 pub fn dedup(
     py: Python<'_>,
     sources: Sources,
     task: Task,
     corrections: Corrections,
-    folder: Option<PathBuf>,
-    force: bool,
-    limits: Limits,
+    output: Output,
+    common: Common,
 ) -> PyResult<Outcome> {
     let Task { name, top, precision } = task;
     let dedup = match (name.as_str(), &sources.each()[..]) {
@@ -154,28 +173,35 @@ pub fn dedup(
         _ => return Err(InputError::new_err(format!("`{name}` takes two sources"))),
     };
     let dedup = precision.into_iter().fold(top.into_iter().fold(sources.read_by(dedup), Dedup::top), Dedup::precision);
-    let dedup = folder.into_iter().fold(dedup, Dedup::folder);
-    let dedup = corrections.apply(dedup).force(force).collect_report();
-    let outcome = wait(py, &Calls::default(), |cancellation| limited!(dedup, limits, cancellation).run())?;
+    let dedup = corrections.apply(output.apply(dedup)).collect_report();
+    let outcome = wait(py, &Calls::default(), |cancellation| configured!(dedup, common, cancellation).run())?;
     Ok(Outcome::new(outcome, None))
+}
+
+#[derive(FromPyObject)]
+pub struct Fusion {
+    by: Vec<String>,
+    source: Option<String>,
+    resolutions: Vec<(String, String)>,
+    output: Option<PathBuf>,
 }
 
 #[pyfunction]
 pub fn fuse(
     py: Python<'_>,
     sources: Sources,
-    by: Vec<String>,
-    source: Option<String>,
-    resolve: Vec<(String, String)>,
+    fusion: Fusion,
     functions: Vec<Declared>,
-    limits: Limits,
+    common: Common,
 ) -> PyResult<Outcome> {
+    let Fusion { by, source, resolutions, output } = fusion;
     let (calls, fuse) = (Calls::default(), Fuse::sources(sources.each()).collect_report());
     let fuse = sources.options.iter().fold(fuse, |fuse, (name, value)| fuse.read_option(name, value));
     let fuse = source.into_iter().fold(by.into_iter().fold(fuse, Fuse::by), Fuse::source_column);
-    let fuse = resolve.into_iter().fold(fuse, |fuse, (column, functions)| fuse.resolve(column, functions));
+    let fuse = output.into_iter().fold(fuse, Fuse::output);
+    let fuse = resolutions.into_iter().fold(fuse, |fuse, (column, functions)| fuse.resolve(column, functions));
     let fuse = calls.functions(functions).into_iter().fold(fuse, Fuse::function);
-    let outcome = wait(py, &calls, |cancellation| limited!(fuse, limits, cancellation).run())?;
+    let outcome = wait(py, &calls, |cancellation| configured!(fuse, common, cancellation).run())?;
     Ok(Outcome::new(outcome, None))
 }
 
@@ -183,16 +209,20 @@ pub fn fuse(
 pub fn run(
     py: Python<'_>,
     rules: Rules,
+    param_files: Vec<PathBuf>,
+    outputs: Vec<(String, PathBuf)>,
     tables: Vec<String>,
     functions: Vec<Declared>,
-    limits: Limits,
+    common: Common,
 ) -> PyResult<Outcome> {
     let calls = Calls::default();
     let functions = calls.functions(functions);
     wait(py, &calls, |cancellation| {
         let script = rules.script()?;
         let job = tables.into_iter().fold(rules.job(&script, functions), Job::collect);
-        let outcome = limited!(job.collect_results().collect_report(), limits, cancellation).run()?;
+        let job = param_files.into_iter().fold(job, Job::param_file);
+        let job = outputs.into_iter().fold(job, |job, (name, path)| job.output_path(name, path));
+        let outcome = configured!(job.collect_results().collect_report(), common, cancellation).run()?;
         Ok(Outcome::new(outcome, Some(&script)))
     })
 }

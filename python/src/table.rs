@@ -18,7 +18,7 @@ impl Table {
     }
 
     #[getter]
-    fn rows(&self) -> usize {
+    fn num_rows(&self) -> usize {
         self.0.row_count()
     }
 

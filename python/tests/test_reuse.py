@@ -1,9 +1,12 @@
 """What one call gives serves in the next, and a slip in an argument is named."""
 
+import pickle
 from pathlib import Path
 
 import hil
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 
@@ -52,3 +55,35 @@ def test_a_nullable_float_stays_one():
 def test_a_slip_says_what_the_argument_takes(call, message):
     with pytest.raises(TypeError, match=message):
         call(pd.DataFrame({"id": [1], "n": [2]}))
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_a_result_is_the_same_after_pickling(crm, kind):
+    result = hil.dedup(kind(crm.assign(born=pd.to_datetime(crm.born).dt.tz_localize("America/Lima"))), key="id")
+    copy = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(result))))
+    assert (copy.rules, copy.report, repr(copy)) == (result.rules, result.report, repr(result))
+    assert list(copy) == list(result) and all(copy[name].equals(result[name]) for name in result)
+
+
+def test_dumps_are_pickled_too(people):
+    copy = pickle.loads(pickle.dumps(hil.run("dump t", {"t": people})))
+    assert copy.dumps[0].name.tolist() == people.name.tolist()
+
+
+def test_outputs_go_where_and_how_the_caller_says(people, rules):
+    people["note"] = "=1+1"
+    hil.dedup(people, key="id", output="out", output_format="parquet", golden="golden.csv", escape_formulas=False)
+    assert len(pd.read_parquet("out/clusters.parquet")) == 3
+    assert set(pd.read_csv("golden.csv").note) == {"=1+1"}
+    hil.fuse(people, by="email", output="fused.csv")
+    assert pd.read_csv("fused.csv").note.tolist() == ["'=1+1"] * 2
+    hil.run(rules, {"people": people}, outputs={"Golden": Path("people.parquet")})
+    assert pd.read_parquet("people.parquet").name.tolist() == ["Ada Quill", "Ben Ostrow"]
+    with pytest.raises(hil.InputError, match="are for a run with `output`"):
+        hil.dedup(people, golden="golden.csv")
+
+
+def test_a_pig_script_takes_a_file_of_parameters(people):
+    Path("least.params").write_text("least = 2\n")
+    Path("later.pig").write_text("later = FILTER people BY id >= $least; DUMP later;")
+    assert len(hil.run("later.pig", {"people": people}, param_files="least.params").dumps[0]) == 2
