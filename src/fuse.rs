@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hil_learn::Fusing;
+use hil_learn::{Fusing, with_flags};
 use hil_runner::{Input, Progress};
 
 use crate::{Cancellation, Cluster, ColumnUse, Error, Function, Job, Outcome, Result, Script, Source, source};
@@ -125,7 +125,7 @@ impl Fuse {
         let inputs = fusing.sources.iter().map(|source| (source.name.clone(), source.input())).collect();
         let tables = fusing.sources.iter().map(|source| source.name.clone()).collect();
         let inner = hil_runner::Job { inputs, tables, ..job.clone() };
-        let read = Job { script: &Script::parse(&fusing.loads())?, inner, report: None }.run()?;
+        let read = Job { script: &Script::parse(&fusing.loads())?, inner, report: None }.run_and_reword(with_flags)?;
 
         let tables: Vec<_> = read.tables.iter().map(|table| table.output.clone()).collect();
         let (rules, opt_outs) = fusing.rules(&tables).map_err(Error::plain)?;
@@ -140,7 +140,7 @@ impl Fuse {
             Some(path) => job.output_path(fusing.relation(), path),
             None => job.collect_results(),
         };
-        Ok(job.run()?.after(
+        Ok(job.run_and_reword(with_flags)?.after(
             &read,
             fusing.without_passwords(&rules),
             opt_outs.into_iter().map(ColumnUse::new).collect(),

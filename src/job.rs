@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use hil_lang::Diagnostic;
 use hil_runner::{Finished, Input, PreparedScript, Progress, Report};
 use hil_storage::Escaping;
 
@@ -180,15 +181,21 @@ impl<'a> Job<'a> {
     ///
     /// # Errors
     /// If the rules, the data or a service are at fault. No file has then been changed, but by the earlier segments of a Pig script.
-    pub fn run(mut self) -> Result<Outcome> {
+    pub fn run(self) -> Result<Outcome> {
+        self.run_and_reword(|diagnostic| diagnostic)
+    }
+
+    /// `reword` is given each error and warning.
+    pub(crate) fn run_and_reword(mut self, reword: fn(Diagnostic) -> Diagnostic) -> Result<Outcome> {
         let script = PreparedScript::new(&self.script.inner, &self.inner);
         match self.inner.connect().and_then(|()| script.run(&self.inner, self.report.as_ref())) {
             Ok(mut finished) => {
                 add_audit(&mut finished, self.report.as_ref().and_then(|report| report.path.as_deref()))?;
+                finished.warnings = finished.warnings.into_iter().map(reword).collect();
                 let rules = script.with_lessons(&finished.lessons);
                 Ok(Outcome::new(finished, script.sources(), rules, Vec::new()))
             }
-            Err(errors) => Err(Error::new(&errors, script.sources())),
+            Err(errors) => Err(Error::new(&errors.into_iter().map(reword).collect::<Vec<_>>(), script.sources())),
         }
     }
 }

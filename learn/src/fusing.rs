@@ -87,8 +87,12 @@ impl Fusing {
             items.push(item(call("resolve", [variable(column)].into_iter().chain(functions))));
         }
         let names = self.sources.iter().map(|source| source.name.as_str());
+        // Under its own name, a source would hide a column of that name.
+        let is_column = |name: &str| columns.iter().any(|column| loose(column) == loose(name));
+        let is_taken = |alias: &str| is_column(alias) || self.sources.iter().any(|source| source.name == alias);
+        let alias = |name: &str| is_column(name).then(|| unused(name, is_taken));
         let from = match claimant {
-            None => names.map(|name| source(relation(name), None)).collect(),
+            None => names.map(|name| source(relation(name), alias(name).as_deref())).collect(),
             Some(claimant) => {
                 let claims = item_as(call("coalesce", [variable(claimant), variable("_source")]), "_source");
                 let query = select([star(None), claims], source(operator("outer_union", names), None), None);

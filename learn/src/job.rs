@@ -26,13 +26,13 @@ use crate::entity_type::EntityType;
 use crate::evidence::Evidence;
 use crate::fault::Fault;
 use crate::features::Features;
-use crate::folder::{Folder, REPORT, RULES, path_from, sealed};
+use crate::folder::{DECISIONS, Folder, REPORT, RULES, path_from, sealed};
 use crate::given::{Answer, Given, Rows};
 use crate::guesses::settle_readings;
 use crate::pack::TypePack;
 use crate::preferences::Preferences;
 use crate::profile::{Kind, Lexicon, Table};
-use crate::reading::with_flag;
+use crate::reading::with_flags;
 use crate::saved::{PATH_OPTIONS, SavedJob, answer_hash, without_password};
 use crate::task::Task;
 use crate::{choices, lookup, related, schema, write};
@@ -165,6 +165,9 @@ impl Request {
                 || Given::table(ids.clone()).path(),
                 |folder| folder.copy_of(&ids, EARLIER_IDS, &self.sources),
             );
+            if decided.is_empty() && self.answers.is_empty() {
+                warnings.extend(self.decisions_left_in(earlier)?);
+            }
             design.earlier_ids = Some(path_from(folder.as_ref(), &path)?);
             self.job.inputs.push((ids.name.clone(), Input::Table(ids)));
         }
@@ -245,7 +248,7 @@ impl Request {
         let earlier_households = self.earlier_households()?;
         let mut finished =
             PreparedScript::new(&script, &self.job).run_in(workspace, report.as_ref()).map_err(unplaced)?;
-        finished.warnings = warnings.into_iter().chain(finished.warnings.into_iter().map(with_flag)).collect();
+        finished.warnings = warnings.into_iter().chain(finished.warnings.into_iter().map(with_flags)).collect();
         finished.tables.iter_mut().zip(&tables).for_each(|(table, &name)| name.clone_into(&mut table.name));
         if self.related {
             self.add_related(&mut finished, design, earlier_households.as_ref(), staged.as_mut())?;
@@ -441,6 +444,17 @@ impl Request {
         earlier_ids::files(folder)?.into_iter().map(|file| self.read_table(&file).map(|table| (file, table))).collect()
     }
 
+    /// Decisions name records as their own run did, so another run cannot just take them over.
+    fn decisions_left_in(&self, folder: &Path) -> Result<Option<Diagnostic>, Fault> {
+        let file = folder.join(DECISIONS);
+        if !hil_storage::exists(&file).unwrap_or(false) || answers_in(&self.read_table(&file)?)?.is_empty() {
+            return Ok(None);
+        }
+        let warning =
+            Diagnostic::warning(format!("only the ids are taken from {}, and not its decisions", folder.display()));
+        Ok(Some(warning.hint("to keep both, write into that folder, or into a copy of it")))
+    }
+
     fn profile(&self, sources: Vec<Source>, read: &[Output]) -> Result<Design, Fault> {
         let names = || read.iter().flat_map(|read| read.schema.fields()).map(|field| field.name().as_str());
         if let Some(key) = self.key.as_ref().filter(|key| find_columns(key, names()).is_empty()) {
@@ -523,7 +537,7 @@ impl Request {
 
 /// After a failure there is no rule file for the errors to point into.
 fn unplaced(errors: Vec<Diagnostic>) -> Fault {
-    Fault { errors: errors.into_iter().map(|error| with_flag(Diagnostic { span: None, ..error })).collect() }
+    Fault { errors: errors.into_iter().map(|error| with_flags(Diagnostic { span: None, ..error })).collect() }
 }
 
 /// The columns of a relation, and then the source and the key of each record.

@@ -48,6 +48,6 @@ pub use given::{Answer, Given, distinctly_named};
 pub use job::{Done, Request};
 pub use naming::name_columns;
 pub use preferences::parse_chain;
-pub use reading::load_options;
+pub use reading::{load_options, with_flags};
 pub use saved::{SavedJob, answer_hash};
 pub use task::{Lookup, Task};

@@ -73,7 +73,7 @@ impl Format {
     ];
 
     /// Formats that a user may expect, which must not be taken for delimited text.
-    const UNSUPPORTED: [&str; 4] = ["zip", "xz", "pdf", "arrow"];
+    const UNSUPPORTED: [&str; 6] = ["zip", "xz", "7z", "rar", "pdf", "arrow"];
 
     /// Extensions that files of several formats have.
     const VAGUE: [&str; 6] = ["txt", "log", "lines", "fixed", "variable", "files"];

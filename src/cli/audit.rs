@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::cli::report::{count, say};
 use crate::cli::rules::Bindings;
-use crate::cli::{Common, Fault};
+use crate::cli::{Common, Fault, values};
 use crate::packs::PACKS;
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub struct Arguments {
     /// A folder that `hil dedup` or `hil link` wrote
     dir: PathBuf,
     /// Draw a sample of at most so many pairs into audit.csv [default: say what its answers show]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::positive)]
     size: Option<NonZeroUsize>,
     #[command(flatten)]
     bindings: Bindings,

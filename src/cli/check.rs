@@ -14,7 +14,7 @@ use crate::cli::{Common, Fault};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A rule file, or a Pig script named *.pig
+    /// A rule file, a Pig script named *.pig, or `-` for rules on standard input
     script: PathBuf,
     #[command(flatten)]
     bindings: Bindings,

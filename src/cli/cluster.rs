@@ -4,14 +4,14 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use hil_cluster::DEFAULT_PORT;
 
-use crate::cli::{Common, Fault};
+use crate::cli::{Common, Fault, values};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Start the scheduler, which `--cluster` and the executors name
     Scheduler {
         /// The port to listen on; 0 takes a free one
-        #[arg(long, value_name = "N", default_value_t = DEFAULT_PORT)]
+        #[arg(long, value_name = "N", default_value_t = DEFAULT_PORT, value_parser = values::port)]
         port: u16,
         #[command(flatten)]
         network: Network,
@@ -22,7 +22,7 @@ pub enum Command {
         #[arg(long, value_name = "URL")]
         scheduler: String,
         /// The port to listen on [default: a free one]
-        #[arg(long, value_name = "N")]
+        #[arg(long, value_name = "N", value_parser = values::port)]
         port: Option<u16>,
         #[command(flatten)]
         network: Network,

@@ -10,7 +10,7 @@ use crate::cli::fuse::resolution;
 use crate::cli::progress::Progress;
 use crate::cli::reading::Reading;
 use crate::cli::report::{self, count, say};
-use crate::cli::{Common, Fault};
+use crate::cli::{Common, Fault, values};
 
 /// The stages of learning and the steps of the rules, for the progress bar.
 const STEPS: u64 = 15;
@@ -55,7 +55,7 @@ pub(super) struct Options {
     #[arg(long, value_name = "COLUMN=KIND", value_parser = column_and_kind)]
     kind: Vec<(String, String)>,
     /// The chance of a match from which two records are linked [default: 0.5, until answers move it]
-    #[arg(long, value_name = "P")]
+    #[arg(long, value_name = "P", value_parser = values::decimal)]
     threshold: Option<f64>,
     /// How to settle a golden column, such as `city=vote,longest`; `*` sets all the others; may be repeated
     #[arg(long, value_name = "COLUMN=FUNCTION", value_parser = resolution)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use hil_workbench::diff::Diff;
 
-use crate::cli::{Common, Fault};
+use crate::cli::{Common, Fault, values};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -14,7 +14,7 @@ pub struct Arguments {
     /// Another, of the same sources
     new: PathBuf,
     /// How many examples to show of each kind of change
-    #[arg(long, value_name = "N", default_value_t = 3)]
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = values::whole::<usize>)]
     examples: usize,
 }
 

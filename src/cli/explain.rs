@@ -13,7 +13,7 @@ use crate::cli::{Common, Fault};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A rule file
+    /// A rule file, an output folder, or `-` for standard input
     script: PathBuf,
     /// A record, as `source:key`. Alone, it asks where its entity's golden values came from
     key: String,

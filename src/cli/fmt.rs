@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 
 use hil_lang::Sources;
 use hil_storage::Staging;
-use hil_transform::Script;
 use serde_json::json;
 
 use crate::cli::report::{count, say};
-use crate::cli::rules::{is_pig, rule_files};
+use crate::cli::rules::{is_pig, read, rule_files};
 use crate::cli::{Common, Fault};
 
 #[derive(clap::Args)]
@@ -28,15 +27,10 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     let unwritable = |error: hil_storage::Error| Fault::Other(error.to_string());
     for (path, _) in &files {
         let (name, is_piped) = (path.display().to_string(), path == Path::new("-"));
-        let text = match path {
-            _ if is_pig(path) => {
-                return Err(Fault::Other(format!("{name} is Pig Latin, and only rule files are formatted")));
-            }
-            _ if is_piped => {
-                io::read_to_string(io::stdin()).map_err(|cause| Fault::Other(format!("standard input: {cause}")))?
-            }
-            _ => Script::read_text(path)?,
-        };
+        if is_pig(path) {
+            return Err(Fault::Other(format!("{name} is Pig Latin, and only rule files are formatted")));
+        }
+        let text = read(path)?;
         match hil_lang::format(sources.add(&name, &text), &text) {
             Ok(formatted) if is_piped && !arguments.check => io::stdout().write_all(formatted.as_bytes())?,
             Ok(formatted) if formatted == text => {}

@@ -6,7 +6,8 @@ use std::time::Instant;
 use hil::{Fuse, Source};
 
 use crate::cli::reading::Reading;
-use crate::cli::{Common, Fault, name_and_value, report};
+use crate::cli::values::name_and_value;
+use crate::cli::{Common, Fault, report};
 
 #[derive(clap::Args)]
 pub struct Arguments {

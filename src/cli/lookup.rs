@@ -9,7 +9,7 @@ use hil_workbench::text::number;
 
 use crate::cli::dedup::{self, Options, Summary};
 use crate::cli::report::count;
-use crate::cli::{Common, Fault};
+use crate::cli::{Common, Fault, values};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,10 +18,10 @@ pub struct Arguments {
     /// The list to look in; its columns may differ
     reference: PathBuf,
     /// Also write each row's best N candidates
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
     top: Option<usize>,
     /// Pick the threshold at which this share of the matches is expected to be right, such as 0.95
-    #[arg(long, value_name = "P", conflicts_with = "threshold")]
+    #[arg(long, value_name = "P", conflicts_with = "threshold", value_parser = values::decimal)]
     precision: Option<f64>,
     #[command(flatten)]
     options: Options,

@@ -18,12 +18,13 @@ mod run;
 mod serve;
 mod store;
 mod test;
+mod values;
 mod watch;
 
 use std::ffi::OsString;
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -88,16 +89,21 @@ enum Command {
         /// The shell
         shell: Shell,
     },
+    /// Write a man page for each command
+    Man {
+        /// The folder for them, such as ~/.local/share/man/man1
+        dir: PathBuf,
+    },
 }
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 struct Common {
     /// Threads to use [default: one for each core]
-    #[arg(long, global = true, value_name = "N")]
+    #[arg(long, global = true, value_name = "N", value_parser = values::positive)]
     threads: Option<NonZeroUsize>,
     /// Stay within this much memory, such as 2GB, by spilling to the temporary folder
-    #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = values::size)]
     memory: Option<ByteSize>,
     /// Have the cluster with this scheduler, df://HOST:PORT, do the work of run, dedup, link, lookup or fuse
     #[arg(long, global = true, value_name = "URL")]
@@ -159,15 +165,6 @@ impl From<std::io::Error> for Fault {
     }
 }
 
-fn name_and_value(argument: &str) -> Result<(String, String), String> {
-    let (name, value) = argument.split_once('=').ok_or("expected a name, `=` and a value")?;
-    Ok((name.to_owned(), value.to_owned()))
-}
-
-fn size(argument: &str) -> Result<ByteSize, String> {
-    argument.parse().map_err(|_| "expected a size, such as 300MB or 2GB".to_owned())
-}
-
 impl Cli {
     fn checked(self) -> Result<Self, clap::Error> {
         let can_spread = matches!(
@@ -191,6 +188,11 @@ fn complete(shell: Shell) -> Result<(), Fault> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "hil", &mut script);
     Ok(std::io::stdout().write_all(&script)?)
+}
+
+fn write_man_pages(dir: &Path) -> Result<(), Fault> {
+    let written = std::fs::create_dir_all(dir).and_then(|()| clap_mangen::generate_to(Cli::command(), dir));
+    written.map_err(|cause| Fault::Other(format!("cannot write the man pages to {}: {cause}", dir.display())))
 }
 
 /// Runs a command line, whose first word is the program, and gives its exit status. It takes over the process's signals.
@@ -228,6 +230,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Cluster(command) => cluster::run(command, &common),
         Command::Serve(arguments) => serve::run(&arguments, &common),
         Command::Completions { shell } => complete(shell),
+        Command::Man { dir } => write_man_pages(&dir),
     };
     match outcome.and_then(|()| Ok(std::io::stdout().flush()?)) {
         Ok(()) => 0,

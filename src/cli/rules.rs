@@ -1,5 +1,6 @@
 //! Finding, parsing and binding rule files, for the commands that ask about them and run nothing.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use hil_lang::Diagnostic;
@@ -8,7 +9,8 @@ use hil_transform::Script;
 use hil_workbench::inspect::Found;
 
 use crate::cli::report::say;
-use crate::cli::{Common, Fault, name_and_value};
+use crate::cli::values::name_and_value;
+use crate::cli::{Common, Fault};
 use crate::packs::PACKS;
 
 #[derive(clap::Args, Default)]
@@ -25,9 +27,19 @@ pub fn is_pig(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pig"))
 }
 
-/// With any mistakes that it has.
+/// `-` is standard input.
+pub fn read(path: &Path) -> Result<String, Fault> {
+    if path != Path::new("-") {
+        return Ok(Script::read_text(path)?);
+    }
+    io::read_to_string(io::stdin()).map_err(|cause| Fault::Other(format!("standard input: {cause}")))
+}
+
+/// With any mistakes that it has. An output folder stands for its rules.
 pub fn parse(path: &Path) -> Result<Script, Fault> {
-    let (name, text) = (path.display().to_string(), Script::read_text(path)?);
+    let within = path.join("rules.hil");
+    let path = if within.is_file() { &within } else { path };
+    let (name, text) = (path.display().to_string(), read(path)?);
     Ok(if is_pig(path) {
         Script::of_pig(&name, &text)
     } else {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use crate::cli::progress::Progress;
-use crate::cli::{Common, Fault, name_and_value, report};
+use crate::cli::values::name_and_value;
+use crate::cli::{Common, Fault, report};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("source").args(["script", "file", "execute"]).required(true))]

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::cli::report::say;
 use crate::cli::rules::Bindings;
-use crate::cli::{Common, Fault};
+use crate::cli::{Common, Fault, values};
 use crate::packs::PACKS;
 
 /// Not a flag, since other users of a machine can read a command line.
@@ -23,7 +23,7 @@ pub struct Arguments {
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = address)]
     bind: IpAddr,
     /// The port to listen on; 0 picks a free one
-    #[arg(long, value_name = "N", default_value_t = 7420)]
+    #[arg(long, value_name = "N", default_value_t = 7420, value_parser = values::port)]
     port: u16,
     /// A CSV file of those who may use the server, with the columns name, role (read-only, steward or admin) and token
     #[arg(long, value_name = "FILE")]

@@ -13,7 +13,7 @@ use crate::cli::{Common, Fault};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Rule files, or folders to search for those that have an `expect`
+    /// Rule files, or folders to search for those that have an `expect`; `-` is standard input
     #[arg(default_value = ".", value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]

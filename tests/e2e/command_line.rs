@@ -95,6 +95,15 @@ fn eval_scores_pairs_and_records() {
 }
 
 #[test]
+fn each_command_has_a_man_page() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.hil(&["man", "share/man1"]).succeeded();
+    for (page, text) in [("hil", "dedup"), ("hil-dedup", r"\-\-ids\-from"), ("hil-store-upsert", r"\-\-snapshot")] {
+        assert!(sandbox.read(&format!("share/man1/{page}.1")).contains(text), "{page}");
+    }
+}
+
+#[test]
 fn each_shell_is_told_of_the_commands_and_their_options() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         let script = Sandbox::with(&[]).hil(&["completions", shell]).succeeded().stdout;

@@ -137,7 +137,7 @@ fn the_mailboxes_of_namesakes_are_no_sign_of_one_person() {
     ] {
         let rows = format!("1,Luis,Taylor,Ely,{a}\n2,Luis,Taylor,Bath,{b}\n3,Ann,Ostrow,Hull,ann@example.net\n");
         let (sandbox, _) = dedup(&format!("id,first_name,last_name,city,email\n{rows}"));
-        let explained = sandbox.hil(&["explain", "hil-out/rules.hil", "1", "2"]).succeeded().stdout;
+        let explained = sandbox.hil(&["explain", "hil-out", "1", "2"]).succeeded().stdout;
         let weight = explained.lines().find(|line| line.starts_with("    email ")).unwrap();
         assert!(weight.contains(&format!("  {level}")), "{weight}");
     }
@@ -277,7 +277,8 @@ fn a_fault_is_named_and_leaves_no_folder() {
         (&["dedup", "empty.csv"][..], "empty.csv"),
         (&["dedup", "missing.csv"], "missing.csv"),
         (&["dedup", "twice.csv"], "has `a` twice"),
-        (&["dedup", "latin.csv"], "`--encoding`"),
+        (&["dedup", "latin.csv"], "`--encoding 'windows-1252'`"),
+        (&["fuse", "latin.csv", "--by", "name"], "`--encoding 'windows-1252'`"),
         (&["dedup", "in.csv", "--golden", "./in.csv"], "is an input, and would be replaced"),
         (&["dedup", "in.csv", "--key", "idd"], "did you mean `id`?"),
         (&["dedup", "in.csv", "--key", "city"], "the same key, 'York'"),

@@ -51,9 +51,10 @@ fn a_resolver_serves_both_languages() {
 #[test]
 fn a_failure_or_a_value_of_another_type_stops_the_run_by_name() {
     let script = Script::pig("o = FOREACH people GENERATE odd(id); DUMP o;");
-    for (outcome, message) in
-        [(Err("no luck"), "`odd` failed: no luck"), (Ok(Value::Bool(true)), "is declared to give Int")]
-    {
+    for (outcome, message) in [
+        (Err("no luck"), "`odd` failed: no luck"),
+        (Ok(Value::Bool(true)), "it gave true, and is declared to give an integer"),
+    ] {
         let odd = Function::scalar("odd", [ValueType::Int], ValueType::Int, move |_| Ok(outcome.clone()?));
         let error = people(&script).function(odd).run().unwrap_err().to_string();
         assert!(error.contains(message), "{error}");

@@ -8,8 +8,8 @@ const PACKS: &str =
     "import 'people'; import 'organisations'; import 'legal_forms'; import 'addresses'; import 'publications';";
 
 fn pages() -> impl Iterator<Item = (String, String)> {
-    let pages = entries("docs").into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    let pages = pages.chain([repository().join("README.md")]);
+    let files = entries("docs").into_iter().chain(entries("docs/recipes")).chain([repository().join("README.md")]);
+    let pages = files.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     pages.map(|path| (path.file_name().unwrap().to_string_lossy().into_owned(), read_to_string(path).unwrap()))
 }
 
@@ -32,6 +32,8 @@ fn shell(sandbox: &Sandbox, line: &str) -> Option<Ran> {
     match words(line)[..] {
         ["cp", from, to] if from.starts_with("rules/") => sandbox.copy(&repository().join(from), to),
         ["cp", "-r", from, to] => sandbox.copy(&sandbox.path(from), to),
+        ["cat", file] => return Some(Ran { status: 0, stdout: sandbox.read(file), stderr: String::new() }),
+        ["cp", from, to] => sandbox.copy(&sandbox.path(from), to),
         ref words => return Some(sandbox.hil(words.strip_prefix(&["hil"]).unwrap())),
     }
     None

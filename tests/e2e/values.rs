@@ -89,6 +89,46 @@ fn an_opt_out_survives_in_any_spelling_and_beside_odd_values() {
 }
 
 #[test]
+fn consent_from_two_systems_is_spelt_as_the_first_spells_it() {
+    let file = |answers: [&str; 3]| {
+        let people = ["1,Ada Quill,ada@example.org", "2,Ben Ostrow,ben@example.org", "3,Ida Brandt,ida@example.org"];
+        let rows = people.iter().zip(answers).map(|(person, answer)| format!("{person},{answer}\n"));
+        format!("id,name,email,consent\n{}", rows.collect::<String>())
+    };
+    for (first, second, expected) in [
+        (["yes", "yes", "yes"], ["N", "Y", "withdrawn"], ["no", "yes", "withdrawn"]),
+        (["True", "", "False"], ["0", "1", "1"], ["False", "True", "False"]),
+        (["Y", "", "Y"], ["no", "Yes", "No (2021)"], ["N", "Y", "No (2021)"]),
+    ] {
+        let sandbox = Sandbox::with(&[("a.csv", &file(first)), ("b.csv", &file(second))]);
+        let golden = csv_rows(&sandbox.command("dedup a.csv b.csv --golden -").succeeded().stdout);
+        assert_eq!(golden[1..].iter().map(|row| row[4].as_str()).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn amounts_in_different_currencies_have_no_total() {
+    let sandbox = Sandbox::with(&[("spend.csv", "firm,spend\na,£10\na,€5\nb,£1\nb,2\nb,£3\nc,€4\n")]);
+    let grouped = "load t from 'spend.csv'; select firm, sum(spend) as spend from t group by firm;";
+    for ran in [sandbox.command("fuse spend.csv --by firm --resolve spend=sum"), sandbox.run(grouped)] {
+        assert_eq!(ran.stdout, "firm,spend\na,\nb,6\nc,4\n");
+        assert!(ran.stderr.contains("different currencies cannot be combined, and give null (such as '£10 and €5')"));
+    }
+    assert_eq!(sandbox.run("select avg(['$1', '€3']) as mixed, avg(['$1', '$3']) as same").stdout, "mixed,same\n,2\n");
+}
+
+#[test]
+fn a_file_that_is_named_like_a_column_does_not_hide_it() {
+    let sandbox = Sandbox::with(&[("name.csv", "id,name\n1,Ada\n"), ("id.csv", "id,name\n1,Adeline\n")]);
+    for (options, name) in
+        [("", "Ada"), ("--resolve name=longest", "Adeline"), ("--resolve name=choose(id)", "Adeline")]
+    {
+        let ran = sandbox.command(&format!("fuse name.csv id.csv --by id {options}")).succeeded();
+        assert_eq!(ran.stdout, format!("id,name\n1,{name}\n"));
+    }
+}
+
+#[test]
 fn flags_that_are_phrased_in_opposite_ways_stay_apart() {
     let rows = |first: &str| {
         format!(

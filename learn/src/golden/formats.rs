@@ -1,4 +1,4 @@
-//! One format for a column of dates or numbers whose sources differ.
+//! One format for a column of dates, numbers or answers whose sources differ.
 
 use std::time::SystemTime;
 
@@ -13,7 +13,22 @@ use super::Golden;
 use crate::profile::hints::Hint;
 use crate::profile::{Column, Kind, Table, Value};
 use crate::schema::Attribute;
-use crate::syntax::{call, coalesce, field, field_of, formula, int};
+use crate::syntax::{call, case_of, coalesce, field, field_of, formula, int, text};
+
+/// The usual ways to write yes and no. An answer that says more, such as `withdrawn`, stays as it is.
+const ANSWERS: [[&str; 2]; 7] =
+    [["yes", "no"], ["y", "n"], ["true", "false"], ["t", "f"], ["1", "0"], ["ja", "nein"], ["oui", "non"]];
+
+/// Yes and no as `written` has one of them, if it is either.
+fn answers_like(written: &str) -> Option<[String; 2]> {
+    let answers = ANSWERS.into_iter().find(|answers| answers.contains(&written.to_lowercase().as_str()))?;
+    let capitals = written.chars().take_while(char::is_ascii_uppercase).count();
+    Some(answers.map(|answer| match capitals {
+        0 => answer.to_owned(),
+        _ if capitals == written.len() => answer.to_uppercase(),
+        _ => answer[..1].to_uppercase() + &answer[1..],
+    }))
+}
 
 pub(super) fn is_creation(attribute: &Attribute) -> bool {
     attribute.name.to_lowercase().contains("creat")
@@ -138,6 +153,24 @@ impl Golden<'_> {
         } else {
             self.add_helper("last_seen", coalesce(times))
         });
+    }
+
+    /// A filter on consent must not have to know each source's word for no. The first source's words are taken.
+    pub(super) fn unify_answers(&mut self) {
+        let tables = &self.design.tables;
+        for (attribute, resolution) in self.design.attributes.iter().zip(&mut self.resolutions) {
+            let is_flag = attribute.opt_out(tables).is_some_and(|opt_out| opt_out.is_flag());
+            let values = attribute.own_columns(tables).filter(|_| is_flag).flat_map(|column| &column.values.distinct);
+            let spellings = values.filter_map(|value| answers_like(&value.written)).unique().collect_vec();
+            if let [usual, _, ..] = &spellings[..]
+                && attribute.own_columns(tables).count() > 1
+            {
+                let words = spellings.iter().flatten().map(|word| word.to_lowercase()).collect_vec();
+                let branches = words.iter().zip(usual.iter().cycle()).map(|(word, usual)| (word.as_str(), text(usual)));
+                let (word, written) = (formula("lower(trim($x))", &resolution.value), resolution.value.clone());
+                resolution.value = case_of(word, branches.unique_by(|branch| branch.0).collect(), Some(written));
+            }
+        }
     }
 
     /// The members keep their sources' spelling, since a later `number` reads each by its source's convention.

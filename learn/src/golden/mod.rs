@@ -77,6 +77,7 @@ impl<'a> Golden<'a> {
         golden.unify_dates();
         golden.resolutions = (0..design.attributes.len()).map(|place| golden.plain_resolution(place)).collect();
         golden.unify_numbers();
+        golden.unify_answers();
         golden.resolve_names();
         golden.resolve_contacts();
         golden.resolve_addresses();

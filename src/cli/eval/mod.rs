@@ -15,7 +15,7 @@ use serde_json::json;
 
 use crate::cli::report::{count, say};
 use crate::cli::rules::{self, Bindings};
-use crate::cli::{Common, Fault};
+use crate::cli::{Common, Fault, values};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,7 +27,7 @@ pub struct Arguments {
     #[arg(long, value_name = "SCRIPT")]
     rules: Option<PathBuf>,
     /// List so many of the worst false merges and misses on standard output [default: 5, in the summary]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
     examples: Option<usize>,
     #[command(flatten)]
     bindings: Bindings,

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 
-use crate::cli::name_and_value;
 use crate::cli::reading::Reading;
+use crate::cli::values::{self, name_and_value};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -135,10 +135,10 @@ pub enum Command {
         #[command(flatten)]
         store: Folder,
         /// The cursor of the last event that is known already
-        #[arg(long, value_name = "CURSOR", default_value_t = 0)]
+        #[arg(long, value_name = "CURSOR", default_value_t = 0, value_parser = values::whole::<u64>)]
         after: u64,
         /// The most events to print [default: all]
-        #[arg(long, value_name = "N")]
+        #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
         limit: Option<usize>,
     },
     /// Print the sources, the counts and the latest cursor, as JSON

@@ -171,7 +171,7 @@ fn upsert(store: &Store, source: &str, file: &Path, reading: &Reading, common: &
     }
     let options = hil_lang::print_options(&hil_learn::load_options(reading.options()));
     let script = Script::parse(&format!("load {} from 'given'{options};", quote::name(source)))?;
-    let read = common.job(&script).input_path(source, file).collect(source).run()?;
+    let read = common.job(&script).input_path(source, file).collect(source).run_and_reword(hil_learn::with_flags)?;
     let mut applied = store.upsert(source, read.table(source).ok_or(Fault::Other("nothing was read".to_owned()))?)?;
     applied.warnings.splice(..0, read.warnings().iter().cloned());
     Ok(applied)

@@ -199,11 +199,16 @@ impl Binder<'_> {
                     given = value.ty.clone();
                     if is_sum { binder.numeric(value) } else { binder.convert(value, Target::Number) }
                 })?;
-                Ok(match given {
+                let result = match given {
                     Type::Int if is_sum => Expr::new(Op::ExactSum, [numbers], Type::Int),
                     Type::Text(_) if is_sum => Expr::new(Op::ExactSum, [numbers], Type::Number),
                     _ => Expr::new(Op::Statistic(statistic), [numbers], Type::Number),
-                })
+                };
+                if !given.is_text() {
+                    return Ok(result);
+                }
+                let amounts = self.gather(values, false, |_, value| Ok(value))?;
+                Ok(Expr::new(Op::InOneCurrency(self.compiler.options.tally.clone()), [result, amounts], Type::Number))
             }
             Summary::Count => {
                 let list = self.gather(values, false, |_, value| Ok(value))?;

@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::resolve::unresolved;
 use super::sharing::{Distinct, Hints, LEAST_ROWS, Memo};
-use super::{Expr, Op, cast, integers, lists, scalars};
+use super::{Expr, Op, cast, currencies, integers, lists, scalars};
 use crate::arrays;
 use crate::failure::{Failure, Result};
 use crate::functions::Arguments;
@@ -193,6 +193,7 @@ impl Expr {
             Op::Translate(table) => Ok(table.known()?.translate(&arg(0)?)),
             Op::Pick(function, None) => lists::pick(function, &args()?),
             Op::ExactSum => integers::sum(&arg(0)?),
+            Op::InOneCurrency(tally) => currencies::unless_mixed(&arg(0)?, &arg(1)?, tally),
             Op::ExactCast => integers::to_numbers(&arg(0)?),
             Op::Statistic(statistic) => lists::statistic(*statistic, &arg(0)?),
             Op::CommonAncestor(taxonomy) => lists::common_ancestor(taxonomy.known()?, &arg(0)?),

@@ -4,6 +4,7 @@
 //! guard nor change a type, and the same expression runs in a join, in the matcher and on a single record.
 
 mod cast;
+mod currencies;
 mod evaluate;
 mod integers;
 mod lists;
@@ -32,7 +33,7 @@ pub use side_table::SideTable;
 use crate::NodeId;
 use crate::functions::user::Function as UserFunction;
 use crate::functions::{Arity, Function};
-use crate::reading::Reading;
+use crate::reading::{Reading, Tally};
 use crate::types::{Field, Type};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,6 +105,8 @@ pub enum Op {
     Statistic(Statistic),
     /// Of a list of integers, or of numbers that were read from text. It fails where it would lose a digit.
     ExactSum,
+    /// A statistic, unless the list of texts that it is of has amounts in several currencies.
+    InOneCurrency(#[serde(skip, default = "Tally::ambient")] Tally),
     /// An integer as a number. It fails where that would round it.
     ExactCast,
     CommonAncestor(Late<Taxonomy>),
@@ -354,7 +357,10 @@ impl Expr {
                 function.0.arity != Arity::Repeating && !node.args.iter().skip(1).all(Self::is_constant)
             }
             Op::Arithmetic(_) | Op::Cast => node.ty == Type::Int || node.ty == Type::Date,
-            _ => matches!(node.op, Op::ExactSum | Op::ExactCast | Op::Read(_) | Op::User(_) | Op::Pig(_)),
+            _ => matches!(
+                node.op,
+                Op::ExactSum | Op::ExactCast | Op::InOneCurrency(_) | Op::Read(_) | Op::User(_) | Op::Pig(_)
+            ),
         })
     }
 

@@ -172,7 +172,8 @@ impl Function {
 
     fn column(&self, values: &[&Value], ty: &ValueType) -> Result<ArrayRef> {
         if let Some(stray) = values.iter().find(|value| !value.is_of(ty)) {
-            return self.blame(Err(format!("it gave {stray:?}, and is declared to give {ty:?}").into()));
+            let cause = format!("it gave {}, and is declared to give {}", stray.description(), ty.description());
+            return self.blame(Err(cause.into()));
         }
         macro_rules! collect {
             ($array:ty, $pattern:pat if $is_kept:expr => $value:expr) => {
@@ -221,9 +222,28 @@ impl ValueType {
             Self::List(element) => Type::list(element.ty()),
         }
     }
+
+    fn description(&self) -> String {
+        match self {
+            Self::Int => "an integer".to_owned(),
+            Self::List(element) => format!("a list in which each is {}", element.description()),
+            _ => self.ty().to_string(),
+        }
+    }
 }
 
 impl Value {
+    fn description(&self) -> String {
+        match self {
+            Self::Null => "null".to_owned(),
+            Self::Bool(truth) => truth.to_string(),
+            Self::Int(integer) => format!("the integer {integer}"),
+            Self::Number(number) => format!("the number {number}"),
+            Self::Text(text) => format!("the text '{text}'"),
+            Self::List(_) => "a list".to_owned(),
+        }
+    }
+
     fn is_of(&self, ty: &ValueType) -> bool {
         use ValueType::{Bool, Int, List, Number, Text};
         matches!(

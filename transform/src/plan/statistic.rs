@@ -57,6 +57,6 @@ impl Ambiguity {
         };
         let Self { source, column, .. } = self;
         severity(format!("the column `{column}` of `{source}` does not settle {subject}, {consequence}"))
-            .hint(format!("say which on `load {source}`: {options}"))
+            .hint(format!("say which on the `load`: {options}"))
     }
 }

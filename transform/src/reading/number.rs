@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+pub const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DecimalMark {
     Point,
@@ -56,7 +58,7 @@ fn is_digits(text: &str) -> bool {
 
 /// Whether the number is negative, and its text from the first digit or mark to the last.
 fn strip_sign(text: &str) -> Option<(bool, &str)> {
-    let is_currency = |c: char| matches!(c, '$' | '€' | '£' | '¥' | '₹') || c.is_whitespace();
+    let is_currency = |c: char| CURRENCIES.contains(&c) || c.is_whitespace();
     let text = text.trim_matches(is_currency);
     let negative = text.strip_prefix(['-', '−']).or_else(|| text.strip_prefix('(')?.strip_suffix(')'));
     // Ledgers put the sign last.

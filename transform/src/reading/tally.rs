@@ -21,6 +21,8 @@ pub enum Remark {
     TwoDigitYear(i32),
     /// In Pig Latin, with what befell them.
     Lost(Cow<'static, str>),
+    /// Of the amounts of one sum or other statistic.
+    MixedCurrencies,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -131,6 +133,10 @@ impl Tally {
                     let different = if count == 1 { "" } else { "different " };
                     Diagnostic::warning(format!("{column}: {count} {different}{values} {fate} ({first})"))
                 }
+                Remark::MixedCurrencies => Diagnostic::warning(format!(
+                    "amounts in different currencies cannot be combined, and give null ({first})"
+                ))
+                .hint("convert them to one currency first"),
                 Remark::TwoDigitYear(from) => Diagnostic::warning(format!(
                     "{count} {values} in {column} {have} a two-digit year ({first})"
                 ))

@@ -248,7 +248,9 @@ impl Script {
                 if itertools::Itertools::all_equal(&mut { keys }) {
                     return Ok(());
                 }
-                Err(error(format!("the statements that feed `{}` do not agree on its index key", name.text), name.span))
+                let error =
+                    error(format!("the statements that feed `{}` do not agree on its index key", name.text), name.span);
+                Err(error.hint("each must name the same parts in `![…]`"))
             }
             _ => Err(twice(&name)),
         }
