@@ -157,7 +157,7 @@ fn whole_record() -> Explained<Comparison> {
 }
 
 /// What the packs ask of the data.
-fn params(cleaned: &Cleaned, survey: &Survey) -> [(&'static str, ExprKind); 5] {
+fn params(cleaned: &Cleaned, survey: &Survey) -> [(&'static str, ExprKind); 6] {
     let [given, family, birth] = [Kind::GivenName, Kind::FamilyName, Kind::BirthDate].map(|kind| cleaned.find(kind));
     let homes = [Kind::Street, Kind::Phone, Kind::Postcode, Kind::Email];
     let has_home = homes.into_iter().any(|kind| cleaned.find(kind).is_some());
@@ -170,6 +170,7 @@ fn params(cleaned: &Cleaned, survey: &Survey) -> [(&'static str, ExprKind); 5] {
         ("twins", has_home && relatives.by_given_name || birth.is_none()),
         ("namesakes_at_home", has_home && relatives.by_birth_date),
         ("housemates", relatives.by_both),
+        ("namesakes", given.zip(family).is_some_and(|(given, family)| survey.has_namesakes(given, family))),
         ("has_birth_date", birth.is_some()),
         ("sellers_list_once", seller.is_some_and(|seller| seller.agreement < MARKETPLACE_AGREEMENT)),
     ];

@@ -47,7 +47,7 @@ impl TypePack {
                 if !compared.contains(&&comparison.name.text) {
                     compared.push(&comparison.name.text);
                     let reason = file.comment_above(comparison.name.span.start);
-                    let own = self.comparisons(comparison, features).into_iter();
+                    let own = self.comparisons(comparison, features, params).into_iter();
                     evidence.comparisons.extend(own.map(|node| Explained { node, reason: reason.clone() }));
                 }
             }
@@ -70,7 +70,7 @@ impl TypePack {
     }
 
     /// One for each feature that it is named after or, with a name of its own, that it reads first.
-    fn comparisons(&self, comparison: &Comparison, features: &Features) -> Vec<Comparison> {
+    fn comparisons(&self, comparison: &Comparison, features: &Features, params: Params) -> Vec<Comparison> {
         let name = &comparison.name.text;
         let is_named_after = self.cleanings().flatten().any(|(alias, _)| alias == name);
         let conditions = comparison.levels.iter().filter_map(|level| level.condition.as_ref());
@@ -79,7 +79,7 @@ impl TypePack {
         let for_feature = |feature: &Feature| {
             let level = |level: &Level| {
                 let Some(condition) = &level.condition else { return Some(level.clone()) };
-                let condition = applied(alternatives(condition), feature, features)?;
+                let condition = applied(&open_alternatives(condition, params), feature, features)?;
                 Some(Level { condition: Some(condition), ..level.clone() })
             };
             let own_name = if is_named_after { feature.name.clone() } else { features.name_beside(feature, name) };
@@ -119,6 +119,18 @@ fn checks(check: &Expr, features: &Features, params: Params) -> Vec<Expr> {
     let subject = open.iter().flat_map(|alternative| columns_read(alternative, &PAIR)).next().unwrap_or_default();
     let applies = |feature: &&Feature| applied(&open[..1], feature, features).is_some();
     features.called(&subject).filter(applies).filter_map(|feature| applied(&open, feature, features)).collect()
+}
+
+/// Those that no parameter rules out, without their parameters.
+fn open_alternatives(condition: &Expr, params: Params) -> Vec<Expr> {
+    let mut condition = condition.clone();
+    fill_in(&mut condition, params);
+    let open = |alternative: &Expr| match &alternative.kind {
+        ExprKind::And(parts) if parts.iter().any(|part| truth(part) == Some(false)) => None,
+        ExprKind::And(parts) => Some(syntax::all(parts.iter().filter(|part| truth(part).is_none()).cloned())),
+        _ => Some(alternative.clone()),
+    };
+    alternatives(&condition).iter().filter_map(open).collect()
 }
 
 fn truth(condition: &Expr) -> Option<bool> {

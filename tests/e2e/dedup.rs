@@ -127,19 +127,29 @@ fn a_nickname_and_a_typo_of_the_same_name_do_not_part_an_entity() {
 }
 
 #[test]
-fn the_mailboxes_of_namesakes_are_no_sign_of_one_person() {
-    for (a, b, level) in [
-        ("luis.taylor@example.org", "luis.taylor@mail.example", "else"),
-        ("luis.taylor2@example.org", "luis.taylor9@example.org", "else"),
-        ("luis.taylor@example.org", "luis.taylor9@example.org", "else"),
-        ("luis.taylor@example.org", "luis.taylor@exmaple.org", "email_slip"),
-        ("otter77@example.org", "otter77@mail.example", "same_mailbox"),
-    ] {
-        let rows = format!("1,Luis,Taylor,Ely,{a}\n2,Luis,Taylor,Bath,{b}\n3,Ann,Ostrow,Hull,ann@example.net\n");
-        let (sandbox, _) = dedup(&format!("id,first_name,last_name,city,email\n{rows}"));
-        let explained = sandbox.hil(&["explain", "hil-out", "1", "2"]).succeeded().stdout;
-        let weight = explained.lines().find(|line| line.starts_with("    email ")).unwrap();
-        assert!(weight.contains(&format!("  {level}")), "{weight}");
+fn a_mailbox_that_spells_the_name_counts_only_where_namesakes_are_rare() {
+    let emails = [
+        ["luis.taylor@example.org", "luis.taylor@mail.example"],
+        ["luis.taylor2@example.org", "luis.taylor9@example.org"],
+        ["luis.taylor@example.com", "luis.taylor@exmaple.com"],
+        ["otter77@example.org", "otter77@mail.example"],
+    ];
+    let (given, family) = (["Ann", "Otto", "Ida", "Wei", "Priya"], ["Ostrow", "Quill", "Brandt", "Vane", "Marrow"]);
+    for (others, first) in [(3, "same_mailbox"), (2_100, "else")] {
+        let mut rows = "id,first_name,last_name,email\n".to_owned();
+        for (id, email) in emails.as_flattened().iter().enumerate() {
+            rows += &format!("{id},Luis,Taylor,{email}\n");
+        }
+        for id in 8..8 + others {
+            rows += &format!("{id},{},{},user{}@example.net\n", given[id % 5], family[id / 5 % 5], id * 7_919);
+        }
+        let (sandbox, _) = dedup(&rows);
+        for (pair, level) in [first, "else", "email_slip", "same_mailbox"].into_iter().enumerate() {
+            let explained =
+                sandbox.command(&format!("explain hil-out {} {}", 2 * pair, 2 * pair + 1)).succeeded().stdout;
+            let weight = explained.lines().find(|line| line.starts_with("    email ")).unwrap();
+            assert!(weight.contains(&format!("  {level}")), "{others}: {weight}");
+        }
     }
 }
 

@@ -114,6 +114,19 @@ fn amounts_in_different_currencies_have_no_total() {
         assert_eq!(ran.stdout, "firm,spend\na,\nb,6\nc,4\n");
         assert!(ran.stderr.contains("different currencies cannot be combined, and give null (such as '£10 and €5')"));
     }
+    sandbox.write("a.csv", "id,firm,spend\n1,a,£10\n");
+    sandbox.write("b.csv", "id,firm,spend\n2,a,€5\n");
+    let rules = "load t from 'a.csv' key id;
+        create link Same from t a, t b block by firm match using named: a.firm = b.firm;
+        create entity Firm from Same;
+        insert into Golden select entity_id, resolve(spend, sum) fuse from Firm fuse by (entity_id);
+        store Golden into 'Golden.csv';";
+    sandbox.write("firms.hil", rules);
+    sandbox.command("store init firms firms.hil").succeeded();
+    assert!(sandbox.command("store upsert firms t b.csv").succeeded().stderr.contains("different currencies"));
+    let exported = sandbox.command("store export firms").succeeded().stderr;
+    assert_eq!(sandbox.read("hil-out/golden.csv"), "entity_id,spend\n1,\n");
+    assert!(!exported.contains("Golden.csv"), "{exported}");
     assert_eq!(sandbox.run("select avg(['$1', '€3']) as mixed, avg(['$1', '$3']) as same").stdout, "mixed,same\n,2\n");
 }
 

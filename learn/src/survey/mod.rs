@@ -94,6 +94,8 @@ pub(crate) struct Survey<'a> {
     /// The rows of the neighbours, and their cells for each feature.
     picked: Vec<u32>,
     cells: Vec<StringViewArray>,
+    /// For each feature, the chance that two records agree on it.
+    agreements: Vec<f64>,
     trials: Vec<keys::Trial>,
     neighbours: Vec<Neighbour>,
     /// The bits from which a pair is a plausible match.
@@ -128,7 +130,13 @@ impl<'a> Survey<'a> {
             Neighbour { rows: (a, b), bits: cleaned.features.iter().zip(&cells).zip(&counts).map(of_feature).collect() }
         };
         let neighbours = pairs.into_par_iter().map(weigh).collect();
+        let agreement = |counts: &HashMap<&str, usize>| {
+            let ordered_pairs = |count: usize| count * count.saturating_sub(1);
+            let equal: usize = counts.values().copied().map(ordered_pairs).sum();
+            equal as f64 / ordered_pairs(counts.values().sum()).max(1) as f64
+        };
         Ok(Self {
+            agreements: counts.iter().map(agreement).collect(),
             cleaned,
             rows,
             anchors,

@@ -5,7 +5,7 @@ use hil_matcher::measure::{Text, TextMeasure};
 use hil_model::LOPSIDED;
 use itertools::Itertools;
 
-use super::{ENOUGH, Neighbour, Survey};
+use super::{ANCHORS, ENOUGH, Neighbour, Survey};
 use crate::cells::{Cells, cell};
 
 /// Conflicts in a column are taken for errors if the other columns have so many, and at most this many times fewer.
@@ -16,6 +16,9 @@ const ERROR_RATES_APART: usize = 10;
 /// where the records are mostly of households.
 const SOME_HOUSEMATES: f64 = 0.02;
 const MANY_HOUSEMATES: f64 = 0.15;
+
+/// Namesakes are common where chance gives a record so many.
+const MANY_NAMESAKES: f64 = 0.5;
 
 /// Which conflicts between close records mark relatives, and not errors.
 #[derive(Clone, Copy)]
@@ -61,6 +64,11 @@ impl Survey<'_> {
             by_birth_date: !are_errors(births, families),
             by_both: housemates > SOME_HOUSEMATES,
         }
+    }
+
+    /// Whether strangers often share a whole name. Where a few people fill a small table, their names only look common.
+    pub fn has_namesakes(&self, given: usize, family: usize) -> bool {
+        self.rows > ANCHORS && self.rows as f64 * self.agreements[given] * self.agreements[family] >= MANY_NAMESAKES
     }
 
     /// Whether the surest matches almost never agree on `column`, though chance would often have them do.

@@ -61,7 +61,9 @@ pub fn other_outputs<E: From<Vec<Diagnostic>>>(
         warnings.clear();
         for store in stores(&prepared) {
             let name = file_stem(&session, store);
-            if taken.contains(&&*name) || wanted.iter().any(|(known, _)| *known == name) {
+            // To many file systems, `Golden.csv` is `golden.csv`.
+            let is_it = |known: &str| known.eq_ignore_ascii_case(&name);
+            if taken.iter().any(|known| is_it(known)) || wanted.iter().any(|(known, _): &(String, _)| is_it(known)) {
                 continue;
             }
             let relation = reference::lower(&session.compiler, &store.relation).ok();

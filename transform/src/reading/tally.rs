@@ -21,7 +21,7 @@ pub enum Remark {
     TwoDigitYear(i32),
     /// In Pig Latin, with what befell them.
     Lost(Cow<'static, str>),
-    /// Of the amounts of one sum or other statistic.
+    /// Of the amounts of one sum or other statistic. It is about no one row, and always counts.
     MixedCurrencies,
 }
 
@@ -63,7 +63,7 @@ impl PartialEq for Tally {
 impl Tally {
     /// `row` is a source and a row number in it.
     pub fn note(&self, column: &str, remark: Remark, row: Option<(&str, i64)>, text: &str) {
-        if row.is_none() && self.1.load(Relaxed) {
+        if row.is_none() && remark != Remark::MixedCurrencies && self.1.load(Relaxed) {
             return;
         }
         let mut columns = self.0.lock().unwrap_or_else(PoisonError::into_inner);
