@@ -1,6 +1,6 @@
 """Questions about rules and results. Each answer is a dict, in the form that the command's `--json` gives."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hil._arguments import Path, is_script_path
@@ -23,10 +23,7 @@ def check(
 
     The arguments are those of `run`. Nothing is written.
     """
-    with Command("check", threads, memory) as command:
-        command.operand(command.script(rules))
-        command.bindings(inputs, params)
-        return command.answer()
+    return _ask(Command("check", threads, memory), rules, inputs, params)
 
 
 def test(
@@ -41,10 +38,7 @@ def test(
 
     The arguments are those of `run`, but a `pathlib.Path` may also be a folder of rule files.
     """
-    with Command("test", threads, memory) as command:
-        command.operand(command.script(rules))
-        command.bindings(inputs, params)
-        return command.answer()
+    return _ask(Command("test", threads, memory), rules, inputs, params)
 
 
 def fmt(rules: Path) -> str:
@@ -72,12 +66,9 @@ def explain(
 
     A record is `(source, key)` or `"source:key"`, or a key that only one source has. The rest is as for `run`.
     """
-    with Command("explain", threads, memory) as command:
-        command.operand(command.script(rules))
-        command.bindings(inputs, params)
-        for named in [record] if other is None else [record, other]:
-            command.operand(":".join(map(str, named)) if isinstance(named, tuple) else str(named))
-        return command.answer()
+    records = [record] if other is None else [record, other]
+    names = [":".join(map(str, named)) if isinstance(named, tuple) else str(named) for named in records]
+    return _ask(Command("explain", threads, memory), rules, inputs, params, names)
 
 
 def eval(
@@ -137,5 +128,19 @@ def audit(
     with Command("audit", threads, memory) as command:
         command.operand(folder)
         command.option("size", size)
+        command.bindings(inputs, params)
+        return command.answer()
+
+
+def _ask(
+    command: Command,
+    rules: Path,
+    inputs: Mapping[str, Any] | None,
+    params: Mapping[str, Any] | None,
+    records: Iterable[str] = (),
+) -> dict[str, Any]:
+    with command:
+        for operand in [command.script(rules), *records]:
+            command.operand(operand)
         command.bindings(inputs, params)
         return command.answer()

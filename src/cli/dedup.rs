@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use hil::{Dedup, Outcome, StepKind};
+use hil_runner::ResultFolder;
 use serde_json::{Value, json};
 
 use crate::cli::fuse::resolution;
@@ -224,6 +225,7 @@ fn summarise(summary: &Summary, outcome: &Outcome, options: &Options, started: I
         say(format_args!("  {questions} has the pairs that would teach it most; `hil serve {folder}` asks them"));
         say(format_args!("  `hil audit {folder} --size 200` draws a sample to measure the result by"));
     }
-    let [rules, report] = ["rules.hil", "report.html"].map(|name| folder.join(name).display().to_string());
+    let [rules, report] =
+        [ResultFolder::RULES, ResultFolder::REPORT].map(|name| folder.join(name).display().to_string());
     say(format_args!("  {rules} says how and why; change it, and `hil run {rules} --report {report}`"));
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use hil_lang::Diagnostic;
-use hil_runner::{Input, Job};
+use hil_runner::{Input, Job, ResultFolder};
 use hil_transform::Script;
 use hil_workbench::inspect::Found;
 
@@ -37,7 +37,7 @@ pub fn read(path: &Path) -> Result<String, Fault> {
 
 /// With any mistakes that it has. An output folder stands for its rules.
 pub fn parse(path: &Path) -> Result<Script, Fault> {
-    let within = path.join("rules.hil");
+    let within = path.join(ResultFolder::RULES);
     let path = if within.is_file() { &within } else { path };
     let (name, text) = (path.display().to_string(), read(path)?);
     Ok(if is_pig(path) {

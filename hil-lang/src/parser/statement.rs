@@ -18,7 +18,8 @@ impl Parser {
         }
         let kind = self.plain_statement()?;
         let span = self.since(start);
-        if let Some(error) = self.unsupported_sql().filter(|_| !self.at_end() && !self.is_symbol(0, ";")) {
+        let is_ended = self.at_end() || self.is_symbol(0, ";");
+        if !is_ended && let Some(error) = self.unsupported_sql() {
             return Err(error);
         } else if self.at_any_word(&STATEMENT_WORDS) {
             self.errors.push(Diagnostic::error("a `;` is missing after this").at(self.previous_span()));

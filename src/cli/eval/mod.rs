@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use file::File;
 use hil_matcher::evaluation::{Accuracy, evaluate};
-use hil_runner::PreparedScript;
+use hil_runner::{PreparedScript, ResultFolder};
 use hil_transform::RecordId;
 use hil_workbench::mistakes::{Labelled, Mistakes};
 use serde_json::json;
@@ -151,7 +151,7 @@ fn blame(
     common: &Common,
     record: impl Fn(usize) -> Option<RecordId>,
 ) -> Result<(), Fault> {
-    let beside = Some(arguments.clusters.with_file_name("rules.hil")).filter(|path| path.is_file());
+    let beside = Some(arguments.clusters.with_file_name(ResultFolder::RULES)).filter(|path| path.is_file());
     let pairs = mistakes.pairs(|place| record(place).unwrap_or(RecordId::new("", "")));
     let Some(path) = arguments.rules.clone().or(beside).filter(|_| !pairs.is_empty()) else { return Ok(()) };
     let (job, is_asked) = (arguments.bindings.job(common), arguments.rules.is_some());
