@@ -43,6 +43,8 @@ fn fmt_lays_out_and_checks() {
     sandbox.printed("fmt");
     sandbox.printed("fmt --check");
     assert_eq!(sandbox.hil_with_input(&["fmt", "-"], messy).succeeded().stdout, sandbox.read("deep/a.hil"));
+    let marked = format!("\u{feff}{messy}");
+    assert_eq!(sandbox.hil_with_input(&["fmt", "-"], &marked).succeeded().stdout, sandbox.read("deep/a.hil"));
     insta::assert_snapshot!(sandbox.read("deep/a.hil"));
 }
 

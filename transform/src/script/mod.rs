@@ -106,17 +106,24 @@ impl Script {
 
     /// The text of a script, which a byte-order mark may declare to be UTF-16.
     pub fn read_text(path: &Path) -> std::result::Result<String, Diagnostic> {
-        let problem = |cause: &dyn std::fmt::Display| Diagnostic::error(format!("{}: {cause}", path.display()));
+        Self::read_text_from(&path.display().to_string(), hil_storage::open_raw(path))
+    }
+
+    /// `name` is for messages.
+    pub fn read_text_from(
+        name: &str,
+        input: hil_storage::Result<impl Read>,
+    ) -> std::result::Result<String, Diagnostic> {
+        let problem = |cause: &str| Diagnostic::error(format!("{name}: {cause}"));
         let mut bytes = Vec::new();
-        let read = |file: Box<dyn Read>| Ok(file.take(MAX_SCRIPT_BYTES + 1).read_to_end(&mut bytes)?);
-        let length = hil_storage::open_raw(path).and_then(read);
-        if length.map_err(|cause| crate::from_storage(&cause.in_file(path.display()), Diagnostic::error))? as u64
-            > MAX_SCRIPT_BYTES
-        {
+        input
+            .and_then(|input| Ok(input.take(MAX_SCRIPT_BYTES + 1).read_to_end(&mut bytes)?))
+            .map_err(|cause| crate::from_storage(&cause.in_file(name), Diagnostic::error))?;
+        if bytes.len() as u64 > MAX_SCRIPT_BYTES {
             return Err(problem(&format!("a script may be {} MB at most", MAX_SCRIPT_BYTES >> 20)));
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if malformed { Err(problem(&"a script must be saved as UTF-8")) } else { Ok(text.into_owned()) }
+        if malformed { Err(problem("a script must be saved as UTF-8")) } else { Ok(text.into_owned()) }
     }
 
     pub fn sources(&self) -> &Sources {
