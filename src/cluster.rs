@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+#[cfg(feature = "cluster")]
+use hil_ballista::connect;
 use hil_cluster::{Address, ExecutorUsage};
 
 /// The processes that `hil cluster` starts. They must be of the same build as this program's `hil`.
@@ -19,7 +21,7 @@ pub struct Cluster(pub(crate) Address);
 impl Cluster {
     /// By its scheduler, as `df://HOST:PORT`. That is first reached when a job runs.
     pub fn new(url: impl Into<String>) -> Self {
-        Self(Address { url: url.into(), work: None })
+        Self(Address { url: url.into(), connect, work: None })
     }
 
     /// A folder, or a place in S3 or HDFS, that this process and all executors can write. The default is the temporary folder.
@@ -29,6 +31,17 @@ impl Cluster {
         self.0.work = Some(path.into());
         self
     }
+}
+
+#[cfg(not(feature = "cluster"))]
+fn connect(_: &str) -> hil_transform::failure::Result<Box<dyn hil_cluster::Scheduler>> {
+    Err(unavailable().into())
+}
+
+#[cfg(not(feature = "cluster"))]
+pub(crate) fn unavailable() -> hil_lang::Diagnostic {
+    hil_lang::Diagnostic::error("this build of hil cannot use a cluster")
+        .hint("build it with the Cargo feature `cluster`")
 }
 
 /// What one executor did for a run. Work that was lost and done again counts once.

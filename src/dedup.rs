@@ -322,7 +322,7 @@ impl Dedup {
         let (folder, failed) = (self.request.folder.clone(), |errors: &[_]| Error::new(errors, &Sources::default()));
         if let Some(folder) = folder.as_deref().filter(|_| !self.request.answers.is_empty()) {
             let answers: Vec<_> = self.request.answers.drain(..).map(|(pair, same)| (pair, Some(same))).collect();
-            hil_workbench::decide(folder, &answers).map_err(|error| failed(&error.diagnostics))?;
+            hil_workbench::answers::decide(folder, &answers).map_err(|error| failed(&error.diagnostics))?;
         }
         let mut done = self.request.run().map_err(|fault| failed(&fault.errors))?;
         add_audit(&mut done.finished, folder.map(|folder| folder.join(ResultFolder::REPORT)).as_deref())?;

@@ -43,6 +43,6 @@ impl Cluster {
             piece_rows: part_rows.isqrt() + 1,
         };
         let worker = Worker { name: "in_process".to_owned(), threads: NonZeroUsize::MIN };
-        Self::new(InTurn(worker), None, sizing).map_err(|failure| failure.0)
+        Self::new(Box::new(InTurn(worker)), None, sizing).map_err(|failure| failure.0)
     }
 }

@@ -6,8 +6,6 @@
 //! Internal to `hil`: nothing here is a stable interface.
 
 mod backend;
-#[cfg(feature = "ballista")]
-mod ballista;
 mod in_process;
 mod job;
 mod rows_ref;
@@ -21,22 +19,21 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use hil_columns::{Memory, SharedStorage};
-use hil_lang::Diagnostic;
 use hil_storage::WorkFolder;
 use hil_transform::failure::Result;
 pub use job::Remote;
 use serde::{Deserialize, Serialize};
 use shared_columns::SharedColumns;
-
-#[cfg(feature = "ballista")]
-pub use self::ballista::{ExecutorOptions, serve_executor, serve_scheduler};
+pub use task::{Packet, StageName, Worker};
 
 pub const DEFAULT_PORT: u16 = 50050;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Address {
     /// Of the scheduler.
     pub url: String,
+    /// Reaches it. The caller gives this, so that only the caller depends on Ballista.
+    pub connect: fn(&str) -> Result<Box<dyn Scheduler>>,
     /// Where the work folder is made; by default, in the system's temporary folder.
     pub work: Option<PathBuf>,
 }
@@ -53,9 +50,9 @@ struct Connection {
 }
 
 /// Runs the parts of each stage, and takes what they send to the parts of the next.
-trait Scheduler: Send + Sync {
+pub trait Scheduler: Send + Sync {
     /// Each stage comes with the number of its parts. It gives up once `memory` is cancelled.
-    fn run(&self, stages: &[(task::StageName, usize)], memory: &Memory) -> Result<()>;
+    fn run(&self, stages: &[(StageName, usize)], memory: &Memory) -> Result<()>;
 }
 
 /// How finely work is cut. No result depends on it.
@@ -82,19 +79,13 @@ pub struct ExecutorUsage {
     pub written_bytes: u64,
 }
 
-/// What a build without the feature says.
-pub fn unavailable() -> Diagnostic {
-    Diagnostic::error("this build of hil cannot use a cluster").hint("build it with the Cargo feature `cluster`")
-}
-
 impl Cluster {
-    fn new(scheduler: impl Scheduler + 'static, work: Option<PathBuf>, sizing: Sizing) -> Result<Self> {
+    fn new(scheduler: Box<dyn Scheduler>, work: Option<PathBuf>, sizing: Sizing) -> Result<Self> {
         let shared = SharedColumns::new(WorkFolder::create(&work.unwrap_or_else(std::env::temp_dir))?);
-        Ok(Self(Arc::new(Connection { scheduler: Box::new(scheduler), shared, sizing, usage: Mutex::default() })))
+        Ok(Self(Arc::new(Connection { scheduler, shared, sizing, usage: Mutex::default() })))
     }
 
     /// Fails unless an executor answers, is of this version and can see the work folder.
-    #[cfg(feature = "ballista")]
     pub fn connect(address: &Address, memory: &Memory) -> Result<Self> {
         const SIZING: Sizing = Sizing {
             batch_rows: hil_columns::BATCH_ROWS,
@@ -103,15 +94,10 @@ impl Cluster {
             part_pairs: 2_000_000,
             piece_rows: 512,
         };
-        let cluster = Self::new(ballista::Client::connect(&address.url)?, address.work.clone(), SIZING)?;
+        let cluster = Self::new((address.connect)(&address.url)?, address.work.clone(), SIZING)?;
         Remote::new(&cluster, memory, &hil_transform::reading::Tally::default())
             .store_rows(&hil_engine::rows::Rows::counting(0, [1]))?;
         Ok(cluster)
-    }
-
-    #[cfg(not(feature = "ballista"))]
-    pub fn connect(_: &Address, _: &Memory) -> Result<Self> {
-        Err(unavailable().into())
     }
 
     /// Where the columns of a run on it go.

@@ -26,7 +26,7 @@ use crate::shared_columns::{SharedChunk, SharedColumns, Slot};
 
 /// The file that has a stage's [`Description`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct StageName {
+pub struct StageName {
     pub folder: PathBuf,
     pub file: String,
 }
@@ -70,7 +70,7 @@ pub(crate) struct Packets {
 
 /// Rows of one table, from a part of one stage to a part of the next.
 #[derive(Clone)]
-pub(crate) struct Packet {
+pub struct Packet {
     pub destination: u32,
     pub table: u32,
     pub sender: u32,
@@ -96,7 +96,7 @@ pub(crate) struct Task {
 
 /// A process that runs tasks.
 #[derive(Clone, Debug)]
-pub(crate) struct Worker {
+pub struct Worker {
     pub name: String,
     /// For a stage of one part. Any other part has one.
     pub threads: NonZeroUsize,
@@ -122,8 +122,8 @@ impl Worker {
             let (work, exprs): (Work, Vec<Arc<Expr>>) = tally.serve(|| wire::decode(&work))?;
             let rows_refs: Vec<RowsRef> = wire::decode(&shared.find(parts[part].clone()).bytes()?)?;
             let own = rows_refs.into_iter().map(|rows_ref| rows_ref.unpack(&shared, &exprs)).collect::<Result<_>>()?;
-            let (engine, shelving) = (Engine::new(threads, &memory, true), memory.clone().on(Arc::new(shared.clone())));
-            let shelving = Engine::new(threads, &shelving, true);
+            let (engine, shelving) = (Engine::new(threads, &memory), memory.clone().on(Arc::new(shared.clone())));
+            let shelving = Engine::new(threads, &shelving);
             let (pairs, outbox, kept, note) = Default::default();
             let mut task = Task { engine, part, own, destinations, sizing, pairs, inbox, outbox, shelving, kept, note };
             work.run(&mut task)?;

@@ -59,8 +59,8 @@ pub struct Job {
     pub progress: Option<Progress>,
     /// Is told of each step that work turns to, and each file that it writes.
     pub activity: Option<Progress>,
-    /// For tests: DataFusion does not optimise, and the plan goes through its serialised form.
-    pub plain: bool,
+    /// For tests: the plan goes through its serialised form.
+    pub reloads_plan: bool,
 }
 
 impl Job {
@@ -99,7 +99,7 @@ impl Job {
     }
 
     pub fn engine(&self) -> Engine {
-        Engine::new(self.thread_count(), &self.memory, !self.plain)
+        Engine::new(self.thread_count(), &self.memory)
     }
 
     /// `tally` gets the warnings of the cluster's executors.

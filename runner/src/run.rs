@@ -129,7 +129,7 @@ impl PreparedScript<'_> {
         let mut session = self.session(workspace);
         loop {
             let targets = session.check_segment(segment, report.and_then(|report| report.path.as_deref()))?;
-            if workspace.job.plain {
+            if workspace.job.reloads_plan {
                 workspace.reload_plan()?;
             }
             let Some(refuted) = session.with_errors(first_refuted(&session, &targets))? else {

@@ -73,7 +73,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
 }
 
 fn draw(Arguments { dir, bindings, .. }: &Arguments, size: usize, common: &Common) -> Result<Drawn, Fault> {
-    let studied = hil_workbench::study(dir, &bindings.job(common), PACKS);
+    let studied = hil_workbench::inspect::study_folder(dir, &bindings.job(common), PACKS);
     let drawn = audit::draw(dir, size, studied.as_deref().unwrap_or_default()).map_err(fault)?;
     if let Err(error) = studied {
         let warning =

@@ -41,7 +41,7 @@ pub struct Network {
 
 #[cfg(feature = "cluster")]
 pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
-    use hil_cluster::{ExecutorOptions, serve_executor, serve_scheduler};
+    use hil_ballista::{ExecutorOptions, serve_executor, serve_scheduler};
 
     let tell = |line: &str| crate::cli::report::say(line);
     match command {
@@ -56,5 +56,5 @@ pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
 
 #[cfg(not(feature = "cluster"))]
 pub fn run(_: Command, _: &Common) -> Result<(), Fault> {
-    Err(hil_cluster::unavailable().into())
+    Err(crate::cluster::unavailable().into())
 }

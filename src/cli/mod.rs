@@ -31,8 +31,6 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 pub use hil_storage::silence_decoders;
 
-use crate::packs::PACKS;
-
 /// Entity resolution and data fusion: one golden record for each real thing, and the reasons for it.
 #[derive(Parser)]
 #[command(name = "hil", version)]
@@ -221,8 +219,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Test(arguments) => test::run(&arguments, &common),
         Command::Explain(arguments) => explain::run(&arguments, &common),
         Command::Diff(arguments) => diff::run(&arguments, &common),
-        Command::Lsp { .. } => hil_workbench::lsp::run(PACKS, include_str!("../../docs/functions.md"))
-            .map_err(|cause| Fault::Other(format!("the language server has stopped: {cause}"))),
+        Command::Lsp { .. } => serve::lsp(),
         Command::Fuse(arguments) => fuse::run(&arguments, &common),
         Command::Eval(arguments) => eval::run(&arguments, &common),
         Command::Audit(arguments) => audit::run(&arguments, &common),

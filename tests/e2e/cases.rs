@@ -115,8 +115,8 @@ fn through_the_binary() {
 }
 
 #[test]
-fn unoptimised_on_one_thread_with_operators_serialised() {
-    check_all_in_the_core(|| Job { plain: true, threads: NonZeroUsize::new(1), ..Job::default() });
+fn on_one_thread_with_operators_serialised() {
+    check_all_in_the_core(|| Job { reloads_plan: true, threads: NonZeroUsize::new(1), ..Job::default() });
 }
 
 #[test]

@@ -82,6 +82,6 @@ fn only_the_engine_and_the_cluster_know_datafusion_and_ballista() {
     };
     assert_eq!(
         crates().into_iter().filter(uses_them).collect::<Vec<_>>(),
-        ["cluster", "engine"].map(|name| root().join(name))
+        ["cluster/ballista", "engine"].map(|name| root().join(name))
     );
 }

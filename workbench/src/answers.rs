@@ -10,13 +10,13 @@ use hil_transform::{PAIR_COLUMNS, read_truth};
 
 use crate::sheet::{Sheet, file_of};
 
-pub(crate) const DECISIONS: &str = "decisions.csv";
+pub const DECISIONS: &str = "decisions.csv";
 
 /// The files themselves are replaced at each answer, so they cannot hold a lock.
 const LOCK: &str = ".decisions.lock";
 
 /// With whatever other rows and columns people have put in it.
-pub(crate) struct AnswerFile {
+pub struct AnswerFile {
     pub path: PathBuf,
     pub header: Vec<String>,
     /// The place of each of [`PAIR_COLUMNS`].

@@ -19,7 +19,7 @@ const SAMPLED_ROWS: usize = 1_000;
 
 /// A record is known by its first row, and an entity by its place in `members`.
 #[derive(Clone)]
-pub(crate) struct Clusters {
+pub struct Clusters {
     pub sheet: Sheet,
     id: usize,
     identity: [usize; 2],
@@ -35,7 +35,7 @@ pub(crate) struct Clusters {
 
 /// A row of `links.csv` or the like.
 #[derive(Clone)]
-pub(crate) struct Pair {
+pub struct Pair {
     pub rows: [usize; 2],
     pub score: Option<f64>,
     pub rule: Option<Box<str>>,

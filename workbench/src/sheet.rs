@@ -14,12 +14,12 @@ use itertools::Itertools;
 
 use crate::inspect::Cells;
 
-pub(crate) type Result<T> = std::result::Result<T, Diagnostic>;
+pub type Result<T> = std::result::Result<T, Diagnostic>;
 
 const EXTENSIONS: [&str; 3] = ["csv", "xlsx", "parquet"];
 
 #[derive(Clone, Default)]
-pub(crate) struct Sheet {
+pub struct Sheet {
     /// What messages call it.
     place: String,
     pub names: Vec<String>,
@@ -29,7 +29,7 @@ pub(crate) struct Sheet {
 }
 
 /// The file of a table. After a change of format, that is the latest.
-pub(crate) fn file_of(folder: &Path, table: &str) -> Option<PathBuf> {
+pub fn file_of(folder: &Path, table: &str) -> Option<PathBuf> {
     let files = EXTENSIONS.iter().map(|extension| folder.join(format!("{table}.{extension}")));
     files.filter_map(|file| Some((file.metadata().ok()?.modified().ok(), file))).max().map(|(_, file)| file)
 }
@@ -70,6 +70,7 @@ impl Sheet {
         file_of(folder, table).map_or_else(|| Ok(Self::default()), |file| Self::read(&file))
     }
 
+    #[expect(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
         self.first_len() + self.appended.len()
     }

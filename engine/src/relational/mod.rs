@@ -1,26 +1,23 @@
 //! Joins and aggregation, on DataFusion; and sorting.
 
+mod condition;
 mod parts;
+mod plans;
 mod scan;
 mod stages;
-mod udf;
 
 use std::sync::{Arc, OnceLock};
 
-use datafusion::common::runtime::SpawnedTask;
-use datafusion::common::{self, Column};
-use datafusion::error::DataFusionError;
-use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
-use datafusion::functions_aggregate::expr_fn::{array_agg, count, first_value, max, min, sum};
-use datafusion::logical_expr::{Expr as PlanExpr, LogicalPlan, LogicalPlanBuilder};
-use datafusion::physical_plan::execute_stream_partitioned;
-use datafusion::prelude::SessionConfig;
+use datafusion_common::DataFusionError;
+use datafusion_common_runtime::SpawnedTask;
+use datafusion_execution::config::SessionConfig;
+use datafusion_execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_physical_plan::{ExecutionPlan, execute_stream_partitioned};
 use futures::TryStreamExt;
 use hil_columns::threads::STACK_BYTES;
 use hil_columns::{BATCH_ROWS, Batch, Memory};
-use hil_transform::expr::Expr;
 use hil_transform::failure::{Failure, Result};
-use hil_transform::plan::{Aggregated, Aggregator, Join, JoinType};
+use hil_transform::plan::{Aggregated, Join};
 pub use parts::{Nulls, converter, hash_parts, sorted, with_one_zero};
 use tokio::runtime::Runtime;
 
@@ -31,14 +28,13 @@ use crate::rows::Rows;
 pub struct Engine {
     pub memory: Memory,
     threads: usize,
-    optimises: bool,
     /// Many runs neither join nor group, and so never start it.
     session: Arc<OnceLock<Result<DataFusion>>>,
 }
 
 struct DataFusion {
     runtime: Option<Runtime>,
-    state: SessionState,
+    context: Arc<TaskContext>,
 }
 
 /// Without waiting, which a caller's own runtime would not allow.
@@ -48,93 +44,51 @@ impl Drop for DataFusion {
     }
 }
 
-fn column_name(column: usize) -> String {
-    format!("c{column}")
-}
-
-fn column(column: usize) -> PlanExpr {
-    PlanExpr::Column(Column::new_unqualified(column_name(column)))
-}
-
 /// An error of ours, on its way through DataFusion.
 fn external(failure: Failure) -> DataFusionError {
     DataFusionError::External(Box::new(failure))
 }
 
-fn aggregate_expr(aggregated: &Aggregated) -> PlanExpr {
-    let values = column(aggregated.column);
-    match &aggregated.aggregator {
-        Aggregator::Count => count(values),
-        Aggregator::Min => min(values),
-        Aggregator::Max => max(values),
-        Aggregator::Sum => sum(values),
-        Aggregator::List => array_agg(values),
-        Aggregator::FirstBy(order) => first_value(values, vec![column(*order).sort(true, false)]),
-        Aggregator::Registered(function) => stages::in_stages(function, values),
-    }
-}
-
 impl Engine {
-    /// Only tests keep DataFusion from optimising.
-    pub fn new(threads: usize, memory: &Memory, optimises: bool) -> Self {
-        Self { memory: memory.clone(), threads, optimises, session: Arc::default() }
+    pub fn new(threads: usize, memory: &Memory) -> Self {
+        Self { memory: memory.clone(), threads, session: Arc::default() }
     }
 
     fn start(&self) -> Result<DataFusion> {
-        // Without these two, nothing reorders the rows of a scan.
-        let config = SessionConfig::new().with_round_robin_repartition(false).with_repartition_file_scans(false);
-        let mut state = SessionStateBuilder::new()
-            .with_config(config.with_target_partitions(self.threads).with_batch_size(BATCH_ROWS));
-        if !self.optimises {
-            state = state.with_optimizer_rules(Vec::new());
-        }
+        let config = SessionConfig::new().with_target_partitions(self.threads).with_batch_size(BATCH_ROWS);
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.worker_threads(self.threads).thread_stack_size(STACK_BYTES).build();
-        Ok(DataFusion { runtime: Some(runtime.map_err(Failure::internal)?), state: state.build() })
+        let context = Arc::new(TaskContext::default().with_session_config(config));
+        Ok(DataFusion { runtime: Some(runtime.map_err(Failure::internal)?), context })
     }
 
-    fn collect(&self, plan: common::Result<LogicalPlanBuilder>) -> Result<Vec<Batch>> {
-        let DataFusion { runtime, state } =
+    fn collect(&self, plan: datafusion_common::Result<Arc<dyn ExecutionPlan>>) -> Result<Vec<Batch>> {
+        let DataFusion { runtime, context } =
             self.session.get_or_init(|| self.start()).as_ref().map_err(Failure::clone)?;
         let runtime = runtime.as_ref().ok_or_else(|| Failure::internal("DataFusion has stopped"))?;
-        let batches = plan
-            .and_then(LogicalPlanBuilder::build)
-            .and_then(|plan| runtime.block_on(batches(state, &plan, &self.memory)));
+        let batches = plan.and_then(|plan| runtime.block_on(batches(plan, context, &self.memory)));
         batches.map_err(|error| Failure::unwrapped(&error))
     }
 
     /// With all of one side in memory.
-    pub fn join_whole(&self, join: &Join, [left, right]: [&Rows; 2]) -> Result<Rows> {
-        let equalities = join.keys.iter().map(|&(a, b)| column(a).eq(column(left.types.len() + b)));
-        let on = equalities
-            .chain([udf::to_plan_expr(join.condition.as_ref().unwrap_or(&Expr::bool(true)))])
-            .collect::<Vec<_>>();
-        let kind = match join.kind {
-            JoinType::Inner => common::JoinType::Inner,
-            JoinType::Left => common::JoinType::Left,
-            JoinType::Right => common::JoinType::Right,
-            JoinType::Full => common::JoinType::Full,
-        };
-        let plan = || {
-            let joined = scan::scan(left, 0)?.join_on(scan::scan(right, left.types.len())?.build()?, kind, on)?;
-            joined.project(join.outputs.iter().copied().map(column))
-        };
-        Ok(Rows { types: join.types([&left.types, &right.types]), batches: self.collect(plan())? })
+    pub fn join_whole(&self, join: &Join, sides: [&Rows; 2]) -> Result<Rows> {
+        let batches = self.collect(plans::join(join, sides, self.threads))?;
+        Ok(Rows { types: join.types(sides.map(|side| &side.types[..])), batches })
     }
 
     /// With all groups in memory.
     pub fn aggregate_whole(&self, rows: &Rows, keys: usize, aggregates: &[Aggregated]) -> Result<Rows> {
-        let results = aggregates
-            .iter()
-            .zip(rows.types.len()..)
-            .map(|(result, name)| aggregate_expr(result).alias(column_name(name)));
-        let plan = scan::scan(rows, 0).and_then(|plan| plan.aggregate((0..keys).map(column), results));
-        Ok(Rows { types: Aggregated::types(&rows.types[..keys], aggregates), batches: self.collect(plan)? })
+        let batches = self.collect(plans::grouping(rows, keys, aggregates, self.threads))?;
+        Ok(Rows { types: Aggregated::types(&rows.types[..keys], aggregates), batches })
     }
 }
 
 /// Those of the first partition, then those of the second, and so on.
-async fn batches(state: &SessionState, plan: &LogicalPlan, memory: &Memory) -> common::Result<Vec<Batch>> {
+async fn batches(
+    plan: Arc<dyn ExecutionPlan>,
+    context: &Arc<TaskContext>,
+    memory: &Memory,
+) -> datafusion_common::Result<Vec<Batch>> {
     let drain = |mut stream: SendableRecordBatchStream| {
         let (memory, mut batches) = (memory.clone(), Vec::new());
         SpawnedTask::spawn(async move {
@@ -143,10 +97,10 @@ async fn batches(state: &SessionState, plan: &LogicalPlan, memory: &Memory) -> c
                     batches.push(memory.keep_all(batch.into_parts().1)?);
                 }
             }
-            common::Result::<_>::Ok(batches)
+            datafusion_common::Result::<_>::Ok(batches)
         })
     };
-    let streams = execute_stream_partitioned(state.create_physical_plan(plan).await?, state.task_ctx())?;
+    let streams = execute_stream_partitioned(plan, context.clone())?;
     let (tasks, mut batches): (Vec<_>, _) = (streams.into_iter().map(drain).collect(), Vec::new());
     for task in tasks {
         batches.extend(task.await.map_err(|cause| external(Failure::internal(cause)))??);

@@ -33,7 +33,7 @@ pub enum Nulls {
 
 /// To DataFusion's joins and groups, though not in their bytes, the keys -0.0 and 0.0 are one.
 pub fn with_one_zero(keys: &[ArrayRef]) -> Vec<ArrayRef> {
-    keys.iter().map(datafusion::common::utils::normalize_float_zero).collect()
+    keys.iter().map(datafusion_common::utils::normalize_float_zero).collect()
 }
 
 /// The part of each row. Rows that agree on `keys` are in one.
@@ -113,8 +113,7 @@ impl Engine {
         parts.map(|part| self.aggregate_whole(&part, keys, aggregates)).process_results(|parts| Rows::chain(parts))
     }
 
-    /// Only the keys are held. DataFusion is never asked to sort: over a join, it can take a key for an earlier column
-    /// of the same name.
+    /// Only the keys are held.
     pub(crate) fn sort_by_keys(&self, rows: &Rows, keys: &[(usize, Direction)], limit: Option<usize>) -> Result<Rows> {
         let (values, directions) =
             (rows.only(keys.iter().map(|key| key.0)), keys.iter().map(|key| key.1).collect_vec());

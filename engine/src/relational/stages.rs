@@ -1,22 +1,21 @@
 //! An aggregate of the caller's as one of DataFusion's, which runs it on each partition and then on their results.
 
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Field, FieldRef};
-use datafusion::common::ScalarValue;
-use datafusion::error::Result;
-use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
-use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Expr as PlanExpr, Signature, Volatility};
+use datafusion_common::{Result, ScalarValue};
+use datafusion_expr::function::{AccumulatorArgs, StateFieldsArgs};
+use datafusion_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Signature, Volatility};
 use hil_pig_values::Value as Packable;
 use hil_transform::failure::Failure;
 use hil_transform::functions::user::{Algebraic, Function, Value};
 
 use super::external;
 
-pub(super) fn in_stages(function: &Function, values: PlanExpr) -> PlanExpr {
-    AggregateUDF::from(Stages { function: function.clone(), signature: Signature::any(1, Volatility::Immutable) })
-        .call(vec![values])
+pub(super) fn in_stages(function: &Function) -> Arc<AggregateUDF> {
+    Arc::new(Stages { function: function.clone(), signature: Signature::any(1, Volatility::Immutable) }.into())
 }
 
 #[derive(Debug, PartialEq)]

@@ -95,7 +95,7 @@ impl Source {
         let mut keys = Vec::new();
         if needs_keys {
             let relation = Dataset::of_arrays(name, fields, batches);
-            let engine = Engine::new(1, &Memory::default(), true);
+            let engine = Engine::new(1, &Memory::default());
             let unplaced = |failure: Failure| {
                 failure.0.into_iter().map(|error| Diagnostic { span: None, hints: Vec::new(), ..error }).collect_vec()
             };

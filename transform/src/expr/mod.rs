@@ -1,7 +1,6 @@
 //! Typed expressions over numbered columns.
 //!
-//! DataFusion sees each as one opaque function. Its optimiser can then neither lift a guarded part out of its
-//! guard nor change a type, and the same expression runs in a join, in the matcher and on a single record.
+//! hil evaluates them itself, so the same expression runs in a join, in the matcher and on a single record.
 
 mod cast;
 mod currencies;

@@ -78,7 +78,7 @@ pub fn draw(folder: &Path, size: usize, links: &[StudiedLink]) -> Result<Drawn> 
 }
 
 /// Answers a pair of the sample, or with `None` takes its answer back.
-pub(crate) fn answer(folder: &Path, pair: &[RecordId; 2], same: Option<bool>) -> Result<()> {
+pub fn answer(folder: &Path, pair: &[RecordId; 2], same: Option<bool>) -> Result<()> {
     let _lock = lock(folder)?;
     let mut file = AnswerFile::read(folder.join(FILE))?;
     if !file.fill(pair, same) {
@@ -98,7 +98,7 @@ impl Audit {
         Self::read(&AnswerFile::read(folder.join(FILE))?, fingerprint).map(Some)
     }
 
-    pub(crate) fn read(file: &AnswerFile, fingerprint: u64) -> Result<Self> {
+    pub fn read(file: &AnswerFile, fingerprint: u64) -> Result<Self> {
         let fault = |what: String| {
             let error = Diagnostic::error(format!("{}: {what}", file.path.display()));
             Error::from(error.hint("fill in `same` with yes or no, and leave the rest as `hil audit --size` wrote it"))

@@ -26,6 +26,6 @@ pub use pair::{EntityRelation, Explanation, Obstacle, Tie, Traced, explain_pair,
 pub use profile::{ColumnProfile, SourceProfile};
 pub use question::Found;
 pub use records::{Cells, Record};
-pub use study::{StudiedLink, StudiedPair, study};
+pub use study::{StudiedLink, StudiedPair, study_folder};
 pub use terms::Term;
 pub use trace::{KeyOutcome, Outcome, PairOutcome, PairTrace, Weight};

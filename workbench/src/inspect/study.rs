@@ -1,5 +1,7 @@
 //! The links of an entity, kept after their run so that a steward can be asked about their pairs.
 
+use std::path::Path;
+
 use foldhash::HashMap;
 use hil_engine::Aim;
 use hil_engine::operators::features::LinkColumns;
@@ -11,10 +13,10 @@ use hil_matcher::sample::observe_pairs;
 use hil_matcher::{Link, Pair, Ranked, account, link_threshold, link_unordered};
 use hil_model::{Observations, Status, Weights};
 use hil_runner::comparison::{ComparisonWeight, PairComparison, attributes};
-use hil_runner::{Dataset, Job, PreparedScript};
-use hil_transform::RecordId;
+use hil_runner::{Dataset, Job, PreparedScript, ResultFolder};
 use hil_transform::failure::{Failure, all, fail};
 use hil_transform::plan::Comparison;
+use hil_transform::{Packs, RecordId, Script};
 use itertools::{Itertools, izip};
 
 use super::question::{Found, inspect};
@@ -52,8 +54,18 @@ pub struct StudiedLink {
     comparisons: Vec<Comparison>,
 }
 
+/// Runs the links of a folder's rules. Rules with Pig Latin can run commands, so those are left alone.
+pub fn study_folder(folder: &Path, job: &Job, packs: Packs) -> hil_master_data::Result<Vec<StudiedLink>> {
+    let path = folder.join(ResultFolder::RULES);
+    let script = Script::parse(&path.display().to_string(), &Script::read_text(&path)?, folder, packs);
+    if script.has_pig() {
+        return Err(Diagnostic::error(format!("{} has Pig Latin, so it is not run unasked", path.display())).into());
+    }
+    Ok(study(&PreparedScript::new(&script, job), job)?.0)
+}
+
 /// Runs the links of the main entity, and nothing after them.
-pub fn study(script: &PreparedScript, job: &Job) -> Found<Vec<StudiedLink>> {
+fn study(script: &PreparedScript, job: &Job) -> Found<Vec<StudiedLink>> {
     inspect(script, job, |session| {
         session.executor.aim.set(Aim::LinksAndScores);
         let Some(entity) = script.main_entity() else {
