@@ -5,7 +5,7 @@ use std::time::Duration;
 
 #[cfg(feature = "cluster")]
 use hil_ballista::connect;
-use hil_cluster::{Address, ExecutorUsage};
+use hil_runner::cluster::{Address, ExecutorUsage};
 
 /// The processes that `hil cluster` starts. They must be of the same build as this program's `hil`.
 ///
@@ -21,7 +21,7 @@ pub struct Cluster(pub(crate) Address);
 impl Cluster {
     /// By its scheduler, as `df://HOST:PORT`. That is first reached when a job runs.
     pub fn new(url: impl Into<String>) -> Self {
-        Self(Address { url: url.into(), connect, work: None })
+        Self(Address { url: url.into(), work: None, connect })
     }
 
     /// A folder, or a place in S3 or HDFS, that this process and all executors can write. The default is the temporary folder.
@@ -34,7 +34,10 @@ impl Cluster {
 }
 
 #[cfg(not(feature = "cluster"))]
-fn connect(_: &str) -> hil_transform::failure::Result<Box<dyn hil_cluster::Scheduler>> {
+fn connect(
+    _: &Address,
+    _: &hil_columns::Memory,
+) -> hil_transform::failure::Result<std::sync::Arc<dyn hil_runner::cluster::Cluster>> {
     Err(unavailable().into())
 }
 

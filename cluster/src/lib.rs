@@ -13,30 +13,21 @@ mod shared_columns;
 mod task;
 mod work;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
-use hil_columns::{Memory, SharedStorage};
-use hil_storage::WorkFolder;
+use arrow::datatypes::Schema;
+use hil_columns::{Batch, Memory, SharedStorage};
+use hil_engine::{Backend, Rows};
+use hil_runner::cluster::Usage;
+use hil_storage::{Format, Split, Table, WorkFolder};
 use hil_transform::failure::Result;
-pub use job::Remote;
+use hil_transform::reading::Tally;
+use job::Remote;
 use serde::{Deserialize, Serialize};
 use shared_columns::SharedColumns;
 pub use task::{Packet, StageName, Worker};
-
-pub const DEFAULT_PORT: u16 = 50050;
-
-#[derive(Clone, Debug)]
-pub struct Address {
-    /// Of the scheduler.
-    pub url: String,
-    /// Reaches it. The caller gives this, so that only the caller depends on Ballista.
-    pub connect: fn(&str) -> Result<Box<dyn Scheduler>>,
-    /// Where the work folder is made; by default, in the system's temporary folder.
-    pub work: Option<PathBuf>,
-}
 
 /// A connection, with its work folder. That goes with the last clone, and the last column in it.
 #[derive(Clone)]
@@ -67,18 +58,6 @@ struct Sizing {
     piece_rows: usize,
 }
 
-/// By the names of executors.
-pub type Usage = BTreeMap<String, ExecutorUsage>;
-
-#[derive(Clone, Debug, Default)]
-pub struct ExecutorUsage {
-    pub tasks: u64,
-    pub pairs: u64,
-    pub busy: Duration,
-    pub shuffled_bytes: u64,
-    pub written_bytes: u64,
-}
-
 impl Cluster {
     fn new(scheduler: Box<dyn Scheduler>, work: Option<PathBuf>, sizing: Sizing) -> Result<Self> {
         let shared = SharedColumns::new(WorkFolder::create(&work.unwrap_or_else(std::env::temp_dir))?);
@@ -86,7 +65,7 @@ impl Cluster {
     }
 
     /// Fails unless an executor answers, is of this version and can see the work folder.
-    pub fn connect(address: &Address, memory: &Memory) -> Result<Self> {
+    pub fn connect(scheduler: Box<dyn Scheduler>, work: Option<PathBuf>, memory: &Memory) -> Result<Self> {
         const SIZING: Sizing = Sizing {
             batch_rows: hil_columns::BATCH_ROWS,
             part_rows: 1 << 16,
@@ -94,22 +73,34 @@ impl Cluster {
             part_pairs: 2_000_000,
             piece_rows: 512,
         };
-        let cluster = Self::new((address.connect)(&address.url)?, address.work.clone(), SIZING)?;
-        Remote::new(&cluster, memory, &hil_transform::reading::Tally::default())
-            .store_rows(&hil_engine::rows::Rows::counting(0, [1]))?;
+        let cluster = Self::new(scheduler, work, SIZING)?;
+        Remote::new(&cluster, memory, &Tally::default()).store_rows(&Rows::counting(0, [1]))?;
         Ok(cluster)
-    }
-
-    /// Where the columns of a run on it go.
-    pub fn storage(&self) -> Arc<dyn SharedStorage> {
-        Arc::new(self.shared().clone())
     }
 
     pub(crate) fn shared(&self) -> &SharedColumns {
         &self.0.shared
     }
+}
 
-    pub fn usage(&self) -> Usage {
+impl hil_runner::cluster::Cluster for Cluster {
+    fn storage(&self) -> Arc<dyn SharedStorage> {
+        Arc::new(self.shared().clone())
+    }
+
+    fn backend(&self, memory: &Memory, tally: &Tally) -> Rc<dyn Backend> {
+        Rc::new(Remote::new(self, memory, tally))
+    }
+
+    fn read(&self, splits: Vec<Split>, memory: &Memory) -> Result<Vec<Table>> {
+        Remote::new(self, memory, &Tally::default()).read(splits)
+    }
+
+    fn encode_parts(&self, schema: &Schema, rows: &Rows, format: Format, memory: &Memory) -> Result<Vec<Batch>> {
+        Remote::new(self, memory, &Tally::default()).encode_parts(schema, rows, format)
+    }
+
+    fn usage(&self) -> Usage {
         self.0.usage.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }

@@ -3,10 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use hil_cluster::{Address, Cluster, Remote, Usage};
 use hil_columns::{Batch, Memory};
 use hil_engine::{Backend, Engine, Progress, Scanner, Step};
 use hil_lang::Diagnostic;
@@ -16,6 +16,7 @@ use hil_transform::failure::Result;
 use hil_transform::reading::Tally;
 use hil_transform::script::Lesson;
 
+use crate::cluster::{Address, Cluster, Usage};
 use crate::file_cache::FileCache;
 
 #[derive(Clone, Debug)]
@@ -54,7 +55,7 @@ pub struct Job {
     pub files: Option<FileCache>,
     /// Where to run, and then the connection that [`Self::connect`] makes.
     pub cluster_address: Option<Address>,
-    pub cluster: Option<Cluster>,
+    pub cluster: Option<Arc<dyn Cluster>>,
     /// Is told of each step that is done.
     pub progress: Option<Progress>,
     /// Is told of each step that work turns to, and each file that it writes.
@@ -89,11 +90,11 @@ impl Job {
     pub fn connect(&mut self) -> std::result::Result<(), Vec<Diagnostic>> {
         let Some(address) = self.cluster_address.as_ref().filter(|_| self.cluster.is_none()) else { return Ok(()) };
         self.announce("connecting");
-        self.attach(Cluster::connect(address, &self.memory).map_err(|failure| failure.0)?);
+        self.attach((address.connect)(address, &self.memory).map_err(|failure| failure.0)?);
         Ok(())
     }
 
-    pub fn attach(&mut self, cluster: Cluster) {
+    pub fn attach(&mut self, cluster: Arc<dyn Cluster>) {
         self.memory = std::mem::take(&mut self.memory).on(cluster.storage());
         self.cluster = Some(cluster);
     }
@@ -104,7 +105,7 @@ impl Job {
 
     /// `tally` gets the warnings of the cluster's executors.
     pub(crate) fn remote(&self, tally: &Tally) -> Option<Rc<dyn Backend>> {
-        Some(Rc::new(Remote::new(self.cluster.as_ref()?, &self.memory, tally)))
+        Some(self.cluster.as_ref()?.backend(&self.memory, tally))
     }
 
     /// The cluster if there is one, and else this machine.
@@ -119,7 +120,7 @@ impl Job {
     /// As [`hil_storage::read_all`], by a cluster's executors as far as they can.
     pub(crate) fn read(&self, locations: &[Location], options: &ReadOptions) -> Result<Vec<Table>> {
         let Some(cluster) = &self.cluster else { return Ok(hil_storage::read_all(locations, options, &self.memory)?) };
-        Remote::new(cluster, &self.memory, &Tally::default()).read(hil_storage::splits(locations, options)?)
+        cluster.read(hil_storage::splits(locations, options)?, &self.memory)
     }
 
     pub fn announce(&self, step: &str) {

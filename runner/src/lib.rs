@@ -4,6 +4,7 @@
 
 mod check;
 mod checksum;
+pub mod cluster;
 mod collisions;
 pub mod comparison;
 mod dataset;

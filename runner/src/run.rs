@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use hil_cluster::Cluster;
 use hil_engine::rows::same_values;
 use hil_engine::{Aim, Progress, Rows};
 use hil_lang::Diagnostic;
@@ -78,7 +77,7 @@ impl PreparedScript<'_> {
             })?;
             segment += 1;
         }
-        finished.usage = job.cluster.as_ref().map(Cluster::usage).unwrap_or_default();
+        finished.usage = job.cluster.as_ref().map(|cluster| cluster.usage()).unwrap_or_default();
         finished.warnings = finished.warnings.into_iter().unique().collect();
         Ok(finished)
     }

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
-use hil_cluster::Remote;
 use hil_engine::Rows;
 use hil_lang::ast::{Query, RelationRef, StatementKind};
 use hil_lang::{Diagnostic, Span};
@@ -15,7 +14,6 @@ use hil_transform::bind::Binder;
 use hil_transform::failure::{Result, all, both, fail};
 use hil_transform::lower::results::Recipe;
 use hil_transform::lower::{options, query, reference};
-use hil_transform::reading::Tally;
 use hil_transform::types::arrow_fields;
 
 use crate::delivery::{Delivery, Destination};
@@ -101,8 +99,7 @@ impl CompiledTarget {
             && let Some((folder, format)) = part_files::asked_for(location, options)
         {
             job.announce(&format!("writing {}", self.name));
-            let batches =
-                Remote::new(cluster, &job.memory, &Tally::default()).encode_parts(&self.schema, &rows, format)?;
+            let batches = cluster.encode_parts(&self.schema, &rows, format, &job.memory)?;
             let output = Output { name: self.name.clone(), schema: self.schema.clone(), batches, options: None };
             return Ok(Delivery { output, destination: Destination::Folder(folder.to_owned(), true), records });
         }

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use hil_cluster::DEFAULT_PORT;
+use hil_runner::cluster::DEFAULT_PORT;
 
 use crate::cli::{Common, Fault, values};
 

@@ -32,7 +32,7 @@ pub fn read(path: &Path) -> Result<String, Fault> {
     if path != Path::new("-") {
         return Ok(Script::read_text(path)?);
     }
-    Ok(Script::read_text_from("standard input", Ok(io::stdin()))?)
+    Ok(Script::read_text_from("standard input", io::stdin())?)
 }
 
 /// With any mistakes that it has. An output folder stands for its rules.

@@ -8,13 +8,11 @@ use hil_locations::zipped::unzip;
 use crate::database::Database;
 use crate::document::Documents;
 use crate::guard::guarded;
-use crate::hadoop::types::parse_columns;
 use crate::partitions::{Parts, add_columns, parts_of};
-use crate::rcfile::{self, Cells};
 use crate::text::Text;
 use crate::{
-    Error, Format, Location, ReadOptions, Result, Table, Typed, avro, bson, copybook, delimited, json, orc, parquet,
-    patterned, sequence, workbook, xml,
+    Error, Format, Location, ReadOptions, Result, Table, Typed, avro, bson, copybook, delimited, hadoop_formats, json,
+    parquet, patterned, workbook, xml,
 };
 
 /// A table for each location; but XML and BSON files give one together, so that what repeats in any is a list in all.
@@ -170,17 +168,12 @@ impl Typed {
         if let Some(database) = Database::at(location, None, options.table.as_deref()).map_err(named)? {
             return Self::guarded("a table", location, &|| database.open(options));
         }
-        let format = location.format(options.format).map_err(named)?;
-        let (name, open): (_, &dyn Fn() -> Result<Self>) = match format {
-            Some(Format::Avro) => ("Avro", &|| avro::open(location)),
-            Some(Format::Orc) => ("ORC", &|| orc::open(location)),
-            Some(Format::Sequence) => ("a SequenceFile", &|| sequence::open(location)),
-            Some(format @ (Format::Rc | Format::RcBinary)) => ("an RCFile", &move || {
-                let columns = options.columns.as_deref().map(parse_columns).transpose()?;
-                rcfile::open(location, columns, Cells::of(format), None)
-            }),
-            _ => ("Parquet", &|| parquet::open(location, options.row_groups.clone())),
-        };
-        Self::guarded(name, location, open)
+        match location.format(options.format).map_err(named)? {
+            Some(Format::Avro) => Self::guarded("Avro", location, &|| avro::open(location)),
+            Some(format @ (Format::Orc | Format::Sequence | Format::Rc | Format::RcBinary)) => {
+                hadoop_formats::open(location, format, options)
+            }
+            _ => Self::guarded("Parquet", location, &|| parquet::open(location, options.row_groups.clone())),
+        }
     }
 }

@@ -13,7 +13,10 @@ mod document;
 mod files;
 mod grid;
 mod guard;
+#[cfg_attr(not(feature = "hadoop"), expect(dead_code))]
 mod hadoop;
+#[cfg_attr(not(feature = "hadoop"), path = "hadoop_formats/absent.rs")]
+mod hadoop_formats;
 mod import;
 mod input;
 pub mod json;
@@ -21,16 +24,13 @@ mod limits;
 pub mod lines;
 pub mod log;
 mod options;
-mod orc;
 mod output;
 mod parquet;
 pub mod part_files;
 mod partitions;
 mod patterned;
-mod rcfile;
 mod read_set;
 pub mod render;
-mod sequence;
 mod staging;
 pub mod store;
 mod table;

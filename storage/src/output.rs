@@ -6,15 +6,11 @@ use arrow::datatypes::Schema;
 use hil_columns::Batch;
 use hil_locations::loaded;
 
-use crate::hadoop::types::columns_of;
-use crate::rcfile::{self, Cells};
 use crate::render::Renderer;
-use crate::{Compression, Format, WriteOptions, avro, bson, delimited, json, orc, parquet, sequence, workbook, xml};
+use crate::{Format, WriteOptions, avro, bson, delimited, hadoop_formats, json, parquet, workbook, xml};
 
 /// Writes a table to `out`, as CSV unless `options` say otherwise.
 pub fn write(out: &mut dyn Write, schema: &Schema, batches: &[Batch], options: &WriteOptions) -> io::Result<()> {
-    let (columns, compression) = (columns_of(schema.fields()), options.compression.unwrap_or_default());
-    let is_compressed = compression != Compression::None;
     match options.format.unwrap_or(Format::Csv) {
         Format::Csv => delimited::write(out, schema, batches, options.delimiter.unwrap_or(b','), options),
         Format::Tsv => delimited::write(out, schema, batches, options.delimiter.unwrap_or(b'\t'), options),
@@ -22,10 +18,8 @@ pub fn write(out: &mut dyn Write, schema: &Schema, batches: &[Batch], options: &
         Format::Xlsx => workbook::write(out, schema, batches, options),
         Format::Parquet => parquet::write(out, schema, batches),
         Format::Avro => avro::write(out, schema, batches),
-        Format::Orc => Ok(orc::write(out, &columns, batches)?),
-        Format::Sequence => Ok(sequence::write(out, schema, batches, compression)?),
-        format @ (Format::Rc | Format::RcBinary) => {
-            Ok(rcfile::write(out, &columns, batches, &Cells::of(format), is_compressed)?)
+        format @ (Format::Orc | Format::Sequence | Format::Rc | Format::RcBinary) => {
+            Ok(hadoop_formats::write(out, format, schema, batches, options)?)
         }
         Format::Files => Err(io::Error::other("files need a folder")),
         Format::Xml => xml::write_table(out, schema, batches, options),

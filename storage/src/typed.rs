@@ -23,6 +23,7 @@ pub const PARTITION: &str = "hil.partition";
 pub(crate) struct Misfits(Rc<RefCell<IndexMap<String, (u64, String)>>>);
 
 impl Misfits {
+    #[cfg(feature = "hadoop")]
     pub fn note(&self, column: &str, cell: &[u8]) {
         let first = || (0, String::from_utf8_lossy(cell).escape_debug().take(60).collect());
         self.0.borrow_mut().entry(column.to_owned()).or_insert_with(first).0 += 1;

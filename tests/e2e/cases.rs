@@ -8,6 +8,7 @@
 use std::fs::read_to_string;
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::sync::Arc;
 
 use hil_cluster::Cluster;
 use hil_columns::Memory;
@@ -128,7 +129,7 @@ fn with_every_column_spilled() {
 fn as_on_a_cluster_in_parts_of_two_rows() {
     check_all_in_the_core(|| {
         let mut job = Job::default();
-        job.attach(Cluster::in_process(2).unwrap());
+        job.attach(Arc::new(Cluster::in_process(2).unwrap()));
         job
     });
 }

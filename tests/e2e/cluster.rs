@@ -1,6 +1,7 @@
 //! A cluster's steps give what one machine's do, byte for byte. Real servers are in `tests/interop`.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use hil_cluster::Cluster;
 use hil_runner::{Job, PreparedScript};
@@ -29,7 +30,7 @@ fn outputs(script: &Script, job: &Job) -> Vec<String> {
 
 fn on_a_cluster(part_rows: usize) -> Job {
     let mut job = Job::default();
-    job.attach(Cluster::in_process(part_rows).unwrap());
+    job.attach(Arc::new(Cluster::in_process(part_rows).unwrap()));
     job
 }
 
@@ -212,7 +213,7 @@ fn the_work_folder_lasts_as_long_as_its_tables() {
     let cluster = Cluster::in_process(8).unwrap();
     let folder = std::path::PathBuf::from(format!("{cluster:?}").trim_start_matches("Cluster(").trim_end_matches(')'));
     let mut job = Job::default();
-    job.attach(cluster);
+    job.attach(Arc::new(cluster));
     let finished =
         PreparedScript::new(&Script::parse("rules.hil", "select n * 2 as twice from [1, 2] n", "".as_ref(), &[]), &job)
             .run(&job, None)

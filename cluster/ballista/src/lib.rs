@@ -13,16 +13,20 @@ mod peers;
 mod scheduler;
 mod server;
 
+use std::sync::Arc;
+
 pub use executor::{ExecutorOptions, serve_executor};
-use hil_cluster::Scheduler;
+use hil_columns::Memory;
+use hil_runner::cluster::{Address, Cluster};
 use hil_transform::failure::{Failure, Result};
 pub use scheduler::serve_scheduler;
 
 /// Processes of different builds could give different results, so they refuse to work together.
 const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("HIL_FINGERPRINT"));
 
-pub fn connect(url: &str) -> Result<Box<dyn Scheduler>> {
-    Ok(Box::new(client::Client::connect(url)?))
+pub fn connect(address: &Address, memory: &Memory) -> Result<Arc<dyn Cluster>> {
+    let scheduler = Box::new(client::Client::connect(&address.url)?);
+    Ok(Arc::new(hil_cluster::Cluster::connect(scheduler, address.work.clone(), memory)?))
 }
 
 /// `who` is the other process.

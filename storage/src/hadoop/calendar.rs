@@ -47,7 +47,6 @@ fn lead_in(year: i64) -> i64 {
 }
 
 /// The day that Java shows with the Gregorian date of `day`. `None` for the ten dates that the change skipped.
-#[cfg(feature = "hadoop")]
 pub fn to_julian(day: i64) -> Option<i64> {
     use chrono::{Datelike, NaiveDate};
 

@@ -106,19 +106,16 @@ impl Script {
 
     /// The text of a script, which a byte-order mark may declare to be UTF-16.
     pub fn read_text(path: &Path) -> std::result::Result<String, Diagnostic> {
-        Self::read_text_from(&path.display().to_string(), hil_storage::open_raw(path))
+        let name = path.display().to_string();
+        let input = hil_storage::open_raw(path).map_err(|cause| unreadable(cause, &name))?;
+        Self::read_text_from(&name, input)
     }
 
     /// `name` is for messages.
-    pub fn read_text_from(
-        name: &str,
-        input: hil_storage::Result<impl Read>,
-    ) -> std::result::Result<String, Diagnostic> {
+    pub fn read_text_from(name: &str, input: impl Read) -> std::result::Result<String, Diagnostic> {
         let problem = |cause: &str| Diagnostic::error(format!("{name}: {cause}"));
         let mut bytes = Vec::new();
-        input
-            .and_then(|input| Ok(input.take(MAX_SCRIPT_BYTES + 1).read_to_end(&mut bytes)?))
-            .map_err(|cause| crate::from_storage(&cause.in_file(name), Diagnostic::error))?;
+        input.take(MAX_SCRIPT_BYTES + 1).read_to_end(&mut bytes).map_err(|cause| unreadable(cause.into(), name))?;
         if bytes.len() as u64 > MAX_SCRIPT_BYTES {
             return Err(problem(&format!("a script may be {} MB at most", MAX_SCRIPT_BYTES >> 20)));
         }
@@ -300,4 +297,8 @@ impl Script {
 
 fn twice(name: &Name) -> Diagnostic {
     error(format!("`{}` is defined twice", name.text), name.span)
+}
+
+fn unreadable(cause: hil_storage::Error, name: &str) -> Diagnostic {
+    crate::from_storage(&cause.in_file(name), Diagnostic::error)
 }

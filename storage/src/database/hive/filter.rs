@@ -7,9 +7,9 @@ use itertools::Itertools;
 use regex::Regex;
 
 use crate::hadoop::datum::Datum;
-use crate::hadoop::text_cells::scalar;
 use crate::hadoop::tokens::Tokens;
 use crate::hadoop::types::Column;
+use crate::hadoop_formats::text_cells::scalar;
 use crate::limits::MAX_DEPTH;
 use crate::{Error, Result};
 

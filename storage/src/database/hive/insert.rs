@@ -21,8 +21,8 @@ use crate::database::target::{Target, names};
 use crate::database::thrift::check_parameters;
 use crate::grid::find_column;
 use crate::hadoop::datum::{Datum, of_column};
-use crate::hadoop::text_cells::scalar;
 use crate::hadoop::types::Column;
+use crate::hadoop_formats::text_cells::scalar;
 use crate::{Access, Error, Mode, Object, Result, StagedFiles, Url, housekeeping, identity, new_name};
 
 /// More is likely a mistake, such as an id where a day was meant.

@@ -9,8 +9,8 @@ use super::foreign;
 use super::layout::Layout;
 use crate::database::thrift::Value;
 use crate::hadoop::datum::Datum;
-use crate::hadoop::text_cells::{scalar, spelt};
 use crate::hadoop::types::{Column, Type, parse_columns};
+use crate::hadoop_formats::text_cells::{scalar, spelt};
 use crate::{Error, Result};
 
 /// The partition of rows whose key is null or empty.

@@ -8,10 +8,10 @@ use arrow::datatypes::Schema;
 use bytes::Bytes;
 use hil_columns::Batch;
 
-use crate::hadoop::codec::{self, Codec};
+use super::codec::{self, Codec};
+use super::wire::{self, Input, SYNC, SYNC_ESCAPE, Wire, check_used, fault, length, split};
 use crate::hadoop::datum::{self, Datum, each_row};
 use crate::hadoop::types::{Column, Type, columns_of};
-use crate::hadoop::wire::{self, Input, SYNC, SYNC_ESCAPE, Wire, check_used, fault, length, split};
 use crate::import::unspelt;
 use crate::render::as_texts;
 use crate::{Compression, Error, Location, Result, Typed, files};

@@ -130,7 +130,6 @@ impl<R: BufRead> Read for Blocks<R> {
 }
 
 /// The bytes of a text file that Hadoop wrote, whose extension names its codec.
-#[cfg(feature = "hadoop")]
 pub fn open(path: &std::path::Path) -> Result<Box<dyn Read>> {
     let raw = || crate::open_raw(path).map(io::BufReader::new);
     Ok(match path.extension().and_then(|extension| extension.to_str()) {

@@ -5,9 +5,7 @@ mod read;
 mod runs;
 mod write;
 
-pub(crate) use read::open;
-#[cfg(feature = "hadoop")]
-pub(crate) use read::open_with_origin;
+pub(crate) use read::{open, open_with_origin};
 pub(crate) use write::write;
 
 const MAGIC: &str = "ORC";

@@ -1,7 +1,7 @@
 //! ORC's two run-length encodings, as far as checking a stream of unsigned numbers needs them.
 
 use crate::Result;
-use crate::hadoop::wire::{Wire, fault, split};
+use crate::hadoop_formats::wire::{Wire, fault, split};
 
 fn varint(bytes: &mut &[u8]) -> Result<u64> {
     prost::encoding::decode_varint(bytes).map_err(fault)

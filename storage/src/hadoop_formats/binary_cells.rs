@@ -2,11 +2,11 @@
 
 use arrow::datatypes::{Decimal128Type, DecimalType};
 
-use super::datum::Datum;
 use super::text_cells::scalar;
-use super::types::{Column, Type};
 use super::wire::{Wire, check_used, counted, fault, length, push_counted, push_length, push_vlong, split};
 use crate::Result;
+use crate::hadoop::datum::Datum;
+use crate::hadoop::types::{Column, Type};
 
 /// A cell of no bytes is null, so this stands for an empty string.
 const EMPTY_STRING: [u8; 1] = [0xbf];

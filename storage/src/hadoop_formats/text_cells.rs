@@ -9,8 +9,8 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 
-use super::datum::Datum;
-use super::types::{Column, Type};
+use crate::hadoop::datum::Datum;
+use crate::hadoop::types::{Column, Type};
 use crate::typed::Misfits;
 use crate::{Error, Result};
 

@@ -14,7 +14,7 @@ use prost::Message;
 
 use super::runs::{old_run, run};
 use super::{MAGIC, damaged};
-use crate::hadoop::wire::{Wire, fault, split};
+use crate::hadoop_formats::wire::{Wire, fault, split};
 use crate::limits::{MAX_DEPTH, MAX_RECORD_BYTES, too_deep};
 use crate::{Error, Result};
 

@@ -5,12 +5,12 @@ use std::io::Write;
 use hil_columns::Batch;
 use itertools::Itertools;
 
-use crate::hadoop::binary_cells;
-use crate::hadoop::codec::{self, Codec};
+use super::binary_cells;
+use super::codec::{self, Codec};
+use super::text_cells::Dialect;
+use super::wire::{self, Input, SYNC, SYNC_ESCAPE, Wire, check_used, fault, length, split};
 use crate::hadoop::datum::{self, Datum, each_row};
-use crate::hadoop::text_cells::Dialect;
 use crate::hadoop::types::{Column, Type, parse_columns};
-use crate::hadoop::wire::{self, Input, SYNC, SYNC_ESCAPE, Wire, check_used, fault, length, split};
 use crate::typed::Misfits;
 use crate::{Error, Format, Location, Result, Typed};
 
