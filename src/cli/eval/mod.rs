@@ -91,7 +91,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<(), Fault> {
     if !unlabelled.is_empty() {
         let effect = match scores.labelled_precision {
             among if among > scores.pairwise.precision => {
-                format!("a merge with one counts as wrong; without those, precision is {among:.4}")
+                format!("a merge with one counts as wrong, but is not listed; without those, precision is {among:.4}")
             }
             _ => "none is merged with a record that is".to_owned(),
         };

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::time::Instant;
 
-use hil::store::{Applied, Event, EventKind, Joined, Status};
+use hil::store::{Applied, Event, EventKind, Joined, Status, Trigger};
 use serde_json::json;
 
 use crate::cli::report::{count, messages_json, say};
@@ -65,7 +65,7 @@ fn list<T: Display>(items: impl ExactSizeIterator<Item = T>) -> String {
     if more > 0 { format!("{shown} and {more} more") } else { shown }
 }
 
-/// Such as `changed 12: crm:7 joined (by_email with crm:3); new city, phone`.
+/// Such as `changed 12 gains crm:7 (by_email with crm:3); new values of city, phone`.
 fn line(event: &Event) -> String {
     let joined = |Joined { record, with, rule, .. }: &Joined| match with {
         Some(with) => format!("{record} ({} with {with})", rule.as_deref().unwrap_or("decision")),
@@ -73,8 +73,13 @@ fn line(event: &Event) -> String {
     };
     let is_merged = event.kind == EventKind::Merged;
     let is_only_touched = event.joined.is_empty() && event.left.is_empty();
+    let cause = match event.trigger {
+        Trigger::Same | Trigger::Different => "after a decision on",
+        Trigger::Undo => "after undoing the decision on",
+        _ => "after a change to",
+    };
     let parts = [
-        ("by", if is_only_touched { list(event.records.iter()) } else { String::new() }),
+        (cause, if is_only_touched { list(event.records.iter()) } else { String::new() }),
         ("into", list(event.into.iter().take(if is_merged { 1 } else { usize::MAX }))),
         ("gains", list(event.joined.iter().map(joined))),
         ("from", list(event.from.iter())),

@@ -29,6 +29,13 @@ fn a_merge_redirects_and_a_split_leaves_the_id_with_the_larger_part() {
 }
 
 #[test]
+fn an_entity_that_keeps_its_records_says_why_it_changed() {
+    let sandbox = with_store();
+    let decided = sandbox.store("decide s same crm:a crm:b").succeeded();
+    assert_eq!(decided.stdout, "changed 1 after a decision on crm:a, crm:b\n");
+}
+
+#[test]
 fn of_equal_parts_the_unchanged_one_keeps_the_id() {
     let sandbox = with_store();
     sandbox.store("delete s crm c").succeeded();
