@@ -44,7 +44,7 @@ fn connect(
 #[cfg(not(feature = "cluster"))]
 pub(crate) fn unavailable() -> hil_lang::Diagnostic {
     hil_lang::Diagnostic::error("this build of hil cannot use a cluster")
-        .hint("build it with the Cargo feature `cluster`")
+        .hint("build it with Cargo's `--features cluster`")
 }
 
 /// What one executor did for a run. Work that was lost and done again counts once.

@@ -114,6 +114,7 @@ pub(crate) fn choose(design: &mut Design, clean: &Output, scanner: &Scanner) -> 
         keys.retain(|key| names_in(&key.node.key).contains(&name.name));
         let start = design.rows() - design.tables.last().map_or(0, |reference| reference.rows);
         lookup::part_namesakes(&mut comparisons, |name| column(clean, name), &name.name, start)?;
+        lookup::discount_postcode(&mut comparisons, &design.features);
         lookup::fade_replaced_words(
             &mut comparisons,
             &design.features.name_beside(name, "name_replaced"),

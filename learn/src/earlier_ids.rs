@@ -164,7 +164,17 @@ pub(crate) fn table(
         let key = table.key.map(|key| [&now.columns[key], earlier_key(key).unwrap_or(keys)]);
         let comparison = Comparison { rows: now.rows, columns: columns.collect(), key };
         let pairs = match by_source.remove(source.name.as_str()) {
-            Some(rows) => comparison.pairs(&rows),
+            Some(rows) => {
+                let pairs = comparison.pairs(&rows);
+                if key.is_none() && !pairs.is_empty() && pairs.len() < rows.len().min(now.rows as usize) {
+                    let warning = Diagnostic::warning(format!(
+                        "`{}` has no key, so its changed records count as new, and may get new ids",
+                        source.name
+                    ));
+                    warnings.push(warning.hint("name a column whose values last with `--key`"));
+                }
+                pairs
+            }
             // A monthly export often has the month in its name.
             None => {
                 let gone =

@@ -139,6 +139,7 @@ impl Request {
         let mut design = self.stage("profiling", || {
             let mut design = self.profile(sources, &read)?;
             warnings.extend(blanks(&design));
+            warnings.extend(crate::totals::warnings(&design));
             settle_readings(&mut design, &*self.job.backend(&Default::default()), &mut warnings)
                 .map_err(|failure| unplaced(failure.0))?;
             Ok(design)

@@ -37,6 +37,7 @@ mod schema;
 mod survey;
 mod syntax;
 mod task;
+mod totals;
 mod write;
 
 pub use account::ColumnUse;

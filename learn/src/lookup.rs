@@ -2,7 +2,7 @@
 
 use arrow::array::StringViewArray;
 use hil_columns::Loaded;
-use hil_lang::ast::{Comparison, ExprKind, Level};
+use hil_lang::ast::{BinaryOp, Comparison, ExprKind, Level};
 use hil_lang::{Diagnostic, Span};
 use hil_matcher::{Ranked, Verdict, value_hash};
 use hil_model::{Learned, Rivalry, Role, bits, chance};
@@ -13,12 +13,12 @@ use rayon::prelude::*;
 use crate::cells::{Cells, cell, map_rows};
 use crate::design::{Design, Neighbours, Source};
 use crate::fault::Fault;
-use crate::features::Feature;
+use crate::features::{Feature, Features};
 use crate::pack::Explained;
 use crate::profile::hints::{Hint, has_word};
 use crate::profile::{Column, Kind, Table};
 use crate::schema::Attribute;
-use crate::syntax::number;
+use crate::syntax::{all, binary, field, number};
 use crate::task::Task;
 
 /// Under this score, a match is never worth its risk.
@@ -30,6 +30,9 @@ const CAUTION: f64 = 0.4;
 /// Where a column parts this share of the reference's rows from a namesake, a conflict in it weighs so many bits.
 const NAMESAKES: f64 = 0.04;
 const NAMESAKE_CONFLICT: f64 = -12.0;
+
+/// What the pack for look-ups gives an equal postcode.
+const POSTCODE_BITS: f64 = 4.0;
 
 fn is_textual(kind: Kind) -> bool {
     use Kind::{
@@ -198,6 +201,19 @@ pub(crate) fn part_namesakes(
         }
     }
     Ok(())
+}
+
+/// Beside an equal town, an equal postcode is worth only as much as it is the rarer of the two.
+pub(crate) fn discount_postcode(comparisons: &mut [Explained<Comparison>], features: &Features) {
+    let [Some(town), Some(postcode)] = ["town", "postcode"].map(|alias| features.called(alias).next()) else { return };
+    let Some(comparison) = comparisons.iter_mut().find(|own| own.node.name.text == postcode.name) else { return };
+    let bits = (features.column(town).agreement / features.column(postcode).agreement).log2();
+    if bits < POSTCODE_BITS {
+        let equal = |feature: &Feature| binary(field("a", &feature.name), BinaryOp::Eq, field("b", &feature.name));
+        let (condition, weight) = (Some(all([equal(postcode), equal(town)])), Some(number(bits.max(0.0).round())));
+        comparison.node.levels.insert(0, Level { condition, by_frequency: false, weight, span: Span::default() });
+        "Here a postcode says little that its town has not.".clone_into(&mut comparison.reason);
+    }
 }
 
 /// The weight of a word that stands in another's place counts in full against a reference of up to 50 rows, and fades

@@ -222,7 +222,8 @@ fn summarise(summary: &Summary, outcome: &Outcome, options: &Options, started: I
     }
     if outcome.table("questions").is_some_and(|questions| questions.row_count() > 0) {
         let (questions, folder) = (table("questions"), folder.display());
-        say(format_args!("  {questions} has the pairs that would teach it most; `hil serve {folder}` asks them"));
+        let asking = if cfg!(feature = "server") { format!("; `hil serve {folder}` asks them") } else { String::new() };
+        say(format_args!("  {questions} has the pairs that would teach it most{asking}"));
         say(format_args!("  `hil audit {folder} --size 200` draws a sample to measure the result by"));
     }
     let [rules, report] =

@@ -360,3 +360,16 @@ fn a_placeholder_is_missing_in_a_typed_column_too() {
     let golden = sandbox.command("dedup typed.parquet --golden -").succeeded().stdout;
     assert_eq!(golden, "entity_id,id,name,born,phone\n1,1,Ada Quill,,\n2,2,Ben Ostrow,1975-01-14,7700900123\n");
 }
+
+#[test]
+fn a_vendor_number_is_the_key_and_a_contact_detail_is_not() {
+    let sandbox = Sandbox::with(&[(
+        "t.csv",
+        "Email ID,Contact Number,Vendor No,Name\nada@example.org,0113 496 0177,1001,Ada Quill\n\
+         ADA@example.org,01134960177,1407,Ada Quil\nben@example.org,0113 496 0111,2950,Ben Ostrow\n",
+    )]);
+    let told = sandbox.command("dedup t.csv").succeeded().stderr;
+    for column in ["Email ID (e-mail)", "Contact Number (phone)", "Vendor No (key)"] {
+        assert!(told.contains(column), "{told}");
+    }
+}

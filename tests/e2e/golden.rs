@@ -263,3 +263,53 @@ fn a_second_line_moves_with_its_address() {
     let sandbox = fused(&[("in.csv", people)], "");
     assert_eq!(golden(&sandbox, "Straße Adresszusatz Ort"), ["Ringweg 1||München", "Goethestraße 12a||Köln"]);
 }
+
+#[test]
+fn a_postcode_keeps_its_zero_and_a_phone_its_groups() {
+    let firms = "id,name,street,zip,phone\na1,Acme Supply,100 Main St,02134,+44 20 7946 0177\n\
+        a2,Acme Supply,100 Main Street,2134,\nb1,Globex,5 Oak Ave,94105,0113 496 0143\n\
+        c1,Initech,9 Elm Road,73301,0117 496 0112\nd1,Hooli,2 Kiln Way,73301,+44 113 496 0188\n\
+        d2,Hooli,2 Kiln Way,73301,0113 496 0188\n";
+    let sandbox = fused(&[("firms.csv", firms)], "");
+    assert_eq!(
+        golden(&sandbox, "zip phone"),
+        ["02134|020 7946 0177", "94105|0113 496 0143", "73301|0117 496 0112", "73301|0113 496 0188"]
+    );
+}
+
+#[test]
+fn a_total_is_in_one_currency_and_lists_each_record_once() {
+    let ledger = "id,name,currency,spend,spend_usd,orders\na1,Acme,USD,1.50,1.50,1\na2,Acme,EUR,8.00,9.00,2\n\
+        b1,Globex,USD,2.00,2.00,3\nb2,Globex,usd,3.00,3.00,4\nb3,Globex,,1.00,1.00,1\nb4,Globex,EUR,,,0\n";
+    let options = "--resolve spend=sum --resolve spend_usd=sum --resolve orders=sum";
+    let sandbox = fused(&[("uk.csv", ledger)], options);
+    assert_eq!(golden(&sandbox, "spend spend_usd orders"), ["|10.5|3", "6|6|8"]);
+    let lineage = rows(&sandbox, "hil-out/lineage.csv");
+    for total in ["spend", "spend_usd"] {
+        let own = lineage.iter().filter(|row| row["column"] == total && row["value"] == "6");
+        assert_eq!(own.map(|row| format!("{} {}", row["function"], row["key"])).join(", "), "sum b1, sum b2, sum b3");
+    }
+    let told = sandbox.command("dedup uk.csv --resolve spend=sum").succeeded().stderr;
+    assert!(told.contains("an entity whose records differ in `currency` gets no `spend`"), "{told}");
+}
+
+#[test]
+fn a_total_says_which_source_it_lacks() {
+    let sandbox = Sandbox::with(&[
+        ("uk.csv", "id,name,spend\na1,Acme,150\na2,Acme,800\nb1,Globex,20\n"),
+        ("de.csv", "id,name,betrag\nc1,Initech,\"2.000,25\"\n"),
+    ]);
+    let told = sandbox.command("dedup uk.csv de.csv --resolve spend=sum").succeeded().stderr;
+    assert!(told.contains("`spend` leaves out `de`") && told.contains("its `betrag`"), "{told}");
+}
+
+#[test]
+fn ids_from_warns_of_changed_records_that_have_no_key() {
+    let sandbox = Sandbox::with(&[("t.csv", "name,town\nAda Quill,Leeds\nBen Ostrow,Hull\n")]);
+    let again = || sandbox.command("dedup t.csv --ids-from hil-out").succeeded().stderr;
+    sandbox.command("dedup t.csv").succeeded();
+    sandbox.write("t.csv", "name,town\nAda Quill,Leeds\nBen Ostrow,Hull\nIda Brandt,York\n");
+    assert!(!again().contains("has no key"));
+    sandbox.write("t.csv", "name,town\nAda Quill,Leeds\nBen Ostrow,Bath\nIda Brandt,York\n");
+    assert!(again().contains("`t` has no key, so its changed records count as new"));
+}

@@ -246,3 +246,33 @@ fn what_cannot_be_looked_up_is_refused() {
     sandbox.command("dedup reference.csv").succeeded();
     sandbox.command("lookup rows.csv hil-out/golden.csv").failed_with("has the results of `hil dedup`");
 }
+
+#[test]
+fn a_short_reference_without_numbers_tells_firms_of_one_trade_apart() {
+    let register = "id,name,town,postcode\nR1,Garage Lefèvre SAS,Nantes,44000\nR2,Pharmacie de la Gare,Lyon,69002\n\
+        R3,Boulangerie Martin,Lyon,69002\nR4,Librairie du Louvre,Paris,75001\n";
+    let leads =
+        "name,town,postcode\nGarage Lemoine,Nantes,44000\nPharmacie du Centre,Lyon,69002\nGarage Lefevre,Nantes,\n";
+    assert_eq!(results(&look_up(leads, register, "")), ["none", "none", "R1"]);
+}
+
+#[test]
+fn a_shared_town_and_postcode_do_not_make_up_for_another_word() {
+    let trades = words("Garage Bakery Pharmacy Plumbing Flowers Removals Books Tiles Roofing Travel");
+    let owners = words(
+        "Aubert Robert Quill Ostrow Brandt Okafor Marlow Harker Prowse Tanner Lindqvist Nakamura Whitmore Fenwold \
+         Kingsmore Dubois Ivanov Castillo Pemberton Yilmaz",
+    );
+    let towns =
+        [("Lyon", 69002), ("Caen", 14000), ("Lille", 59000), ("Albi", 81000), ("Metz", 57000), ("Brest", 29200)];
+    let firms = trades.iter().enumerate().cartesian_product(owners.iter().enumerate());
+    let listed =
+        firms.filter(|((trade, _), (owner, _))| (trade + owner) % 7 != 0).map(|((row, trade), (column, owner))| {
+            let (town, postcode) = towns[(row + column) % towns.len()];
+            format!("R{row}-{column},{trade} {owner},{town},{postcode}\n")
+        });
+    let register = format!("id,name,town,postcode\n{}", listed.collect::<String>());
+    let leads = "name,town,postcode\nGarage Aubert,Caen,14000\nGarage Harker,Lille,59000\nGarage Robret,Caen,14000\n\
+        Bakery Quill Ltd,Albi,81000\n";
+    assert_eq!(results(&look_up(leads, &register, "")), ["none", "none", "R0-1", "R1-2"]);
+}

@@ -11,6 +11,7 @@ use hil_transform::expr::cast;
 use hil_transform::failure::Result;
 use hil_transform::plan::Report;
 use hil_transform::types::Type;
+use itertools::Itertools;
 
 use super::fuse::Fuser;
 use crate::rows::take_all;
@@ -50,6 +51,15 @@ impl Traced {
         let [sources, keys] = identity.each_ref().map(|texts| texts.as_string_view());
         let record = |witness: &Witness| (keys.value(witness.row as usize), sources.value(witness.row as usize));
         witnesses.dedup_by(|a, b| shows_golden && place(a, true) == place(b, true) && record(a) == record(b));
+        if shows_golden && !labels.iter().flatten().map(|label| &label.column).all_unique() {
+            // So does one that several resolutions of a column read. The last counts, since conditions come first.
+            let column = |witness: &Witness| labels[witness.resolution as usize].as_ref().map(|label| &label.column);
+            let once = |group: &[Witness]| {
+                let last = group.iter().rev().unique_by(|witness| (column(witness), record(witness)));
+                last.copied().collect_vec().into_iter().rev()
+            };
+            witnesses = witnesses.chunk_by(|a, b| a.group == b.group).flat_map(once).collect();
+        }
         witnesses.shrink_to_fit();
 
         let chains = labels.iter().map(|label| label.as_ref().map_or(&[][..], |label| &label.functions));

@@ -18,7 +18,8 @@ pub(crate) use values::Listed;
 
 use crate::design::Design;
 use crate::profile::{Column, Kind, OptOut, Value};
-use crate::syntax::{call, case_of, field, field_of, null};
+use crate::syntax::{call, case_of, field, field_of, formula, null, only_when};
+use crate::totals::currency_of;
 
 /// A column's name and formula.
 pub(crate) type Formula = (String, Expr);
@@ -94,7 +95,15 @@ impl<'a> Golden<'a> {
                 Some((function, arguments)) => call(function, [resolved].into_iter().chain(arguments)),
                 None => resolved,
             };
-            (self.name(place).to_owned(), formatted)
+            let guarded = match currency_of(self.design, place) {
+                Some(currency) => {
+                    let has_amount = formula("$x is not null", &self.member(place));
+                    let currency = only_when(has_amount, formula("upper(trim($x))", &self.member(currency)));
+                    only_when(formula("count(resolve($x, group)) <= 1", &currency), formatted)
+                }
+                None => formatted,
+            };
+            (self.name(place).to_owned(), guarded)
         };
         self.resolutions.iter().cloned().enumerate().map(column).collect()
     }

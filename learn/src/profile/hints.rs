@@ -30,7 +30,7 @@ const WORDS: [(Hint, &str); 15] = [
         "*update *modif *change *edited *created *timestamp *lastseen *loaded *import asof *geandert *aktualis *更新",
     ),
     (Hint::Email, "*email mail courriel correo *почта *邮箱"),
-    (Hint::Phone, "*phone tel *telefon mobile cell fax handy movil *телефон *电话 *手机 *هاتف"),
+    (Hint::Phone, "*phone tel *telefon mobile cell fax contactnumber contactno handy movil *телефон *电话 *手机 *هاتف"),
     (Hint::Website, "*website *homepage url web domain"),
     (Hint::Postcode, "*postcode *postal zip zipcode plz postleitzahl cp индекс 邮编"),
     (
@@ -90,9 +90,12 @@ pub(crate) fn is_seller(name: &str) -> bool {
 pub(crate) fn names_a_key(name: &str) -> bool {
     const KEYS: &str = "id uid uuid guid key pk rowid recid recordid customerid userid 编号";
     const COUNTED: &str = "record rec row customer cust client account acct contact member";
+    // With a further word, as in `Supplier Part No`, the number is another thing's.
+    const PARTIES: &str = "vendor supplier creditor debtor employee emp donor customer cust client member";
     const LIFELONG: &str = "tax vat national social soc sec ssn passport nhs";
     let has = |known: &str| has_word(name, known);
-    (has(KEYS) || has(COUNTED) && has("no nr num number")) && !has(LIFELONG)
+    let is_party_code = words(name).len() == 2 && has(PARTIES) && has("no nr num number code");
+    (has(KEYS) || has(COUNTED) && has("no nr num number") || is_party_code) && !has(LIFELONG)
 }
 
 #[cfg(test)]
@@ -111,7 +114,7 @@ mod tests {
         ] {
             assert_eq!(Hint::of(name), hint, "{name}");
         }
-        assert!(["ID", "custID", "Account No"].into_iter().all(names_a_key));
-        assert!(!["soc_sec_id", "street_number", "paid"].into_iter().any(names_a_key));
+        assert!(["ID", "custID", "Account No", "Vendor No", "SupplierCode"].into_iter().all(names_a_key));
+        assert!(!["soc_sec_id", "street_number", "paid", "Supplier Part No"].into_iter().any(names_a_key));
     }
 }

@@ -94,7 +94,10 @@ impl Table {
         let mut cells = (0..fields.len()).map(|column| Cells::of(read, column)).collect_vec();
         let mut key = key.and_then(|key| find_columns(key, names()).first().copied());
         for place in names().positions(names_a_key) {
-            if key.is_none() && is_unique(&cells[place], rows, job)? {
+            if key.is_none()
+                && is_unique(&cells[place], rows, job)?
+                && !holds_contacts(fields[place].name(), &cells[place], rows, job)?
+            {
                 key = Some(place);
             }
         }
@@ -191,6 +194,17 @@ fn pick_joined(columns: &[Cells], rows: &[u32], scanner: &Scanner) -> Loaded<Str
 fn is_unique(cells: &Cells, rows: usize, job: &Job) -> Result<bool, Fault> {
     Ok(cells::filled(&[cells], &job.scanner())? == [rows]
         && hil_runner::keys::has_no_repeat(&cells.chunks, job).map_err(|errors| Fault { errors })?)
+}
+
+/// `Email ID` and `Contact Number` are named like keys, and may well be unique, but they are evidence.
+fn holds_contacts(name: &str, cells: &Cells, rows: usize, job: &Job) -> Loaded<bool> {
+    let is_contact = match Hint::of(name) {
+        Some(Hint::Email) => |value: &Value| value.written.contains('@'),
+        Some(Hint::Phone) => |value: &Value| value.digits() >= 9 && value.letters() == 0,
+        _ => return Ok(false),
+    };
+    let first = cells.pick(&(0..rows.min(SAMPLE_ROWS) as u32).collect_vec(), &job.scanner())?;
+    Ok(Values::new(first.iter().flatten(), false).share(is_contact) >= 0.7)
 }
 
 /// Family names are too many to recognise, but they stand beside the given names.

@@ -8,8 +8,9 @@ use hil_transform::read_date;
 use itertools::Itertools;
 
 /// Normalized. The short ones are also somebody's name or code, and count only in a column that is not of those.
-const NO_VALUE: &str = "n a,unknown,not known,not available,not applicable,not given,missing,undefined,no email,no phone,\
-                        tbd,tba,unbekannt,inconnu,desconocido,null,none,nan";
+const NO_VALUE: &str = "n a,unknown,not known,not available,not applicable,not given,not provided,not specified,\
+                        not stated,not supplied,not set,unspecified,missing,undefined,no data,no name,no email,no phone,\
+                        tbd,tba,unbekannt,keine angabe,inconnu,non renseigne,desconocido,null,none,nan";
 /// What systems put for a date that they lack. The second of January is the first, counted as spreadsheets do.
 const DUMMY_DATES: [&str; 11] = [
     "19000101", "01011900", "19000102", "18991230", "30121899", "00010101", "99991231", "31129999", "00011900",
@@ -148,6 +149,7 @@ mod tests {
         let cells = phones.iter().map(String::as_str).chain(["555-1234"; 25]).chain(["N/A", "000-000-0000", "?"]);
         assert_eq!(Values::new(cells, false).placeholders, ["000-000-0000", "?", "n/a"]);
         assert_eq!(Values::new(["1900-01-01T00:00:00"].into_iter(), false).placeholders.len(), 1);
+        assert_eq!(Values::new(["[not provided]", "(Not Set)", "Quill"].into_iter(), true).filled, 1);
         assert!(Values::new(["Null", "Quill", "Ostrow"].into_iter(), true).placeholders.is_empty());
         assert!(Values::new(["Leeds"; 50].into_iter().chain(["York"]), false).placeholders.is_empty());
         assert!(Values::new(["NA", "ZA"].into_iter(), false).placeholders.is_empty());

@@ -37,7 +37,7 @@ impl Service {
     pub fn missing(self) -> Error {
         let feature = if self == Self::S3 { "s3" } else { "hadoop" };
         Error::new(format!("this build of hil cannot reach {}", self.name()))
-            .hint(format!("build it with the Cargo feature `{feature}`"))
+            .hint(format!("build it with Cargo's `--features {feature}`"))
     }
 
     pub fn wait<T: Send + 'static>(

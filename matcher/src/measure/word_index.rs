@@ -164,16 +164,17 @@ impl WordLists {
             let own = text.places.iter().zip(found).filter(|(_, found)| (**found > 0.0) == are_shared);
             own.filter_map(|(place, _)| Some((*place)? as usize)).collect_vec()
         };
+        let are_known = |x: usize, y: usize| a.places[x].and(b.places[y]).is_some();
         let value = match (measure, &self.index) {
             _ if a.words.len() == 0 || b.words.len() == 0 => f64::NAN,
             (WordMeasure::Contrast, Some(index)) => {
-                let [in_a, in_b] = align(&a.words, &b.words);
+                let [in_a, in_b] = align(&a.words, &b.words, are_known);
                 let most =
                     |places: Vec<usize>| places.into_iter().map(|place| index.contrast(place)).fold(0.0, f64::max);
                 most(places(a, &in_a, false)).midpoint(most(places(b, &in_b, false)))
             }
             (WordMeasure::Uniqueness, Some(index)) => {
-                let [_, in_b] = align(&a.words, &b.words);
+                let [_, in_b] = align(&a.words, &b.words, are_known);
                 1.0 / index.holders_of_all(places(b, &in_b, true).into_iter()).max(1.0)
             }
             _ => coverage(&a.words, &b.words),

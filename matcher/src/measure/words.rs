@@ -20,6 +20,9 @@ const INITIAL: f32 = 0.8;
 const STEM: f32 = 0.75;
 const LEAST_LIKENESS: f32 = 0.6;
 
+/// "Aubert" is no slip for "Robert" in a list that has both.
+const LEAST_LIKENESS_OF_KNOWN: f32 = 0.8;
+
 /// The distinct words of a text, in order. Digits and letters are parted, so "75mm" is "75 mm".
 #[derive(Debug, Default)]
 pub(crate) struct Words {
@@ -73,8 +76,9 @@ fn class(byte: u8) -> (bool, bool) {
     (byte == b' ', byte.is_ascii_digit())
 }
 
-/// For each word of either text, how well the other text has it, from 0 to 1.
-pub(crate) fn align(a: &Words, b: &Words) -> [[f32; MOST_WORDS]; 2] {
+/// For each word of either text, how well the other text has it, from 0 to 1. `are_known` says whether the words at two
+/// places are both in use, and so less likely to be slips for each other.
+pub(crate) fn align(a: &Words, b: &Words, are_known: impl Fn(usize, usize) -> bool) -> [[f32; MOST_WORDS]; 2] {
     let (mut in_a, mut in_b) = ([0.0; MOST_WORDS], [0.0; MOST_WORDS]);
     for (x, word) in a.list.iter().enumerate() {
         if let Some(y) = b.list.iter().position(|other| other.hash == word.hash) {
@@ -90,7 +94,8 @@ pub(crate) fn align(a: &Words, b: &Words) -> [[f32; MOST_WORDS]; 2] {
     let pairs = open_a.iter().cartesian_product(&open_b).map(|(&x, &y)| (likeness(a.word(x), b.word(y)), x, y));
     // Ties go by the words, so that it does not matter which text is the first.
     let order = |&(likeness, x, y): &(f32, usize, usize)| (!likeness.to_bits(), a.list[x].hash ^ b.list[y].hash);
-    for (likeness, x, y) in pairs.filter(|pair| pair.0 >= LEAST_LIKENESS).sorted_by_key(order) {
+    let least = |x, y| if are_known(x, y) { LEAST_LIKENESS_OF_KNOWN } else { LEAST_LIKENESS };
+    for (likeness, x, y) in pairs.filter(|&(likeness, x, y)| likeness >= least(x, y)).sorted_by_key(order) {
         if in_a[x] == 0.0 && in_b[y] == 0.0 {
             (in_a[x], in_b[y]) = (likeness, likeness);
         }
@@ -145,7 +150,7 @@ fn likeness(a: &str, b: &str) -> f32 {
 
 /// The share of the words of `a` that `b` has.
 pub(crate) fn coverage(a: &Words, b: &Words) -> f64 {
-    f64::from(align(a, b)[0].iter().sum::<f32>()) / a.len() as f64
+    f64::from(align(a, b, |_, _| false)[0].iter().sum::<f32>()) / a.len() as f64
 }
 
 #[cfg(test)]

@@ -64,7 +64,7 @@ mod absent {
 
     pub fn lsp() -> Result<(), Fault> {
         Err(Diagnostic::error("this build of hil has no servers")
-            .hint("build it with the Cargo feature `server`")
+            .hint("build it with Cargo's `--features server`")
             .into())
     }
 }

@@ -244,7 +244,7 @@ fn unsupported(url: &Url) -> Error {
     let scheme = url.scheme();
     match url.feature() {
         Some(feature) => Error::new(format!("this build of hil has no connector for `{scheme}://`"))
-            .hint(format!("build it with the Cargo feature `{feature}`")),
+            .hint(format!("build it with Cargo's `--features {feature}`")),
         None => Error::new(format!("`{scheme}://` URLs are not supported")).hint(
             "name a file, or use `s3://`, `hdfs://`, `postgres://`, `mongodb://`, `hive://`, `hbase://` or `sqlite:`",
         ),

@@ -17,5 +17,5 @@ pub fn write(_: &mut dyn Write, format: Format, _: &Schema, _: &[Batch], _: &Wri
 
 fn missing(format: Format) -> Error {
     Error::new(format!("this build of hil lacks the format '{}'", format.name()))
-        .hint("build it with the Cargo feature `hadoop`")
+        .hint("build it with Cargo's `--features hadoop`")
 }

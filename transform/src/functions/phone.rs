@@ -206,5 +206,23 @@ pub(super) fn in_form(text: &str, form: &str, home: Option<&'static Region>) -> 
         digits.strip_prefix(&prefix)?.to_owned()
     };
     let mut national = Some(national.chars()).filter(|_| national.len() == places)?;
+    let regrouped = (text.starts_with('+') != form.starts_with('+')).then(|| grouped_like(text, form)).flatten();
+    let form = regrouped.as_deref().unwrap_or(form);
     form.chars().map(|character| if character == '#' { national.next() } else { Some(character) }).collect()
+}
+
+/// The form with its `#` grouped as the last digits of `text` are, if they make as many groups.
+fn grouped_like(text: &str, form: &str) -> Option<String> {
+    let mut places = form.matches('#').count();
+    let mut lengths = Vec::new();
+    for group in text.rsplit(|character: char| !character.is_ascii_digit()).filter(|group| !group.is_empty()) {
+        let length = group.len().min(places);
+        lengths.extend((length > 0).then_some(length));
+        places -= length;
+    }
+    let mut regrouped = String::new();
+    for (is_digits, run) in &form.chars().chunk_by(|&character| character == '#') {
+        regrouped += &if is_digits { "#".repeat(lengths.pop()?) } else { run.collect() };
+    }
+    (places == 0 && lengths.is_empty()).then_some(regrouped)
 }

@@ -10,9 +10,11 @@ use super::{Format, Golden};
 use crate::profile::Kind;
 use crate::syntax::{call, formula, int, joined};
 
-/// First the street, and then the whole address among the records that have that street.
+/// First the street, and then the whole address among the records that have that street. Of its spellings, one that a
+/// spreadsheet has not stripped of a leading zero wins.
 const CHAIN: &str = "choose_where(not is_dummy($x)), $preferred, by_meaning($street), without_typos($street_prior), in_full, most_recent($time), vote, \
-    by_meaning($whole), without_typos($town_prior), in_full, most_recent($time), vote, best_written($written)";
+    by_meaning($whole), without_typos($town_prior), in_full, most_recent($time), vote, \
+    by_meaning($has_zero), choose_where($has_zero), best_written($written)";
 
 impl Golden<'_> {
     pub(super) fn resolve_addresses(&mut self) {
@@ -71,7 +73,12 @@ impl Golden<'_> {
             let street_prior = formula("usualness(regex_replace($x, '[0-9]', ''))", &street);
             let town_prior =
                 of_part(Part::Town).map_or_else(|| int(0), |town| formula("usualness(meaning($x))", &town));
+            let has_zeros = |&place: &usize| self.has_value(place, |value| value.written.starts_with('0'));
+            let has_zero = first(Part::Postcode)
+                .filter(has_zeros)
+                .map(|place| formula("coalesce(starts_with($x, '0'), false)", &member(place)));
             let values = [
+                ("has_zero", has_zero.as_ref()),
                 ("street_prior", Some(&street_prior)),
                 ("town_prior", Some(&town_prior)),
                 ("x", Some(&member(leader))),
