@@ -65,6 +65,18 @@ pub(crate) fn blanks(design: &Design) -> Option<Diagnostic> {
     Some(warning.hint("to keep one, take it out of its `known(…)` in the rules"))
 }
 
+/// Flags of different sources that may mean the same, but are not fused as one: a golden record can then say both.
+pub(crate) fn unpaired_opt_outs(design: &Design) -> Option<Diagnostic> {
+    let opt_outs = design.attributes.iter().filter_map(|column| Some((column, column.opt_out(&design.tables)?)));
+    let pairs = opt_outs.collect_vec().into_iter().tuple_combinations();
+    let unpaired = pairs.filter(|((a, first), (b, second))| !a.shares_a_source(b) && first.overlaps(second));
+    let shown = unpaired.take(3).map(|((a, _), (b, _))| format!("`{}` and `{}`", a.name, b.name)).join("; ");
+    let warning =
+        Diagnostic::warning(format!("these stay separate, so an opt-out in one does not reach the other: {shown}"));
+    let hint = "if two mean the same, give both one header; if one asks the opposite, first swap its yes and no";
+    (design.is_fused && !shown.is_empty()).then(|| warning.hint(hint))
+}
+
 pub(crate) fn columns(design: &Design) -> Vec<ColumnUse> {
     let feature_of = |place: usize| {
         let mut compared = design.features.list.iter().map(|feature| design.features.column(feature));

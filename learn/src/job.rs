@@ -17,7 +17,7 @@ use hil_transform::types::{Field, Type};
 use hil_transform::{PAIR_COLUMNS, Packs, RecordId, Script, from_storage, read_truth};
 use itertools::Itertools;
 
-use crate::account::{ColumnUse, blanks, columns, doubts, notes, wrapped_rows};
+use crate::account::{ColumnUse, blanks, columns, doubts, notes, unpaired_opt_outs, wrapped_rows};
 use crate::cells::Cells;
 use crate::corrections::Corrections;
 use crate::design::{Design, Source};
@@ -139,6 +139,7 @@ impl Request {
         let mut design = self.stage("profiling", || {
             let mut design = self.profile(sources, &read)?;
             warnings.extend(blanks(&design));
+            warnings.extend(unpaired_opt_outs(&design));
             warnings.extend(crate::totals::warnings(&design));
             settle_readings(&mut design, &*self.job.backend(&Default::default()), &mut warnings)
                 .map_err(|failure| unplaced(failure.0))?;

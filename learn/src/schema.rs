@@ -53,6 +53,10 @@ impl Attribute {
         self.own.iter().zip(tables).filter_map(|(own, table)| Some(&table.columns[(*own)?]))
     }
 
+    pub fn shares_a_source(&self, other: &Self) -> bool {
+        self.own.iter().zip(&other.own).any(|(a, b)| a.is_some() && b.is_some())
+    }
+
     pub fn opt_out(&self, tables: &[Table]) -> Option<OptOut> {
         OptOut::united(self.columns(tables).filter_map(|column| column.opt_out.as_ref()))
     }

@@ -58,9 +58,7 @@ pub(crate) fn warnings(design: &Design) -> Vec<Diagnostic> {
             warnings.push(warning.hint("convert the amounts, and name the currency in the header, as in `spend_usd`"));
         }
         for source in total.own.iter().positions(Option::is_none) {
-            let is_unpaired = |other: &&Attribute| {
-                other.own[source].is_some() && other.own.iter().zip(&total.own).all(|(a, b)| a.and(*b).is_none())
-            };
+            let is_unpaired = |other: &&Attribute| other.own[source].is_some() && !other.shares_a_source(total);
             if let Some(other) = design.attributes.iter().filter(is_unpaired).find(|other| is_money(other)) {
                 let warning = Diagnostic::warning(format!(
                     "`{}` leaves out `{}`, which has no such column",

@@ -163,6 +163,26 @@ fn flags_that_are_phrased_in_opposite_ways_stay_apart() {
 }
 
 #[test]
+fn flags_that_may_mean_the_same_and_stay_apart_are_named() {
+    let file = |flag: &str| {
+        format!("id,name,email,{flag}\n1,Ada Quill,ada@example.org,yes\n2,Ben Ostrow,ben@example.org,no\n")
+    };
+    for (first, second, is_named) in [
+        ("marketing_ok", "opted_out", true),
+        ("email_opt_in", "do_not_email", true),
+        ("is_alive", "deceased", true),
+        ("consent", "consent", false),
+        ("do_not_call", "do_not_email", false),
+        ("consent", "deceased", false),
+    ] {
+        let sandbox = Sandbox::with(&[("a.csv", &file(first)), ("b.csv", &file(second))]);
+        let told = sandbox.command("dedup a.csv b.csv").succeeded().stderr;
+        assert_eq!(told.contains("does not reach the other"), is_named, "{told}");
+        assert_eq!(told.contains(&format!("`{first}` and `{second}`")), is_named, "{told}");
+    }
+}
+
+#[test]
 fn dates_in_any_spelling_give_the_same_entities() {
     let spellings = [
         ["1984-03-19", "1993-10-05", "1900-01-01"],

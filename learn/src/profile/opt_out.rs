@@ -151,6 +151,14 @@ impl OptOut {
         meaning(a) == meaning(b)
     }
 
+    /// Whether two flags may ask about the same thing, the same way round or not.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let shares_a_channel = self.channels.is_empty()
+            || other.channels.is_empty()
+            || self.channels.iter().any(|channel| other.channels.contains(channel));
+        self.is_flag() && other.is_flag() && self.is_about_death == other.is_about_death && shares_a_channel
+    }
+
     /// Of the columns that are fused as one.
     pub fn united<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Option<Self> {
         parts.into_iter().cloned().reduce(|mut all, mut other| {
