@@ -121,7 +121,11 @@ class Sources:
                 self.rows += [(str(name), frames.take(str(name), own)) for name, own in source.items()]
             else:
                 self.rows.append((None, frames.take(default, source)))
-        self.options = [(name, as_text(own)) for name, value in entries("read", read) for own in listed(value)]
+        self.options = load_options(read)
+
+
+def load_options(read: Mapping[str, Any] | None) -> list[tuple[str, str]]:
+    return [(name, as_text(own)) for name, value in entries("read", read) for own in listed(value)]
 
 
 class Rules:

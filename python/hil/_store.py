@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import operator
+import os
 import sys
 import typing
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from hil import _native
-from hil._arguments import Change, Path, Rules, Sources, listed, memory_bytes, thread_count
+from hil._arguments import Change, Path, Rules, Sources, listed, load_options, memory_bytes, thread_count
 from hil._errors import InputError, warn
 from hil._frames import Frames, Kind
 from hil._functions import Function, declared
@@ -110,6 +111,7 @@ class Store:
         source: str,
         records: Any,
         *,
+        read: Mapping[str, Any] | None = None,
         snapshot: bool = False,
         force: bool = False,
         by: str | None = None,
@@ -118,13 +120,17 @@ class Store:
     ) -> dict[str, Any]:
         """Adds records, or replaces them by key: a frame, a path, a dict or a list of dicts.
 
+        For a path, `read` has options of `load`, such as `{"sheet": "March"}`, in place of the source's.
         A `snapshot` also deletes the source's other records, but no more than a fifth of them without `force`.
         """
+        options = load_options(read)
+        if options and not isinstance(records, str | os.PathLike):
+            raise InputError("`read` is for records that are given as a path")
         records, change = dict(records) if _is_row(records) else records, Change(by, reason, dry_run, snapshot, force)
         if isinstance(records, Mapping | list | tuple):
             each = as_json([records] if isinstance(records, Mapping) else records)
             return _object(self._store.upsert_records(source, json.dumps(each), change))
-        return _object(self._store.upsert(source, Frames().take(source, records), change))
+        return _object(self._store.upsert(source, Frames().take(source, records), options, change))
 
     def delete(
         self, source: str, keys: Any, *, by: str | None = None, reason: str | None = None, dry_run: bool = False

@@ -131,10 +131,18 @@ impl Store {
         py.detach(|| drop(store));
     }
 
-    fn upsert(&self, py: Python<'_>, source: &str, rows: Rows, change: Change) -> PyResult<Answer> {
+    fn upsert(
+        &self,
+        py: Python<'_>,
+        source: &str,
+        rows: Rows,
+        options: Vec<(String, String)>,
+        change: Change,
+    ) -> PyResult<Answer> {
+        let options: Vec<_> = options.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
         self.change(py, &change, |store| match &rows {
             Rows::Table(table) => store.upsert(source, &table.get().0),
-            Rows::Path(path) => store.upsert_file(source, path),
+            Rows::Path(path) => store.upsert_file_with(source, path, &options),
         })
     }
 

@@ -40,6 +40,17 @@ def test_records_come_in_every_form(store):
     assert store.verify()["records"] == 6
 
 
+def test_a_file_is_read_with_options_of_its_own(store):
+    Path("more.dat").write_bytes("id|name|email\n8|Zoë|n/a\n".encode("latin1"))
+    read = {"format": "csv", "delimiter": "|", "encoding": "latin1", "nulls": ["n/a"]}
+    assert store.upsert("people", Path("more.dat"), read=read)["added"] == 1
+    assert store.get("people:8")["members"][0]["record"] == {"id": 8, "name": "Zoë", "email": None}
+    with pytest.raises(hil.InputError, match="cannot be set for one file"):
+        store.upsert("people", "more.dat", read={"dates": "dmy"})
+    with pytest.raises(hil.InputError, match="given as a path"):
+        store.upsert("people", {"id": 9}, read=read)
+
+
 def test_answers_are_those_of_the_command(store, command):
     entity, matches = store.get(np.int64(1)), store.search("people", {"email": "ada@example.org"})
     store.close()

@@ -28,6 +28,7 @@
 mod applied;
 mod found;
 mod options;
+mod reading;
 
 use std::fmt;
 use std::path::Path;
@@ -338,7 +339,7 @@ impl Store {
         Ok(Outcome::new(Finished { tables, warnings, ..Finished::default() }, &Sources::default(), None, Vec::new()))
     }
 
-    /// A handle whose [exports](Self::export) are as [`Job::escape_formulas`] says.
+    /// A handle whose [exports](Self::export) and [`Self::upsert_file_with`] are as [`Job::escape_formulas`] says.
     #[must_use]
     pub fn escape_formulas(&self, escapes: bool) -> Self {
         self.with(|store| store.inner.job.escaping = crate::job::escaping(escapes))

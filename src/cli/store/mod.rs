@@ -11,12 +11,10 @@ pub use arguments::Command;
 use arguments::{Answer, Change, Folder, Reference, Rules, Target};
 use hil::store::{Applied, StoreOptions};
 use hil::{Dedup, Job, Script, Source, Store};
-use hil_lang::quote;
 use serde::Serialize;
 use serde::ser::Serializer;
 
 use crate::cli::progress::Progress;
-use crate::cli::reading::Reading;
 use crate::cli::{Common, Fault, report};
 
 /// The change feed is read so many events at a time.
@@ -70,9 +68,10 @@ pub fn run(command: Command, common: &Common) -> Result<(), Fault> {
             changed(&store, applied, false)
         }
         Command::Upsert { target: Target { store, source }, file, snapshot, force, change, reading } => {
-            let store = open_for(&store, &change)?;
+            let store = open_for(&store, &change)?.escape_formulas(!common.no_escape_formulas);
             let store = if snapshot { store.snapshot(force) } else { store };
-            changed(&store, upsert(&store, &source, &file, &reading, common)?, change.dry_run)
+            let options: Vec<_> = reading.options().collect();
+            changed(&store, store.upsert_file_with(&source, file, &options)?, change.dry_run)
         }
         Command::Delete { target: Target { store, source }, keys, change } => {
             let store = open_for(&store, &change)?;
@@ -156,25 +155,6 @@ fn job<'a>(script: &'a Script, Rules { entity, params, inputs }: Rules, common: 
     let job = params.into_iter().fold(common.job(script), |job, (name, value)| job.param(name, value));
     let job = inputs.into_iter().fold(job, |job, (name, path)| job.input_path(name, path));
     entity.into_iter().fold(job, Job::entity)
-}
-
-/// Flags say how to read the file, in place of the options of the source's `load`.
-fn upsert(store: &Store, source: &str, file: &Path, reading: &Reading, common: &Common) -> Result<Applied, Fault> {
-    let is_fixed = |(name, _): &(&str, &str)| matches!(*name, "dates" | "decimal" | "years_from");
-    if let Some((name, _)) = reading.options().find(is_fixed) {
-        return Err(Fault::Other(format!(
-            "a store reads all of a source's records alike, so `--{}` cannot be set for one file; write the values as that source does",
-            name.replace('_', "-")
-        )));
-    } else if reading.options().next().is_none() {
-        return Ok(store.upsert_file(source, file)?);
-    }
-    let options = hil_lang::print_options(&hil_learn::load_options(reading.options()));
-    let script = Script::parse(&format!("load {} from 'given'{options};", quote::name(source)))?;
-    let read = common.job(&script).input_path(source, file).collect(source).run_and_reword(hil_learn::with_flags)?;
-    let mut applied = store.upsert(source, read.table(source).ok_or(Fault::Other("nothing was read".to_owned()))?)?;
-    applied.warnings.splice(..0, read.warnings().iter().cloned());
-    Ok(applied)
 }
 
 /// By its name, or by an option that only a table takes.
