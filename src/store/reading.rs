@@ -5,7 +5,7 @@ use std::path::Path;
 use hil_lang::{Diagnostic, quote};
 
 use super::{Applied, Store};
-use crate::{Error, Result, Script};
+use crate::{Error, Job, Result, Script};
 
 /// A store reads every record of a source with the same value of these.
 const FIXED_OPTIONS: [&str; 3] = ["dates", "decimal", "years_from"];
@@ -28,12 +28,8 @@ impl Store {
         }
         let options = hil_lang::print_options(&hil_learn::load_options(options.iter().copied()));
         let script = Script::parse(&format!("load {} from 'given'{options};", quote::name(source)))?;
-        let (mut job, own) = (script.job().input_path(source, path.as_ref()).collect(source), &self.inner.job);
-        job.inner.threads = own.threads;
-        job.inner.memory = own.memory.renewed();
-        job.inner.activity.clone_from(&own.activity);
-        job.inner.escaping = own.escaping;
-        let read = job.run_and_reword(hil_learn::with_flags)?;
+        let job = Job { inner: self.inner.job_of_call(), ..script.job() };
+        let read = job.input_path(source, path.as_ref()).collect(source).run_and_reword(hil_learn::with_flags)?;
         let records = read.table(source).ok_or_else(|| Error::plain(Diagnostic::error("nothing was read")))?;
         let mut applied = self.upsert(source, records)?;
         applied.warnings.splice(..0, read.warnings().iter().cloned());

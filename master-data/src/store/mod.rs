@@ -181,7 +181,7 @@ impl Store {
     }
 
     /// A limit on memory holds for each call anew.
-    fn job_of_call(&self) -> Job {
+    pub fn job_of_call(&self) -> Job {
         Job { memory: self.job.memory.renewed(), ..self.job.clone() }
     }
 
